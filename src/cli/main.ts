@@ -1,0 +1,29 @@
+#!/usr/bin/env node
+// Each command's file imports what it needs inside its action, so that start-up loads nothing heavy.
+import { Command, CommanderError } from "commander";
+import { InputError } from "../support/errors.js";
+import { packageVersion } from "../support/package.js";
+
+const program = new Command("sweep")
+  .description("Run experiment sweeps and turn them into tables and figures")
+  .version(packageVersion)
+  .exitOverride();
+
+// A reader that has had enough, such as `head`, is no error.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") throw error;
+  process.exit();
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : 2;
+  } else if (error instanceof InputError) {
+    console.error(`error: ${error.message}`);
+    process.exitCode = 2;
+  } else {
+    throw error;
+  }
+}

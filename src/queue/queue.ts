@@ -1,0 +1,76 @@
+// The coordinator's view of a queue. The BullMQ and the local queue both implement it.
+
+import type { Json } from "../support/json.js";
+import type { Runtime, Step, TrialResult } from "../task/protocol.js";
+import type { DeviceChoice, InputFile, Metric } from "../task/task.js";
+
+export interface TrialJob {
+  /** The trial's id. */
+  id: string;
+  task: { kind: string; version: number };
+  payload: Json;
+  inputs: InputFile[];
+  seed: number;
+  metric?: Metric;
+  /** Further attempts after a crash. A worker's death uses none. */
+  retries: number;
+  /** An attempt that prints nothing for this long has hung. */
+  timeoutSeconds: number;
+}
+
+export interface TrialOutcome {
+  /** `stopped` answers `TrialQueue.stop`; the coordinator knows whether that was pruning or cancelling. */
+  state: "completed" | "failed" | "stopped";
+  attempts: number;
+  /** The whole curve, over all attempts. */
+  steps: Step[];
+  result?: TrialResult;
+  error?: string;
+  runtime?: Runtime;
+  worker: string;
+  seconds: number;
+}
+
+/** Events may come twice or late. Only `finished` is certain to come. */
+export type TrialEvent =
+  | { type: "started"; trial: string; worker: string; attempt: number }
+  | { type: "step"; trial: string; step: Step }
+  | { type: "finished"; trial: string; outcome: TrialOutcome };
+
+export interface WorkerInfo {
+  name: string;
+  host: string;
+  device: string;
+  /** The tasks that it takes, as `KIND@VERSION`. */
+  tasks: string[];
+  /** The trials that it is running for this database. */
+  trials: string[];
+}
+
+export interface QueueOptions {
+  /** Without it the queue is local and ends with this process. */
+  redis?: string;
+  /** The database's UUID, which keeps its jobs, results and blobs apart from other users'. */
+  databaseId: string;
+  /** The sweep folder. The queue appends to `logs/TRIAL.log` and fills `models/TRIAL/` before `finished`. */
+  dir: string;
+  /** Workers to run in this process once `consume` is called. They may run commands. */
+  localWorkers: number;
+  device: DeviceChoice;
+  trialsPerGpu: number;
+  notify(message: string): void;
+}
+
+export interface TrialQueue {
+  /** Ships the inputs and adds the jobs. A trial that the queue already holds is not added again. */
+  enqueue(jobs: TrialJob[]): Promise<void>;
+  /** Those of `trials` that are waiting, running, or finished with an outcome that is not yet acknowledged. */
+  holding(trials: string[]): Promise<Set<string>>;
+  /** Hands over this database's events one at a time, acknowledging each only after `handle` has returned. */
+  consume(handle: (event: TrialEvent) => void): void;
+  /** Removes waiting trials and kills running ones. Each that was held ends with a `finished` event. */
+  stop(trials: string[]): Promise<void>;
+  workers(): Promise<WorkerInfo[]>;
+  /** Returns within seconds. Local workers give their trials back, and what no trial needs leaves Redis. */
+  close(): Promise<void>;
+}

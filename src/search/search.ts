@@ -1,0 +1,28 @@
+// The search of one experiment, as the coordinator drives it. It does no input or output.
+import type { Params } from "../task/task.js";
+
+export interface Proposal {
+  /** Counts the experiment's configurations from 0. */
+  configuration: number;
+  params: Params;
+  seed: number;
+}
+
+export interface Verdict {
+  state: "completed" | "pruned" | "failed" | "cancelled";
+  /** The metric at the best step; null when there is no finite one. */
+  value: number | null;
+}
+
+export interface Search {
+  /** Why later trials depend on earlier results, such as "method: bayes"; undefined when all are known at once. */
+  readonly adaptiveBecause: string | undefined;
+  /**
+   * Trials to add now, given room for about `room` more. Those that no result can change all come at once, whatever
+   * the room. The search is over when this gives none while every proposal has been told.
+   */
+  ask(room: number): Proposal[];
+  /** Takes a step of a trial, live or replayed from the store, and gives the trials to prune now. */
+  observe(proposal: Proposal, step: number, value: number | null): Proposal[];
+  tell(proposal: Proposal, verdict: Verdict): void;
+}

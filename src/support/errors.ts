@@ -1,0 +1,25 @@
+/** Where a piece of input stands: a file and a 1-based line, or a flag such as `--set rho=2`. */
+export interface Location {
+  file: string;
+  line?: number;
+}
+
+export function formatLocation({ file, line }: Location): string {
+  return line === undefined ? file : `${file}:${line}`;
+}
+
+/** Input or usage that the user can mend. The command line prints it without a stack and exits 2. */
+export class InputError extends Error {
+  override readonly name = "InputError";
+
+  constructor(
+    readonly reason: string,
+    readonly location?: Location,
+  ) {
+    super(location ? `${formatLocation(location)}: ${reason}` : reason);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,52 @@
+// How a trial process talks to its worker. It starts in a folder that holds its inputs, with these variables:
+//   SWEEP_TRIAL, SWEEP_SEED
+//   SWEEP_CHECKPOINT_DIR  saved after each step line, and restored when another attempt carries on
+//   SWEEP_OUTPUT_DIR      what a completed trial leaves here is kept in the sweep folder, under models/TRIAL/
+// A line of standard output that is one JSON object is a step of metrics or, with a "sweep" key, a `Notice`.
+// Anything else, and all of standard error, is the log.
+import type { Metrics } from "./task.js";
+
+/** The inputs of a trial that only scores include, under this folder, the output of the trial that trained. */
+export const TRAINED_FOLDER = "trained";
+
+/** A step that is reported again, as after a resume, replaces the earlier one. */
+export interface Step {
+  step: number;
+  metrics: Metrics;
+}
+
+/** Recall's numerator and denominator, then precision's. */
+export type Tally = [number, number, number, number];
+
+/** One tally a document, in the corpus's order, by `SPLIT/MEASURE` (such as `test/muc`). */
+export type DocumentCounts = Record<string, Tally[]>;
+
+export interface ThresholdResult {
+  tau: number;
+  metrics: Metrics;
+  counts?: DocumentCounts;
+}
+
+export interface TrialResult {
+  /** Those of the best step. */
+  metrics: Metrics;
+  best_step?: number;
+  /** The threshold that `metrics` were taken at. */
+  tau?: number;
+  by_tau?: ThresholdResult[];
+  /** For a model without thresholds; otherwise each entry of `by_tau` has its own. */
+  counts?: DocumentCounts;
+}
+
+export interface Runtime {
+  backend: string;
+  device: string;
+  versions: Record<string, string>;
+}
+
+export type Notice =
+  | ({ sweep: "runtime" } & Runtime)
+  /** Stands in place of the result that the worker would take from the best step. */
+  | ({ sweep: "result" } & TrialResult)
+  /** A failure that another attempt would repeat. */
+  | { sweep: "failure"; reason: string };

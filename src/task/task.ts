@@ -1,0 +1,103 @@
+// What the orchestrator knows of a trainer. A trial is one child process; protocol.ts says how the two talk.
+import type { Json } from "../support/json.js";
+
+export type Params = Record<string, Json>;
+
+/** A value that was not finite is null, since results pass through JSON. */
+export type Metrics = Record<string, number | null>;
+
+export interface Metric {
+  name: string;
+  goal: "minimize" | "maximize";
+}
+
+export type DeviceChoice = "auto" | "cpu" | "gpu";
+
+/** A parameter that a task refuses. The coordinator adds the line that set it. */
+export class ParameterError extends Error {
+  constructor(
+    readonly key: string,
+    reason: string,
+  ) {
+    super(reason);
+  }
+}
+
+export interface InputFile {
+  /** Where the trial finds it: a relative path, with `/`, under its working folder. */
+  name: string;
+  /** Where it lies on the coordinator's machine. */
+  path: string;
+  sha256: string;
+  bytes: number;
+  executable?: boolean;
+}
+
+/** What a report says of data that a trial used. It holds no path of the machine and no text of the data. */
+export interface DataSource {
+  role: string;
+  name: string;
+  sha256: string;
+  credit?: string;
+  /** Made by a generator, so results on it are no evidence. */
+  generated?: boolean;
+  /** What was dropped or could not be used, by cause. */
+  dropped?: Record<string, number>;
+}
+
+export interface PreparedTrial {
+  /** All that decides training besides the seed, the metric and the inputs' content: defaults filled in, no paths. */
+  training: Params;
+  /** Settings that only score the trained model. Trials that differ in these alone share one training. */
+  scoring: Params;
+  inputs: InputFile[];
+  sources: DataSource[];
+  /** Handed to `Launcher.launch` on the worker. */
+  payload: Json;
+  /** The number of steps that the trial will report, where the task knows it. */
+  steps?: number;
+}
+
+/** The coordinator's side of a task. It never loads a training library. */
+export interface Task {
+  readonly kind: string;
+  /** Rises whenever the same trial would give other numbers. */
+  readonly version: number;
+  /** Parameters whose list is one value, so that it makes no extra trials. */
+  readonly listParameters: readonly string[];
+  /** Throws a ParameterError for a bad configuration or, with key "metric", a bad metric. Fetches nothing. */
+  check(params: Params, metric?: Metric): void;
+  /** The metric to use when the sweep file names none. */
+  defaultMetric(params: Params): Metric | undefined;
+  /** Fetches, reads and hashes the inputs, once for all configurations that share them. */
+  prepare(params: Params): Promise<PreparedTrial>;
+}
+
+export interface TaskContext {
+  /** The sweep file's folder, which relative paths start from. */
+  directory: string;
+  /** Progress and warnings for the user. */
+  notify(message: string): void;
+}
+
+export interface LaunchRequest {
+  payload: Json;
+  metric?: Metric;
+  /** `gpu` must fail rather than fall back; `auto` has been shown a card if the worker holds one. */
+  device: DeviceChoice;
+  threads: number;
+}
+
+export interface Launch {
+  program: string;
+  args: string[];
+  /** Laid over the environment that the worker gives every trial. */
+  env: Record<string, string>;
+}
+
+/** The worker's side of a task. */
+export interface Launcher {
+  readonly kind: string;
+  readonly version: number;
+  launch(request: LaunchRequest, notify: (message: string) => void): Promise<Launch>;
+}
