@@ -1,0 +1,78 @@
+// The one place where a user's file becomes text: gzip, byte-order marks, UTF-16 and any line ending.
+import { isUtf8 } from "node:buffer";
+import { readFileSync, statSync } from "node:fs";
+import { gunzipSync } from "node:zlib";
+import { InputError, messageOf } from "./errors.js";
+
+const MEBIBYTE = 2 ** 20;
+export const MAX_FILE_BYTES: number = 256 * MEBIBYTE;
+
+export type Encoding = "utf-8" | "utf-16le" | "utf-16be";
+
+const CAUSES: Record<string, string> = {
+  ENOENT: "there is no such file. Check the path.",
+  ENOTDIR: "there is no such file. Check the path.",
+  EISDIR: "this is a folder, where a file is needed.",
+  EACCES: "you have no permission to read this file.",
+};
+
+export function unreadable(file: string, error: unknown): InputError {
+  const cause = CAUSES[(error as NodeJS.ErrnoException).code ?? ""];
+  return new InputError(cause ?? `cannot be read: ${messageOf(error)}.`, { file });
+}
+
+export function isGzip(bytes: Uint8Array): boolean {
+  return bytes[0] === 0x1f && bytes[1] === 0x8b;
+}
+
+/** By the byte-order mark or, without one, by the zero bytes that UTF-16 puts beside every space and digit. */
+export function detectEncoding(bytes: Uint8Array): Encoding {
+  if (bytes[0] === 0xff && bytes[1] === 0xfe) return "utf-16le";
+  if (bytes[0] === 0xfe && bytes[1] === 0xff) return "utf-16be";
+  const head = bytes.subarray(0, 4096);
+  const zeros = [0, 0];
+  for (let at = 0; at < head.length; at++) if (head[at] === 0) zeros[at % 2]++;
+  if (Math.abs(zeros[0] - zeros[1]) * 16 <= head.length) return "utf-8";
+  return zeros[1] > zeros[0] ? "utf-16le" : "utf-16be";
+}
+
+function tooLarge(file: string, maxBytes: number): InputError {
+  return new InputError(`the file is over the limit of ${maxBytes / MEBIBYTE} MiB. Split it into smaller ones.`, {
+    file,
+  });
+}
+
+function unzip(bytes: Uint8Array, file: string, maxBytes: number): Uint8Array {
+  try {
+    return gunzipSync(bytes, { maxOutputLength: maxBytes });
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "ERR_BUFFER_TOO_LARGE") throw tooLarge(file, maxBytes);
+    throw new InputError(`the gzip file is damaged (${messageOf(error)}). Copy or download it again.`, { file });
+  }
+}
+
+/** The text of a file's bytes, with "\n" for every line ending. `file` is for messages. */
+export function decodeText(content: Uint8Array, file: string, maxBytes: number = MAX_FILE_BYTES): string {
+  const bytes = isGzip(content) ? unzip(content, file, maxBytes) : content;
+  const encoding = detectEncoding(bytes);
+  const decoded = encoding === "utf-8" ? Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString() : null;
+  let text = decoded ?? new TextDecoder(encoding).decode(bytes);
+  if (text.includes("\r")) text = text.replace(/\r+\n|\r/g, "\n");
+  // Files joined with `cat` keep a mark at the start of each.
+  if (text.includes("\ufeff")) text = text.replace(/^\ufeff+/gm, "");
+  if (text.includes("\0")) throw new InputError("this is not a text file. Save it as UTF-8 text.", { file });
+  if (encoding === "utf-8" && !isUtf8(bytes)) {
+    const line = text.slice(0, text.indexOf("\ufffd")).split("\n").length;
+    throw new InputError("the text is neither UTF-8 nor UTF-16. Save the file as UTF-8.", { file, line });
+  }
+  return text;
+}
+
+export function readText(path: string, maxBytes: number = MAX_FILE_BYTES): string {
+  try {
+    if (statSync(path).size > maxBytes) throw tooLarge(path, maxBytes);
+    return decodeText(readFileSync(path), path, maxBytes);
+  } catch (error) {
+    throw error instanceof InputError ? error : unreadable(path, error);
+  }
+}
