@@ -3,11 +3,14 @@
 import { Command, CommanderError } from "commander";
 import { InputError } from "../support/errors.js";
 import { packageVersion } from "../support/package.js";
+import { registerSetup } from "./setup.js";
 
 const program = new Command("sweep")
   .description("Run experiment sweeps and turn them into tables and figures")
   .version(packageVersion)
   .exitOverride();
+
+registerSetup(program);
 
 // A reader that has had enough, such as `head`, is no error.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {

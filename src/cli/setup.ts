@@ -1,0 +1,14 @@
+import type { Command } from "commander";
+import { notify } from "./options.js";
+
+export function registerSetup(program: Command): void {
+  program
+    .command("setup")
+    .description("install native TensorFlow for the built-in task, if it is missing")
+    .action(async () => {
+      const { provideRuntime } = await import("../tensor/runtime.js");
+      const { backend, detail } = await provideRuntime(notify);
+      if (backend === "tensorflow") console.log(`Native TensorFlow is ready: ${detail}`);
+      else process.exitCode = 1;
+    });
+}
