@@ -3,6 +3,8 @@
 import { Command, CommanderError } from "commander";
 import { InputError } from "../support/errors.js";
 import { packageVersion } from "../support/package.js";
+import { registerExport } from "./export.js";
+import { registerImport } from "./import.js";
 import { registerSetup } from "./setup.js";
 
 const program = new Command("sweep")
@@ -10,6 +12,8 @@ const program = new Command("sweep")
   .version(packageVersion)
   .exitOverride();
 
+registerExport(program);
+registerImport(program);
 registerSetup(program);
 
 // A reader that has had enough, such as `head`, is no error.

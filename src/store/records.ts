@@ -17,10 +17,21 @@ export interface TrialRecord extends TrialResult {
   task: { kind: string; version: number };
   steps: Step[];
   sources: DataSource[];
+  /** Trials with the same one trained the same model, and differ only in how they scored it. */
+  training_id?: string;
   runtime?: Runtime;
   worker?: string;
   seconds?: number;
   error?: string;
+}
+
+export interface ExperimentRecord {
+  name: string;
+  metric?: Metric;
+  /** The `--set` values that it last ran under. */
+  set?: string[];
+  /** Hashes of the settings behind its proposals and its pruning. While they hold, a later run keeps those decisions. */
+  search?: { sampling: string; pruning: string };
 }
 
 export interface SweepRecord {
@@ -30,12 +41,12 @@ export interface SweepRecord {
   /** The version of this package that ran it. */
   version: string;
   /** In the sweep file's order, including those that `--only` left out. */
-  experiments: { name: string; metric?: Metric }[];
+  experiments: ExperimentRecord[];
   report?: ReportSpec;
 }
 
 export interface SweepResults {
   sweep: SweepRecord;
-  /** In the order that they were planned. A trial that two experiments share stands once for each. */
+  /** By experiment, in the order that they were planned. A trial that two experiments share stands once for each. */
   trials: TrialRecord[];
 }

@@ -1,0 +1,31 @@
+// The CSV export (RFC 4180): a row a trial, a column for each parameter and each metric. It cannot be imported.
+import type { Json } from "../support/json.js";
+import type { SweepResults } from "./records.js";
+
+const COLUMNS = ["id", "experiment", "seed", "state", "attempts", "seconds", "best_step", "tau"] as const;
+
+function cell(value: Json | undefined): string {
+  if (value === undefined || value === null) return "";
+  let text = typeof value === "string" ? value : JSON.stringify(value);
+  // A spreadsheet would run such text as a formula.
+  if (typeof value === "string" && /^(\s*[=+\-@]|[\t\r])/.test(text)) text = `'${text}`;
+  return /[",;\t\r\n]|^\s|\s$/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+}
+
+function row(values: (Json | undefined)[]): string {
+  return `${values.map(cell).join(",")}\n`;
+}
+
+function pick(values: Record<string, Json>, keys: string[]): (Json | undefined)[] {
+  return keys.map((key) => (Object.hasOwn(values, key) ? values[key] : undefined));
+}
+
+export function* csvLines({ trials }: SweepResults): Generator<string> {
+  const params = [...new Set(trials.flatMap((trial) => Object.keys(trial.params)))];
+  const metrics = [...new Set(trials.flatMap((trial) => Object.keys(trial.metrics)))];
+  yield row([...COLUMNS, ...params.map((key) => `params.${key}`), ...metrics.map((key) => `metrics.${key}`), "error"]);
+  for (const trial of trials) {
+    const own = COLUMNS.map((column) => trial[column]);
+    yield row([...own, ...pick(trial.params, params), ...pick(trial.metrics, metrics), trial.error]);
+  }
+}

@@ -1,0 +1,55 @@
+// What an export must hold to be imported. Keys that it does not know are passed over.
+import { z } from "zod";
+import { reportSchema } from "../spec/report.js";
+
+const metrics = z.record(z.string(), z.number().nullable());
+const counts = z.record(z.string(), z.array(z.tuple([z.number(), z.number(), z.number(), z.number()])));
+const id = z.string().regex(/^[\w-]{1,64}$/, "must be letters and digits alone, since it names files");
+
+export const sweepSchema = z.object({
+  name: z.string().min(1),
+  command: z.array(z.string()),
+  version: z.string(),
+  experiments: z
+    .array(
+      z.object({
+        name: z.string(),
+        metric: z.object({ name: z.string(), goal: z.enum(["minimize", "maximize"]) }).optional(),
+        set: z.array(z.string()).optional(),
+        search: z.object({ sampling: z.string(), pruning: z.string() }).optional(),
+      }),
+    )
+    .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, "must have different names"),
+  report: reportSchema.optional(),
+});
+
+export const trialSchema = z.object({
+  id,
+  experiment: z.string(),
+  params: z.record(z.string(), z.unknown()),
+  seed: z.int(),
+  state: z.enum(["queued", "running", "completed", "pruned", "failed", "cancelled"]),
+  attempts: z.int().min(0),
+  metrics,
+  best_step: z.number().optional(),
+  tau: z.number().optional(),
+  by_tau: z.array(z.object({ tau: z.number(), metrics, counts: counts.optional() })).optional(),
+  counts: counts.optional(),
+  task: z.object({ kind: z.string(), version: z.int() }),
+  steps: z.array(z.object({ step: z.number(), metrics })),
+  sources: z.array(
+    z.object({
+      role: z.string(),
+      name: z.string(),
+      sha256: z.string(),
+      credit: z.string().optional(),
+      generated: z.boolean().optional(),
+      dropped: z.record(z.string(), z.number()).optional(),
+    }),
+  ),
+  training_id: id.optional(),
+  runtime: z.object({ backend: z.string(), device: z.string(), versions: z.record(z.string(), z.string()) }).optional(),
+  worker: z.string().optional(),
+  seconds: z.number().min(0).optional(),
+  error: z.string().optional(),
+});

@@ -1,0 +1,58 @@
+// Merges results from elsewhere into the store. Nothing that is already here is lost or replaced by less.
+import { canonicalJson } from "../support/json.js";
+import type { ExperimentRecord, SweepResults, TrialRecord } from "./records.js";
+import type { Store } from "./store.js";
+
+export interface MergeSummary {
+  /** Distinct trials that were not here, or that were here without the result. */
+  added: number;
+  known: number;
+  /** Experiments that are here from another program, data or task version. Their trials are stored but not listed. */
+  conflicting: string[];
+}
+
+function mergeTrial(store: Store, trial: TrialRecord, experiment: ExperimentRecord | undefined): boolean {
+  const here = store.trials.standing(trial.id);
+  const improves = trial.state === "completed" && here?.state !== "completed";
+  if (here && !improves) return false;
+  store.trials.add([{ ...trial, trainingId: trial.training_id, metric: experiment?.metric }]);
+  const { metrics, best_step, tau, by_tau, counts } = trial;
+  store.trials.finish(trial.id, {
+    ...trial,
+    state: trial.state === "completed" || trial.state === "failed" ? trial.state : "stopped",
+    result: { metrics, best_step, tau, by_tau, counts },
+  });
+  return true;
+}
+
+/** False if the two sides have different trials for one configuration and seed, which one table must not mix. */
+function mergeMembers(store: Store, sweep: string, experiment: string, trials: TrialRecord[]): boolean {
+  const placeOf = ({ params, seed }: Pick<TrialRecord, "params" | "seed">): string => canonicalJson([params, seed]);
+  const here = store.sweeps.members(sweep, experiment);
+  const taken = new Map(here.map((member) => [placeOf(member), member.trial]));
+  if (trials.some((trial) => (taken.get(placeOf(trial)) ?? trial.id) !== trial.id)) return false;
+  let position = (here.at(-1)?.position ?? -1) + 1;
+  for (const { id, params, seed, state } of trials) {
+    if (taken.has(placeOf({ params, seed }))) continue;
+    const stopped = state === "pruned" || state === "cancelled" ? state : undefined;
+    store.sweeps.add(sweep, { experiment, position: position++, trial: id, params, stopped });
+  }
+  return true;
+}
+
+export function mergeResults(store: Store, { sweep, trials }: SweepResults): MergeSummary {
+  const incoming = new Map(sweep.experiments.map((experiment) => [experiment.name, experiment]));
+  const local = store.sweeps.find(sweep.name) ?? sweep;
+  const experiments = new Map(local.experiments.map((experiment) => [experiment.name, experiment]));
+  for (const [name, experiment] of incoming) {
+    if (!store.sweeps.hasMembers(sweep.name, name)) experiments.set(name, experiment);
+  }
+  store.sweeps.save({ ...local, experiments: [...experiments.values()] });
+
+  const added = trials.filter((trial) => mergeTrial(store, trial, incoming.get(trial.experiment))).length;
+  const conflicting = [...incoming.keys()].filter((name) => {
+    const own = trials.filter(({ experiment }) => experiment === name);
+    return !mergeMembers(store, sweep.name, name, own);
+  });
+  return { added, known: new Set(trials.map(({ id }) => id)).size - added, conflicting };
+}

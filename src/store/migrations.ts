@@ -1,0 +1,76 @@
+// The database's formats. Format N is what the first N scripts make. Never edit a released script: add one.
+
+export const MIGRATIONS: readonly string[] = [
+  `
+  CREATE TABLE identity (uuid TEXT NOT NULL) STRICT;
+
+  CREATE TABLE sweeps (
+    name TEXT PRIMARY KEY,
+    recency INTEGER NOT NULL,        -- highest for the sweep that was last run or imported
+    record TEXT NOT NULL             -- JSON: SweepRecord
+  ) STRICT;
+
+  -- What a coordinator is doing, or has left in Redis.
+  CREATE TABLE runs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    sweep TEXT NOT NULL,
+    experiments TEXT NOT NULL,       -- JSON: names
+    queue TEXT NOT NULL,             -- local or redis
+    pid INTEGER NOT NULL,
+    cancelled INTEGER NOT NULL DEFAULT 0,
+    unplanned INTEGER NOT NULL DEFAULT 0,
+    workers TEXT NOT NULL DEFAULT '[]'
+  ) STRICT;
+
+  -- Lists of data sources, which many trials have in common.
+  CREATE TABLE sources (id INTEGER PRIMARY KEY, list TEXT NOT NULL UNIQUE) STRICT;
+
+  -- Trials belong to no sweep. One that was stopped is queued again, with the steps that it had made.
+  CREATE TABLE trials (
+    id TEXT PRIMARY KEY,
+    state TEXT NOT NULL,             -- queued, running, completed or failed
+    seconds REAL,
+    owner INTEGER,                   -- the run that put it in a queue, until its outcome is stored
+    revision INTEGER NOT NULL DEFAULT 0,
+    training_id TEXT,
+    task_kind TEXT NOT NULL,
+    task_version INTEGER NOT NULL,
+    seed INTEGER NOT NULL,
+    params TEXT NOT NULL,            -- as first planned, for a trial that has left every sweep
+    experiment TEXT NOT NULL,        -- likewise
+    metric TEXT,
+    sources INTEGER NOT NULL REFERENCES sources,
+    attempts INTEGER NOT NULL DEFAULT 0,
+    started_at INTEGER,
+    last_step REAL,
+    expected_steps INTEGER,
+    worker TEXT,
+    runtime TEXT,
+    error TEXT,
+    result TEXT                      -- last, because it can be long and SQLite reads a row from the left
+  ) STRICT;
+  CREATE INDEX trials_by_revision ON trials (revision) WHERE revision > 0;
+  CREATE INDEX trials_by_owner ON trials (owner) WHERE owner IS NOT NULL;
+  CREATE INDEX trials_by_training ON trials (training_id) WHERE state = 'completed';
+  CREATE INDEX trials_running ON trials (started_at) WHERE state = 'running';
+
+  CREATE TABLE steps (
+    trial TEXT NOT NULL,
+    step REAL NOT NULL,
+    metrics TEXT NOT NULL,
+    PRIMARY KEY (trial, step)
+  ) STRICT, WITHOUT ROWID;
+
+  -- A trial's place in an experiment. Pruning and cancelling are a sweep's own decisions, so they are kept here.
+  CREATE TABLE members (
+    sweep TEXT NOT NULL,
+    experiment TEXT NOT NULL,
+    position INTEGER NOT NULL,
+    trial TEXT NOT NULL,
+    stopped TEXT,                    -- pruned or cancelled
+    params TEXT NOT NULL,
+    PRIMARY KEY (sweep, experiment, position)
+  ) STRICT, WITHOUT ROWID;
+  CREATE INDEX members_by_trial ON members (trial);
+  `,
+];

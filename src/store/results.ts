@@ -1,0 +1,131 @@
+// Reads trials as the records that reports, exports and the library see.
+import { InputError } from "../support/errors.js";
+import type { Step, TrialResult } from "../task/protocol.js";
+import type { Metric } from "../task/task.js";
+import type { SweepResults, TrialRecord, TrialState } from "./records.js";
+import type { Store } from "./store.js";
+
+/**
+ * A trial's state as one sweep sees it, for a query that joins `members` and `trials` and binds `@runs` to
+ * `currentRuns`. A trial whose local coordinator has gone is not running, whatever was last stored.
+ */
+export const SHOWN_STATE = `CASE
+  WHEN state = 'completed' THEN state
+  WHEN stopped IS NOT NULL THEN stopped
+  WHEN state = 'running' AND owner NOT IN (SELECT value FROM json_each(@runs)) THEN 'queued'
+  ELSE state END`;
+
+export function currentRuns(store: Store): string {
+  return JSON.stringify(store.runs.list().map(({ id }) => id));
+}
+
+const COLUMNS = `trials.*, list, ${SHOWN_STATE} AS shown_state,
+  coalesce(members.experiment, trials.experiment) AS shown_experiment,
+  coalesce(members.params, trials.params) AS shown_params`;
+
+interface Row {
+  id: string;
+  shown_state: TrialState;
+  shown_experiment: string;
+  shown_params: string;
+  seed: number;
+  attempts: number;
+  task_kind: string;
+  task_version: number;
+  training_id: string | null;
+  metric: string | null;
+  list: string;
+  runtime: string | null;
+  worker: string | null;
+  seconds: number | null;
+  error: string | null;
+  result: string | null;
+}
+
+/** The earliest of the best steps or, without a metric, the last step. */
+export function bestStep(steps: Step[], metric: Metric | undefined): Step | undefined {
+  if (!metric) return steps.at(-1);
+  const sign = metric.goal === "minimize" ? 1 : -1;
+  let best: Step | undefined;
+  let least = Number.POSITIVE_INFINITY;
+  for (const step of steps) {
+    const value = step.metrics[metric.name];
+    if (typeof value === "number" && sign * value < least) [best, least] = [step, sign * value];
+  }
+  return best;
+}
+
+function resultOf(row: Row, steps: Step[]): TrialResult {
+  if (row.result !== null && row.shown_state !== "running") return JSON.parse(row.result);
+  const best = bestStep(steps, row.metric === null ? undefined : JSON.parse(row.metric));
+  return best ? { metrics: best.metrics, best_step: best.step } : { metrics: {} };
+}
+
+/** Stack traces name folders of the machine, which do not belong in anything that may be published. */
+export function withoutLocations(text: string): string {
+  return text
+    .replace(/\brediss?:\/\/\S+/g, "redis://...")
+    .replace(/(?:file:\/\/|(?<![\w.:/~)\]]))(?:\/[^\s/:'"`()]+(?: [^\s/:'"`()]+(?=\/))*)+\/(?=[^\s/])/g, ".../")
+    .replace(/\b[A-Za-z]:(?:\\[^\\:'"`()\n]+)+\\/g, ".../");
+}
+
+function recordOf(store: Store, row: Row): TrialRecord {
+  const steps = store.trials.steps(row.id);
+  return {
+    id: row.id,
+    experiment: row.shown_experiment,
+    params: JSON.parse(row.shown_params),
+    seed: row.seed,
+    state: row.shown_state,
+    attempts: row.attempts,
+    ...resultOf(row, steps),
+    task: { kind: row.task_kind, version: row.task_version },
+    steps,
+    sources: JSON.parse(row.list),
+    ...(row.training_id !== null && { training_id: row.training_id }),
+    ...(row.runtime !== null && { runtime: JSON.parse(row.runtime) }),
+    ...(row.worker !== null && { worker: row.worker }),
+    ...(row.seconds !== null && { seconds: row.seconds }),
+    ...(row.error !== null && { error: withoutLocations(row.error) }),
+  };
+}
+
+export function readResults(store: Store, name?: string): SweepResults {
+  const sweep = store.sweeps.get(name);
+  const runs = currentRuns(store);
+  const select = store.database.sql<Row>(
+    `SELECT ${COLUMNS} FROM members JOIN trials ON trials.id = trial JOIN sources ON sources.id = trials.sources
+     WHERE sweep = @sweep AND members.experiment = @experiment ORDER BY position`,
+  );
+  const rows = sweep.experiments.flatMap(({ name: experiment }) => select.all({ sweep: sweep.name, experiment, runs }));
+  return { sweep, trials: rows.map((row) => recordOf(store, row)) };
+}
+
+function idOf(store: Store, prefix: string): string {
+  const start = prefix.trim().replace(/(…|\.\.\.)$/, "");
+  const ids = store.database
+    .sql<string>("SELECT id FROM trials WHERE id >= @start AND id < @start || char(127) ORDER BY id LIMIT 6")
+    .pluck()
+    .all({ start });
+  if (start === "" || ids.length === 0) {
+    throw new InputError(
+      `no trial in ${store.dir} has an id that starts with "${prefix}". \`sweep export --format csv\` lists the ids.`,
+    );
+  }
+  if (ids.length > 1 && ids[0] !== start) {
+    const some = `${ids.slice(0, 5).join(", ")}${ids.length > 5 ? " and more" : ""}`;
+    throw new InputError(`several trials have an id that starts with "${prefix}": ${some}. Give more of it.`);
+  }
+  return ids[0];
+}
+
+export function readTrial(store: Store, prefix: string): TrialRecord {
+  const row = store.database
+    .sql<Row>(
+      `SELECT ${COLUMNS} FROM trials JOIN sources ON sources.id = trials.sources
+       LEFT JOIN members ON trial = trials.id LEFT JOIN sweeps ON name = sweep
+       WHERE trials.id = @id ORDER BY recency DESC, stopped LIMIT 1`,
+    )
+    .get({ id: idOf(store, prefix), runs: currentRuns(store) });
+  return recordOf(store, row as Row);
+}

@@ -1,0 +1,114 @@
+// The coordinators that work on this database. Each holds a file lock that the system frees when its process ends,
+// which tells the living from the dead at once: no heartbeat to miss in a laptop's sleep, no process id to be reused.
+import { existsSync, mkdirSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import Sqlite from "better-sqlite3";
+import type { WorkerInfo } from "../queue/queue.js";
+import type { Database } from "./database.js";
+
+export interface Run {
+  id: number;
+  sweep: string;
+  experiments: string[];
+  queue: "local" | "redis";
+  pid: number;
+  /** A run that has ended is listed for as long as trials that it left in Redis have no outcome. */
+  alive: boolean;
+  cancelled: boolean;
+  /** Trials that its searches have yet to propose. */
+  unplanned: number;
+  workers: WorkerInfo[];
+}
+
+type RunRow = Omit<Run, "experiments" | "alive" | "cancelled" | "workers"> & {
+  experiments: string;
+  cancelled: number;
+  workers: string;
+  owns: number;
+};
+
+/** Node has no file locks of its own, so the lock is that of an empty SQLite database. */
+function isLocked(file: string): boolean {
+  if (!existsSync(file)) return false;
+  let probe: Sqlite.Database | undefined;
+  try {
+    probe = new Sqlite(file, { readonly: true, timeout: 0 });
+    probe.pragma("schema_version");
+    return false;
+  } catch (error) {
+    return (error as { code?: string }).code === "SQLITE_BUSY";
+  } finally {
+    probe?.close();
+  }
+}
+
+export class Runs {
+  private readonly locks = new Map<number, Sqlite.Database>();
+
+  constructor(private readonly database: Database) {}
+
+  /** Oldest first. */
+  list(): Run[] {
+    return this.all()
+      .filter(({ alive, queue, owns }) => alive || (queue === "redis" && owns))
+      .map(({ owns: _owns, ...run }) => run);
+  }
+
+  begin(sweep: string, experiments: string[], queue: Run["queue"]): number {
+    return this.database.write(() => {
+      const { lastInsertRowid } = this.database
+        .sql("INSERT INTO runs (sweep, experiments, queue, pid) VALUES (?, ?, ?, ?)")
+        .run(sweep, JSON.stringify(experiments), queue, process.pid);
+      const id = Number(lastInsertRowid);
+      mkdirSync(dirname(this.lockFile(id)), { recursive: true });
+      this.locks.set(id, new Sqlite(this.lockFile(id)).exec("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE"));
+      this.forgetEnded();
+      return id;
+    });
+  }
+
+  publish(id: number, workers: WorkerInfo[], unplanned: number): void {
+    this.database.write(() =>
+      this.database
+        .sql("UPDATE runs SET workers = ?, unplanned = ? WHERE id = ?")
+        .run(JSON.stringify(workers), unplanned, id),
+    );
+  }
+
+  cancel(sweep: string): void {
+    this.database.write(() => this.database.sql("UPDATE runs SET cancelled = 1 WHERE sweep = ?").run(sweep));
+  }
+
+  /** Writes nothing, so that it works on a full disk: readers treat a run that ended like one that was killed. */
+  end(id: number): void {
+    this.locks.get(id)?.close();
+    this.locks.delete(id);
+    rmSync(this.lockFile(id), { force: true });
+  }
+
+  private all(): (Run & { owns: number })[] {
+    return this.database
+      .sql<RunRow>("SELECT *, EXISTS (SELECT 1 FROM trials WHERE owner = runs.id) AS owns FROM runs ORDER BY id")
+      .all()
+      .map((row) => ({
+        ...row,
+        experiments: JSON.parse(row.experiments),
+        workers: JSON.parse(row.workers),
+        cancelled: row.cancelled === 1,
+        alive: this.locks.has(row.id) || isLocked(this.lockFile(row.id)),
+      }));
+  }
+
+  private forgetEnded(): void {
+    for (const { id, alive, queue, owns } of this.all()) {
+      if (alive || (queue === "redis" && owns)) continue;
+      this.database.sql("UPDATE trials SET owner = NULL, state = 'queued' WHERE owner = ?").run(id);
+      this.database.sql("DELETE FROM runs WHERE id = ?").run(id);
+      rmSync(this.lockFile(id), { force: true });
+    }
+  }
+
+  private lockFile(id: number): string {
+    return join(this.database.dir, "runs", `${id}.lock`);
+  }
+}

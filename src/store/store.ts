@@ -1,0 +1,86 @@
+// A sweep folder's database, results.sqlite. Any number of processes may read and write it at once.
+import { join } from "node:path";
+import type { WorkerInfo } from "../queue/queue.js";
+import { type Database, openDatabase } from "./database.js";
+import { type MergeSummary, mergeResults } from "./merge.js";
+import type { SweepResults, TrialRecord } from "./records.js";
+import { readResults, readTrial } from "./results.js";
+import { Runs } from "./runs.js";
+import { readStatus, type SweepStatus } from "./status.js";
+import { Sweeps } from "./sweeps.js";
+import { Trials } from "./trials.js";
+
+export class Store {
+  readonly dir: string;
+  /** The tables, for the coordinator. Changes to `sweeps` and `trials` belong inside `database.write`. */
+  readonly sweeps: Sweeps;
+  readonly trials: Trials;
+  readonly runs: Runs;
+
+  constructor(readonly database: Database) {
+    this.dir = database.dir;
+    this.sweeps = new Sweeps(database);
+    this.trials = new Trials(database);
+    this.runs = new Runs(database);
+  }
+
+  /** Keeps this database's jobs and results apart from others' in a shared Redis. */
+  get id(): string {
+    return this.database.sql<string>("SELECT uuid FROM identity").pluck().get() as string;
+  }
+
+  /** The latest first. */
+  sweepNames(): string[] {
+    return this.database.read(() => this.sweeps.names());
+  }
+
+  /** Without a name, the latest sweep. Trials that are still running have their steps so far. */
+  results(name?: string): SweepResults {
+    return this.database.read(() => readResults(this, name));
+  }
+
+  /** Counts, running trials, workers and the time left. `workers` stand in for those that a coordinator last saw. */
+  status(name?: string, workers?: WorkerInfo[]): SweepStatus {
+    return this.database.read(() => readStatus(this, name, workers));
+  }
+
+  /** The one trial whose id starts with `prefix`, as the latest sweep that has it sees it. */
+  trial(prefix: string): TrialRecord {
+    return this.database.read(() => readTrial(this, prefix));
+  }
+
+  merge(results: SweepResults): MergeSummary {
+    return this.database.writeDurably(() => mergeResults(this, results));
+  }
+
+  logFile(trial: string): string {
+    return join(this.dir, "logs", `${trial}.log`);
+  }
+
+  modelFolder(trial: string): string {
+    return join(this.dir, "models", trial);
+  }
+
+  close(): void {
+    this.database.close();
+  }
+}
+
+/** Makes the folder and the database where they are missing, unless `readOnly`: then it has no sweep. */
+export function openStore(dir: string, { readOnly = false }: { readOnly?: boolean } = {}): Store {
+  return new Store(openDatabase(dir, readOnly));
+}
+
+/** Opens the store for the length of `work`. */
+export async function withStore<T>(
+  dir: string,
+  options: { readOnly?: boolean },
+  work: (store: Store) => T | Promise<T>,
+): Promise<T> {
+  const store = openStore(dir, options);
+  try {
+    return await work(store);
+  } finally {
+    store.close();
+  }
+}

@@ -1,0 +1,181 @@
+// The life of a trial in the database. Storing an event twice, or late, changes nothing.
+import type { TrialEvent, TrialOutcome } from "../queue/queue.js";
+import type { Step } from "../task/protocol.js";
+import type { DataSource, Metric, Metrics, Params } from "../task/task.js";
+import type { Database } from "./database.js";
+
+/** Every change to a trial takes the next revision, so that each coordinator can follow what the others store. */
+export const NEXT_REVISION = "(SELECT coalesce(max(revision), 0) + 1 FROM trials WHERE revision > 0)";
+
+const UNFINISHED = "state IN ('queued', 'running')";
+
+/** Waiting for the disk takes milliseconds, which a trial that ran this long is well worth. */
+const DURABLE_FROM_SECONDS = 2;
+
+export interface NewTrial {
+  id: string;
+  trainingId?: string;
+  task: { kind: string; version: number };
+  experiment: string;
+  params: Params;
+  seed: number;
+  metric?: Metric;
+  sources: DataSource[];
+  expectedSteps?: number;
+}
+
+export interface TrialStanding {
+  id: string;
+  state: "queued" | "running" | "completed" | "failed";
+  owner: number | null;
+  revision: number;
+  seconds: number | null;
+  error: string | null;
+}
+
+const STANDING = "SELECT id, state, owner, revision, seconds, error FROM trials";
+
+export function isFinished({ state }: Pick<TrialStanding, "state">): boolean {
+  return state === "completed" || state === "failed";
+}
+
+function jsonOrNull(value: unknown): string | null {
+  return value === undefined ? null : JSON.stringify(value);
+}
+
+export class Trials {
+  constructor(private readonly database: Database) {}
+
+  standing(id: string): TrialStanding | undefined {
+    return this.database.sql<TrialStanding>(`${STANDING} WHERE id = ?`).get(id);
+  }
+
+  latestRevision(): number {
+    return (this.database.sql<number>(`SELECT ${NEXT_REVISION}`).pluck().get() ?? 1) - 1;
+  }
+
+  changedSince(revision: number): TrialStanding[] {
+    return this.database
+      .sql<TrialStanding>(`${STANDING} WHERE revision > 0 AND revision > ? ORDER BY revision`)
+      .all(revision);
+  }
+
+  ownedBy(run: number): string[] {
+    return this.database.sql<string>("SELECT id FROM trials WHERE owner = ?").pluck().all(run);
+  }
+
+  /** The first to be planned comes first. */
+  completedWithTraining(trainingId: string): string[] {
+    const ids = "SELECT id FROM trials WHERE training_id = ? AND state = 'completed' ORDER BY rowid";
+    return this.database.sql<string>(ids).pluck().all(trainingId);
+  }
+
+  steps(id: string, after = Number.NEGATIVE_INFINITY): Step[] {
+    return this.database
+      .sql<{ step: number; metrics: string }>(
+        "SELECT step, metrics FROM steps WHERE trial = ? AND step > ? ORDER BY step",
+      )
+      .all(id, after)
+      .map(({ step, metrics }) => ({ step, metrics: JSON.parse(metrics) }));
+  }
+
+  /** The metrics of a stored result. */
+  metrics(id: string): Metrics {
+    const metrics = this.database.sql<string | null>("SELECT result -> 'metrics' FROM trials WHERE id = ?");
+    return JSON.parse(metrics.pluck().get(id) ?? "{}");
+  }
+
+  /** Leaves alone those that are already here. */
+  add(trials: Iterable<NewTrial>): void {
+    const sourceIds = new Map<string, number>();
+    const insert = this.database.sql(
+      `INSERT OR IGNORE INTO trials
+         (id, state, training_id, task_kind, task_version, seed, params, experiment, metric, sources, expected_steps)
+       VALUES (?, 'queued', ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+    );
+    for (const { id, trainingId, task, seed, params, experiment, metric, sources, expectedSteps } of trials) {
+      const list = JSON.stringify(sources);
+      if (!sourceIds.has(list)) sourceIds.set(list, this.sourcesId(list));
+      insert.run(
+        ...[id, trainingId ?? null, task.kind, task.version, seed, JSON.stringify(params), experiment],
+        ...[jsonOrNull(metric), sourceIds.get(list), expectedSteps ?? null],
+      );
+    }
+  }
+
+  /** Forgets a failure, so that the trial can run again. */
+  retry(id: string): void {
+    const reset = "state = 'queued', error = NULL, result = NULL, seconds = NULL";
+    if (this.update(id, reset, "state = 'failed'")) this.replaceSteps(id, []);
+  }
+
+  /** Takes those of `ids` that are unfinished and that none of the `living` runs has. */
+  claim(ids: Iterable<string>, run: number, living: number[]): string[] {
+    const others = JSON.stringify(living.filter((other) => other !== run));
+    const claim = this.database.sql(
+      `UPDATE trials SET owner = ? WHERE id = ? AND ${UNFINISHED}
+       AND (owner IS NULL OR owner NOT IN (SELECT value FROM json_each(?)))`,
+    );
+    return [...ids].filter((id) => claim.run(run, id, others).changes > 0);
+  }
+
+  /** For a trial that is in no queue. */
+  release(id: string): void {
+    this.update(id, "state = 'queued', owner = NULL", UNFINISHED);
+  }
+
+  record(event: TrialEvent): void {
+    const { trial } = event;
+    if (event.type === "finished") {
+      const write = event.outcome.seconds < DURABLE_FROM_SECONDS ? "write" : "writeDurably";
+      this.database[write](() => this.finish(trial, event.outcome));
+      return;
+    }
+    // A trial without an owner is in no queue, so its event is a late one.
+    const queued = `${UNFINISHED} AND owner IS NOT NULL`;
+    this.database.write(() => {
+      if (event.type === "started") {
+        const start = "state = 'running', worker = ?, attempts = ?, started_at = ?, last_step = NULL";
+        this.update(trial, start, queued, event.worker, event.attempt, Date.now());
+      } else if (this.update(trial, "state = 'running', last_step = ?", queued, event.step.step)) {
+        this.putStep(trial, event.step);
+      }
+    });
+  }
+
+  /** A completed trial never changes; a failed one can still complete. */
+  finish(id: string, outcome: Omit<TrialOutcome, "worker" | "seconds"> & Partial<TrialOutcome>): void {
+    const { state, attempts, worker, seconds, runtime, error, result, steps } = outcome;
+    if (state === "stopped" && steps.length === 0) {
+      this.release(id);
+      return;
+    }
+    const changed = this.update(
+      id,
+      "state = ?, owner = NULL, attempts = ?, worker = ?, seconds = ?, runtime = ?, error = ?, result = ?",
+      state === "completed" ? "state <> 'completed'" : UNFINISHED,
+      ...[state === "stopped" ? "queued" : state, attempts, worker ?? null, seconds ?? null],
+      ...[jsonOrNull(runtime), error ?? null, jsonOrNull(result)],
+    );
+    if (changed) this.replaceSteps(id, steps);
+  }
+
+  private update(id: string, change: string, condition: string, ...values: unknown[]): boolean {
+    const text = `UPDATE trials SET ${change}, revision = ${NEXT_REVISION} WHERE id = ? AND ${condition}`;
+    return this.database.sql(text).run(...values, id).changes > 0;
+  }
+
+  private replaceSteps(id: string, steps: Step[]): void {
+    this.database.sql("DELETE FROM steps WHERE trial = ?").run(id);
+    for (const step of steps) this.putStep(id, step);
+  }
+
+  private putStep(id: string, { step, metrics }: Step): void {
+    this.database.sql("REPLACE INTO steps VALUES (?, ?, ?)").run(id, step, JSON.stringify(metrics));
+  }
+
+  private sourcesId(list: string): number {
+    const known = this.database.sql<number>("SELECT id FROM sources WHERE list = ?").pluck().get(list);
+    return known ?? Number(this.database.sql("INSERT INTO sources (list) VALUES (?)").run(list).lastInsertRowid);
+  }
+}

@@ -1,0 +1,83 @@
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { readExport, writeExport } from "../../src/store/export.js";
+import { csvLines } from "../../src/store/export-csv.js";
+import { withoutLocations } from "../../src/store/results.js";
+import { scratch } from "../support/cli.js";
+import { results, storeAt, trial } from "./samples.js";
+
+const read = (content) => readExport(join(scratch({ "out.json": content }), "out.json"));
+
+const scored = { tau: 0.5, by_tau: [{ tau: 0.5, metrics: { f1: 1 }, counts: { "test/muc": [[1, 2, 3, 4]] } }] };
+const sample = results([
+  trial("aa", scored),
+  trial("bb", { state: "pruned" }),
+  trial("cc", { state: "failed", error: "exit 1", metrics: {}, steps: [], best_step: undefined }),
+  trial("aa", { experiment: "other", ...scored }),
+]);
+
+test("an export keeps its bytes through a file and another database", () => {
+  const text = writeExport(sample);
+  const store = storeAt();
+  expect(store.merge(read(text))).toEqual({ added: 3, known: 0, conflicting: [] });
+  expect(writeExport(store.results())).toBe(text);
+  expect(store.merge(read(text))).toEqual({ added: 0, known: 3, conflicting: [] });
+  expect(writeExport(store.results())).toBe(text);
+  expect(JSON.parse(text).map((entry) => entry.export?.format)).toEqual([1, undefined, undefined, undefined]);
+});
+
+test("any parameter values survive the store", () => {
+  const store = storeAt();
+  let count = 0;
+  const property = fc.property(fc.dictionary(fc.string({ unit: "binary" }), fc.jsonValue()), (params) => {
+    const original = results([trial(`t${count}`, { params })], { name: `sweep'; --${count++}` });
+    store.merge(original);
+    expect(writeExport(store.results())).toBe(writeExport(original));
+  });
+  fc.assert(property, { seed: 1, numRuns: 50 });
+});
+
+test("an export that was indented, zipped or saved by PowerShell reads the same", () => {
+  const text = writeExport(sample);
+  const indented = JSON.stringify(JSON.parse(text), null, 2).replaceAll("\n", "\r\n");
+  for (const content of [indented, gzipSync(text), Buffer.from(`\ufeff${indented}`, "utf16le")]) {
+    expect(writeExport(read(content))).toBe(text);
+  }
+});
+
+test.each([
+  ["a newer format", (text) => text.replace('"format":1', '"format":2'), /:2: a newer release .* Upgrade sweep/],
+  ["a wrong value", (text) => text.replace('"pruned"', '"paused"'), /:3: trial 2, state/],
+  ["an id that is a path", (text) => text.replace('"cc"', '"../cc"'), /:4: trial 3, id/],
+  [
+    "an unknown experiment",
+    (text) => text.replace('"experiment":"other"', '"experiment":"x"'),
+    /:5: .* no experiment "x"/,
+  ],
+  ["a cut file", (text) => text.slice(0, -40), /:5: the JSON is cut short/],
+  ["a lost header", (text) => text.replace(/\n.*\n/, "\n"), /no entry has the "export" key/],
+  ["CSV", () => "id,seed\naa,1\n", /not a JSON array/],
+])("%s is refused with its cause", (_name, spoil, message) => {
+  expect(() => read(spoil(writeExport(sample)))).toThrow(message);
+});
+
+test("CSV keeps text as text and numbers as numbers", () => {
+  const params = { "a,b": "=1+1", n: -1, note: 'say "hi"\nagain', list: [1, 2] };
+  expect([...csvLines(results([trial("aa", { params })]))]).toEqual([
+    'id,experiment,seed,state,attempts,seconds,best_step,tau,"params.a,b",params.n,params.note,params.list,metrics.loss,error\n',
+    `aa,main,1,completed,1,10,2,,'=1+1,-1,"say ""hi""\nagain","[1,2]",0.25,\n`,
+  ]);
+});
+
+test.each([
+  ['File "/home/ann/my work/train.py", line 3', 'File ".../train.py", line 3'],
+  ["at file:///tmp/x/train.js:3:9", "at .../train.js:3:9"],
+  ["in C:\\Users\\Ann B\\train.py", "in .../train.py"],
+  ["no redis://:secret@host:6379 here", "no redis://... here"],
+  ["dev/conll_f1 is 1/2, see https://example.org/a/b", "dev/conll_f1 is 1/2, see https://example.org/a/b"],
+])("an error loses the machine's folders: %s", (text, published) => {
+  expect(withoutLocations(text)).toBe(published);
+  expect(withoutLocations(published)).toBe(published);
+});
