@@ -66,8 +66,11 @@ export interface TrialQueue {
   enqueue(jobs: TrialJob[]): Promise<void>;
   /** Those of `trials` that are waiting, running, or finished with an outcome that is not yet acknowledged. */
   holding(trials: string[]): Promise<Set<string>>;
-  /** Hands over this database's events one at a time, acknowledging each only after `handle` has returned. */
-  consume(handle: (event: TrialEvent) => void): void;
+  /**
+   * Hands over this database's events one at a time, acknowledging each only after `handle` has returned. `fail` gets
+   * what `handle` threw, or why the queue cannot go on (an InputError for a full disk); the caller should then close it.
+   */
+  consume(handle: (event: TrialEvent) => void, fail?: (error: unknown) => void): void;
   /** Removes waiting trials and kills running ones. Each that was held ends with a `finished` event. */
   stop(trials: string[]): Promise<void>;
   workers(): Promise<WorkerInfo[]>;

@@ -86,6 +86,10 @@ export interface LaunchRequest {
   /** `gpu` must fail rather than fall back; `auto` has been shown a card if the worker holds one. */
   device: DeviceChoice;
   threads: number;
+  /** The trial's own folder on the worker. */
+  folder: string;
+  /** Whether the trial will start in its `Home`, and not in a scratch folder. */
+  atHome: boolean;
 }
 
 export interface Launch {
@@ -93,11 +97,23 @@ export interface Launch {
   args: string[];
   /** Laid over the environment that the worker gives every trial. */
   env: Record<string, string>;
+  /** Where to start, under the scratch folder that holds the inputs. */
+  subfolder?: string;
+  /** Texts to write first, by their names in the request's `folder`. */
+  files?: Record<string, string>;
+}
+
+/** The folder in which a trial starts on the coordinator's own workers, among its inputs and whatever lies beside them. */
+export interface Home {
+  directory: string;
+  /** The inputs, by name, that the trial may find changed. A change to any other fails it. */
+  mayChange: string[];
 }
 
 /** The worker's side of a task. */
 export interface Launcher {
   readonly kind: string;
   readonly version: number;
+  home?(payload: Json): Home | undefined;
   launch(request: LaunchRequest, notify: (message: string) => void): Promise<Launch>;
 }

@@ -1,0 +1,46 @@
+// What a queue keeps in the sweep folder, and what it says when it cannot write.
+import { appendFileSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { InputError } from "../support/errors.js";
+
+const DISK_TROUBLE: Record<string, string> = {
+  ENOSPC: "the disk is full. Free some space",
+  EDQUOT: "the disk quota is used up. Free some space",
+  EFBIG: "the file is larger than this process may write. Raise the limit",
+  EROFS: "the file system is read-only. Choose another folder",
+  EACCES: "permission is denied. Mend the permissions or choose another folder",
+  EPERM: "permission is denied. Mend the permissions or choose another folder",
+  ENOTDIR: "a file stands where a folder should be. Move it or choose another folder",
+  EEXIST: "a file stands where a folder should be. Move it or choose another folder",
+};
+
+/** A file system's error as one that the user can mend. Any other comes back as it is. */
+export function explainDiskError(error: unknown, folder: string): unknown {
+  const { code = "", path = folder } = (error ?? {}) as NodeJS.ErrnoException;
+  const trouble = DISK_TROUBLE[code];
+  return trouble
+    ? new InputError(`cannot write ${path}: ${trouble}, then run again. No finished work is lost.`)
+    : error;
+}
+
+export class SweepFolder {
+  readonly path: string;
+
+  constructor(dir: string) {
+    this.path = resolve(dir);
+  }
+
+  appendLog(trial: string, text: string): void {
+    mkdirSync(join(this.path, "logs"), { recursive: true });
+    appendFileSync(join(this.path, "logs", `${trial}.log`), text);
+  }
+
+  /** Moves `output`, which must be on the same file system, to `models/TRIAL/`, unless it is empty. */
+  keepModel(trial: string, output: string): void {
+    if (!existsSync(output) || readdirSync(output).length === 0) return;
+    const model = join(this.path, "models", trial);
+    mkdirSync(join(this.path, "models"), { recursive: true });
+    rmSync(model, { recursive: true, force: true });
+    renameSync(output, model);
+  }
+}

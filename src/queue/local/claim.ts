@@ -1,0 +1,98 @@
+// A trial that runs on the coordinator's machine. Its checkpoint and a journal of its progress lie in `work/TRIAL/` of
+// the sweep folder until it ends, so that the next `sweep run` carries on from there however this one is ended.
+import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import type { Claim, Progress } from "../../../workers/claim.js";
+import { changedInput, hasContent } from "../../../workers/workspace.js";
+import type { Step } from "../../task/protocol.js";
+import type { InputFile } from "../../task/task.js";
+import type { SweepFolder } from "../folder.js";
+import type { TrialEvent, TrialJob, TrialOutcome } from "../queue.js";
+
+const JOURNAL = "journal.v1.jsonl";
+
+type Entry = Partial<Omit<Progress, "steps">> & { step?: Step };
+
+function readJournal(path: string): Progress {
+  const progress: Progress = { attempts: 0, crashes: 0, seconds: 0, steps: [] };
+  for (const line of existsSync(path) ? readFileSync(path, "utf8").split("\n") : []) {
+    try {
+      const { step, ...counts }: Entry = JSON.parse(line);
+      Object.assign(progress, counts);
+      if (step) progress.steps.push(step);
+    } catch {
+      // A line that a kill or a full disk cut short.
+    }
+  }
+  return progress;
+}
+
+export function workFolder(sweepFolder: SweepFolder, trial: string): string {
+  return join(sweepFolder.path, "work", trial);
+}
+
+export class LocalClaim implements Claim {
+  readonly control = new AbortController();
+  readonly folder: string;
+  readonly progress: Progress;
+  private readonly takenAt = performance.now();
+
+  constructor(
+    readonly job: TrialJob,
+    private readonly worker: string,
+    private readonly sweepFolder: SweepFolder,
+    private readonly queue: { emit(event: TrialEvent): void; putBack(job: TrialJob): void },
+  ) {
+    this.folder = workFolder(sweepFolder, job.id);
+    this.progress = readJournal(join(this.folder, JOURNAL));
+  }
+
+  async restore(): Promise<void> {
+    mkdirSync(this.folder, { recursive: true });
+  }
+
+  async locate(input: InputFile): Promise<string> {
+    const stats = statSync(input.path, { throwIfNoEntry: false });
+    // This process planned the trial, so a file that is older than the process need not be read again.
+    const untouched = stats?.size === input.bytes && stats.ctimeMs < performance.timeOrigin;
+    if (untouched || (await hasContent(input.path, input))) return input.path;
+    throw changedInput(input);
+  }
+
+  started(attempt: number, crashes: number): void {
+    this.record({ attempts: attempt, crashes });
+    this.queue.emit({ type: "started", trial: this.job.id, worker: this.worker, attempt });
+  }
+
+  step(step: Step): void {
+    this.record({ step, seconds: this.progress.seconds + (performance.now() - this.takenAt) / 1000 });
+    this.queue.emit({ type: "step", trial: this.job.id, step });
+  }
+
+  log(text: string): void {
+    this.write(() => this.sweepFolder.appendLog(this.job.id, text));
+  }
+
+  async finish(outcome: TrialOutcome): Promise<void> {
+    if (outcome.state === "completed") this.sweepFolder.keepModel(this.job.id, join(this.folder, "output"));
+    this.queue.emit({ type: "finished", trial: this.job.id, outcome });
+  }
+
+  async giveBack(): Promise<void> {
+    this.queue.putBack(this.job);
+    if (!existsSync(join(this.folder, JOURNAL))) rmSync(this.folder, { recursive: true, force: true });
+  }
+
+  private record(entry: Entry): void {
+    this.write(() => appendFileSync(join(this.folder, JOURNAL), `\n${JSON.stringify(entry)}`));
+  }
+
+  /** These writes happen in stream callbacks, where an error has nowhere to be thrown to. */
+  private write(work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      this.control.abort(error);
+    }
+  }
+}

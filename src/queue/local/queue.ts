@@ -1,0 +1,133 @@
+// The queue for one machine. It lives in the coordinator's memory and feeds workers in the same process.
+import { rmSync } from "node:fs";
+import { hostname } from "node:os";
+import type { Claim, Interruption, TrialSource } from "../../../workers/claim.js";
+import type { Gpu } from "../../../workers/gpus.js";
+import { WorkerPool } from "../../../workers/pool.js";
+import { taskNames } from "../../task/registry.js";
+import { explainDiskError, SweepFolder } from "../folder.js";
+import type { QueueOptions, TrialEvent, TrialJob, TrialQueue, WorkerInfo } from "../queue.js";
+import { LocalClaim, workFolder } from "./claim.js";
+import { takeFileLease } from "./leases.js";
+
+export class LocalQueue implements TrialQueue, TrialSource {
+  private readonly folder: SweepFolder;
+  private readonly pool: WorkerPool;
+  /** Every trial from `enqueue` until its outcome has been handled. */
+  private readonly held = new Set<string>();
+  private readonly waiting = new Map<string, TrialJob>();
+  /** Kept between takes, since a fresh iterator steps over every entry deleted so far. */
+  private readonly next = this.waiting.values();
+  private readonly running = new Map<string, Claim>();
+  private events: TrialEvent[] = [];
+  private handle?: (event: TrialEvent) => void;
+  private fail: (error: unknown) => void = () => {};
+  private wake: () => void = () => {};
+
+  constructor(
+    private readonly options: QueueOptions,
+    gpus: Gpu[],
+  ) {
+    this.folder = new SweepFolder(options.dir);
+    this.pool = new WorkerPool({
+      ...options,
+      slots: options.localWorkers,
+      gpus,
+      takeLease: takeFileLease,
+      atHome: true,
+      fail: (error) => this.fail(error),
+    });
+  }
+
+  async enqueue(jobs: TrialJob[]): Promise<void> {
+    for (const job of jobs) {
+      if (this.held.has(job.id)) continue;
+      this.held.add(job.id);
+      this.waiting.set(job.id, job);
+    }
+    this.wake();
+  }
+
+  async holding(trials: string[]): Promise<Set<string>> {
+    return new Set(trials.filter((trial) => this.held.has(trial)));
+  }
+
+  consume(handle: (event: TrialEvent) => void, fail = (error: unknown): void => this.options.notify(`${error}`)): void {
+    this.handle = handle;
+    this.fail = (error) => fail(explainDiskError(error, this.folder.path));
+    queueMicrotask(() => this.deliver());
+    this.pool.start(this);
+  }
+
+  async stop(trials: string[]): Promise<void> {
+    for (const trial of trials) {
+      this.running.get(trial)?.control.abort("stopped" satisfies Interruption);
+      if (!this.waiting.delete(trial)) continue;
+      const outcome = { state: "stopped" as const, attempts: 0, steps: [], worker: "", seconds: 0 };
+      this.emit({ type: "finished", trial, outcome });
+    }
+  }
+
+  async workers(): Promise<WorkerInfo[]> {
+    const tasks = await taskNames(true);
+    return this.pool.slots.map(({ name, device, claim }) => {
+      return { name, host: hostname(), device, tasks, trials: claim ? [claim.job.id] : [] };
+    });
+  }
+
+  async close(): Promise<void> {
+    await this.pool.leave();
+    await this.pool.close();
+    this.deliver();
+    this.handle = undefined;
+  }
+
+  mayHaveWork(): boolean {
+    return this.waiting.size > 0;
+  }
+
+  async take(worker: string): Promise<Claim | undefined> {
+    if (this.waiting.size === 0) return undefined;
+    const job = this.next.next().value as TrialJob;
+    this.waiting.delete(job.id);
+    const claim = new LocalClaim(job, worker, this.folder, this);
+    this.running.set(job.id, claim);
+    return claim;
+  }
+
+  onWork(wake: () => void): void {
+    this.wake = wake;
+  }
+
+  slotsOnMachine(): number {
+    return this.options.localWorkers;
+  }
+
+  putBack(job: TrialJob): void {
+    this.running.delete(job.id);
+    this.waiting.set(job.id, job);
+  }
+
+  /** Events are handled later, so that a handler is never entered from within its own call to the queue. */
+  emit(event: TrialEvent): void {
+    if (event.type === "finished") this.running.delete(event.trial);
+    if (this.events.push(event) === 1) queueMicrotask(() => this.deliver());
+  }
+
+  private deliver(): void {
+    if (!this.handle) return;
+    const events = this.events;
+    this.events = [];
+    try {
+      for (const event of events) {
+        this.handle(event);
+        if (event.type !== "finished") continue;
+        this.held.delete(event.trial);
+        rmSync(workFolder(this.folder, event.trial), { recursive: true, force: true });
+      }
+    } catch (error) {
+      this.handle = undefined;
+      this.fail(error);
+    }
+  }
+}

@@ -1,0 +1,47 @@
+// Ways of waiting that can be cut short.
+
+/** Settles as `work` does, or rejects with the signal's reason as soon as that is aborted. */
+export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}
+
+/** Waits for `work` to settle either way, but no longer than `ms`. For shutting down while Redis may be away. */
+export function atMost(ms: number, work: Promise<unknown>): Promise<void> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, ms);
+    const done = (): void => {
+      clearTimeout(timer);
+      resolve();
+    };
+    work.then(done, done);
+  });
+}
+
+/** Wakes sleepers. One that passes the count it saw before it looked for work misses no ring in between. */
+export class Bell {
+  rings = 0;
+  private readonly sleepers = new Set<() => void>();
+
+  ring(): void {
+    this.rings++;
+    for (const wake of this.sleepers) wake();
+  }
+
+  wait(ms: number, seen = this.rings): Promise<void> {
+    if (seen !== this.rings) return Promise.resolve();
+    return new Promise((resolve) => {
+      const wake = (): void => {
+        clearTimeout(timer);
+        this.sleepers.delete(wake);
+        resolve();
+      };
+      const timer = setTimeout(wake, ms);
+      this.sleepers.add(wake);
+    });
+  }
+}

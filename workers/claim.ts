@@ -1,0 +1,47 @@
+// What a worker needs of a queue. The local and the BullMQ queue each provide it, and so drive the same worker code.
+import type { TrialJob, TrialOutcome } from "../src/queue/queue.js";
+import type { Step } from "../src/task/protocol.js";
+import type { InputFile } from "../src/task/task.js";
+
+/** What earlier attempts at a trial, on any worker, came to. */
+export interface Progress {
+  attempts: number;
+  crashes: number;
+  seconds: number;
+  steps: Step[];
+}
+
+/** `stopped`: by the coordinator. `lost`: to another worker. `leaving`: this worker must give the trial back. */
+export type Interruption = "stopped" | "lost" | "leaving";
+
+/** A failure that another attempt would repeat. */
+export class TrialFailure extends Error {}
+
+/** One worker's hold on one trial. It ends with `finish` or `giveBack`. */
+export interface Claim {
+  readonly job: TrialJob;
+  readonly progress: Progress;
+  /** The trial's own folder, which holds `checkpoint/` and `output/`. */
+  readonly folder: string;
+  /** Aborted with an `Interruption`, by the queue or by the worker. */
+  readonly control: AbortController;
+  /** Brings the last checkpoint into `folder`. */
+  restore(): Promise<void>;
+  /** A file on this machine that has the input's content. */
+  locate(input: InputFile): Promise<string>;
+  started(attempt: number, crashes: number): void;
+  step(step: Step): void;
+  log(text: string): void;
+  finish(outcome: TrialOutcome): Promise<void>;
+  giveBack(): Promise<void>;
+}
+
+export interface TrialSource {
+  /** False when `take` would certainly give nothing. */
+  mayHaveWork(): boolean;
+  take(worker: string): Promise<Claim | undefined>;
+  /** Calls `wake` whenever there may be new work. */
+  onWork(wake: () => void): void;
+  /** The trials that may run at once on this machine, counting other processes' where the queue knows of them. */
+  slotsOnMachine(): number;
+}

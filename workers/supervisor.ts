@@ -1,0 +1,86 @@
+// Sees that no trial process outlives its worker. A shell waits on a pipe from the worker, which closes however the
+// worker ends, SIGKILL included. It is a shell because that starts at once and survives a user's `killall node`.
+import { type ChildProcess, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { readdir, readFile } from "node:fs/promises";
+
+/** Descendants inherit this variable, which on Linux finds those that left their process group, as torchrun's do. */
+export const ATTEMPT_VARIABLE = "SWEEP_ATTEMPT";
+
+// Each line lists the running process groups. $1 is this worker's mark, and $2 its scratch folder.
+const SCRIPT = `
+trap '' HUP INT TERM
+while read -r line; do groups=$line; done
+for group in $groups; do kill -s KILL -- "-$group"; done
+for file in $(grep -lsF "${ATTEMPT_VARIABLE}=$1" /proc/[0-9]*/environ); do
+  file=\${file#/proc/}
+  kill -s KILL "\${file%/environ}"
+done
+if [ -n "$2" ]; then rm -rf -- "$2" || { sleep 1; rm -rf -- "$2"; }; fi
+`;
+
+export class Supervisor {
+  private readonly id = randomUUID();
+  private readonly groups = new Set<number>();
+  private marks = 0;
+  private shell?: ChildProcess;
+
+  constructor(private readonly scratch = "") {}
+
+  /** A value of `ATTEMPT_VARIABLE` for a process that is about to start. */
+  newMark(): string {
+    if (!this.shell) this.start();
+    return `${this.id}/${this.marks++}/`;
+  }
+
+  watch(group: number): void {
+    this.groups.add(group);
+    this.tell();
+  }
+
+  forget(group: number): void {
+    this.groups.delete(group);
+    this.tell();
+  }
+
+  async close(): Promise<void> {
+    const shell = this.shell;
+    if (!shell) return;
+    this.shell = undefined;
+    shell.stdin?.end();
+    await once(shell, "exit");
+  }
+
+  private start(): void {
+    const shell = spawn("/bin/sh", ["-c", SCRIPT, "sweep-supervisor", this.id, this.scratch], {
+      detached: true,
+      stdio: ["pipe", "ignore", "ignore"],
+      env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
+    });
+    this.shell = shell;
+    // A write fails only when the shell has been killed, and then another takes its place.
+    shell.stdin?.on("error", () => {});
+    shell.on("exit", () => this.shell === shell && this.start());
+    this.tell();
+  }
+
+  private tell(): void {
+    this.shell?.stdin?.write(`${[...this.groups].join(" ")}\n`);
+  }
+}
+
+/** Kills a process, or with a negative id a process group, that may have ended already. */
+export function kill(id: number): void {
+  try {
+    process.kill(id, "SIGKILL");
+  } catch {}
+}
+
+export async function killMarked(mark: string): Promise<void> {
+  const ids = (await readdir("/proc").catch(() => [])).filter((name) => /^\d+$/.test(name));
+  for (const id of ids) {
+    const environment = await readFile(`/proc/${id}/environ`, "latin1").catch(() => "");
+    if (environment.includes(`${ATTEMPT_VARIABLE}=${mark}`)) kill(Number(id));
+  }
+}

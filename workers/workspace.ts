@@ -1,0 +1,56 @@
+// The folder that a trial starts in.
+import { chmodSync, copyFileSync, existsSync, mkdirSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { dirname, join, resolve, sep } from "node:path";
+import { digestOf } from "../src/task/digests.js";
+import type { Home, InputFile } from "../src/task/task.js";
+import { type Claim, TrialFailure } from "./claim.js";
+
+/** Larger inputs are linked. Smaller ones are copied, since interpreters look for modules beside a script's real path. */
+const LARGEST_COPY = 4 * 2 ** 20;
+
+/** The path of `name` under `folder`. A name that comes through the queue may not lead out of it. */
+export function pathInside(folder: string, name: string): string {
+  const path = resolve(folder, name);
+  if (!`${path}${sep}`.startsWith(resolve(folder) + sep)) {
+    throw new TrialFailure(`the path "${name}" leads out of the trial's folder`);
+  }
+  return path;
+}
+
+/** Whether the file at `path` has the input's content. */
+export async function hasContent(path: string, input: InputFile): Promise<boolean> {
+  const stats = existsSync(path) ? statSync(path) : undefined;
+  return stats?.isFile() === true && stats.size === input.bytes && (await digestOf(path)) === input.sha256;
+}
+
+export function changedInput(input: InputFile): TrialFailure {
+  return new TrialFailure(`${input.path} has changed since this trial was planned. Run the sweep again to use it.`);
+}
+
+/** A result is stored under its inputs' hashes, so a trial that reads them in place must find them as they were. */
+export async function checkHome(home: Home, inputs: InputFile[]): Promise<void> {
+  for (const input of inputs) {
+    if (!home.mayChange.includes(input.name) && !(await hasContent(input.path, input))) throw changedInput(input);
+  }
+}
+
+/** Lays out the inputs afresh in a scratch folder, and gives its path. */
+export async function layOutInputs(claim: Claim): Promise<string> {
+  const root = join(claim.folder, "inputs");
+  if (existsSync(root)) rmSync(root, { recursive: true });
+  mkdirSync(root);
+  for (const input of claim.job.inputs) {
+    const path = pathInside(root, input.name);
+    const source = await claim.locate(input);
+    mkdirSync(dirname(path), { recursive: true });
+    // Replacing, not overwriting: a link that an earlier input of this name left would be written through.
+    rmSync(path, { force: true });
+    if (input.bytes > LARGEST_COPY) {
+      symlinkSync(resolve(source), path);
+    } else {
+      copyFileSync(source, path);
+      chmodSync(path, input.executable ? 0o755 : 0o644);
+    }
+  }
+  return root;
+}
