@@ -1,4 +1,33 @@
 import type { Json } from "../support/json.js";
+import type { Params } from "../task/task.js";
+import { assemble, axesOf } from "./axis.js";
 
-/** The values that each parameter may take. */
-export type Space = Record<string, { values: Json[] }>;
+/** The most trials, seeds included, that one experiment may plan. */
+export const MAX_TRIALS = 1_000_000;
+
+/** Distinct values, equally likely unless `probabilities` says otherwise. */
+export interface Choices {
+  values: Json[];
+  probabilities?: number[];
+}
+
+/** Bounds are values, never exponents. With `q`, a draw is rounded to a multiple of it. */
+export type Distribution =
+  | { distribution: "int_uniform"; min: number; max: number }
+  | { distribution: "uniform" | "log_uniform"; min: number; max: number; q?: number }
+  | { distribution: "normal" | "log_normal"; mu: number; sigma: number; q?: number }
+  | { distribution: "beta"; a: number; b: number; q?: number };
+
+export type Dimension = Choices | Distribution;
+
+/** The values that each parameter may take. A group's value is an object of its own parameters. */
+export interface Space {
+  [name: string]: Dimension | { parameters: Space };
+}
+
+/** A few configurations that between them hold every listed value and each range's ends. */
+export function probeConfigurations(space: Space): Params[] {
+  const axes = axesOf(space);
+  const count = axes.reduce((most, { probes }) => Math.max(most, probes.length), 1);
+  return Array.from({ length: count }, (_, index) => assemble(axes, ({ probes }) => probes[index % probes.length]));
+}

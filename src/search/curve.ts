@@ -1,0 +1,74 @@
+// The quantile function and its inverse for each distribution, before any rounding.
+import { createRequire } from "node:module";
+import type { Distribution } from "./space.js";
+
+type TwoParameters = Record<"cdf" | "inv", (at: number, first: number, second: number) => number>;
+const { normal, beta }: Record<"normal" | "beta", TwoParameters> = createRequire(import.meta.url)("jstat");
+
+export interface Curve {
+  low: number;
+  high: number;
+  quantile(share: number): number;
+  cdf(value: number): number;
+}
+
+/** Keeps a normal draw finite: about six standard deviations. */
+const LEAST_SHARE = 1e-9;
+
+function clamp(value: number, low: number, high: number): number {
+  return Math.min(high, Math.max(low, value));
+}
+
+export function normalCdf(value: number, mean: number, deviation: number): number {
+  return normal.cdf(value, mean, deviation);
+}
+
+function uniform(low: number, high: number): Curve {
+  return {
+    low,
+    high,
+    quantile: (share) => low + share * (high - low),
+    cdf: (value) => clamp((value - low) / (high - low), 0, 1),
+  };
+}
+
+function bell(mu: number, sigma: number): Curve {
+  return {
+    low: -Infinity,
+    high: Infinity,
+    quantile: (share) => normal.inv(clamp(share, LEAST_SHARE, 1 - LEAST_SHARE), mu, sigma),
+    cdf: (value) => normal.cdf(value, mu, sigma),
+  };
+}
+
+function exponential(curve: Curve, low: number, high: number): Curve {
+  return {
+    low,
+    high,
+    quantile: (share) => Math.exp(curve.quantile(share)),
+    cdf: (value) => (value > 0 ? curve.cdf(Math.log(value)) : 0),
+  };
+}
+
+export function curveOf(of: Distribution): Curve {
+  switch (of.distribution) {
+    case "int_uniform":
+      // Half a step beyond each end, so that rounding makes the ends as likely as the rest.
+      return { ...uniform(of.min - 0.5, of.max + 0.5), low: of.min, high: of.max };
+    case "uniform":
+      return uniform(of.min, of.max);
+    case "log_uniform":
+      return exponential(uniform(Math.log(of.min), Math.log(of.max)), of.min, of.max);
+    case "normal":
+      return bell(of.mu, of.sigma);
+    case "log_normal":
+      return exponential(bell(of.mu, of.sigma), 0, Infinity);
+    case "beta":
+      return {
+        low: 0,
+        high: 1,
+        quantile: (share) => beta.inv(share, of.a, of.b),
+        cdf: (value) => beta.cdf(clamp(value, 0, 1), of.a, of.b),
+      };
+  }
+}

@@ -1,0 +1,89 @@
+// Checks the whole of a sweep file, including the profiles and experiments that this run does not use.
+import { z } from "zod";
+import { suggestion } from "../support/suggest.js";
+import { check, slipFor } from "./check.js";
+import { layerOf, mapOf, readSpace } from "./layers.js";
+import type { Reading } from "./parameters.js";
+import { experimentsNamed, type ReportSpec } from "./report.js";
+import { fileSchema, SERVICE_KEYS, sweepSettings } from "./schema.js";
+import { child, entriesOf, fail, isNull, type Node, nearestNode } from "./tree.js";
+
+const schema = fileSchema(z.unknown());
+
+/** The file, its experiments, its profiles and their overlays of experiments: all that may hold `parameters`. */
+export function sectionsOf(root: Node): Node[] {
+  const wholes = [root, ...entriesOf(child(root, "profiles")).values()];
+  return wholes.flatMap((whole) => [whole, ...entriesOf(child(whole, "experiments")).values()]);
+}
+
+export function experimentNames(root: Node): string[] {
+  return [...entriesOf(child(root, "experiments")).keys()];
+}
+
+export function unknownName(kind: "experiment" | "profile", name: string, known: string[]): string {
+  return `there is no ${kind} "${name}". ${suggestion(name, known) || `The file has no ${kind}s.`}`;
+}
+
+/** A top-level key may exist only to hold anchors. */
+function holdsAnchors([key, node]: [string, Node]): boolean {
+  return /^(x-|\.)/.test(key) || (node.anchored === true && !slipFor(key, Object.keys(schema.shape)));
+}
+
+function misplaced(key: string, value: Node, root: Node): string | undefined {
+  if (Object.hasOwn(sweepSettings, key)) return "It belongs at the top of the file, or of a profile.";
+  const isParameter =
+    ["value", "values", "min", "distribution"].some((inner) => child(value, inner)) ||
+    sectionsOf(root).some((section) => child(child(section, "parameters"), key));
+  return isParameter ? 'If it is a parameter, put it under "parameters".' : undefined;
+}
+
+function refuseCommandAsText(section: Node): void {
+  const command = child(section, "command");
+  if (command?.kind !== "scalar" || isNull(command)) return;
+  const words = command.text.trim().split(/\s+/);
+  fail(
+    command,
+    `command must be a list, since no shell splits it: [${words.map((word) => JSON.stringify(word)).join(", ")}].`,
+  );
+}
+
+function warnOfServiceKeys(root: Node, warn: Reading["warn"]): void {
+  const found = Object.entries(SERVICE_KEYS).flatMap(([holder, keys]) =>
+    [...entriesOf(holder === "file" ? root : child(root, holder))]
+      .filter(([key]) => keys.includes(key))
+      .map(([key, node]) => ({ name: holder === "file" ? key : `${holder}.${key}`, node })),
+  );
+  if (found.length === 0) return;
+  warn(found[0].node, `ignoring what only the W&B service uses: ${found.map(({ name }) => name).join(", ")}.`);
+}
+
+export function validateFile(root: Node, reading: Reading): { report?: ReportSpec } {
+  if (isNull(root)) fail(root, "the file is empty. A sweep needs parameters, and a command, program or task.");
+  const keys =
+    root.kind === "map"
+      ? mapOf(
+          [...root.entries].filter((entry) => !holdsAnchors(entry)),
+          root,
+        )
+      : root;
+  refuseCommandAsText(root);
+  const file = check(schema, keys, [], (key, value) => misplaced(key, value, root));
+  const report = (file.report ?? undefined) as ReportSpec | undefined;
+  for (const section of sectionsOf(root)) {
+    readSpace(layerOf(section).parameters, { ...reading, grid: false, warn: () => {} });
+  }
+
+  const experiments = experimentNames(root);
+  for (const profile of entriesOf(child(root, "profiles")).values()) {
+    for (const [name, overlay] of entriesOf(child(profile, "experiments"))) {
+      if (!experiments.includes(name)) fail(overlay, unknownName("experiment", name, experiments));
+    }
+  }
+  const reportable = experiments.length > 0 ? experiments : ["default"];
+  for (const { name, path } of report ? experimentsNamed(report) : []) {
+    if (!reportable.includes(name))
+      fail(nearestNode(root, ["report", ...path]), unknownName("experiment", name, reportable));
+  }
+  warnOfServiceKeys(root, reading.warn);
+  return { report };
+}
