@@ -6,6 +6,8 @@ export type Cluster = Span[];
 export interface Document {
   /** Unique in its corpus. */
   id: string;
+  /** What followed `#begin document` in a CoNLL file. The reference scorer pairs documents by this very text. */
+  heading?: string;
   genre?: string;
   sentences: string[][];
   /** One name a sentence, empty where it is not known. */
@@ -24,3 +26,7 @@ export interface TrainingDocument extends Document {
 }
 
 export type Corpus = Record<Split, TrainingDocument[]>;
+
+export function countWords({ sentences }: Pick<Document, "sentences">): number {
+  return sentences.reduce((sum, words) => sum + words.length, 0);
+}

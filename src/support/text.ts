@@ -6,6 +6,9 @@ import { InputError, messageOf } from "./errors.js";
 
 const MEBIBYTE = 2 ** 20;
 export const MAX_FILE_BYTES: number = 256 * MEBIBYTE;
+const PIECE_BYTES = 2 ** 15;
+
+export class NotTextError extends InputError {}
 
 export type Encoding = "utf-8" | "utf-16le" | "utf-16be";
 
@@ -19,6 +22,10 @@ const CAUSES: Record<string, string> = {
 export function unreadable(file: string, error: unknown): InputError {
   const cause = CAUSES[(error as NodeJS.ErrnoException).code ?? ""];
   return new InputError(cause ?? `cannot be read: ${messageOf(error)}.`, { file });
+}
+
+export function notText(file: string): NotTextError {
+  return new NotTextError("this is a binary file, not text. Unpack it, or save it as UTF-8 text.", { file });
 }
 
 export function isGzip(bytes: Uint8Array): boolean {
@@ -51,28 +58,57 @@ function unzip(bytes: Uint8Array, file: string, maxBytes: number): Uint8Array {
   }
 }
 
-/** The text of a file's bytes, with "\n" for every line ending. `file` is for messages. */
-export function decodeText(content: Uint8Array, file: string, maxBytes: number = MAX_FILE_BYTES): string {
+function toUtf8(content: Uint8Array, file: string, maxBytes: number): Buffer {
   const bytes = isGzip(content) ? unzip(content, file, maxBytes) : content;
   const encoding = detectEncoding(bytes);
-  const decoded = encoding === "utf-8" ? Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString() : null;
-  let text = decoded ?? new TextDecoder(encoding).decode(bytes);
-  if (text.includes("\r")) text = text.replace(/\r+\n|\r/g, "\n");
-  // Files joined with `cat` keep a mark at the start of each.
-  if (text.includes("\ufeff")) text = text.replace(/^\ufeff+/gm, "");
-  if (text.includes("\0")) throw new InputError("this is not a text file. Save it as UTF-8 text.", { file });
-  if (encoding === "utf-8" && !isUtf8(bytes)) {
-    const line = text.slice(0, text.indexOf("\ufffd")).split("\n").length;
+  const utf8 =
+    encoding === "utf-8"
+      ? Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)
+      : Buffer.from(new TextDecoder(encoding).decode(bytes));
+  if (utf8.includes(0)) throw notText(file);
+  if (!isUtf8(utf8)) {
+    const text = utf8.toString();
+    const line = normalise(text.slice(0, text.indexOf("\ufffd"))).split("\n").length;
     throw new InputError("the text is neither UTF-8 nor UTF-16. Save the file as UTF-8.", { file, line });
   }
-  return text;
+  return utf8;
 }
 
-export function readText(path: string, maxBytes: number = MAX_FILE_BYTES): string {
+/** Gives every line the ending "\n" and no byte-order mark: files joined with `cat` keep one at the start of each. */
+export function normalise(text: string): string {
+  const unix = text.includes("\r") ? text.replace(/\r\r?\n|\r/g, "\n") : text;
+  return unix.includes("\ufeff") ? unix.replace(/^\ufeff+/gm, "") : unix;
+}
+
+function readBytes(path: string, maxBytes: number): Buffer {
   try {
     if (statSync(path).size > maxBytes) throw tooLarge(path, maxBytes);
-    return decodeText(readFileSync(path), path, maxBytes);
+    return readFileSync(path);
   } catch (error) {
     throw error instanceof InputError ? error : unreadable(path, error);
   }
+}
+
+export function readText(path: string, maxBytes: number = MAX_FILE_BYTES): string {
+  return normalise(toUtf8(readBytes(path, maxBytes), path, maxBytes).toString());
+}
+
+/** The lines of a file's bytes, decoded a piece at a time so that a large file is never one string. */
+export function decodeLines(content: Uint8Array, file: string): Iterable<string> {
+  const bytes = toUtf8(content, file, MAX_FILE_BYTES);
+  return {
+    *[Symbol.iterator](): Generator<string> {
+      for (let start = 0; start < bytes.length; ) {
+        const end = bytes.indexOf("\n", start + PIECE_BYTES) + 1 || bytes.length;
+        const lines = normalise(bytes.toString("utf8", start, end)).split("\n");
+        if (lines.at(-1) === "") lines.pop();
+        yield* lines;
+        start = end;
+      }
+    },
+  };
+}
+
+export function readLines(path: string): Iterable<string> {
+  return decodeLines(readBytes(path, MAX_FILE_BYTES), path);
 }
