@@ -3,8 +3,10 @@
 import { Command, CommanderError } from "commander";
 import { InputError } from "../support/errors.js";
 import { packageVersion } from "../support/package.js";
+import { registerData } from "./data.js";
 import { registerExport } from "./export.js";
 import { registerImport } from "./import.js";
+import { registerScore } from "./score.js";
 import { registerSetup } from "./setup.js";
 
 const program = new Command("sweep")
@@ -14,6 +16,8 @@ const program = new Command("sweep")
 
 registerExport(program);
 registerImport(program);
+registerScore(program);
+registerData(program);
 registerSetup(program);
 
 // A reader that has had enough, such as `head`, is no error.

@@ -22,9 +22,12 @@ export function sumDropped(counts: Dropped[]): Dropped {
   return Object.fromEntries(totals.filter(([, total]) => total > 0));
 }
 
+/** The same counts under the words that a report shows. */
+export function labelDropped(dropped: Dropped): Record<string, number> {
+  return Object.fromEntries(Object.entries(dropped).map(([kind, count]) => [LABELS[kind as DropKind], count]));
+}
+
 /** One phrase a kind, such as "duplicate spans (each kept once): 7". */
 export function describeDropped(dropped: Dropped): string[] {
-  return KINDS.filter((kind) => dropped[kind]).map(
-    (kind) => `${LABELS[kind]}: ${dropped[kind]?.toLocaleString("en-US")}`,
-  );
+  return Object.entries(labelDropped(dropped)).map(([label, count]) => `${label}: ${count.toLocaleString("en-US")}`);
 }

@@ -32,19 +32,23 @@ function withoutAutoTwins(files: string[]): string[] {
 }
 
 function glob(pattern: string, folder?: string): string[] {
-  const files = globSync(pattern, { cwd: folder, absolute: isAbsolute(pattern), ignore: ["**/__MACOSX"] })
+  return globSync(pattern, { cwd: folder, absolute: isAbsolute(pattern), ignore: ["**/__MACOSX"] })
     .filter((file) => !NEVER_CORPUS.test(basename(file)))
-    .sort();
-  return withoutAutoTwins(files).map((file) => join(folder ?? "", file));
+    .sort()
+    .map((file) => join(folder ?? "", file));
 }
 
-/** The file itself, or in order the files of a folder tree or a glob, less hidden ones and those of no corpus. */
-export function listFiles(path: string): string[] {
+function expand(path: string): string[] {
   if (isFolder(path)) return glob("**", path);
   if (existsSync(path)) return [path];
   const files = path !== "" && isDynamicPattern(path) ? glob(path) : [];
-  if (files.length === 0) throw new InputError("no file or folder has or matches this name.", { file: path });
+  if (files.length === 0) throw new InputError("no such file or folder. Check the path.", { file: path });
   return files;
+}
+
+/** A file itself, or in order the files of a folder tree or a glob, less hidden ones and those of no corpus. */
+export function listFiles(...paths: string[]): string[] {
+  return withoutAutoTwins([...new Set(paths.flatMap(expand))]);
 }
 
 /** By the outermost folder named for a split, or else by a word in the file's name, as in "en_gum-dev.conllu". */

@@ -1,13 +1,13 @@
 // From the `corpus` parameter to documents ready to train on.
 import { basename } from "node:path";
-import { InputError, messageOf } from "../support/errors.js";
+import { InputError } from "../support/errors.js";
 import { resolveUserPath } from "../support/files.js";
 import { suggestion } from "../support/suggest.js";
 import { CATALOGUE, CORPUS_NAMES, type CorpusName, isCorpusName } from "./catalogue/catalogue.js";
-import { findLocalCopy, provideCorpus } from "./catalogue/provide.js";
+import { findLocalCopy, provideCorpus, provideFuller } from "./catalogue/provide.js";
 import { cleanDocument } from "./clean.js";
 import { type Corpus, type Document, SPLITS, type Span, type Split } from "./document.js";
-import { type Dropped, sumDropped } from "./dropped.js";
+import { type Dropped, labelDropped, sumDropped } from "./dropped.js";
 import { isFolder } from "./files.js";
 import { bySplit, findSplitFiles, readSplits } from "./folder.js";
 import { readDocuments } from "./read.js";
@@ -26,7 +26,7 @@ export interface LoadedCorpus {
   name: string;
   credit?: string;
   generated?: boolean;
-  /** Counts over all splits, by the kinds in dropped.ts. */
+  /** Counts over all splits, each under a phrase that says what became of it. */
   dropped: Record<string, number>;
 }
 
@@ -46,16 +46,9 @@ export function checkCorpus(source: string, directory: string): void {
 
 /** The mentions of a fuller annotation, by the hash of the text that they stand in. */
 async function loadFuller(name: CorpusName, options: LoadOptions): Promise<Map<string, Span[]>> {
-  const { fuller } = CATALOGUE[name];
-  if (!fuller) return new Map();
-  try {
-    const documents = readDocuments(await provideCorpus(fuller, options.notify), { lenient: true });
-    return new Map(documents.map((document) => [textHash(document), document.clusters.flat()]));
-  } catch (error) {
-    if (!(error instanceof InputError) || !findLocalCopy(name)) throw error;
-    options.notify(`warning: without ${fuller}, the mentions that ${name} omits are unknown: ${messageOf(error)}`);
-    return new Map();
-  }
+  const folder = await provideFuller(name, options.notify);
+  const documents = folder ? readDocuments(folder, { lenient: true }) : [];
+  return new Map(documents.map((document) => [textHash(document), document.clusters.flat()]));
 }
 
 function prepare(
@@ -76,7 +69,7 @@ function prepare(
       counts.push(dropped);
     }
   }
-  return { corpus, dropped: sumDropped(counts) };
+  return { corpus, dropped: labelDropped(sumDropped(counts)) };
 }
 
 function loadFolder(folder: string, options: LoadOptions, fuller?: Map<string, Span[]>): ReturnType<typeof prepare> {

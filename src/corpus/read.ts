@@ -40,27 +40,28 @@ export function readFiles(files: string[], options: ReadOptions, read: FileReade
   return documents;
 }
 
-/** The documents of a file, a folder tree or a glob. Only an empty file gives none. */
-export function readSources(path: string, options: ReadOptions, read: FileReader = readAnnotated): SourceDocument[] {
-  const files = listFiles(path);
-  if (files.length === 1 && files[0] === path) {
-    const documents = read({ ...options, file: path, vocabulary: new Map() });
-    if (!documents) throw new InputError(`this is not ${FORMATS}. See docs/data.md.`, { file: path, line: 1 });
+/** The documents of files, folder trees or globs. Only a single empty file gives none. */
+export function readSources(paths: string[], options: ReadOptions, read: FileReader = readAnnotated): SourceDocument[] {
+  const files = listFiles(...paths);
+  if (paths.length === 1 && files[0] === paths[0]) {
+    const [file] = files;
+    const documents = read({ ...options, file, vocabulary: new Map() });
+    if (!documents) throw new InputError(`this is not ${FORMATS}. See docs/data.md.`, { file, line: 1 });
     return documents;
   }
   const documents = readFiles(files, options, read);
-  if (documents.length === 0) throw new InputError(`no file here is ${FORMATS}.`, { file: path });
+  if (documents.length === 0) throw new InputError(`no file here is ${FORMATS}.`, { file: someOf(paths) });
   return documents;
 }
 
 /** Documents as annotated: with singletons and duplicate spans. */
 export function readDocuments(path: string, options: ReadOptions = {}): Document[] {
-  return readSources(path, options).map(({ document }) => document);
+  return readSources([path], options).map(({ document }) => document);
 }
 
 /** Takes plain text too. A model does not use the file's chains, so faults in them are no error. */
 export function readForPrediction(path: string, options: ReadOptions = {}): Document[] {
-  const sources = readSources(path, { ...options, lenient: true }, readAnyText);
+  const sources = readSources([path], { ...options, lenient: true }, readAnyText);
   if (!sources.some(({ document }) => countWords(document) > 0)) {
     throw new InputError("there are no words to tag.", { file: path });
   }

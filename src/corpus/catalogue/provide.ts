@@ -34,3 +34,15 @@ export async function provideCorpus(name: CorpusName, notify: (message: string) 
   });
   return folder;
 }
+
+/** The folder of the fuller annotation of a corpus's texts, if there is one. A local copy can do without it. */
+export async function provideFuller(name: CorpusName, notify: (message: string) => void): Promise<string | undefined> {
+  const { fuller } = CATALOGUE[name];
+  try {
+    return fuller && (await provideCorpus(fuller, notify));
+  } catch (error) {
+    if (!(error instanceof InputError) || !findLocalCopy(name)) throw error;
+    notify(`warning: going on without the mentions that ${name} omits: ${error.message}`);
+    return undefined;
+  }
+}

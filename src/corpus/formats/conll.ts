@@ -1,5 +1,5 @@
 // CoNLL-2012 and its narrower kin: one word a line, chains in the last column.
-import { formatLocation, InputError } from "../../support/errors.js";
+import { InputError } from "../../support/errors.js";
 import { countWords, type Document } from "../document.js";
 import { MAX_DOCUMENT_WORDS } from "../limits.js";
 import { asField, type Bracket, bracketsByWord, excerpt } from "./brackets.js";
@@ -57,6 +57,17 @@ function addBrackets(draft: Draft, brackets: Bracket[], line: number): void {
   late.forEach(close);
 }
 
+/** "person-3" and "place-3" are two entities if each type has its own numbers, and one if not. */
+function findTypeClash(labels: string[]): string | undefined {
+  const byNumber = new Map<string, string>();
+  for (const label of labels) {
+    const number = label.slice(label.lastIndexOf("-") + 1);
+    if (byNumber.has(number)) return `${excerpt(byNumber.get(number) ?? "")} and ${excerpt(label)}`;
+    byNumber.set(number, label);
+  }
+  return undefined;
+}
+
 function fill(draft: Draft, rows: Row[]): Draft {
   const layout = findLayout(rows.map(({ fields }) => fields));
   const starts = findSentenceStarts(rows, layout);
@@ -72,6 +83,8 @@ function fill(draft: Draft, rows: Row[]): Draft {
     if (!brackets) draft.fault(`the last column holds ${excerpt(last)}, not chains such as "(1|(2)" or "-"`, line);
     else if (brackets.length > 0) addBrackets(draft, brackets, line);
   }
+  const clash = findTypeClash(draft.entityLabels);
+  if (clash) draft.warn(`the ids ${clash} share a number, and are read as different entities`);
   return draft;
 }
 
@@ -125,10 +138,7 @@ export function parseConll(lines: Iterable<string>, context: ReadContext): Draft
       current = begin(heading[1] ?? "", line);
     }
   }
-  if (current && headed) {
-    const place = formatLocation({ file: context.file, line });
-    context.notify?.(`warning: ${place}: there is no "#end document", so the file may be cut short.`);
-  }
+  if (headed) current?.draft.warn('the document has no "#end document", so the file may be cut short');
   end();
   return drafts;
 }

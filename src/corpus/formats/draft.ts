@@ -1,5 +1,5 @@
 // A document while it is read. Every format fills one, so limits, brackets and faults are dealt with here alone.
-import { InputError, type Location } from "../../support/errors.js";
+import { formatLocation, InputError, type Location } from "../../support/errors.js";
 import { sortClusters } from "../clusters.js";
 import type { Cluster, Document, Span } from "../document.js";
 import type { DropKind, Dropped } from "../dropped.js";
@@ -65,6 +65,14 @@ export class Draft {
 
   get sentenceCount(): number {
     return this.starts.length;
+  }
+
+  get entityLabels(): string[] {
+    return [...this.entities.keys()];
+  }
+
+  warn(doubt: string): void {
+    this.context.notify?.(`warning: ${formatLocation(this.at(this.line))}: ${doubt}.`);
   }
 
   at(line: number): Location {

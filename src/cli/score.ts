@@ -1,0 +1,44 @@
+import { type Command, Option } from "commander";
+import type { Scores } from "../metrics/score.js";
+import { numberTable } from "./numbers.js";
+import { notify } from "./options.js";
+
+interface Flags {
+  singletons: "keep" | "drop";
+  lenient?: boolean;
+  json?: boolean;
+}
+
+const LABELS = {
+  mentions: "Mentions",
+  muc: "MUC",
+  bcub: "B³",
+  ceafm: "CEAF-m",
+  ceafe: "CEAF-e",
+  blanc: "BLANC",
+  lea: "LEA",
+};
+
+function formatScores(scores: Scores): string {
+  const rows = (Object.keys(LABELS) as (keyof typeof LABELS)[]).map((metric) => {
+    const { recall, precision, f1 } = scores[metric];
+    return [LABELS[metric], ...[recall, precision, f1].map((value) => value.toFixed(2))];
+  });
+  return numberTable([["", "recall", "precision", "F1"], ...rows, ["CoNLL average", "", "", scores.conll.toFixed(2)]]);
+}
+
+export function registerScore(program: Command): void {
+  program
+    .command("score")
+    .description("print the coreference metrics of a response against a key")
+    .argument("<key>", "file, folder or quoted glob in CoNLL-2012, CoNLL-U or jsonlines")
+    .argument("<response>", "the same, in any of these formats")
+    .addOption(new Option("--singletons <mode>", "drop scores as trials do").choices(["keep", "drop"]).default("keep"))
+    .option("--lenient", "drop malformed mentions, and score by position where the words do not line up")
+    .option("--json", "print unrounded figures as JSON")
+    .action(async (key: string, response: string, { singletons, lenient, json }: Flags) => {
+      const { scoreFiles } = await import("../metrics/files.js");
+      const scores = scoreFiles(key, response, { singletons, lenient, notify });
+      console.log(json ? JSON.stringify(scores, null, 2) : formatScores(scores));
+    });
+}
