@@ -6,6 +6,7 @@ import { packageVersion } from "../support/package.js";
 import { registerData } from "./data.js";
 import { registerExport } from "./export.js";
 import { registerImport } from "./import.js";
+import { registerRun } from "./run.js";
 import { registerScore } from "./score.js";
 import { registerSetup } from "./setup.js";
 
@@ -14,6 +15,7 @@ const program = new Command("sweep")
   .version(packageVersion)
   .exitOverride();
 
+registerRun(program);
 registerExport(program);
 registerImport(program);
 registerScore(program);

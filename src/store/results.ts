@@ -1,9 +1,9 @@
 // Reads trials as the records that reports, exports and the library see.
 import { InputError } from "../support/errors.js";
 import type { Step, TrialResult } from "../task/protocol.js";
-import type { Metric } from "../task/task.js";
 import type { SweepResults, TrialRecord, TrialState } from "./records.js";
 import type { Store } from "./store.js";
+import { bestStep } from "./trials.js";
 
 /**
  * A trial's state as one sweep sees it, for a query that joins `members` and `trials` and binds `@runs` to
@@ -40,19 +40,6 @@ interface Row {
   seconds: number | null;
   error: string | null;
   result: string | null;
-}
-
-/** The earliest of the best steps or, without a metric, the last step. */
-export function bestStep(steps: Step[], metric: Metric | undefined): Step | undefined {
-  if (!metric) return steps.at(-1);
-  const sign = metric.goal === "minimize" ? 1 : -1;
-  let best: Step | undefined;
-  let least = Number.POSITIVE_INFINITY;
-  for (const step of steps) {
-    const value = step.metrics[metric.name];
-    if (typeof value === "number" && sign * value < least) [best, least] = [step, sign * value];
-  }
-  return best;
 }
 
 function resultOf(row: Row, steps: Step[]): TrialResult {

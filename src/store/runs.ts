@@ -54,6 +54,10 @@ export class Runs {
       .map(({ owns: _owns, ...run }) => run);
   }
 
+  living(): number[] {
+    return this.list().flatMap(({ id, alive }) => (alive ? [id] : []));
+  }
+
   begin(sweep: string, experiments: string[], queue: Run["queue"]): number {
     return this.database.write(() => {
       const { lastInsertRowid } = this.database
@@ -77,6 +81,10 @@ export class Runs {
 
   cancel(sweep: string): void {
     this.database.write(() => this.database.sql("UPDATE runs SET cancelled = 1 WHERE sweep = ?").run(sweep));
+  }
+
+  isCancelled(id: number): boolean {
+    return this.database.sql<number>("SELECT cancelled FROM runs WHERE id = ?").pluck().get(id) === 1;
   }
 
   /** Writes nothing, so that it works on a full disk: readers treat a run that ended like one that was killed. */

@@ -39,6 +39,19 @@ export function isFinished({ state }: Pick<TrialStanding, "state">): boolean {
   return state === "completed" || state === "failed";
 }
 
+/** The earliest of the best steps or, without a metric, the last step. */
+export function bestStep(steps: Step[], metric: Metric | undefined): Step | undefined {
+  if (!metric) return steps.at(-1);
+  const sign = metric.goal === "minimize" ? 1 : -1;
+  let best: Step | undefined;
+  let least = Number.POSITIVE_INFINITY;
+  for (const step of steps) {
+    const value = step.metrics[metric.name];
+    if (typeof value === "number" && sign * value < least) [best, least] = [step, sign * value];
+  }
+  return best;
+}
+
 function jsonOrNull(value: unknown): string | null {
   return value === undefined ? null : JSON.stringify(value);
 }
@@ -79,10 +92,16 @@ export class Trials {
       .map(({ step, metrics }) => ({ step, metrics: JSON.parse(metrics) }));
   }
 
-  /** The metrics of a stored result. */
-  metrics(id: string): Metrics {
-    const metrics = this.database.sql<string | null>("SELECT result -> 'metrics' FROM trials WHERE id = ?");
-    return JSON.parse(metrics.pluck().get(id) ?? "{}");
+  /** The metric in a completed trial's result, or at the best step so far of any other. */
+  value(id: string, metric: Metric | undefined): number | null {
+    if (!metric) return null;
+    const stored = this.database
+      .sql<string | null>("SELECT result -> 'metrics' FROM trials WHERE id = ? AND state = 'completed'")
+      .pluck()
+      .get(id);
+    const metrics: Metrics | undefined = stored ? JSON.parse(stored) : bestStep(this.steps(id), metric)?.metrics;
+    const value = metrics?.[metric.name];
+    return typeof value === "number" ? value : null;
   }
 
   /** Leaves alone those that are already here. */
@@ -119,6 +138,11 @@ export class Trials {
     return [...ids].filter((id) => claim.run(run, id, others).changes > 0);
   }
 
+  /** For a trial that its owner is about to enqueue, and that may have been running when an earlier owner ended. */
+  requeue(id: string): void {
+    this.update(id, "state = 'queued'", "state = 'running'");
+  }
+
   /** For a trial that is in no queue. */
   release(id: string): void {
     this.update(id, "state = 'queued', owner = NULL", UNFINISHED);
@@ -128,7 +152,7 @@ export class Trials {
     const { trial } = event;
     if (event.type === "finished") {
       const write = event.outcome.seconds < DURABLE_FROM_SECONDS ? "write" : "writeDurably";
-      this.database[write](() => this.finish(trial, event.outcome));
+      this.database[write](() => this.finish(trial, this.withTraining(trial, event.outcome)));
       return;
     }
     // A trial without an owner is in no queue, so its event is a late one.
@@ -158,6 +182,19 @@ export class Trials {
       ...[jsonOrNull(runtime), error ?? null, jsonOrNull(result)],
     );
     if (changed) this.replaceSteps(id, steps);
+  }
+
+  /** A trial that only scored another's model has no curve of its own, so it takes that one's curve and time. */
+  private withTraining(id: string, outcome: TrialOutcome): TrialOutcome {
+    if (outcome.state !== "completed" || outcome.steps.length > 0) return outcome;
+    const trainingId = this.database.sql<string | null>("SELECT training_id FROM trials WHERE id = ?").pluck().get(id);
+    const [trained] = trainingId ? this.completedWithTraining(trainingId) : [];
+    if (trained === undefined) return outcome;
+    return {
+      ...outcome,
+      steps: this.steps(trained),
+      seconds: outcome.seconds + (this.standing(trained)?.seconds ?? 0),
+    };
   }
 
   private update(id: string, change: string, condition: string, ...values: unknown[]): boolean {

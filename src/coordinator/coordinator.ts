@@ -1,0 +1,161 @@
+// One run of a sweep, from its first plan until every search is over. Events go into the store, whoever's trial they
+// are of, and the plan follows the store: so it makes no difference which coordinator an event reaches.
+import type { TrialQueue, WorkerInfo } from "../queue/queue.js";
+import { Bell, unlessAborted } from "../queue/waiting.js";
+import type { Store } from "../store/store.js";
+import { taskName } from "../task/registry.js";
+import { Dispatcher } from "./dispatcher.js";
+import { plural } from "./format.js";
+import { jobFor } from "./jobs.js";
+import { Narrator } from "./narrator.js";
+import type { RunOptions } from "./options.js";
+import type { Plan } from "./plan.js";
+import { type CheckedSweep, firstPlan, unplannedTrials } from "./planning.js";
+import { sweepRecord } from "./sweep-record.js";
+
+/** How soon a cancel, or a result that another coordinator stored, is noticed. */
+const POLL_MS = 200;
+const AUDIT_MS = 1000;
+
+export type Ending = "finished" | "detached" | "cancelled" | "interrupted";
+
+export class Coordinator {
+  plan?: Plan;
+  private readonly bell = new Bell();
+  private readonly failure = new AbortController();
+  private readonly halt: AbortSignal;
+  private readonly narrator: Narrator;
+  private workers: WorkerInfo[] = [];
+  private consuming = false;
+  private audited = Number.NEGATIVE_INFINITY;
+
+  constructor(
+    private readonly sweep: CheckedSweep,
+    private readonly store: Store,
+    private readonly queue: TrialQueue,
+    private readonly run: number,
+    private readonly options: RunOptions,
+    private readonly localWorkers: number,
+  ) {
+    this.halt = AbortSignal.any([this.failure.signal, ...(options.signal ? [options.signal] : [])]);
+    this.narrator = new Narrator(sweep, store, options);
+  }
+
+  async coordinate(): Promise<Ending> {
+    try {
+      return await unlessAborted(this.work(), this.halt);
+    } catch (error) {
+      if (this.options.signal?.aborted) return "interrupted";
+      throw error;
+    }
+  }
+
+  private async work(): Promise<Ending> {
+    const { store, queue, run, options } = this;
+    if (!(await this.awaitTurn())) return "cancelled";
+    let revision = store.trials.latestRevision();
+    this.workers = await queue.workers();
+    const plan = await firstPlan(this.sweep, store, options, this.capacity());
+    this.halt.throwIfAborted();
+    this.adopt(plan);
+
+    const dispatcher = new Dispatcher({
+      ...{ store, queue, run, wanted: plan.wanted, shareTraining: !options.detach, notify: this.narrator.notify },
+      jobFor: (trial) => jobFor(store, this.sweep.spec, trial),
+    });
+    for (const trial of plan.wanted.values()) dispatcher.reconsider(trial);
+    plan.onChange = (trial) => dispatcher.reconsider(trial);
+    const abandoned = options.redis ? dispatcher.adoptAbandoned() : 0;
+    if (abandoned > 0)
+      this.narrator.notify(`Stopping ${plural(abandoned, "queued trial")} that no sweep has any more.`);
+
+    if (options.detach) {
+      while (dispatcher.hasWork) await dispatcher.dispatch();
+      this.narrator.workers(this.workers, plan);
+      return plan.wanted.size > 0 ? "detached" : "finished";
+    }
+
+    let cancelled = false;
+    for (;;) {
+      this.halt.throwIfAborted();
+      const rings = this.bell.rings;
+      if (!cancelled && store.runs.isCancelled(run)) {
+        cancelled = true;
+        store.database.write(() => store.sweeps.cancel(this.sweep.spec.name));
+        plan.cancel();
+      }
+      const changes = store.trials.changedSince(revision);
+      revision = changes.at(-1)?.revision ?? revision;
+      for (const standing of changes) {
+        if (!cancelled) plan.absorb(standing);
+        dispatcher.notice(standing);
+      }
+      if (!cancelled) await plan.extend(this.capacity());
+      plan.save();
+      await dispatcher.dispatch();
+      if (plan.wanted.size === 0 && !dispatcher.isStopping) return cancelled ? "cancelled" : "finished";
+      this.consume();
+      if (performance.now() - this.audited > AUDIT_MS) await this.audit(plan, dispatcher);
+      this.narrator.status();
+      await (dispatcher.hasWork ? new Promise(setImmediate) : this.bell.wait(POLL_MS, rings));
+    }
+  }
+
+  /** Two searches over one experiment would propose different trials, so the later run waits. False if cancelled. */
+  private async awaitTurn(): Promise<boolean> {
+    const { name, experiments } = this.sweep.spec;
+    for (let announced = false; !this.store.runs.isCancelled(this.run); announced = true) {
+      const ahead = this.store.runs
+        .list()
+        .filter(({ id, alive, sweep }) => alive && id < this.run && sweep === name)
+        .find((run) => experiments.some((experiment) => run.experiments.includes(experiment.name)));
+      if (!ahead) return true;
+      if (!announced) this.narrator.notify(`${name} is already running in process ${ahead.pid}. Waiting for it.`);
+      // Meanwhile this run's own workers take their share from Redis.
+      if (!this.options.detach) this.consume();
+      if (this.store.sweeps.find(name)) this.narrator.status();
+      await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+      this.halt.throwIfAborted();
+    }
+    return false;
+  }
+
+  /** The plan replaces the experiments' earlier members in one step, so that a kill leaves the old or the new. */
+  private adopt(plan: Plan): void {
+    const { store, sweep, options } = this;
+    store.database.write(() => {
+      const records = plan.lanes.map(({ record }) => record);
+      store.sweeps.save(sweepRecord(store, sweep.spec, options, records, sweep.paths));
+      for (const { name } of records) store.sweeps.clear(sweep.spec.name, name);
+      plan.save();
+    });
+    this.plan = plan;
+    this.narrator.planned(plan);
+    plan.onVerdict = (entry, standing) => this.narrator.verdict(plan, entry, standing);
+  }
+
+  private consume(): void {
+    if (this.consuming) return;
+    this.consuming = true;
+    this.queue.consume(
+      (event) => {
+        this.store.trials.record(event);
+        this.bell.ring();
+      },
+      (error) => this.failure.abort(error),
+    );
+  }
+
+  private async audit(plan: Plan, dispatcher: Dispatcher): Promise<void> {
+    this.workers = await this.queue.workers();
+    this.store.runs.publish(this.run, this.workers, unplannedTrials(this.sweep.spec, plan));
+    if (this.localWorkers === 0) this.narrator.workers(this.workers, plan);
+    await dispatcher.audit();
+    this.audited = performance.now();
+  }
+
+  private capacity(): number {
+    const task = taskName(this.sweep.task);
+    return Math.max(1, this.localWorkers, this.workers.filter(({ tasks }) => tasks.includes(task)).length);
+  }
+}

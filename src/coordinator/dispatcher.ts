@@ -1,0 +1,173 @@
+// Keeps a queue in line with a plan: each wanted trial is in exactly one queue, and no trial that nobody wants runs on.
+// A trial is put in a queue by its owner alone, and passes to another run only when that owner has gone.
+import type { TrialJob, TrialQueue } from "../queue/queue.js";
+import type { Store } from "../store/store.js";
+import type { TrialStanding } from "../store/trials.js";
+import { plural } from "./format.js";
+import { hasScoring } from "./jobs.js";
+import type { PlannedTrial } from "./plan.js";
+
+/** Trials that are enqueued between two looks at the results, so that a huge grid starts at once. */
+const BATCH = 1000;
+
+/** The queue is asked about its oldest trials alone, unless one of them is missing. */
+const AUDITED = 64;
+
+function first(ids: Iterable<string>, count: number): string[] {
+  const some: string[] = [];
+  for (const id of ids) if (some.push(id) === count) break;
+  return some;
+}
+
+export interface DispatcherOptions {
+  store: Store;
+  queue: TrialQueue;
+  run: number;
+  wanted: ReadonlyMap<string, PlannedTrial>;
+  jobFor(trial: PlannedTrial): Promise<TrialJob>;
+  /** Whether a trial may be held back until another has trained its model. */
+  shareTraining: boolean;
+  notify(message: string): void;
+}
+
+export class Dispatcher {
+  private readonly unplaced = new Set<string>();
+  /** Wanted, but owned by another run or waiting for another trial's model. */
+  private readonly postponed = new Set<string>();
+  private readonly owned = new Set<string>();
+  private readonly doubtful = new Set<string>();
+  private readonly stopping = new Set<string>();
+  /** By training id: the trial that trains the model, then those that wait for it. */
+  private readonly training = new Map<string, Set<string>>();
+  private living = "";
+
+  constructor(private readonly options: DispatcherOptions) {}
+
+  get hasWork(): boolean {
+    return this.unplaced.size + this.doubtful.size > 0;
+  }
+
+  get isStopping(): boolean {
+    return this.stopping.size > 0;
+  }
+
+  /** Takes a trial that has joined or left the wanted ones. */
+  reconsider({ id, trainingId }: PlannedTrial): void {
+    if (this.options.wanted.has(id)) {
+      this.unplaced.add(id);
+      return;
+    }
+    this.unplaced.delete(id);
+    this.postponed.delete(id);
+    if (this.owned.has(id)) this.doubtful.add(id);
+    for (const waiting of this.training.get(trainingId) ?? [])
+      if (this.postponed.delete(waiting)) this.unplaced.add(waiting);
+    this.training.get(trainingId)?.delete(id);
+  }
+
+  /** Takes a change that any coordinator has stored. */
+  notice({ id, owner }: TrialStanding): void {
+    const isWanted = this.options.wanted.has(id);
+    if (owner === this.options.run) {
+      if (!isWanted && !this.stopping.has(id)) this.doubtful.add(id);
+      return;
+    }
+    for (const set of [this.owned, this.doubtful, this.stopping]) set.delete(id);
+    if (isWanted && owner === null) this.unplaced.add(id);
+  }
+
+  /** Takes over, and stops, what ended runs left in Redis and no sweep wants any more. Gives how many that is. */
+  adoptAbandoned(): number {
+    const { store, run, wanted } = this.options;
+    const runs = store.runs.list();
+    const active = new Set(runs.map(({ sweep }) => sweep));
+    const left = runs.filter(({ alive }) => !alive).flatMap(({ id }) => store.trials.ownedBy(id));
+    const abandoned = left.filter(
+      (id) => !wanted.has(id) && !store.sweeps.wanting(id).some((sweep) => active.has(sweep)),
+    );
+    const claimed = store.database.write(() => store.trials.claim(abandoned, run, store.runs.living()));
+    for (const id of claimed) {
+      this.owned.add(id);
+      this.doubtful.add(id);
+    }
+    return claimed.length;
+  }
+
+  async dispatch(): Promise<void> {
+    if (this.doubtful.size > 0) await this.stopUnwanted();
+    if (this.unplaced.size === 0) return;
+    const { store, run } = this.options;
+    const ids = first(this.unplaced, BATCH);
+    const ready = ids.filter((id) => !this.waitsForTraining(id));
+    const claimed = store.database.write(() => store.trials.claim(ready, run, store.runs.living()));
+    for (const id of ids) {
+      this.unplaced.delete(id);
+      this.postponed.add(id);
+    }
+    for (const id of claimed) {
+      this.postponed.delete(id);
+      this.owned.add(id);
+    }
+    await this.enqueue(await this.missing(claimed));
+  }
+
+  /** Makes up for what Redis has lost, and for other coordinators that have gone. */
+  async audit(): Promise<void> {
+    const { store, wanted, notify } = this.options;
+    const living = store.runs.living().join();
+    if (living !== this.living || this.postponed.size <= BATCH) for (const id of this.postponed) this.unplaced.add(id);
+    this.living = living;
+
+    const sample = [...first(this.stopping, AUDITED), ...first(this.owned, AUDITED)];
+    if ((await this.missing(sample)).length === 0) return;
+    const missing = await this.missing([...this.owned]);
+    const lost = missing.filter((id) => wanted.has(id));
+    store.database.write(() => {
+      for (const id of missing) if (!wanted.has(id)) store.trials.release(id);
+    });
+    if (lost.length > 0)
+      notify(`The queue no longer has ${plural(lost.length, "trial")}. Adding what is missing again.`);
+    await this.enqueue(lost);
+  }
+
+  private waitsForTraining(id: string): boolean {
+    const trial = this.options.wanted.get(id);
+    if (!trial || !this.options.shareTraining || !hasScoring(trial)) return false;
+    const sharing = this.training.get(trial.trainingId) ?? new Set();
+    this.training.set(trial.trainingId, sharing.add(id));
+    return first(sharing, 1)[0] !== id;
+  }
+
+  /** The queue is asked first: an outcome leaves it only once it is stored, so none can slip between the two looks. */
+  private async missing(ids: string[]): Promise<string[]> {
+    const { store, queue, run } = this.options;
+    if (ids.length === 0) return [];
+    const held = await queue.holding(ids);
+    return store.database.read(() => ids.filter((id) => !held.has(id) && store.trials.standing(id)?.owner === run));
+  }
+
+  private async enqueue(ids: string[]): Promise<void> {
+    const { store, queue, wanted, jobFor } = this.options;
+    if (ids.length === 0) return;
+    store.database.write(() => {
+      for (const id of ids) store.trials.requeue(id);
+    });
+    const jobs: TrialJob[] = [];
+    for (const id of ids) jobs.push(await jobFor(wanted.get(id) as PlannedTrial));
+    await queue.enqueue(jobs);
+  }
+
+  /** A trial that another running sweep still wants is left to finish. */
+  private async stopUnwanted(): Promise<void> {
+    const { store, queue, run, wanted } = this.options;
+    const unwanted = store.database.read(() => {
+      const mine = [...this.doubtful].filter((id) => !wanted.has(id) && store.trials.standing(id)?.owner === run);
+      const active = new Set(mine.length > 0 ? store.runs.list().map(({ sweep }) => sweep) : []);
+      return mine.filter((id) => !store.sweeps.wanting(id).some((sweep) => active.has(sweep)));
+    });
+    this.doubtful.clear();
+    if (unwanted.length === 0) return;
+    for (const id of unwanted) this.stopping.add(id);
+    await queue.stop(unwanted);
+  }
+}

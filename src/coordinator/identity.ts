@@ -1,0 +1,37 @@
+// A trial's id is a hash of all that decides its numbers. Stored results are found by it, so the recipe never changes.
+import { sha256 } from "../support/hash.js";
+import { canonicalJson } from "../support/json.js";
+import type { InputFile, Metric, PreparedTrial, Task } from "../task/task.js";
+
+export interface Identity {
+  id: string;
+  /** Leaves out the settings that only score the trained model. */
+  trainingId: string;
+}
+
+/** 64 bits: among a million trials, the odds that any two collide are 1 in 37 million. */
+export function shortHash(text: string): string {
+  return sha256(text).slice(0, 16);
+}
+
+const inputHashes = new WeakMap<InputFile[], string>();
+
+function hashOfInputs(inputs: InputFile[]): string {
+  let hash = inputHashes.get(inputs);
+  if (hash === undefined) {
+    hash = sha256(JSON.stringify(inputs.map((input) => `${input.sha256} ${input.name}`).sort()));
+    inputHashes.set(inputs, hash);
+  }
+  return hash;
+}
+
+export function identify(
+  task: Pick<Task, "kind" | "version">,
+  { training, scoring, inputs }: PreparedTrial,
+  seed: number,
+  metric: Metric | undefined,
+): Identity {
+  const setting = JSON.stringify([task.kind, task.version, seed, metric?.name, metric?.goal, hashOfInputs(inputs)]);
+  const trained = setting + canonicalJson(training);
+  return { id: shortHash(trained + canonicalJson(scoring)), trainingId: shortHash(trained) };
+}

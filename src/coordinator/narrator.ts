@@ -1,0 +1,75 @@
+// What a run tells its user as it goes.
+import type { WorkerInfo } from "../queue/queue.js";
+import type { Store } from "../store/store.js";
+import type { TrialStanding } from "../store/trials.js";
+import { taskName } from "../task/registry.js";
+import { formatDuration, formatNumber, formatTrial, oneLine, plural } from "./format.js";
+import type { RunOptions } from "./options.js";
+import type { Entry, Plan } from "./plan.js";
+import { type CheckedSweep, countOrigins, formatOrigins, unplannedTrials } from "./planning.js";
+
+const STATUS_MS = 500;
+
+/** Reading the status costs more in a larger sweep, so it is read less often there: at most this share of the time. */
+const STATUS_SHARE = 0.01;
+
+export class Narrator {
+  readonly notify: (message: string) => void;
+  private nextStatus = 0;
+  private lacksWorkers = false;
+
+  constructor(
+    private readonly sweep: CheckedSweep,
+    private readonly store: Store,
+    private readonly options: RunOptions,
+  ) {
+    this.notify = options.notify ?? (() => {});
+  }
+
+  planned(plan: Plan): void {
+    const { spec } = this.sweep;
+    this.notify(`${spec.name}: ${formatOrigins(countOrigins(plan), unplannedTrials(spec, plan))}`);
+    const inRedis = this.store.runs.list().some(({ sweep, alive }) => sweep === spec.name && !alive);
+    if (inRedis && !this.options.redis && plan.wanted.size > 0) {
+      this.notify(
+        "warning: an earlier run left trials in Redis. They run again here; to collect them instead, pass --redis.",
+      );
+    }
+  }
+
+  verdict(plan: Plan, { trial, experiment, params, proposal, verdict }: Entry, standing?: TrialStanding): void {
+    const metric = plan.trials.get(trial)?.metric?.name;
+    const details = [
+      typeof verdict?.value === "number" && `${metric} ${formatNumber(verdict.value)}`,
+      typeof standing?.seconds === "number" && formatDuration(standing.seconds),
+      standing?.error,
+    ];
+    const name = formatTrial({ experiment, params, seed: proposal.seed }, this.sweep.varying.get(experiment));
+    const count = `[${plan.trials.size - plan.wanted.size}/${plan.trials.size}]`;
+    const said = details.filter(Boolean).join(", ");
+    this.notify(oneLine(`${count} ${verdict?.state} ${trial} ${name}${said && `: ${said}`}`));
+  }
+
+  /** Speaks once each time that the last worker able to run this sweep's trials goes. */
+  workers(workers: WorkerInfo[], plan: Plan): void {
+    const { task } = this.sweep;
+    const lacksWorkers = plan.wanted.size > 0 && !workers.some(({ tasks }) => tasks.includes(taskName(task)));
+    if (lacksWorkers && !this.lacksWorkers) {
+      const cause =
+        workers.length === 0
+          ? "No worker is connected"
+          : `No worker can run these trials (${plural(workers.length, "worker")} connected, none taking ${taskName(task)})`;
+      const command = `sweep worker --redis URL${task.kind === "command" ? " --allow-commands" : ""}`;
+      const here = this.options.detach ? "" : ", or run again with --workers N to use this machine";
+      this.notify(`${cause}, so the trials are waiting. Start one with \`${command}\`${here}.`);
+    }
+    this.lacksWorkers = lacksWorkers;
+  }
+
+  status(): void {
+    const start = performance.now();
+    if (!this.options.onStatus || start < this.nextStatus) return;
+    this.options.onStatus(this.store.status(this.sweep.spec.name));
+    this.nextStatus = start + Math.max(STATUS_MS, (performance.now() - start) / STATUS_SHARE);
+  }
+}

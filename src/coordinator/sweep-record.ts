@@ -1,0 +1,58 @@
+// What the store keeps of a sweep file. Runs of different experiments add up, so the record covers the earlier ones too.
+import { basename, isAbsolute, relative, resolve, sep } from "node:path";
+import { sweepSettings } from "../spec/schema.js";
+import type { LoadOptions, SweepSpec } from "../spec/spec.js";
+import type { ExperimentRecord, SweepRecord } from "../store/records.js";
+import type { Store } from "../store/store.js";
+import { packageVersion } from "../support/package.js";
+import type { PathAliases } from "./path-aliases.js";
+
+function portablePath(file: string): string {
+  const path = relative(process.cwd(), resolve(file));
+  return isAbsolute(path) || path.startsWith(`..${sep}`) ? basename(file) : path.split(sep).join("/");
+}
+
+/** One list of `--set` values that gives each experiment those that it ran under. */
+function combinedSets(ran: ExperimentRecord[], latest: string[], names: string[]): string[] {
+  const ownerOf = (flag: string): string | undefined => names.findLast((name) => flag.startsWith(`${name}.`));
+  const isForSweep = (flag: string): boolean => [...Object.keys(sweepSettings), "name"].includes(flag.split(/[.=]/)[0]);
+  const common = latest.filter((flag) => isForSweep(flag) || ran.every(({ set }) => set?.includes(flag)));
+  const own = ran.flatMap(({ name, set = [] }) => {
+    const rest = set.filter((flag) => !common.includes(flag) && !isForSweep(flag));
+    const general = rest.filter((flag) => ownerOf(flag) === undefined).map((flag) => `${name}.${flag}`);
+    return [...general, ...rest.filter((flag) => ownerOf(flag) === name)];
+  });
+  // Of two flags for one experiment the later wins, and the experiment's own must stay the winner.
+  const isScoped = (flag: string): boolean => own.length > 0 && ownerOf(flag) !== undefined;
+  return [...common.filter((flag) => !isScoped(flag)), ...own, ...common.filter(isScoped)];
+}
+
+export function sweepRecord(
+  store: Store,
+  spec: SweepSpec,
+  options: LoadOptions,
+  running: ExperimentRecord[],
+  paths: PathAliases,
+): SweepRecord {
+  const set = (options.set ?? []).map((flag) => paths.hideWithin(flag));
+  const before = store.sweeps
+    .find(spec.name)
+    ?.experiments.filter(({ name }) => store.sweeps.hasMembers(spec.name, name));
+  const known = [...running.map((record) => (set.length > 0 ? { ...record, set } : record)), ...(before ?? [])];
+  const experiments = spec.allExperiments.map(
+    ({ name, metric }) =>
+      known.find((record) => record.name === name) ?? {
+        name,
+        metric: metric && { name: metric.name, goal: metric.goal },
+      },
+  );
+  const ran = experiments.filter((record) => known.includes(record));
+  const names = experiments.map(({ name }) => name).sort((a, b) => a.length - b.length);
+  const command = [
+    ...["sweep", "run", portablePath(spec.file)],
+    ...(options.profile === undefined ? [] : ["--profile", options.profile]),
+    ...(ran.length < experiments.length ? ran.flatMap(({ name }) => ["--only", name]) : []),
+    ...combinedSets(ran, set, names).flatMap((flag) => ["--set", flag]),
+  ];
+  return { name: spec.name, command, version: packageVersion, experiments, report: spec.report };
+}
