@@ -3,12 +3,15 @@
 import { Command, CommanderError } from "commander";
 import { InputError } from "../support/errors.js";
 import { packageVersion } from "../support/package.js";
+import { registerCancel } from "./cancel.js";
 import { registerData } from "./data.js";
 import { registerExport } from "./export.js";
 import { registerImport } from "./import.js";
+import { registerLogs } from "./logs.js";
 import { registerRun } from "./run.js";
 import { registerScore } from "./score.js";
 import { registerSetup } from "./setup.js";
+import { registerStatus } from "./status.js";
 
 const program = new Command("sweep")
   .description("Run experiment sweeps and turn them into tables and figures")
@@ -16,6 +19,9 @@ const program = new Command("sweep")
   .exitOverride();
 
 registerRun(program);
+registerStatus(program);
+registerLogs(program);
+registerCancel(program);
 registerExport(program);
 registerImport(program);
 registerScore(program);

@@ -6,7 +6,6 @@ import type { Store } from "../store/store.js";
 import { taskName } from "../task/registry.js";
 import { Dispatcher } from "./dispatcher.js";
 import { plural } from "./format.js";
-import { jobFor } from "./jobs.js";
 import { Narrator } from "./narrator.js";
 import type { RunOptions } from "./options.js";
 import type { Plan } from "./plan.js";
@@ -59,11 +58,8 @@ export class Coordinator {
     this.halt.throwIfAborted();
     this.adopt(plan);
 
-    const dispatcher = new Dispatcher({
-      ...{ store, queue, run, wanted: plan.wanted, shareTraining: !options.detach, notify: this.narrator.notify },
-      jobFor: (trial) => jobFor(store, this.sweep.spec, trial),
-    });
-    for (const trial of plan.wanted.values()) dispatcher.reconsider(trial);
+    const { notify } = this.narrator;
+    const dispatcher = new Dispatcher({ store, queue, run, plan, shareTraining: !options.detach, notify });
     plan.onChange = (trial) => dispatcher.reconsider(trial);
     const abandoned = options.redis ? dispatcher.adoptAbandoned() : 0;
     if (abandoned > 0)

@@ -4,8 +4,8 @@ import type { TrialJob, TrialQueue } from "../queue/queue.js";
 import type { Store } from "../store/store.js";
 import type { TrialStanding } from "../store/trials.js";
 import { plural } from "./format.js";
-import { hasScoring } from "./jobs.js";
-import type { PlannedTrial } from "./plan.js";
+import { hasScoring, jobFor } from "./jobs.js";
+import type { Plan, PlannedTrial } from "./plan.js";
 
 /** Trials that are enqueued between two looks at the results, so that a huge grid starts at once. */
 const BATCH = 1000;
@@ -23,10 +23,10 @@ export interface DispatcherOptions {
   store: Store;
   queue: TrialQueue;
   run: number;
-  wanted: ReadonlyMap<string, PlannedTrial>;
-  jobFor(trial: PlannedTrial): Promise<TrialJob>;
+  /** Without one it only stops trials. */
+  plan?: Plan;
   /** Whether a trial may be held back until another has trained its model. */
-  shareTraining: boolean;
+  shareTraining?: boolean;
   notify(message: string): void;
 }
 
@@ -41,7 +41,12 @@ export class Dispatcher {
   private readonly training = new Map<string, Set<string>>();
   private living = "";
 
-  constructor(private readonly options: DispatcherOptions) {}
+  private readonly wanted: ReadonlyMap<string, PlannedTrial>;
+
+  constructor(private readonly options: DispatcherOptions) {
+    this.wanted = options.plan?.wanted ?? new Map();
+    for (const id of this.wanted.keys()) this.unplaced.add(id);
+  }
 
   get hasWork(): boolean {
     return this.unplaced.size + this.doubtful.size > 0;
@@ -53,7 +58,7 @@ export class Dispatcher {
 
   /** Takes a trial that has joined or left the wanted ones. */
   reconsider({ id, trainingId }: PlannedTrial): void {
-    if (this.options.wanted.has(id)) {
+    if (this.wanted.has(id)) {
       this.unplaced.add(id);
       return;
     }
@@ -67,7 +72,7 @@ export class Dispatcher {
 
   /** Takes a change that any coordinator has stored. */
   notice({ id, owner }: TrialStanding): void {
-    const isWanted = this.options.wanted.has(id);
+    const isWanted = this.wanted.has(id);
     if (owner === this.options.run) {
       if (!isWanted && !this.stopping.has(id)) this.doubtful.add(id);
       return;
@@ -78,12 +83,12 @@ export class Dispatcher {
 
   /** Takes over, and stops, what ended runs left in Redis and no sweep wants any more. Gives how many that is. */
   adoptAbandoned(): number {
-    const { store, run, wanted } = this.options;
+    const { store, run } = this.options;
     const runs = store.runs.list();
     const active = new Set(runs.map(({ sweep }) => sweep));
     const left = runs.filter(({ alive }) => !alive).flatMap(({ id }) => store.trials.ownedBy(id));
     const abandoned = left.filter(
-      (id) => !wanted.has(id) && !store.sweeps.wanting(id).some((sweep) => active.has(sweep)),
+      (id) => !this.wanted.has(id) && !store.sweeps.wanting(id).some((sweep) => active.has(sweep)),
     );
     const claimed = store.database.write(() => store.trials.claim(abandoned, run, store.runs.living()));
     for (const id of claimed) {
@@ -113,7 +118,7 @@ export class Dispatcher {
 
   /** Makes up for what Redis has lost, and for other coordinators that have gone. */
   async audit(): Promise<void> {
-    const { store, wanted, notify } = this.options;
+    const { store, notify } = this.options;
     const living = store.runs.living().join();
     if (living !== this.living || this.postponed.size <= BATCH) for (const id of this.postponed) this.unplaced.add(id);
     this.living = living;
@@ -121,9 +126,9 @@ export class Dispatcher {
     const sample = [...first(this.stopping, AUDITED), ...first(this.owned, AUDITED)];
     if ((await this.missing(sample)).length === 0) return;
     const missing = await this.missing([...this.owned]);
-    const lost = missing.filter((id) => wanted.has(id));
+    const lost = missing.filter((id) => this.wanted.has(id));
     store.database.write(() => {
-      for (const id of missing) if (!wanted.has(id)) store.trials.release(id);
+      for (const id of missing) if (!this.wanted.has(id)) store.trials.release(id);
     });
     if (lost.length > 0)
       notify(`The queue no longer has ${plural(lost.length, "trial")}. Adding what is missing again.`);
@@ -131,7 +136,7 @@ export class Dispatcher {
   }
 
   private waitsForTraining(id: string): boolean {
-    const trial = this.options.wanted.get(id);
+    const trial = this.wanted.get(id);
     if (!trial || !this.options.shareTraining || !hasScoring(trial)) return false;
     const sharing = this.training.get(trial.trainingId) ?? new Set();
     this.training.set(trial.trainingId, sharing.add(id));
@@ -147,21 +152,21 @@ export class Dispatcher {
   }
 
   private async enqueue(ids: string[]): Promise<void> {
-    const { store, queue, wanted, jobFor } = this.options;
-    if (ids.length === 0) return;
+    const { store, queue, plan } = this.options;
+    if (!plan || ids.length === 0) return;
     store.database.write(() => {
       for (const id of ids) store.trials.requeue(id);
     });
     const jobs: TrialJob[] = [];
-    for (const id of ids) jobs.push(await jobFor(wanted.get(id) as PlannedTrial));
+    for (const id of ids) jobs.push(await jobFor(store, plan.context.spec, this.wanted.get(id) as PlannedTrial));
     await queue.enqueue(jobs);
   }
 
   /** A trial that another running sweep still wants is left to finish. */
   private async stopUnwanted(): Promise<void> {
-    const { store, queue, run, wanted } = this.options;
+    const { store, queue, run } = this.options;
     const unwanted = store.database.read(() => {
-      const mine = [...this.doubtful].filter((id) => !wanted.has(id) && store.trials.standing(id)?.owner === run);
+      const mine = [...this.doubtful].filter((id) => !this.wanted.has(id) && store.trials.standing(id)?.owner === run);
       const active = new Set(mine.length > 0 ? store.runs.list().map(({ sweep }) => sweep) : []);
       return mine.filter((id) => !store.sweeps.wanting(id).some((sweep) => active.has(sweep)));
     });

@@ -50,7 +50,7 @@ export class Plan {
   private unsaved = nothingUnsaved();
 
   constructor(
-    private readonly context: PlanContext,
+    readonly context: PlanContext,
     searches: ResumedSearch[],
   ) {
     this.lanes = searches.map((search) => ({ ...search, entries: [], byConfiguration: new Map(), open: 0 }));
