@@ -10,7 +10,9 @@ interface BuiltinTask {
   launcher: Launcher;
 }
 
-const BUILTIN_TASKS: Record<string, () => Promise<BuiltinTask>> = {};
+const BUILTIN_TASKS: Record<string, () => Promise<BuiltinTask>> = {
+  mentions: () => import("../mentions/task.js"),
+};
 
 export async function openTask(spec: SweepSpec, context: TaskContext): Promise<Task> {
   if (spec.task.kind === "command") {

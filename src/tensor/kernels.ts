@@ -1,0 +1,105 @@
+// Matrix primitives without gradients: a TensorFlow op on the native backend, and a stand-in where WASM lacks one.
+import { attribute, nativeOp } from "./native.js";
+import { columnsOf, floats, integers, isNative, type Tensor, tf, valuesOf } from "./tf.js";
+
+export function product(a: Tensor, b: Tensor, transposeA = false, transposeB = false): Tensor {
+  // Eigen takes five times as long over an outer product as over the same broadcast.
+  if (a.shape[transposeA ? 0 : 1] === 1) return tf.mul(tf.reshape(a, [-1, 1]), tf.reshape(b, [1, -1]));
+  if (isNative) {
+    const flags = [attribute.bool("transpose_a", transposeA), attribute.bool("transpose_b", transposeB)];
+    return nativeOp("MatMul", [a, b], flags);
+  }
+  // WASM's product is ten times slower with a transpose flag than after an explicit transpose.
+  return tf.matMul(transposeA ? tf.transpose(a) : a, transposeB ? tf.transpose(b) : b);
+}
+
+/** [rows, n] → [n] */
+export function sumOfRows(matrix: Tensor): Tensor {
+  return isNative ? nativeOp("BiasAddGrad", [matrix]) : tf.sum(matrix, 0);
+}
+
+/** The gradient through a relu, from its output. These two ops take a third of the time of `ReluGrad`. */
+export function throughRelu(gradient: Tensor, output: Tensor): Tensor {
+  return tf.mul(gradient, tf.sign(output));
+}
+
+export function takeRows(table: Tensor, indices: Int32Array): Tensor {
+  if (!isNative) return tf.gather(table, integers(indices));
+  return nativeOp("GatherV2", [table, (session) => session.int32(indices), (session) => session.int32([0], [])]);
+}
+
+/** The adjoint of `takeRows`: row `r` of `rows` is added to row `indices[r]` of the result. */
+export function scatterRows(rows: Tensor, indices: Int32Array, count: number): Tensor {
+  if (isNative) {
+    return nativeOp("UnsortedSegmentSum", [rows, (session) => session.int32(indices), (s) => s.int32([count], [])]);
+  }
+  const selection = new SparseMatrix(indices.length, count, indices.length);
+  for (const [row, index] of indices.entries()) selection.add(row, index, 1);
+  return selection.times(rows, true);
+}
+
+/** The column-wise maximum of each run of rows. `segments` numbers the runs 0, 1, 2… without a gap. */
+export function maxOfRuns(rows: Tensor, segments: Int32Array): Tensor {
+  if (isNative) return nativeOp("SegmentMax", [rows, (session) => session.int32(segments)]);
+  const [width, values] = [columnsOf(rows), valuesOf(rows)];
+  const count = segments[segments.length - 1] + 1;
+  const result = new Float32Array(count * width).fill(-Infinity);
+  for (const [row, segment] of segments.entries()) {
+    for (let column = 0; column < width; column++) {
+      result[segment * width + column] = Math.max(result[segment * width + column], values[row * width + column]);
+    }
+  }
+  return floats(result, [count, width]);
+}
+
+/** A constant matrix with few entries. One product with it does the work of several gathers and additions. */
+export class SparseMatrix {
+  private readonly positions: Int32Array;
+  private readonly weights: Float32Array;
+  private size = 0;
+
+  constructor(
+    readonly rows: number,
+    readonly columns: number,
+    capacity: number,
+  ) {
+    this.positions = new Int32Array(2 * capacity);
+    this.weights = new Float32Array(capacity);
+  }
+
+  add(row: number, column: number, weight: number): void {
+    this.positions[2 * this.size] = row;
+    this.positions[2 * this.size + 1] = column;
+    this.weights[this.size++] = weight;
+  }
+
+  times(dense: Tensor, transposed = false): Tensor {
+    if (!isNative) return this.timesInJavaScript(dense, transposed);
+    const weights = floats(this.weights.subarray(0, this.size));
+    const result = nativeOp(
+      "SparseTensorDenseMatMul",
+      [
+        (session) => session.int32(this.positions.subarray(0, 2 * this.size), [this.size, 2]),
+        weights,
+        (session) => session.int64([this.rows, this.columns]),
+        dense,
+      ],
+      [attribute.bool("adjoint_a", transposed)],
+    );
+    weights.dispose();
+    return result;
+  }
+
+  private timesInJavaScript(dense: Tensor, transposed: boolean): Tensor {
+    const [width, values] = [columnsOf(dense), valuesOf(dense)];
+    const height = transposed ? this.columns : this.rows;
+    const result = new Float32Array(height * width);
+    for (let entry = 0; entry < this.size; entry++) {
+      const target = this.positions[2 * entry + (transposed ? 1 : 0)] * width;
+      const source = this.positions[2 * entry + (transposed ? 0 : 1)] * width;
+      const weight = this.weights[entry];
+      for (let column = 0; column < width; column++) result[target + column] += weight * values[source + column];
+    }
+    return floats(result, [height, width]);
+  }
+}
