@@ -7,7 +7,9 @@ import { registerCancel } from "./cancel.js";
 import { registerData } from "./data.js";
 import { registerExport } from "./export.js";
 import { registerImport } from "./import.js";
+import { registerInit } from "./init.js";
 import { registerLogs } from "./logs.js";
+import { registerPredict } from "./predict.js";
 import { registerRun } from "./run.js";
 import { registerScore } from "./score.js";
 import { registerSetup } from "./setup.js";
@@ -26,6 +28,8 @@ registerExport(program);
 registerImport(program);
 registerScore(program);
 registerData(program);
+registerPredict(program);
+registerInit(program);
 registerSetup(program);
 
 // A reader that has had enough, such as `head`, is no error.
