@@ -7,6 +7,7 @@
 import type { EarlyStopping } from "../spec/spec.js";
 import { countBelow } from "./axis.js";
 import { type Configuration, mean } from "./configuration.js";
+import type { Verdict } from "./search.js";
 
 /** How many standard errors a configuration with missing seeds must trail by. */
 const CAUTION = 1;
@@ -93,9 +94,12 @@ export class Asha {
     return [...this.running.keys()].filter((candidate) => this.stopIfLagging(candidate, rung));
   }
 
-  end(configuration: Configuration, seed: number, completed: boolean): void {
+  end(configuration: Configuration, seed: number, state: Verdict["state"]): void {
     const trials = this.running.get(configuration);
-    if (completed) this.fullLength = Math.max(this.fullLength ?? 0, trials?.get(seed)?.steps.size ?? 0) || undefined;
+    const progress = trials?.get(seed);
+    if (progress && state === "completed") this.fullLength = Math.max(this.fullLength ?? 0, progress.steps.size);
+    // After a restart, the coordinator keeps to what an earlier run decided.
+    if (progress && state === "pruned") configuration.stopped ??= { rung: progress.rung, loss: progress.best };
     trials?.delete(seed);
     if (trials?.size === 0) this.running.delete(configuration);
   }

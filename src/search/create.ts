@@ -70,7 +70,7 @@ class ExperimentSearch implements Search {
     const proposals: Proposal[] = [];
     while (this.stage === "searching") {
       const full = this.configurations.length >= this.plan.limit;
-      if (!full && this.plan.paced && proposals.length >= room && this.untold > 0) break;
+      if (!full && this.plan.paced && proposals.length >= room) break;
       const params = full ? undefined : this.sampler.next(this.configurations);
       if (params) for (const proposal of this.add(params)) proposals.push(proposal);
       else this.stage = "waiting";
@@ -95,7 +95,7 @@ class ExperimentSearch implements Search {
     const loss = value !== null && Number.isFinite(value) ? this.sign * value : null;
     configuration.outcomes.set(seed, { state, loss });
     this.untold--;
-    this.asha?.end(configuration, seed, state === "completed");
+    this.asha?.end(configuration, seed, state);
     const target = this.experiment.metric?.target;
     if (this.stage !== "searching" || target === undefined) return;
     if ((meanLoss(configuration, this.experiment.seeds) ?? Infinity) <= this.sign * target) this.stage = "waiting";

@@ -3,8 +3,10 @@
 // - Kernels span all parameters at once, so that parameters that act together are searched together.
 // - Good configurations are weighted by rank, which the metric's scale and outliers cannot upset.
 // - The bandwidth follows the spread of the good configurations, above a floor that falls as results come in.
-// - Running configurations count among the rest (a "constant liar"), which keeps parallel workers apart.
+// - Such a model soon settles on one valley, so some proposals draw one parameter afresh from its prior.
+// - Running and failed configurations count among the rest (a "constant liar"), which keeps parallel workers apart.
 // - The first draws are Sobol points, and no configuration is proposed twice.
+import type { Json } from "../support/json.js";
 import { Random } from "../support/random.js";
 import type { Params } from "../task/task.js";
 import { type Axis, assemble, type Cell, cellsOf } from "./axis.js";
@@ -12,34 +14,36 @@ import { type Configuration, mean, rankScored } from "./configuration.js";
 import { middle, Parzen, type Smoothing } from "./parzen.js";
 import { sobol } from "./sequences.js";
 
-export const K = {
-  startup: 10,
-  candidates: 24,
-  gamma: 0.15,
-  scott: 0.7,
-  floor: 1.5,
-  least: 0.005,
-  power: 2,
-  mutation: 2,
-  wide: 1,
-};
+const STARTUP_RESULTS = 10;
+const CANDIDATES = 24;
+/** In a small space most draws have been tried already. */
+const MAX_DRAWS = 240;
+const GOOD_SHARE = 0.2;
 const MAX_GOOD = 25;
 /** Only the latest of the rest are modelled, which bounds the cost of a proposal. */
 const MAX_REST = 500;
+const FRESH_SHARE = 0.2;
+const LEAST_BANDWIDTH = 0.005;
 
-function keyOf(cells: Cell[]): string {
-  return cells.map(middle).join();
+interface Candidate {
+  values: Json[];
+  point: Cell[];
 }
 
+function keyOf(point: Cell[]): string {
+  return point.map(middle).join();
+}
+
+/** Scott's rule on the good configurations. Both models share it, so that their ratio reflects the data alone. */
 function smoothingFor(good: Cell[][], results: number): Smoothing {
-  const floor = Math.max(K.least, K.floor / results);
-  const shrink = K.scott * good.length ** (-1 / (good[0].length + 4));
+  const floor = Math.max(LEAST_BANDWIDTH, 1.5 / results);
+  const shrink = good.length ** (-1 / (good[0].length + 4));
   const bandwidths = good[0].map((_, axis) => {
-    const shares = good.map((cells) => middle(cells[axis]));
+    const shares = good.map((point) => middle(point[axis]));
     const centre = mean(shares);
     return Math.max(floor, shrink * Math.sqrt(mean(shares.map((share) => (share - centre) ** 2))));
   });
-  return { bandwidths, mutation: K.mutation / (good.length + K.mutation) };
+  return { bandwidths, mutation: 2 / (good.length + 2) };
 }
 
 export class Tpe {
@@ -61,11 +65,14 @@ export class Tpe {
   /** The draw depends on the seed and on `history` alone, so a restart changes nothing. */
   next(history: Configuration[]): Params | undefined {
     for (const { params } of history.slice(this.points.length)) {
-      this.points.push(this.locate(params));
-      this.taken.add(keyOf(this.points[this.points.length - 1]));
+      const point = this.locate(params);
+      this.points.push(point);
+      this.taken.add(keyOf(point));
     }
     const ranked = rankScored(history, this.seeds);
-    return (ranked.length >= K.startup ? this.fromModel(ranked, history) : undefined) ?? this.fromStartup();
+    const chosen = ranked.length >= STARTUP_RESULTS ? this.fromModel(ranked, history) : undefined;
+    if (!chosen) return this.fromStartup();
+    return assemble(this.axes, (axis) => (axis.size > 1 ? chosen.values[this.varying.indexOf(axis)] : axis.at(0)));
   }
 
   private locate(params: Params): Cell[] {
@@ -79,42 +86,34 @@ export class Tpe {
     return undefined;
   }
 
-  private fromModel(ranked: Configuration[], history: Configuration[]): Params | undefined {
-    const best = new Set(ranked.slice(0, Math.min(MAX_GOOD, Math.ceil(K.gamma * ranked.length))));
+  private fromModel(ranked: Configuration[], history: Configuration[]): Candidate | undefined {
+    const best = new Set(ranked.slice(0, Math.min(MAX_GOOD, Math.ceil(GOOD_SHARE * ranked.length))));
     const good = [...best].map(({ index }) => this.points[index]);
-    const rest = history
-      .filter((configuration) => !best.has(configuration))
-      .slice(-MAX_REST)
-      .map(({ index }) => this.points[index]);
     const smoothing = smoothingFor(good, ranked.length);
-    const goodModel = new Parzen(
-      this.varying,
-      good,
-      good.map((_, rank) => (good.length - rank) ** K.power),
-      smoothing,
-    );
-    const restModel = new Parzen(
-      this.varying,
-      rest,
-      rest.map(() => 1),
-      { ...smoothing, bandwidths: smoothing.bandwidths.map((b) => b * K.wide) },
-    );
+    const weights = good.map((_, rank) => (good.length - rank) ** 2);
+    const goodModel = new Parzen(this.varying, good, weights, smoothing);
 
     const random = new Random(this.samplerSeed, "tpe", history.length);
-    let winner: { params: Params; score: number } | undefined;
-    for (let draw = 0, fresh = 0; fresh < K.candidates && draw < 10 * K.candidates; draw++) {
-      const shares = goodModel.sample(random);
-      const values = this.varying.map((axis, at) => axis.quantile(shares[at]));
-      const point = this.varying.flatMap((axis, at) => [axis.cell(values[at]) ?? ([shares[at], shares[at]] as const)]);
-      if (this.taken.has(keyOf(point))) continue;
-      fresh++;
-      const score = goodModel.logDensity(point) - restModel.logDensity(point);
-      if (winner && score <= winner.score) continue;
-      winner = {
-        params: assemble(this.axes, (axis) => (axis.size > 1 ? values[this.varying.indexOf(axis)] : axis.at(0))),
-        score,
-      };
+    if (random.uniform() < FRESH_SHARE) {
+      const axis = random.below(this.varying.length);
+      return this.untried(1, () => goodModel.sample(random).with(axis, random.uniform()))[0];
     }
-    return winner?.params;
+    const others = history.filter((configuration) => !best.has(configuration)).slice(-MAX_REST);
+    const rest = others.map(({ index }) => this.points[index]);
+    const restModel = new Parzen(this.varying, rest, Array(rest.length).fill(1), smoothing);
+    const candidates = this.untried(CANDIDATES, () => goodModel.sample(random));
+    const scores = candidates.map(({ point }) => goodModel.logDensity(point) - restModel.logDensity(point));
+    return candidates[scores.indexOf(Math.max(...scores))];
+  }
+
+  private untried(count: number, drawShares: () => number[]): Candidate[] {
+    const candidates: Candidate[] = [];
+    for (let draw = 0; candidates.length < count && draw < MAX_DRAWS; draw++) {
+      const shares = drawShares();
+      const values = this.varying.map((axis, at) => axis.quantile(shares[at]));
+      const point = this.varying.map((axis, at): Cell => axis.cell(values[at]) ?? [shares[at], shares[at]]);
+      if (!this.taken.has(keyOf(point))) candidates.push({ values, point });
+    }
+    return candidates;
   }
 }
