@@ -58,6 +58,7 @@ export class WorkerPool {
   }
 
   start(source: TrialSource): void {
+    if (this.slots.length > 0) this.supervisor.start();
     source.onWork(() => this.bell.ring());
     this.loops = this.slots.map((slot) => this.serve(slot, source).catch(this.options.fail));
   }

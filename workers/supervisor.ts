@@ -30,7 +30,6 @@ export class Supervisor {
 
   /** A value of `ATTEMPT_VARIABLE` for a process that is about to start. */
   newMark(): string {
-    if (!this.shell) this.start();
     return `${this.id}/${this.marks++}/`;
   }
 
@@ -52,7 +51,7 @@ export class Supervisor {
     await once(shell, "exit");
   }
 
-  private start(): void {
+  start(): void {
     const shell = spawn("/bin/sh", ["-c", SCRIPT, "sweep-supervisor", this.id, this.scratch], {
       detached: true,
       stdio: ["pipe", "ignore", "ignore"],
@@ -79,8 +78,9 @@ export function kill(id: number): void {
 
 export async function killMarked(mark: string): Promise<void> {
   const ids = (await readdir("/proc").catch(() => [])).filter((name) => /^\d+$/.test(name));
-  for (const id of ids) {
+  const killIfMarked = async (id: string): Promise<void> => {
     const environment = await readFile(`/proc/${id}/environ`, "latin1").catch(() => "");
     if (environment.includes(`${ATTEMPT_VARIABLE}=${mark}`)) kill(Number(id));
-  }
+  };
+  await Promise.all(ids.map(killIfMarked));
 }

@@ -3,13 +3,16 @@ const { abs, cos, exp, log10, log2, PI, sin, sqrt } = Math;
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 
 function box(ranges, value, least = 0) {
-  const parameters = Object.fromEntries(ranges.map(([min, max], at) => [`x${at}`, { distribution: "uniform", min, max }]));
+  const parameters = Object.fromEntries(
+    ranges.map(([min, max], at) => [`x${at}`, { distribution: "uniform", min, max }]),
+  );
   return { parameters, least, value: (params) => value(ranges.map((_, at) => params[`x${at}`])) };
 }
 
 const cube = (dimensions, min, max) => Array(dimensions).fill([min, max]);
 
-const branin = ([x, y]) => (y - (5.1 * x * x) / (4 * PI * PI) + (5 * x) / PI - 6) ** 2 + 10 * (1 - 1 / (8 * PI)) * cos(x) + 10;
+const branin = ([x, y]) =>
+  (y - (5.1 * x * x) / (4 * PI * PI) + (5 * x) / PI - 6) ** 2 + 10 * (1 - 1 / (8 * PI)) * cos(x) + 10;
 
 // biome-ignore format: a table
 const HARTMANN = [
@@ -19,12 +22,17 @@ const HARTMANN = [
   { height: 3.2, widths: [17, 8, 0.05, 10, 0.1, 14], centre: [0.4047, 0.8828, 0.8732, 0.5743, 0.1091, 0.0381] },
 ];
 const hartmann = (x) =>
-  -sum(HARTMANN.map(({ height, widths, centre }) => height * exp(-sum(x.map((v, i) => widths[i] * (v - centre[i]) ** 2)))));
+  -sum(
+    HARTMANN.map(({ height, widths, centre }) => height * exp(-sum(x.map((v, i) => widths[i] * (v - centre[i]) ** 2)))),
+  );
 
 const rosenbrock = (x) => sum(x.slice(1).map((next, i) => 100 * (next - x[i] ** 2) ** 2 + (1 - x[i]) ** 2));
 
 const ackley = (x) =>
-  20 + Math.E - 20 * exp(-0.2 * sqrt(sum(x.map((v) => v * v)) / x.length)) - exp(sum(x.map((v) => cos(2 * PI * v))) / x.length);
+  20 +
+  Math.E -
+  20 * exp(-0.2 * sqrt(sum(x.map((v) => v * v)) / x.length)) -
+  exp(sum(x.map((v) => cos(2 * PI * v))) / x.length);
 
 const styblinskiTang = (x) => sum(x.map((v) => v ** 4 - 16 * v * v + 5 * v)) / 2;
 
@@ -36,7 +44,8 @@ function levy(x) {
   return sin(PI * w[0]) ** 2 + sum(inner) + (w.at(-1) - 1) ** 2 * (1 + sin(2 * PI * w.at(-1)) ** 2);
 }
 
-const griewank = (x) => 1 + sum(x.map((v) => v * v)) / 4000 - x.reduce((product, v, i) => product * cos(v / sqrt(i + 1)), 1);
+const griewank = (x) =>
+  1 + sum(x.map((v) => v * v)) / 4000 - x.reduce((product, v, i) => product * cos(v / sqrt(i + 1)), 1);
 
 const camel = ([x, y]) => (4 - 2.1 * x * x + x ** 4 / 3) * x * x + x * y + (4 * y * y - 4) * y * y;
 
@@ -61,7 +70,14 @@ const mixed = {
 
 // Ranges that usually centre on the optimum are moved off it, since a sampler may favour the middle.
 export const FUNCTIONS = {
-  Branin: box([[-5, 10], [0, 15]], branin, 5 / (4 * PI)),
+  Branin: box(
+    [
+      [-5, 10],
+      [0, 15],
+    ],
+    branin,
+    5 / (4 * PI),
+  ),
   "Hartmann-6": box(cube(6, 0, 1), hartmann, -3.322368011415515),
   "Rosenbrock-4": box(cube(4, -5, 10), rosenbrock),
   "Ackley-5": box(cube(5, -15, 30), ackley),
@@ -70,5 +86,12 @@ export const FUNCTIONS = {
   "Rastrigin-4": box(cube(4, -3.12, 7.12), rastrigin),
   "Levy-10": box(cube(10, -6, 14), levy),
   "Griewank-8": box(cube(8, -300, 900), griewank),
-  "Six-hump camel": box([[-3, 3], [-2, 2]], camel, -1.0316284534898774),
+  "Six-hump camel": box(
+    [
+      [-3, 3],
+      [-2, 2],
+    ],
+    camel,
+    -1.0316284534898774,
+  ),
 };

@@ -14,6 +14,7 @@ import { registerRun } from "./run.js";
 import { registerScore } from "./score.js";
 import { registerSetup } from "./setup.js";
 import { registerStatus } from "./status.js";
+import { registerWorker } from "./worker.js";
 
 const program = new Command("sweep")
   .description("Run experiment sweeps and turn them into tables and figures")
@@ -24,6 +25,7 @@ registerRun(program);
 registerStatus(program);
 registerLogs(program);
 registerCancel(program);
+registerWorker(program);
 registerExport(program);
 registerImport(program);
 registerScore(program);

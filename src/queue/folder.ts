@@ -30,15 +30,20 @@ export class SweepFolder {
     this.path = resolve(dir);
   }
 
+  /** The path of a trial's entry in one of the folder's parts. An id that came through Redis may not lead elsewhere. */
+  trialPath(part: "logs" | "models" | "work", trial: string, ending = ""): string {
+    return join(this.path, part, encodeURIComponent(trial).replace(/^\./, "%2E") + ending);
+  }
+
   appendLog(trial: string, text: string): void {
     mkdirSync(join(this.path, "logs"), { recursive: true });
-    appendFileSync(join(this.path, "logs", `${trial}.log`), text);
+    appendFileSync(this.trialPath("logs", trial, ".log"), text);
   }
 
   /** Moves `output`, which must be on the same file system, to `models/TRIAL/`, unless it is empty. */
   keepModel(trial: string, output: string): void {
     if (!existsSync(output) || readdirSync(output).length === 0) return;
-    const model = join(this.path, "models", trial);
+    const model = this.trialPath("models", trial);
     mkdirSync(join(this.path, "models"), { recursive: true });
     rmSync(model, { recursive: true, force: true });
     renameSync(output, model);

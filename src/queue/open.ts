@@ -4,6 +4,10 @@ import type { QueueOptions, TrialQueue } from "./queue.js";
 /** The BullMQ queue when there is a Redis URL, and the local one otherwise. Neither loads the other's libraries. */
 export async function openQueue(options: QueueOptions): Promise<TrialQueue> {
   const gpus = options.localWorkers > 0 ? await chooseGpus(options.device, options.notify) : [];
+  if (options.redis) {
+    const { RedisQueue } = await import("./redis/queue.js");
+    return RedisQueue.open(options.redis, options, gpus);
+  }
   const { LocalQueue } = await import("./local/queue.js");
   return new LocalQueue(options, gpus);
 }

@@ -37,6 +37,11 @@ export type TrialEvent =
   | { type: "step"; trial: string; step: Step }
   | { type: "finished"; trial: string; outcome: TrialOutcome };
 
+export function stoppedUnstarted(trial: string): TrialEvent {
+  return { type: "finished", trial, outcome: { state: "stopped", attempts: 0, steps: [], worker: "", seconds: 0 } };
+}
+
+/** One place where a trial can run. A worker process that runs several at once has an entry for each. */
 export interface WorkerInfo {
   name: string;
   host: string;

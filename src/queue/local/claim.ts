@@ -27,10 +27,6 @@ function readJournal(path: string): Progress {
   return progress;
 }
 
-export function workFolder(sweepFolder: SweepFolder, trial: string): string {
-  return join(sweepFolder.path, "work", trial);
-}
-
 export class LocalClaim implements Claim {
   readonly control = new AbortController();
   readonly folder: string;
@@ -43,7 +39,7 @@ export class LocalClaim implements Claim {
     private readonly sweepFolder: SweepFolder,
     private readonly queue: { emit(event: TrialEvent): void; putBack(job: TrialJob): void },
   ) {
-    this.folder = workFolder(sweepFolder, job.id);
+    this.folder = sweepFolder.trialPath("work", job.id);
     this.progress = readJournal(join(this.folder, JOURNAL));
   }
 

@@ -6,8 +6,15 @@ import type { Gpu } from "../../../workers/gpus.js";
 import { WorkerPool } from "../../../workers/pool.js";
 import { taskNames } from "../../task/registry.js";
 import { explainDiskError, SweepFolder } from "../folder.js";
-import type { QueueOptions, TrialEvent, TrialJob, TrialQueue, WorkerInfo } from "../queue.js";
-import { LocalClaim, workFolder } from "./claim.js";
+import {
+  type QueueOptions,
+  stoppedUnstarted,
+  type TrialEvent,
+  type TrialJob,
+  type TrialQueue,
+  type WorkerInfo,
+} from "../queue.js";
+import { LocalClaim } from "./claim.js";
 import { takeFileLease } from "./leases.js";
 
 export class LocalQueue implements TrialQueue, TrialSource {
@@ -62,9 +69,7 @@ export class LocalQueue implements TrialQueue, TrialSource {
   async stop(trials: string[]): Promise<void> {
     for (const trial of trials) {
       this.running.get(trial)?.control.abort("stopped" satisfies Interruption);
-      if (!this.waiting.delete(trial)) continue;
-      const outcome = { state: "stopped" as const, attempts: 0, steps: [], worker: "", seconds: 0 };
-      this.emit({ type: "finished", trial, outcome });
+      if (this.waiting.delete(trial)) this.emit(stoppedUnstarted(trial));
     }
   }
 
@@ -120,10 +125,11 @@ export class LocalQueue implements TrialQueue, TrialSource {
     this.events = [];
     try {
       for (const event of events) {
+        // The handler may enqueue the trial afresh.
+        if (event.type === "finished") this.held.delete(event.trial);
         this.handle(event);
-        if (event.type !== "finished") continue;
-        this.held.delete(event.trial);
-        rmSync(workFolder(this.folder, event.trial), { recursive: true, force: true });
+        if (event.type === "finished")
+          rmSync(this.folder.trialPath("work", event.trial), { recursive: true, force: true });
       }
     } catch (error) {
       this.handle = undefined;

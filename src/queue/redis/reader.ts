@@ -1,0 +1,88 @@
+// Brings a database's events from Redis to its coordinator. They lie in a stream, where a worker adds an outcome in the
+// same fenced step that ends its trial, and stay there until they have been handled.
+import { rmSync } from "node:fs";
+import { TrialFailure } from "../../../workers/claim.js";
+import type { SweepFolder } from "../folder.js";
+import type { TrialEvent } from "../queue.js";
+import { download } from "./blobs.js";
+import type { Connection } from "./connection.js";
+import { ACKNOWLEDGE, CLAIM_LOGS } from "./coordinator-scripts.js";
+import type { Report } from "./names.js";
+
+const BATCH = 200;
+const BLOCK_MS = 2000;
+
+type Entry = Report & { id: string };
+
+export class EventReader {
+  private stopped = false;
+  private acknowledging: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly redis: Connection,
+    private readonly prefix: string,
+    private readonly folder: SweepFolder,
+  ) {}
+
+  /** Rejects with what `handle` throws, leaving that event for the next coordinator. */
+  async run(handle: (event: TrialEvent) => void): Promise<void> {
+    const blocking = this.redis.another();
+    let cursor = await this.acknowledge([]);
+    while (!this.stopped) {
+      const reply = await this.redis.patiently(() =>
+        blocking.xread("COUNT", BATCH, "BLOCK", BLOCK_MS, "STREAMS", `${this.prefix}events`, cursor),
+      );
+      const entries = (reply?.[0][1] ?? []).map(([id, [, trial, , events, , log, , model]]) => {
+        return { id, trial, events, log, model };
+      });
+      if (!this.stopped) await this.writeLogs(entries.filter(({ log }) => log));
+      for (const entry of entries) if (entry.model && !this.stopped) await this.fetchModel(entry);
+      if (this.stopped) return;
+      // No wait may come between handling and acknowledging: what a handler enqueues must reach Redis after both.
+      const finished = entries.filter((entry) => this.deliver(entry, handle));
+      cursor = await this.acknowledge(finished, entries.at(-1)?.id);
+    }
+  }
+
+  /** Settles once all that was handled is acknowledged. */
+  async stop(): Promise<void> {
+    this.stopped = true;
+    await this.acknowledging;
+  }
+
+  private deliver(entry: Entry, handle: (event: TrialEvent) => void): boolean {
+    const events: TrialEvent[] = JSON.parse(entry.events);
+    for (const event of events) {
+      if (event.type === "finished") event.outcome.steps.sort((a, b) => a.step - b.step);
+      handle(event);
+    }
+    return events.at(-1)?.type === "finished";
+  }
+
+  private acknowledge(finished: Entry[], last = ""): Promise<string> {
+    const trials = finished.flatMap(({ trial, id }) => [trial, id]);
+    const cursor = this.redis.run<string>(ACKNOWLEDGE, [this.prefix, this.redis.id, last, ...trials]);
+    this.acknowledging = cursor;
+    return cursor;
+  }
+
+  private async writeLogs(entries: Entry[]): Promise<void> {
+    if (entries.length === 0) return;
+    const sizes = entries.flatMap(({ id, log }) => [id, Buffer.byteLength(log)]);
+    const mine = new Set(await this.redis.run<string[]>(CLAIM_LOGS, [this.prefix, ...sizes]));
+    for (const { id, trial, log } of entries) if (mine.has(id)) this.folder.appendLog(trial, log);
+  }
+
+  private async fetchModel({ trial, model }: Entry): Promise<void> {
+    const partial = this.folder.trialPath("work", trial, `.${this.redis.id}`);
+    try {
+      // A model that has gone was fetched by another coordinator of this folder.
+      if (await download(this.redis, this.prefix, JSON.parse(model), partial)) this.folder.keepModel(trial, partial);
+    } catch (error) {
+      if (!(error instanceof TrialFailure)) throw error;
+      this.redis.notify(`warning: the output of trial ${trial} is not kept: ${error.message}`);
+    } finally {
+      rmSync(partial, { recursive: true, force: true });
+    }
+  }
+}
