@@ -10,10 +10,12 @@ import { registerImport } from "./import.js";
 import { registerInit } from "./init.js";
 import { registerLogs } from "./logs.js";
 import { registerPredict } from "./predict.js";
+import { registerReport } from "./report.js";
 import { registerRun } from "./run.js";
 import { registerScore } from "./score.js";
 import { registerSetup } from "./setup.js";
 import { registerStatus } from "./status.js";
+import { registerUi } from "./ui.js";
 import { registerWorker } from "./worker.js";
 
 const program = new Command("sweep")
@@ -26,6 +28,8 @@ registerStatus(program);
 registerLogs(program);
 registerCancel(program);
 registerWorker(program);
+registerReport(program);
+registerUi(program);
 registerExport(program);
 registerImport(program);
 registerScore(program);

@@ -24,11 +24,13 @@ const row = z.strictObject({
   reference: z.array(z.number().nullable()).optional().describe("Published figures, one a column; null for none"),
 });
 
+const digits = z.int().min(0).max(10).optional().describe("Decimal places");
+
 const column = z.strictObject({
   metric: text,
   label: text.optional(),
   group: text.optional().describe("A heading over neighbouring columns"),
-  digits: z.int().min(0).max(10).optional().describe("Decimal places"),
+  digits,
 });
 
 const table = z.strictObject({
@@ -37,6 +39,7 @@ const table = z.strictObject({
   note: text.optional(),
   tau: z.number().optional().describe("A fixed threshold, in place of the best one by the experiment's metric"),
   settings: z.array(text).optional().describe("Parameters shown in each row, besides those that were searched"),
+  digits,
   columns: z.array(column).min(1),
   compare: z.array(text).optional().describe("Metrics on which rows meet their baselines. Default: the last column's"),
   rows: z.array(row).min(1),

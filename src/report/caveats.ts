@@ -1,0 +1,68 @@
+// What a reader must know of a row or a line before trusting it: lost seeds, rivals passed over, and alerts.
+import type { TrialRecord } from "../store/records.js";
+import { type Choice, metricAt, type Selection, thresholdsOf } from "./selection.js";
+import { groupBy } from "./study.js";
+import { count, formatSetting } from "./wording.js";
+
+const isUnfinished = ({ state }: TrialRecord): boolean => state === "queued" || state === "running";
+
+function lostSeeds({ configuration, trials }: Choice, metric = "score"): string[] {
+  const lost = configuration.trials.filter((trial) => !trials.includes(trial));
+  const causeOf = (trial: TrialRecord): string => {
+    if (isUnfinished(trial)) return "unfinished";
+    return trial.state === "completed" ? `gave no finite ${metric}` : trial.state;
+  };
+  return [...groupBy(lost, causeOf)].map(
+    ([cause, group]) => `${group.length === 1 ? "seed" : "seeds"} ${group.map(({ seed }) => seed).join(", ")} ${cause}`,
+  );
+}
+
+function rivals({ experiment: { metric }, candidates, ranking: [choice] }: Selection): string[] {
+  const others = candidates.filter((candidate) => candidate !== choice.configuration);
+  const isBroken = (trial: TrialRecord): boolean =>
+    trial.state === "failed" ||
+    (trial.state === "completed" && metric !== undefined && !Number.isFinite(metricAt(trial, metric.name)));
+  const broken = others.filter(({ trials }) => trials.some(isBroken)).length;
+  const waiting = others.filter(({ trials }) => trials.some(isUnfinished)).length;
+  return [
+    ...(broken > 0 ? [`${count(broken, "other configuration")} had a seed that failed or gave no finite score`] : []),
+    ...(waiting > 0 ? [`${count(waiting, "other configuration")} unfinished, so the choice may change`] : []),
+  ];
+}
+
+export function caveatsOf(selection: Selection): string[] {
+  const [choice] = selection.ranking;
+  return choice ? [...lostSeeds(choice, selection.experiment.metric?.name), ...rivals(selection)] : [];
+}
+
+/** `alerts` maps metrics that should be 0 to what each counts. */
+export function alertsOf({ trials, tau }: Choice, alerts: Record<string, string> = {}): string[] {
+  return Object.entries(alerts).flatMap(([metric, meaning]) => {
+    const raised = trials.map((trial) => metricAt(trial, metric, tau) ?? 0).filter((value) => value !== 0);
+    if (raised.length === 0) return [];
+    const most = formatSetting(Math.max(...raised));
+    return `${meaning}: ${raised.length > 1 ? `up to ${most}` : most} (${raised.length} of ${count(trials.length, "seed")})`;
+  });
+}
+
+/** The same for a line that passes through every threshold. */
+export function alertsOverThresholds({ trials }: Choice, alerts: Record<string, string> = {}): string[] {
+  return Object.entries(alerts).flatMap(([metric, meaning]) => {
+    const raised = thresholdsOf(trials).filter((tau) => trials.some((trial) => metricAt(trial, metric, tau)));
+    if (raised.length === 0) return [];
+    return `${meaning}: some at τ=${raised[0]}${raised.length > 1 ? ` to ${raised.at(-1)}` : ""}`;
+  });
+}
+
+/** Why a selection has no choice, where one word does not say enough. */
+export function explainAbsence({ absence, experiment, candidates }: Selection, tau?: number): string | undefined {
+  if (absence === "no metric") return "the sweep file names no metric to choose a configuration by";
+  if (absence === "no score") {
+    return `no completed trial has a finite ${experiment.metric?.name}${tau === undefined ? "" : ` at τ=${tau}`}`;
+  }
+  if (absence === "not run" && experiment.configurations.length > 0)
+    return "no configuration has the values that the report asks for";
+  if (absence !== "failed") return undefined;
+  const failed = candidates.flatMap(({ trials }) => trials).filter(({ state }) => state === "failed");
+  return `${count(failed.length, "trial")} failed; see sweep logs ${failed[0].id.slice(0, 12)}`;
+}

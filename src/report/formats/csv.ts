@@ -1,0 +1,22 @@
+// A table as CSV: unrounded numbers, one to a field.
+import { type Cell, fullLabel, type Table } from "../content.js";
+
+function field(value: number | string | undefined): string {
+  if (typeof value !== "string") return `${value ?? ""}`;
+  // A spreadsheet would run these as formulas; the apostrophe marks them as text.
+  const text = /^\s*[=+\-@]|^[\t\r]/.test(value) ? `'${value}` : value;
+  return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+}
+
+export function tableCsv({ columns, rows }: Table, notice?: string): string {
+  const headings = columns.flatMap(
+    (column) => column.fields?.map((name) => `${fullLabel(column)} (${name})`) ?? fullLabel(column),
+  );
+  const valuesOf = ({ text, data = [text] }: Cell, at: number): (number | string | undefined)[] =>
+    Array.from({ length: columns[at].fields?.length ?? 1 }, (_, index) => data[index]);
+  const lines = [
+    [...headings, ...(notice ? ["Notice"] : [])],
+    ...rows.map(({ cells }) => [...cells.flatMap(valuesOf), ...(notice ? [notice] : [])]),
+  ];
+  return lines.map((line) => `${line.map(field).join(",")}\n`).join("");
+}

@@ -1,0 +1,88 @@
+// Chooses a row's configuration and threshold. It reads the experiment's own metric and no other, so test scores
+// cannot move it.
+import type { TrialRecord } from "../store/records.js";
+import { canonicalJson } from "../support/json.js";
+import type { ThresholdResult } from "../task/protocol.js";
+import type { Params } from "../task/task.js";
+import { mean } from "./statistics.js";
+import { type Configuration, type ExperimentResults, own } from "./study.js";
+import { distinct } from "./wording.js";
+
+export interface Choice {
+  configuration: Configuration;
+  /** One threshold for all seeds; undefined for a model without thresholds. */
+  tau?: number;
+  /** The seeds that completed with a finite score. */
+  trials: TrialRecord[];
+  /** Their mean of the experiment's metric. */
+  score?: number;
+}
+
+export type Absence = "not run" | "unfinished" | "failed" | "cancelled" | "pruned" | "no score" | "no metric";
+
+export interface Selection {
+  experiment: ExperimentResults;
+  /** The configurations that were open to choice. */
+  candidates: Configuration[];
+  /** Those with a score: the most seeds first, then the best mean. The first is the choice. */
+  ranking: Choice[];
+  /** Why there is no choice. */
+  absence?: Absence;
+}
+
+export function resultAt(trial: TrialRecord, tau: number | undefined): ThresholdResult | undefined {
+  return tau === undefined ? undefined : trial.by_tau?.find((result) => Math.abs(result.tau - tau) < 1e-9);
+}
+
+/** Null where the trial reported a value that was not finite, and undefined where it reported none. */
+export function metricAt(trial: TrialRecord, name: string, tau?: number): number | null | undefined {
+  const atThreshold = own(resultAt(trial, tau)?.metrics, name);
+  if (atThreshold !== undefined) return atThreshold;
+  const dependsOnThreshold = tau !== undefined && trial.by_tau?.some(({ metrics }) => Object.hasOwn(metrics, name));
+  // The flat metrics of such a trial are those of one threshold, and must not pass for another's.
+  return dependsOnThreshold && trial.tau !== tau ? undefined : own(trial.metrics, name);
+}
+
+export function thresholdsOf(trials: TrialRecord[]): number[] {
+  return distinct(trials.flatMap(({ by_tau = [] }) => by_tau.map(({ tau }) => tau))).sort((a, b) => a - b);
+}
+
+function choicesOf(configuration: Configuration, metric: string | undefined, fixedTau?: number): Choice[] {
+  const completed = configuration.trials.filter(({ state }) => state === "completed");
+  const thresholds = thresholdsOf(completed);
+  const open = thresholds.length === 0 ? [undefined] : fixedTau === undefined ? thresholds : [fixedTau];
+  if (metric === undefined) return completed.length === 0 ? [] : [{ configuration, trials: completed }];
+  return open.flatMap((tau) => {
+    const trials = completed.filter((trial) => Number.isFinite(metricAt(trial, metric, tau)));
+    if (trials.length === 0) return [];
+    return { configuration, tau, trials, score: mean(trials.map((trial) => metricAt(trial, metric, tau) as number)) };
+  });
+}
+
+function absenceOf(candidates: Configuration[]): Absence {
+  const states = new Set(candidates.flatMap(({ trials }) => trials.map(({ state }) => state)));
+  if (states.has("queued") || states.has("running")) return "unfinished";
+  if (states.has("completed")) return "no score";
+  return (["failed", "cancelled", "pruned"] as const).find((state) => states.has(state)) ?? "not run";
+}
+
+/** Negative when `a` is the better choice. A lucky mean of few seeds never beats a mean of more. */
+export function choiceOrder({ metric }: ExperimentResults): (a: Choice, b: Choice) => number {
+  const sign = metric?.goal === "minimize" ? 1 : -1;
+  return (a, b) => b.trials.length - a.trials.length || sign * ((a.score ?? 0) - (b.score ?? 0));
+}
+
+export function select(experiment: ExperimentResults, options: { where?: Params; tau?: number } = {}): Selection {
+  const wanted = Object.entries(options.where ?? {}).map(([name, value]) => [name, canonicalJson(value)]);
+  const candidates = experiment.configurations.filter(({ params }) =>
+    wanted.every(([name, value]) => canonicalJson(params[name]) === value),
+  );
+  if (!experiment.metric && candidates.length > 1) return { experiment, candidates, ranking: [], absence: "no metric" };
+
+  // Sorting is stable, so a tie goes to the lowest threshold and to the first configuration by key.
+  const order = choiceOrder(experiment);
+  const ranking = candidates
+    .flatMap((candidate) => choicesOf(candidate, experiment.metric?.name, options.tau).sort(order).slice(0, 1))
+    .sort(order);
+  return { experiment, candidates, ranking, absence: ranking.length === 0 ? absenceOf(candidates) : undefined };
+}

@@ -1,0 +1,57 @@
+// Means, the t-test of a difference that has several sources of noise, and Holm's correction.
+import jStat from "jstat";
+
+export function mean(values: readonly number[]): number {
+  return values.reduce((sum, value) => sum + value, 0) / values.length;
+}
+
+/** The sample variance, over n − 1. Equal values give exactly 0, whatever their mean rounds to. */
+export function variance(values: readonly number[]): number {
+  const shifted = values.map((value) => value - values[0]);
+  const centre = mean(shifted);
+  return shifted.reduce((sum, value) => sum + (value - centre) ** 2, 0) / (values.length - 1);
+}
+
+/** One independent source's share of an estimate's variance, with the degrees of freedom behind it. */
+export interface Noise {
+  variance: number;
+  degrees: number;
+}
+
+/** The noise in a mean over two or more seeds. */
+export function seedNoise(scores: readonly number[]): Noise {
+  return { variance: variance(scores) / scores.length, degrees: scores.length - 1 };
+}
+
+export interface Inference {
+  low: number;
+  high: number;
+  p: number;
+}
+
+/**
+ * A 95% interval and a two-sided p-value. The variances add, and Satterthwaite's formula gives the degrees of freedom,
+ * so two rows' seeds alone make Welch's test. Undefined where nothing varies.
+ */
+export function tTest(difference: number, sources: Noise[]): Inference | undefined {
+  const total = sources.reduce((sum, source) => sum + source.variance, 0);
+  if (!(total > 0 && Number.isFinite(total))) return undefined;
+  const degrees = 1 / sources.reduce((sum, source) => sum + (source.variance / total) ** 2 / source.degrees, 0);
+  const error = Math.sqrt(total);
+  const margin = jStat.studentt.inv(0.975, degrees) * error;
+  // Far beyond this, the library squares t into infinity.
+  const t = Math.min(Math.abs(difference) / error, 1e100);
+  return { low: difference - margin, high: difference + margin, p: Math.min(1, 2 * jStat.studentt.cdf(-t, degrees)) };
+}
+
+/** Holm's (1979) step-down adjustment, which bounds the chance of any false finding under any dependence. */
+export function holm(pValues: readonly number[]): number[] {
+  const order = pValues.map((_, index) => index).sort((a, b) => pValues[a] - pValues[b]);
+  const adjusted = [...pValues];
+  let floor = 0;
+  for (const [rank, index] of order.entries()) {
+    floor = Math.max(floor, Math.min(1, (order.length - rank) * pValues[index]));
+    adjusted[index] = floor;
+  }
+  return adjusted;
+}

@@ -1,0 +1,66 @@
+// The dashboard's HTTP server: on loopback, read-only, and closed to pages of other sites.
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { InputError, messageOf } from "../support/errors.js";
+import { sha256 } from "../support/hash.js";
+import { type Content, type Route, routesFor } from "./routes.js";
+
+const DEFAULT_PORT = 7337;
+
+/** Another name means a site that pointed its own DNS here. Any port will do, since a tunnel may change it. */
+const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
+
+const HEADERS = {
+  "Content-Security-Policy":
+    "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; " +
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+  "Cross-Origin-Resource-Policy": "same-origin",
+  "X-Content-Type-Options": "nosniff",
+  "Referrer-Policy": "no-referrer",
+  "Cache-Control": "no-cache",
+  Allow: "GET, HEAD",
+};
+
+type Answer = Content & { status: number };
+
+const refusal = (status: number, reason: string): Answer => ({ status, type: "text/plain", body: `${reason}\n` });
+
+async function answer(routes: Map<string, Route>, { method, headers, url = "" }: IncomingMessage): Promise<Answer> {
+  if (!LOOPBACK_HOST.test(headers.host ?? "")) return refusal(403, "Open the dashboard at 127.0.0.1 or localhost.");
+  if (method !== "GET" && method !== "HEAD") return refusal(405, "The dashboard is read-only.");
+  const [path] = url.split("?", 1);
+  const route = routes.get(path);
+  if (!route) return refusal(404, "There is no such page.");
+  try {
+    return { status: 200, ...(await route(new URLSearchParams(url.slice(path.length)))) };
+  } catch (error) {
+    return refusal(error instanceof InputError ? 404 : 500, messageOf(error));
+  }
+}
+
+function send(request: IncomingMessage, response: ServerResponse, { status, type, body }: Answer): void {
+  const tag = `"${sha256(body)}"`;
+  const unchanged = status === 200 && request.headers["if-none-match"] === tag;
+  response.writeHead(unchanged ? 304 : status, { ...HEADERS, "Content-Type": `${type}; charset=utf-8`, ETag: tag });
+  response.end(unchanged ? undefined : body);
+}
+
+async function listen(server: Server, port: number): Promise<void> {
+  await once(server.listen(port, "127.0.0.1"), "listening");
+}
+
+/** Serves until the process ends, and gives the page's address. */
+export async function serveDashboard(dir: string, port?: number): Promise<string> {
+  const routes = routesFor(dir);
+  const server = createServer(async (request, response) => send(request, response, await answer(routes, request)));
+  try {
+    await listen(server, port ?? DEFAULT_PORT);
+  } catch (error) {
+    if (port !== undefined) {
+      throw new InputError(`port ${port} cannot be used (${messageOf(error)}). Name another, or 0 for any free one.`);
+    }
+    await listen(server, 0);
+  }
+  return `http://127.0.0.1:${(server.address() as AddressInfo).port}/`;
+}
