@@ -37,6 +37,9 @@ export function readSplits(folder: string, options: ReadOptions): Record<Split, 
   const splits = bySplit((split) => {
     const sources = readFiles(files[split], options).filter(({ document }) => countWords(document) > 0);
     if (sources.length === 0) throw new InputError(`the corpus in ${folder} has no ${split} document.`);
+    if (sources.every(({ entitySizes }) => entitySizes.every((size) => size < 2))) {
+      options.notify?.(`warning: no ${split} document in ${folder} has a chain of two mentions.`);
+    }
     refuseCopies(sources);
     return sources.sort((a, b) => compareDocuments(a.document, b.document));
   });

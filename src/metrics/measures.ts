@@ -11,7 +11,7 @@ function sum<T>(items: T[], term: (item: T) => number): number {
 }
 
 function pairs(count: number): number {
-  return (count * (count - 1)) / 2;
+  return (count * count - count) / 2;
 }
 
 /** A metric in which each chain earns some `credit` out of its `worth`. */

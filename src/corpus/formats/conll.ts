@@ -34,7 +34,7 @@ function findSentenceStarts(rows: Row[], { counter }: Layout): boolean[] {
     const numbers = rows.map(({ fields }) => Number(fields[counter]));
     const restarts = numbers.map((number, at) => at === 0 || (number === numbers[0] && number <= numbers[at - 1]));
     const counts = numbers.every((number, at) => restarts[at] || number === numbers[at - 1] + 1);
-    if (counts && restarts.includes(true, 1) && restarts.includes(false)) return restarts;
+    if (counts && restarts.includes(true, 1) && (restarts.includes(false) || rows[1].afterBlank)) return restarts;
   }
   const doubleSpaced = rows.length > 3 && rows.every((row, at) => at === 0 || row.afterBlank);
   return rows.map((row, at) => at === 0 || (row.afterBlank && !doubleSpaced));
@@ -132,8 +132,8 @@ export function parseConll(lines: Iterable<string>, context: ReadContext): Draft
     } else {
       const heading = BEGIN_DOCUMENT.exec(text);
       if (!heading) continue;
-      // Lines above the first heading are a title or a log.
-      if (!headed && current?.draft.heading === undefined) current = undefined;
+      // Lines above the first heading are a title or a log, unless they hold chains.
+      if (!headed && !current?.rows.some(({ fields }) => parseChains(fields[fields.length - 1]))) current = undefined;
       headed = true;
       current = begin(heading[1] ?? "", line);
     }

@@ -26,23 +26,18 @@ function isConllTable(rows: string[][]): boolean {
 function detectFormat(lines: Iterable<string>): keyof typeof PARSERS | "empty" | undefined {
   const rows: string[] = [];
   let conlluComments = false;
+  let empty = true;
   for (const line of lines) {
     const text = line.trim();
+    empty &&= text === "";
     if (BEGIN_DOCUMENT.test(text)) return "conll";
     conlluComments ||= /^#\s*(newdoc\b|sent_id\s*=|global\.Entity\s*=)/.test(text);
     if (text !== "" && !text.startsWith("#") && rows.push(text) === ROWS_TO_INSPECT) break;
   }
   if (conlluComments) return "conllu";
-  if (rows.length === 0) return "empty";
-  if (
-    /^(\[\s*)?\{\s*["']/.test(
-      rows
-        .slice(0, 3)
-        .map((row) => row.slice(0, 100))
-        .join(""),
-    )
-  )
-    return "jsonlines";
+  if (rows.length === 0) return empty ? "empty" : undefined;
+  const opening = rows.map((row) => row.slice(0, 100)).join("");
+  if (/^(\[\s*)?\{\s*["']/.test(opening)) return "jsonlines";
   if (2 * rows.filter(isConlluRow).length > rows.length) return "conllu";
   return isConllTable(rows.map(splitFields)) ? "conll" : undefined;
 }

@@ -1,0 +1,70 @@
+// Time and peak memory of loading a corpus for training, as it doubles. Each load has a fresh process.
+//   node bench/load-corpus.mjs [--words 2000000] [--like FOLDER]
+// Without --like, generated stories in each format. With it, copies of the CoNLL or CoNLL-U files in FOLDER, whose
+// lines are as wide as real ones. Either way the training split is a single file.
+import { execFileSync } from "node:child_process";
+import { appendFileSync, mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { parseArgs } from "node:util";
+import { countWords } from "../dist/src/corpus/document.js";
+import { listFiles } from "../dist/src/corpus/files.js";
+import { loadCorpus } from "../dist/src/corpus/load.js";
+import { readDocuments } from "../dist/src/corpus/read.js";
+import { generateSample } from "../dist/src/corpus/sample/sample.js";
+import { writeDocuments } from "../dist/src/corpus/write.js";
+import { readText } from "../dist/src/support/text.js";
+
+const { values: flags } = parseArgs({
+  options: { words: { type: "string", default: "2000000" }, like: { type: "string" }, load: { type: "string" } },
+});
+const wordsIn = (documents) => documents.reduce((sum, document) => sum + countWords(document), 0);
+
+async function load(folder) {
+  const started = performance.now();
+  const { corpus } = await loadCorpus(folder, { directory: ".", notify: console.error });
+  const seconds = Number(((performance.now() - started) / 1000).toFixed(2));
+  return { words: wordsIn(corpus.train), seconds, peakMB: Math.round(process.resourceUsage().maxRSS / 1024) };
+}
+
+/** By input, pieces of text that are repeated under new names until the file is large enough. */
+function makePieces() {
+  if (flags.like) {
+    return {
+      files: listFiles(flags.like).map((file) => ({ text: readText(file), words: wordsIn(readDocuments(file)) })),
+    };
+  }
+  const { train } = generateSample(500);
+  const pieces = (format) =>
+    train.map((story) => ({ text: writeDocuments([story], format), words: countWords(story) }));
+  return { conll: pieces("conll"), conllu: pieces("conllu"), jsonlines: pieces("jsonlines") };
+}
+
+function measure(input, pieces, folder) {
+  const train = join(folder, "train");
+  writeFileSync(train, "");
+  let [words, copy] = [0, 0];
+  return [4, 2, 1].map((divisor) => {
+    for (; words < Number(flags.words) / divisor; copy++) {
+      const piece = pieces[copy % pieces.length];
+      appendFileSync(train, piece.text.replace(/newdoc id = |begin document \(|"doc_key":"/g, `$&${copy}-`));
+      words += piece.words;
+    }
+    const result = JSON.parse(execFileSync(process.execPath, [fileURLToPath(import.meta.url), "--load", folder]));
+    return { input, fileMB: Math.round(statSync(train).size / 2 ** 20), ...result };
+  });
+}
+
+if (flags.load) {
+  console.log(JSON.stringify(await load(flags.load)));
+} else {
+  const folder = mkdtempSync(join(tmpdir(), "sweep-load-"));
+  try {
+    const sample = generateSample(1);
+    for (const split of ["dev", "test"]) writeFileSync(join(folder, split), writeDocuments(sample[split], "conll"));
+    console.table(Object.entries(makePieces()).flatMap(([input, pieces]) => measure(input, pieces, folder)));
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
