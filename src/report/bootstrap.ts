@@ -24,7 +24,10 @@ interface Rescorer {
 }
 
 function partScore({ tallies, statistic }: Part, draws: Uint32Array): number {
-  let [found, wanted, right, proposed] = [0, 0, 0, 0];
+  let found = 0;
+  let wanted = 0;
+  let right = 0;
+  let proposed = 0;
   for (let document = 0; document < tallies.length; document++) {
     const tally = tallies[document];
     found += draws[document] * tally[0];

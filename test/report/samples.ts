@@ -21,7 +21,9 @@ export function trial(fields: Partial<TrialRecord>): TrialRecord {
 
 /** One configuration's trials, from each seed's dev and test score. */
 export function seeds(experiment: string, params: TrialRecord["params"], ...scores: (number | null)[][]) {
-  return scores.map(([dev, test], at) => trial({ experiment, params, seed: at + 1, metrics: test === undefined ? { dev } : { dev, test } }));
+  return scores.map(([dev, test], at) =>
+    trial({ experiment, params, seed: at + 1, metrics: test === undefined ? { dev } : { dev, test } }),
+  );
 }
 
 export function resultsOf(trials: TrialRecord[], report?: ReportSpec, metric: Metric | null = DEV): SweepResults {

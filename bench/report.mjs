@@ -1,0 +1,84 @@
+// Times `sweep report` and the dashboard over a large sweep of made-up trials: node bench/report.mjs [TRIALS]
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { cpus, tmpdir } from "node:os";
+import { join } from "node:path";
+import { chromium } from "playwright-core";
+import { withStore } from "../dist/src/store/store.js";
+import { sha256 } from "../dist/src/support/hash.js";
+import { packageRoot } from "../dist/src/support/package.js";
+import { findProgram } from "../dist/src/support/programs.js";
+import { Random } from "../dist/src/support/random.js";
+
+const MAIN = join(packageRoot, "dist/src/cli/main.js");
+const TRIALS = Number(process.argv[2] ?? 10_000);
+const STEPS = 20;
+
+/** A random search of five parameters, with two seeds a configuration. */
+function madeUpTrial(index) {
+  const draw = new Random("configuration", index >> 1);
+  const params = {
+    lr: 10 ** (-5 + 4 * draw.uniform()),
+    dropout: 0.6 * draw.uniform(),
+    depth: 1 + draw.below(6),
+    batch: draw.pick([16, 32, 64]),
+    optimizer: draw.pick(["adam", "sgd", "lion"]),
+  };
+  const noise = new Random("trial", index);
+  const floor = 0.2 + 0.1 * (Math.log10(params.lr) + 3) ** 2 + (params.dropout - 0.2) ** 2 + 0.2 / params.depth;
+  const steps = Array.from({ length: STEPS }, (_, at) => {
+    const loss = floor + 1 / (at + 1) + 0.01 * noise.normal();
+    return {
+      step: at + 1,
+      metrics: { val_loss: loss, test_loss: loss + 0.01 * noise.normal(), train_loss: 0.8 * loss },
+    };
+  });
+  return {
+    ...{ id: sha256(`${index}`).slice(0, 16), experiment: "default", params, seed: 1 + (index % 2) },
+    ...{ state: "completed", attempts: 1, task: { kind: "command", version: 1 }, sources: [], seconds: 30 },
+    ...{ metrics: steps.at(-1).metrics, best_step: STEPS, steps, worker: `box-${index % 4}` },
+  };
+}
+
+async function timed(name, work) {
+  const start = performance.now();
+  await work();
+  console.log(`${name}: ${((performance.now() - start) / 1000).toFixed(2)} s`);
+}
+
+async function timeDashboard(cwd, executablePath) {
+  const server = spawn(process.execPath, [MAIN, "ui", "--port", "0"], { cwd, stdio: ["ignore", "pipe", "ignore"] });
+  const [url] = await once(server.stdout, "data");
+  const browser = await chromium.launch({ executablePath });
+  try {
+    const page = await browser.newPage({ viewport: { width: 1400, height: 1000 } });
+    const painted = () => page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done))));
+    const act = (name, action) => timed(`dashboard, ${name}`, () => action().then(painted));
+    await act("first load", () => page.goto(`${url}`.trim()).then(() => page.waitForSelector("#curves svg")));
+    await act("sort", () => page.click('[data-sort="parameter:lr"]'));
+    await act("next page", () => page.click("#next"));
+    await act("filter", () => page.fill("#filter", "adam lr<0.001"));
+  } finally {
+    await browser.close();
+    server.kill();
+  }
+}
+
+const cwd = mkdtempSync(join(tmpdir(), "sweep-bench-"));
+try {
+  const experiments = [{ name: "default", metric: { name: "val_loss", goal: "minimize" } }];
+  const sweep = { name: "large", command: ["sweep", "run", "large.yaml"], version: "0", experiments };
+  const trials = Array.from({ length: TRIALS }, (_, index) => madeUpTrial(index));
+  await withStore(join(cwd, ".sweep"), {}, (store) => store.merge({ sweep, trials }));
+  console.log(`${TRIALS} trials of ${STEPS} steps, on ${cpus()[0].model}`);
+
+  const report = (...flags) => execFileSync(process.execPath, [MAIN, "report", ...flags], { cwd, stdio: "pipe" });
+  await timed("report from the database", () => report());
+  await timed("report from an export", () => report("--from", "reports/large/results.json", "--out", "again"));
+  const browser = findProgram("chromium", "chromium-browser", "google-chrome");
+  if (browser) await timeDashboard(cwd, browser);
+  else console.log("The dashboard was not timed: chromium is not on the PATH.");
+} finally {
+  rmSync(cwd, { recursive: true, force: true });
+}
