@@ -5,6 +5,7 @@ import { InputError } from "../support/errors.js";
 import { packageVersion } from "../support/package.js";
 import { registerCancel } from "./cancel.js";
 import { registerData } from "./data.js";
+import { registerDoctor } from "./doctor.js";
 import { registerExport } from "./export.js";
 import { registerImport } from "./import.js";
 import { registerInit } from "./init.js";
@@ -37,6 +38,7 @@ registerData(program);
 registerPredict(program);
 registerInit(program);
 registerSetup(program);
+registerDoctor(program);
 
 // A reader that has had enough, such as `head`, is no error.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {

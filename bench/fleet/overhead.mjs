@@ -1,0 +1,64 @@
+// The time that an orchestrator adds to each trial: a whole run's wall time, start-up included, less that of a bare
+// loop over the same trivial command, divided by the trials. Each runs a random search, one trial at a time.
+//   node bench/fleet/overhead.mjs [--trials 1000,10000] [--repeats 3] [--python PYTHON_WITH_OPTUNA]
+import { fileURLToPath } from "node:url";
+import { parseArgs } from "node:util";
+import { launchRedis } from "../../test/support/redis-server.mjs";
+import { median, printHeader, printRow } from "../search/support.mjs";
+import { folderWith, outputOf, start, startSweep, until } from "./support.mjs";
+
+const { values: flags } = parseArgs({
+  options: {
+    trials: { type: "string", default: "1000,10000" },
+    repeats: { type: "string", default: "3" },
+    python: { type: "string", default: "python3" },
+  },
+});
+const DRIVER = fileURLToPath(new URL("optuna_trials.py", import.meta.url));
+
+const redis = await launchRedis();
+const workerFlags = ["--redis", redis.url, "--allow-commands", "--device", "cpu"];
+const worker = startSweep(["worker", ...workerFlags], folderWith(), { SWEEP_CACHE: folderWith() });
+await until("the worker", () => worker.stderr.includes("worker ready"));
+
+const CONTENDERS = {
+  "bare loop": (folder, count) => start(flags.python, [DRIVER, "bare", `${count}`], folder),
+  "Optuna, SQLite": (folder, count) => start(flags.python, [DRIVER, "optuna", `${count}`], folder),
+  "sweep, local queue": (folder) => startSweep(["run", "sweep.json", "--workers", "1", "--device", "cpu"], folder),
+  "sweep, BullMQ": (folder) => startSweep(["run", "sweep.json", "--workers", "0", "--redis", redis.url], folder),
+};
+
+async function millisecondsEach(name, count) {
+  const folder = folderWith({
+    "trial.sh": `echo "{\\"loss\\": \${1#--x=}}"\n`,
+    "sweep.json": JSON.stringify({
+      method: "random",
+      run_cap: count,
+      metric: { name: "loss", goal: "minimize" },
+      command: ["sh", "trial.sh", "${args}"],
+      parameters: { x: { distribution: "uniform", min: 0, max: 1 } },
+    }),
+  });
+  const startedAt = performance.now();
+  const printed = await outputOf(CONTENDERS[name](folder, count));
+  const each = (performance.now() - startedAt) / count;
+  if (name.startsWith("sweep") && !printed.replaceAll(",", "").includes(`${count} completed`)) throw new Error(printed);
+  console.error(`${name}, ${count} trials: ${each.toFixed(2)} ms each`);
+  return each;
+}
+
+const rows = [];
+for (const count of flags.trials.split(",").map(Number)) {
+  const times = Object.keys(CONTENDERS).map(() => []);
+  for (let repeat = 0; repeat < Number(flags.repeats); repeat++) {
+    for (const [index, name] of Object.keys(CONTENDERS).entries())
+      times[index].push(await millisecondsEach(name, count));
+  }
+  const [bare, ...others] = times.map(median);
+  rows.push([count, bare.toFixed(1), ...others.map((each) => `+${(each - bare).toFixed(1)}`)]);
+}
+printHeader(["trials", ...Object.keys(CONTENDERS).map((name) => `${name} (ms a trial)`)]);
+rows.forEach(printRow);
+worker.child.kill("SIGTERM");
+await worker.done;
+await redis.stop();

@@ -1,0 +1,58 @@
+import { spawn } from "node:child_process";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const MAIN = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url));
+const children = new Set();
+const folders = [];
+
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(130));
+process.on("exit", () => {
+  for (const child of children) child.kill("SIGKILL");
+  for (const folder of folders) rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+});
+
+/** A folder that holds `files` until this process ends. */
+export function folderWith(files = {}) {
+  const folder = mkdtempSync(join(tmpdir(), "sweep-bench-"));
+  folders.push(folder);
+  for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);
+  return folder;
+}
+
+/** A process that ends with this one. `done` gives its exit status, and `stdout` and `stderr` grow as it prints. */
+export function start(program, args, cwd, env = {}) {
+  const { REDIS_URL: _redis, SWEEP_DIR: _dir, ...inherited } = process.env;
+  const child = spawn(program, args, { cwd, env: { ...inherited, ...env }, stdio: ["ignore", "pipe", "pipe"] });
+  const started = { child, stdout: "", stderr: "" };
+  children.add(child);
+  for (const stream of ["stdout", "stderr"]) {
+    child[stream].setEncoding("utf8").on("data", (text) => {
+      started[stream] += text;
+    });
+  }
+  started.done = new Promise((resolve, reject) => child.on("error", reject).on("close", resolve));
+  return started;
+}
+
+export function startSweep(args, cwd, env) {
+  return start(process.execPath, [MAIN, ...args], cwd, env);
+}
+
+/** The standard output of a process that must succeed. */
+export async function outputOf(started) {
+  const status = await started.done;
+  if (status !== 0) throw new Error(`${started.child.spawnargs.join(" ")} ended with ${status}:\n${started.stderr}`);
+  return started.stdout;
+}
+
+export async function until(what, condition) {
+  for (const deadline = Date.now() + 180_000; Date.now() < deadline; ) {
+    const value = await condition();
+    if (value) return value;
+    await new Promise((resolve) => setTimeout(resolve, 20));
+  }
+  throw new Error(`gave up waiting for ${what}`);
+}
