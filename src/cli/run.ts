@@ -53,6 +53,8 @@ async function run(file: string, options: RunOptions): Promise<void> {
   // A second signal ends the process at once; the workers' supervisor then ends the trials.
   const interrupt = (): void => (interruption.signal.aborted ? process.exit(INTERRUPTED) : interruption.abort());
   for (const signal of SIGNALS) process.on(signal, interrupt);
+  // Unless it has a listener, the lock library turns a write over `ulimit -f` from an error into a silent death.
+  process.on("SIGXFSZ", () => {});
   const { runSweep } = await import("../coordinator/run.js");
   const { createProgress } = await import("../coordinator/progress.js");
   const progress = createProgress(process.stderr);

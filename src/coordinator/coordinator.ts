@@ -15,6 +15,7 @@ import { sweepRecord } from "./sweep-record.js";
 /** How soon a cancel, or a result that another coordinator stored, is noticed. */
 const POLL_MS = 200;
 const AUDIT_MS = 1000;
+const LEFTOVERS_MS = 5000;
 
 export type Ending = "finished" | "detached" | "cancelled" | "interrupted";
 
@@ -89,11 +90,28 @@ export class Coordinator {
       if (!cancelled) await plan.extend(this.capacity());
       plan.save();
       await dispatcher.dispatch();
-      if (plan.wanted.size === 0 && !dispatcher.isStopping) return cancelled ? "cancelled" : "finished";
+      if (plan.wanted.size === 0 && !dispatcher.isStopping) break;
       this.consume();
       if (performance.now() - this.audited > AUDIT_MS) await this.audit(plan, dispatcher);
       this.narrator.status();
       await (dispatcher.hasWork ? new Promise(setImmediate) : this.bell.wait(POLL_MS, rings));
+    }
+    if (options.redis) await this.clearLeftovers(plan);
+    return cancelled ? "cancelled" : "finished";
+  }
+
+  /** A kill or a restart of Redis can leave an outcome there that is already stored, or a second job for its trial. */
+  private async clearLeftovers(plan: Plan): Promise<void> {
+    const { store, queue } = this;
+    const leftOf = async (ids: string[]): Promise<string[]> =>
+      [...(await queue.holding(ids))].filter((id) => store.trials.standing(id)?.owner === null);
+    let left = await leftOf([...plan.trials.keys()]);
+    if (left.length === 0) return;
+    this.consume();
+    await queue.stop(left);
+    for (const deadline = performance.now() + LEFTOVERS_MS; left.length > 0 && performance.now() < deadline; ) {
+      await this.bell.wait(POLL_MS);
+      left = await leftOf(left);
     }
   }
 
