@@ -152,13 +152,18 @@ report:
       tau: 0.5
       digits: 1
       columns:
-        - {metric: test/mention_recall, label: Rec., group: Ours}
-        - {metric: test/mention_precision, label: Prec., group: Ours}
-        - {metric: test/mention_f1, label: F1, group: Ours}
+        - { metric: test/mention_recall, label: Rec., group: Ours }
+        - { metric: test/mention_precision, label: Prec., group: Ours }
+        - { metric: test/mention_f1, label: F1, group: Ours }
       rows:
-        - {experiment: detect-tagger, label: Sequence tagging, baseline: detect-span, reference: [73.7, 77.5, 75.6]}
-        - {experiment: detect-span, label: Span scoring, reference: [72.7, 79.2, 75.8]}
-        - {experiment: detect-span-width, label: + span size emb., baseline: detect-span, reference: [71.6, 80.1, 75.6]}
+        - { experiment: detect-tagger, label: Sequence tagging, baseline: detect-span, reference: [73.7, 77.5, 75.6] }
+        - { experiment: detect-span, label: Span scoring, reference: [72.7, 79.2, 75.8] }
+        - {
+            experiment: detect-span-width,
+            label: + span size emb.,
+            baseline: detect-span,
+            reference: [71.6, 80.1, 75.6],
+          }
         - experiment: detect-span-attention
           label: − avg. emb. + att. emb.
           baseline: detect-span
@@ -172,39 +177,39 @@ report:
       settings: [rho, w, train_tau, tau]
       digits: 1
       columns:
-        - {metric: test/mention_recall, label: Rec., group: Mention}
-        - {metric: test/mention_precision, label: Prec., group: Mention}
-        - {metric: test/mention_f1, label: F1, group: Mention}
-        - {metric: test/conll_f1, label: Avg. F1, group: Coref.}
+        - { metric: test/mention_recall, label: Rec., group: Mention }
+        - { metric: test/mention_precision, label: Prec., group: Mention }
+        - { metric: test/mention_f1, label: F1, group: Mention }
+        - { metric: test/conll_f1, label: Avg. F1, group: Coref. }
       rows:
-        - {experiment: lee2017, label: Lee et al. (2017), reference: [null, null, null, 67.2]}
-        - {experiment: tagger, label: Sequence tagging, reference: [73.1, 84.9, 78.6, 59.9]}
-        - {experiment: tagger-weighted, label: + wt. loss, baseline: tagger, reference: [77.3, 83.2, 80.1, 64.1]}
-        - {experiment: tagger-soft, label: + soft target, baseline: tagger, reference: [74.3, 84.0, 78.8, 61.2]}
-        - {experiment: span, label: Span scoring, baseline: lee2017, reference: [75.3, 88.3, 81.3, 67.0]}
-        - {experiment: span-weighted, label: + wt. loss, baseline: span, reference: [76.3, 88.1, 81.8, 67.1]}
-        - {experiment: span-soft, label: + soft target, baseline: span, reference: [78.4, 87.9, 82.9, 67.6]}
+        - { experiment: lee2017, label: Lee et al. (2017), reference: [null, null, null, 67.2] }
+        - { experiment: tagger, label: Sequence tagging, reference: [73.1, 84.9, 78.6, 59.9] }
+        - { experiment: tagger-weighted, label: + wt. loss, baseline: tagger, reference: [77.3, 83.2, 80.1, 64.1] }
+        - { experiment: tagger-soft, label: + soft target, baseline: tagger, reference: [74.3, 84.0, 78.8, 61.2] }
+        - { experiment: span, label: Span scoring, baseline: lee2017, reference: [75.3, 88.3, 81.3, 67.0] }
+        - { experiment: span-weighted, label: + wt. loss, baseline: span, reference: [76.3, 88.1, 81.8, 67.1] }
+        - { experiment: span-soft, label: + soft target, baseline: span, reference: [78.4, 87.9, 82.9, 67.6] }
 
     - name: coreference-metrics
       caption: Test F1 of the same resolvers under each coreference metric
       settings: [rho, w, train_tau, tau]
       digits: 1
       columns:
-        - {metric: test/muc_f1, label: MUC}
-        - {metric: test/bcub_f1, label: B³}
-        - {metric: test/ceafm_f1, label: CEAF-m}
-        - {metric: test/ceafe_f1, label: CEAF-e}
-        - {metric: test/blanc_f1, label: BLANC}
-        - {metric: test/lea_f1, label: LEA}
+        - { metric: test/muc_f1, label: MUC }
+        - { metric: test/bcub_f1, label: B³ }
+        - { metric: test/ceafm_f1, label: CEAF-m }
+        - { metric: test/ceafe_f1, label: CEAF-e }
+        - { metric: test/blanc_f1, label: BLANC }
+        - { metric: test/lea_f1, label: LEA }
       compare: []
       rows:
-        - {experiment: lee2017, label: Lee et al. (2017)}
-        - {experiment: tagger, label: Sequence tagging}
-        - {experiment: tagger-weighted, label: + wt. loss, baseline: tagger}
-        - {experiment: tagger-soft, label: + soft target, baseline: tagger}
-        - {experiment: span, label: Span scoring}
-        - {experiment: span-weighted, label: + wt. loss, baseline: span}
-        - {experiment: span-soft, label: + soft target, baseline: span}
+        - { experiment: lee2017, label: Lee et al. (2017) }
+        - { experiment: tagger, label: Sequence tagging }
+        - { experiment: tagger-weighted, label: + wt. loss, baseline: tagger }
+        - { experiment: tagger-soft, label: + soft target, baseline: tagger }
+        - { experiment: span, label: Span scoring }
+        - { experiment: span-weighted, label: + wt. loss, baseline: span }
+        - { experiment: span-soft, label: + soft target, baseline: span }
 
     - name: unannotated
       caption: Test recall of real mentions that training never saw annotated, by the stand-alone detectors
@@ -216,17 +221,17 @@ report:
       settings: [rho, w]
       digits: 1
       columns:
-        - {metric: test/candidates_per_word, label: Spans a word, group: As decoded, digits: 3}
-        - {metric: test/detector_recall, label: Annotated, group: As decoded}
-        - {metric: test/unannotated_recall, label: Unannotated, group: As decoded}
-        - {metric: test/recall_at_0.2, label: Annotated, group: At 0.2 spans a word}
-        - {metric: test/unannotated_recall_at_0.2, label: Unannotated, group: At 0.2 spans a word}
+        - { metric: test/candidates_per_word, label: Spans a word, group: As decoded, digits: 3 }
+        - { metric: test/detector_recall, label: Annotated, group: As decoded }
+        - { metric: test/unannotated_recall, label: Unannotated, group: As decoded }
+        - { metric: test/recall_at_0.2, label: Annotated, group: At 0.2 spans a word }
+        - { metric: test/unannotated_recall_at_0.2, label: Unannotated, group: At 0.2 spans a word }
       compare: [test/unannotated_recall, test/unannotated_recall_at_0.2]
       rows:
-        - {experiment: detect-tagger, label: Sequence tagging}
-        - {experiment: detect-tagger-weighted, label: + wt. loss, baseline: detect-tagger}
-        - {experiment: detect-span, label: Span scoring}
-        - {experiment: detect-span-soft, label: + soft target, baseline: detect-span}
+        - { experiment: detect-tagger, label: Sequence tagging }
+        - { experiment: detect-tagger-weighted, label: + wt. loss, baseline: detect-tagger }
+        - { experiment: detect-span, label: Span scoring }
+        - { experiment: detect-span-soft, label: + soft target, baseline: detect-span }
 
   figures:
     - name: figure3
@@ -236,12 +241,12 @@ report:
       x_label: Threshold τ
       y: test/detector_recall
       lines:
-        - {experiment: detect-span, label: Span scoring, style: dotted}
-        - {experiment: detect-span-soft, label: "Span scoring, soft target", where: {rho: 0.1}, style: solid}
-        - {experiment: detect-tagger, label: Sequence tagging, style: dashed, reference: 73.7}
+        - { experiment: detect-span, label: Span scoring, style: dotted }
+        - { experiment: detect-span-soft, label: "Span scoring, soft target", where: { rho: 0.1 }, style: solid }
+        - { experiment: detect-tagger, label: Sequence tagging, style: dashed, reference: 73.7 }
         - experiment: detect-tagger-weighted
           label: Sequence tagging, wt. loss
-          where: {w: 0.01}
+          where: { w: 0.01 }
           style: dash-dot
           reference: 90.5
 
@@ -252,10 +257,10 @@ report:
       x: test/detector_recall
       y: test/detector_precision
       lines: &detectors
-        - &plain {experiment: detect-span, label: Span scoring, style: dotted}
-        - &soft {experiment: detect-span-soft, label: "Span scoring, soft target", style: solid}
-        - {experiment: detect-tagger, label: Sequence tagging, style: dashed}
-        - {experiment: detect-tagger-weighted, label: "Sequence tagging, wt. loss", style: dash-dot}
+        - &plain { experiment: detect-span, label: Span scoring, style: dotted }
+        - &soft { experiment: detect-span-soft, label: "Span scoring, soft target", style: solid }
+        - { experiment: detect-tagger, label: Sequence tagging, style: dashed }
+        - { experiment: detect-tagger-weighted, label: "Sequence tagging, wt. loss", style: dash-dot }
 
     - name: equal-candidates
       caption: Test recall at an equal number of candidates
@@ -273,9 +278,9 @@ report:
       y: test/recall_at_*
       y_label: Recall
       lines: &span-resolvers
-        - {experiment: span, label: Span scoring, style: dotted}
-        - {experiment: span-soft, label: "Span scoring, soft target", style: solid}
-        - {experiment: span-weighted, label: "Span scoring, wt. loss", style: dashed}
+        - { experiment: span, label: Span scoring, style: dotted }
+        - { experiment: span-soft, label: "Span scoring, soft target", style: solid }
+        - { experiment: span-weighted, label: "Span scoring, wt. loss", style: dashed }
 
     - name: unannotated-recall
       caption: Test recall of mentions that training never saw annotated
@@ -299,20 +304,20 @@ report:
       kind: parameter
       x: rho
       lines:
-        - {experiment: span, label: "Span scoring, plain loss", style: dotted}
-        - {experiment: span-soft, label: "Span scoring, soft target", style: solid}
-        - {experiment: tagger, label: "Sequence tagging, plain loss", style: dashed}
-        - {experiment: tagger-soft, label: "Sequence tagging, soft target", style: solid}
+        - { experiment: span, label: "Span scoring, plain loss", style: dotted }
+        - { experiment: span-soft, label: "Span scoring, soft target", style: solid }
+        - { experiment: tagger, label: "Sequence tagging, plain loss", style: dashed }
+        - { experiment: tagger-soft, label: "Sequence tagging, soft target", style: solid }
 
     - name: dev-w
       caption: Dev score against the weight w of negative examples
       kind: parameter
       x: w
       lines:
-        - {experiment: span, label: "Span scoring, plain loss", style: dotted}
-        - {experiment: span-weighted, label: "Span scoring, wt. loss", style: solid}
-        - {experiment: tagger, label: "Sequence tagging, plain loss", style: dashed}
-        - {experiment: tagger-weighted, label: "Sequence tagging, wt. loss", style: solid}
+        - { experiment: span, label: "Span scoring, plain loss", style: dotted }
+        - { experiment: span-weighted, label: "Span scoring, wt. loss", style: solid }
+        - { experiment: tagger, label: "Sequence tagging, plain loss", style: dashed }
+        - { experiment: tagger-weighted, label: "Sequence tagging, wt. loss", style: solid }
 
     - name: dev-tau
       caption: Dev score against the decoding threshold
@@ -330,10 +335,10 @@ report:
       caption: Learning curves of the resolvers
       kind: steps
       lines:
-        - {experiment: span, label: Span scoring, style: dotted}
-        - {experiment: span-soft, label: "Span scoring, soft target", style: solid}
-        - {experiment: span-weighted, label: "Span scoring, wt. loss", style: dashed}
-        - {experiment: tagger, label: Sequence tagging, style: dash-dot}
-        - {experiment: tagger-weighted, label: "Sequence tagging, wt. loss"}
-        - {experiment: tagger-soft, label: "Sequence tagging, soft target"}
-        - {experiment: lee2017, label: Lee et al. (2017)}
+        - { experiment: span, label: Span scoring, style: dotted }
+        - { experiment: span-soft, label: "Span scoring, soft target", style: solid }
+        - { experiment: span-weighted, label: "Span scoring, wt. loss", style: dashed }
+        - { experiment: tagger, label: Sequence tagging, style: dash-dot }
+        - { experiment: tagger-weighted, label: "Sequence tagging, wt. loss" }
+        - { experiment: tagger-soft, label: "Sequence tagging, soft target" }
+        - { experiment: lee2017, label: Lee et al. (2017) }

@@ -26,7 +26,8 @@ function located(error: unknown, experiment: Experiment): unknown {
 }
 
 export function metricOf(task: Task, { metric }: Experiment, params: Params): Metric | undefined {
-  return metric ? { name: metric.name, goal: metric.goal } : task.defaultMetric(params);
+  if (!metric) return task.defaultMetric(params);
+  return metric.target === undefined ? metric : { name: metric.name, goal: metric.goal };
 }
 
 function check(task: Task, experiment: Experiment): Experiment {

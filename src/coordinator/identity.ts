@@ -1,4 +1,5 @@
 // A trial's id is a hash of all that decides its numbers. Stored results are found by it, so the recipe never changes.
+import { hash } from "node:crypto";
 import { sha256 } from "../support/hash.js";
 import { canonicalJson } from "../support/json.js";
 import type { InputFile, Metric, PreparedTrial, Task } from "../task/task.js";
@@ -11,18 +12,18 @@ export interface Identity {
 
 /** 64 bits: among a million trials, the odds that any two collide are 1 in 37 million. */
 export function shortHash(text: string): string {
-  return sha256(text).slice(0, 16);
+  return hash("sha256", text).slice(0, 16);
 }
 
 const inputHashes = new WeakMap<InputFile[], string>();
 
 function hashOfInputs(inputs: InputFile[]): string {
-  let hash = inputHashes.get(inputs);
-  if (hash === undefined) {
-    hash = sha256(JSON.stringify(inputs.map((input) => `${input.sha256} ${input.name}`).sort()));
-    inputHashes.set(inputs, hash);
+  let digest = inputHashes.get(inputs);
+  if (digest === undefined) {
+    digest = sha256(JSON.stringify(inputs.map((input) => `${input.sha256} ${input.name}`).sort()));
+    inputHashes.set(inputs, digest);
   }
-  return hash;
+  return digest;
 }
 
 export function identify(

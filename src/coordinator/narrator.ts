@@ -37,8 +37,12 @@ export class Narrator {
     }
   }
 
-  verdict(plan: Plan, { trial, experiment, params, proposal, verdict }: Entry, standing?: TrialStanding): void {
-    const metric = plan.trials.get(trial)?.metric?.name;
+  verdict(
+    plan: Plan,
+    { trial, planned, experiment, params, proposal, verdict }: Entry,
+    standing?: TrialStanding,
+  ): void {
+    const metric = planned.metric?.name;
     const details = [
       typeof verdict?.value === "number" && `${metric} ${formatNumber(verdict.value)}`,
       typeof standing?.seconds === "number" && formatDuration(standing.seconds),

@@ -20,6 +20,7 @@ export interface PlannedTrial extends NewTrial {
 }
 
 export interface Entry extends Member {
+  planned: PlannedTrial;
   lane: Lane;
   proposal: Proposal;
   /** The last step that the search has seen. */
@@ -29,7 +30,7 @@ export interface Entry extends Member {
 
 interface Lane extends ResumedSearch {
   entries: Entry[];
-  byConfiguration: Map<number, Entry[]>;
+  byConfiguration: Entry[][];
   /** Entries without a verdict. */
   open: number;
 }
@@ -53,7 +54,7 @@ export class Plan {
     readonly context: PlanContext,
     searches: ResumedSearch[],
   ) {
-    this.lanes = searches.map((search) => ({ ...search, entries: [], byConfiguration: new Map(), open: 0 }));
+    this.lanes = searches.map((search) => ({ ...search, entries: [], byConfiguration: [], open: 0 }));
   }
 
   /** Asks until the searches have nothing to add. Room goes to the one with the fewest trials out. */
@@ -128,17 +129,29 @@ export class Plan {
     const metric = metricOf(task, lane.experiment, proposal.params);
     const { id, trainingId } = identify(task, prepared, seed, metric);
     const params = paths.hide(proposal.params);
-    const entry: Entry = { experiment, position: lane.entries.length, trial: id, params, lane, proposal };
+    const { sources, steps: expectedSteps } = prepared;
     const known = this.trials.get(id);
-    if (known) known.entries.push(entry);
-    else {
-      const { sources, steps: expectedSteps } = prepared;
-      const trial = { id, trainingId, task, experiment, params, seed, metric, sources, expectedSteps };
-      this.trials.set(id, { ...trial, prepared, origin: "new", entries: [entry] });
-    }
-    const siblings = lane.byConfiguration.get(proposal.configuration);
+    const planned: PlannedTrial = known ?? {
+      id,
+      trainingId,
+      task,
+      experiment,
+      params,
+      seed,
+      metric,
+      sources,
+      expectedSteps,
+      prepared,
+      origin: "new",
+      entries: [],
+    };
+    const entry: Entry = { experiment, position: lane.entries.length, trial: id, params, planned, lane, proposal };
+    if (!known) this.trials.set(id, planned);
+    // A pushed-to array keeps room to spare, which adds up over a large grid.
+    planned.entries = planned.entries.concat(entry);
+    const siblings = lane.byConfiguration[proposal.configuration];
     if (siblings) siblings.push(entry);
-    else lane.byConfiguration.set(proposal.configuration, [entry]);
+    else lane.byConfiguration[proposal.configuration] = [entry];
     lane.entries.push(entry);
     lane.open++;
     this.unsaved.entries.push(entry);
@@ -147,7 +160,7 @@ export class Plan {
 
   /** Undefined for a trial that starts from nothing. */
   private lookUp(entry: Entry, working: number[]): TrialStanding | undefined {
-    const trial = this.trialOf(entry);
+    const trial = entry.planned;
     const standing = this.context.store.trials.standing(trial.id);
     if (trial.entries[0] !== entry) return this.unsaved.retried.has(trial.id) ? undefined : standing;
     if (standing?.state === "failed" && this.context.retryFailed) {
@@ -164,7 +177,7 @@ export class Plan {
 
   private place(entry: Entry, standing: TrialStanding | undefined): void {
     if (entry.verdict) return;
-    const trial = this.trialOf(entry);
+    const trial = entry.planned;
     if (entry.lane.pruned.has(trial.id)) this.prune(entry);
     else if (standing?.state === "failed") this.conclude(entry, standing);
     else if (standing) this.observe(entry);
@@ -177,13 +190,13 @@ export class Plan {
   /** Shows the search the steps that it has not seen, and prunes what it says. */
   private observe(entry: Entry): void {
     const { spec, store } = this.context;
-    const { metric } = this.trialOf(entry);
+    const { metric } = entry.planned;
     if (!spec.earlyStopping || !metric) return;
     for (const { step, metrics } of store.trials.steps(entry.trial, entry.observed)) {
       entry.observed = step;
       if (!Object.hasOwn(metrics, metric.name)) continue;
       for (const { configuration, seed } of entry.lane.search.observe(entry.proposal, step, metrics[metric.name])) {
-        const loser = entry.lane.byConfiguration.get(configuration)?.find(({ proposal }) => proposal.seed === seed);
+        const loser = entry.lane.byConfiguration[configuration]?.find(({ proposal }) => proposal.seed === seed);
         if (!loser || loser.verdict || loser.stopped) continue;
         const standing = store.trials.standing(loser.trial);
         if (!standing || !isFinished(standing)) this.prune(loser);
@@ -192,7 +205,7 @@ export class Plan {
   }
 
   private prune(entry: Entry): void {
-    const trial = this.trialOf(entry);
+    const trial = entry.planned;
     entry.stopped = "pruned";
     this.observe(entry);
     this.unsaved.pruned.push(entry);
@@ -204,13 +217,13 @@ export class Plan {
     this.observe(entry);
     if (standing.state === "failed") this.tell(entry, { state: "failed", value: null }, standing);
     else {
-      const value = this.context.store.trials.value(entry.trial, this.trialOf(entry).metric);
+      const value = this.context.store.trials.value(entry.trial, entry.planned.metric);
       this.tell(entry, { state: "completed", value }, standing);
     }
   }
 
   private tell(entry: Entry, verdict: Verdict, standing?: TrialStanding): void {
-    const trial = this.trialOf(entry);
+    const trial = entry.planned;
     entry.verdict = verdict;
     entry.lane.open--;
     entry.lane.search.tell(entry.proposal, verdict);
@@ -220,9 +233,5 @@ export class Plan {
       this.onChange(trial);
     }
     this.onVerdict(entry, standing);
-  }
-
-  private trialOf(entry: Entry): PlannedTrial {
-    return this.trials.get(entry.trial) as PlannedTrial;
   }
 }

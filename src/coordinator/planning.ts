@@ -80,7 +80,7 @@ export function unplannedTrials(spec: SweepSpec, plan: Plan): number {
   for (const { experiment, search, entries, byConfiguration, open } of plan.lanes) {
     if (open === 0 || search.adaptiveBecause === undefined) continue;
     const { seeds, confirm } = experiment;
-    const configurations = (spec.method === "grid" ? undefined : spec.runCap) ?? byConfiguration.size;
+    const configurations = (spec.method === "grid" ? undefined : spec.runCap) ?? byConfiguration.length;
     const confirming = confirm ? Math.min(confirm.top, configurations) * confirm.seeds.length : 0;
     total += Math.max(0, configurations * seeds.length + confirming - entries.length);
   }

@@ -150,6 +150,7 @@ function openToWrite(dir: string, file: string): Sqlite.Database {
     useWriteAheadLog(sqlite);
     sqlite.pragma("synchronous = NORMAL");
     sqlite.pragma("cache_size = -32000");
+    sqlite.pragma("temp_store = MEMORY");
     return migrate(sqlite, file);
   } catch (error) {
     sqlite.close();

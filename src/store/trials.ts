@@ -67,9 +67,10 @@ export class Trials {
     return (this.database.sql<number>(`SELECT ${NEXT_REVISION}`).pluck().get() ?? 1) - 1;
   }
 
+  /** The second condition lets SQLite use the partial index, and must stay second, or it scans all of that. */
   changedSince(revision: number): TrialStanding[] {
     return this.database
-      .sql<TrialStanding>(`${STANDING} WHERE revision > 0 AND revision > ? ORDER BY revision`)
+      .sql<TrialStanding>(`${STANDING} WHERE revision > ? AND revision > 0 ORDER BY revision`)
       .all(revision);
   }
 
