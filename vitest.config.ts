@@ -1,5 +1,18 @@
 import { defineConfig } from "vitest/config";
+import { computeEnvironment, provideRuntime } from "./src/tensor/runtime.js";
+
+const shared = { testTimeout: 120_000, hookTimeout: 300_000 };
+// TensorFlow's environment must be set before a process starts, so these files run in processes of their own.
+const [onEachBackend, onNative] = ["test/**/*.tf.test.ts", "test/**/*.native.test.ts"];
+const native = computeEnvironment(await provideRuntime(console.warn), 1);
 
 export default defineConfig({
-  test: { include: ["test/**/*.test.ts"], testTimeout: 120_000, hookTimeout: 300_000, maxWorkers: 2 },
+  test: {
+    maxWorkers: 2,
+    projects: [
+      { test: { ...shared, name: "main", include: ["test/**/*.test.ts"], exclude: [onEachBackend, onNative] } },
+      { test: { ...shared, name: "native", include: [onEachBackend, onNative], env: native } },
+      { test: { ...shared, name: "wasm", include: [onEachBackend], env: { SWEEP_NATIVE_MODULE: "" } } },
+    ],
+  },
 });

@@ -13,7 +13,7 @@ import { bySpanOrder, type Spans, spansFromList } from "./spans.js";
 import { type TaggedSentence, Tagger } from "./tagger.js";
 import { CLOSE, mentionsOfTags, OPEN, TAG_COUNT, type TaggedMention, tagsOfMentions, withoutCrossing } from "./tags.js";
 
-function goldTags({ sentences, sentenceOf, clusters }: Example): TaggedSentence[] {
+export function goldTags({ sentences, sentenceOf, clusters }: Example): TaggedSentence[] {
   const mentions = sentences.map((): Span[] => []);
   for (const [start, end] of clusters.flat()) {
     const first = sentences[sentenceOf[start]].start;

@@ -32,7 +32,8 @@ function portableLstm(inputs: Tensor[], weights: LstmWeights[], { steps, lanes }
   const outputs = inputs.flatMap((input, direction) => {
     const zeros = tf.zeros([lanes, weights[direction].bias.size / 4]);
     let state: LstmState = { h: zeros, c: zeros };
-    return tf.unstack(tf.reshape(input, [steps, lanes, -1])).map((step) => {
+    // The gradient of `unstack` throws where there is one part.
+    return (steps === 1 ? [input] : tf.unstack(tf.reshape(input, [steps, lanes, -1]))).map((step) => {
       state = portableStep(step, state, weights[direction]);
       return state.h;
     });

@@ -1,0 +1,16 @@
+// Prints each small model's loss and gradient, with dropout, on the backend that the environment selects.
+import { buildModel } from "../../dist/src/mentions/build-model.js";
+import { Example } from "../../dist/src/mentions/example.js";
+import { resolveSettings } from "../../dist/src/mentions/settings.js";
+import { Random } from "../../dist/src/support/random.js";
+import { DropoutMasks } from "../../dist/src/tensor/dropout.js";
+import { tf } from "../../dist/src/tensor/tf.js";
+import { DOCUMENT, INPUTS, MODELS, SIZES } from "./tiny.mjs";
+
+const dropout = new DropoutMasks(1).drawnWith(new Random(1));
+const models = Object.values(MODELS).map((params) => {
+  const { model, parameters } = buildModel(resolveSettings({ ...SIZES, ...params }), INPUTS, 1);
+  const { loss, gradient } = parameters.differentiate(() => model.loss(new Example(DOCUMENT), dropout));
+  return { loss: loss.arraySync(), gradient: gradient.arraySync() };
+});
+console.log(JSON.stringify({ backend: tf.getBackend(), models }));
