@@ -24,6 +24,8 @@ export interface Row {
   indented?: boolean;
   /** Opens a group of rows. */
   ruled?: boolean;
+  /** What the table's notes say of this row, for a format that has no notes. */
+  caveat?: string;
 }
 
 export interface Table {

@@ -29,7 +29,13 @@ const json = (value: unknown): Content => ({ type: "application/json", body: JSO
 function scripts(): [string, Route][] {
   const built = join(packageRoot, "dist", "src");
   const own = readdirSync(join(built, "ui", "client")).filter((name) => name.endsWith(".js"));
-  const paths = [...own.map((name) => `ui/client/${name}`), "report/study.js", "report/wording.js", "support/json.js"];
+  const paths = [
+    ...own.map((name) => `ui/client/${name}`),
+    "report/scale.js",
+    "report/study.js",
+    "report/wording.js",
+    "support/json.js",
+  ];
   return paths.map((path) => {
     const body = readFileSync(join(built, path), "utf8");
     return [`/js/${path}`, () => ({ type: "text/javascript", body })];
@@ -68,7 +74,7 @@ async function curves(store: Store, query: URLSearchParams): Promise<string> {
       return { ...overSteps([trial], metric), index, label: `${trial.id.slice(0, 8)}${experiment}` };
     })
     .filter(({ points }) => points.length > 0);
-  const width = Math.min(2000, Math.max(200, Number(query.get("width")) || 0));
+  const width = Math.min(2000, Math.max(480, Number(query.get("width")) || 0));
   return series.length === 0
     ? ""
     : renderSvg(chartOf({ kind: "steps", series, xTitle: "step", yTitle: metric, width }));

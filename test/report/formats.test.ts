@@ -48,10 +48,10 @@ test("names stay text in Markdown", () => {
 
 test("names stay text in CSV, and numbers stay numbers", () => {
   const [heading, , second, third] = linesOf("best.csv");
-  expect(heading).toBe(`Model,${NAMES[1]},n (used),n (planned),'${METRIC} (mean),'${METRIC} (sd),'${METRIC} (n)`);
-  expect(second).toBe(`${NAMES[1]},${NAMES[1]},2,2,4.5,${Math.SQRT1_2},2`);
+  expect(heading).toBe(`Model,${NAMES[1]},n (used),n (planned),'${METRIC} (mean),'${METRIC} (sd),'${METRIC} (n),Note`);
+  expect(second).toBe(`${NAMES[1]},${NAMES[1]},2,2,4.5,${Math.SQRT1_2},2,`);
   expect(third).toMatch(/^"'=HYPERLINK\(""x""\),1",/);
-  expect(linesOf("comparisons.csv")[1]).toMatch(/,0,-3\.04\d+,3\.04\d+,1,1,seeds$/);
+  expect(linesOf("comparisons.csv")[1]).toMatch(/,0,-3\.04\d+,3\.04\d+,1,1,seeds,$/);
 });
 
 test("names stay text in LaTeX", () => {

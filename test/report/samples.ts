@@ -49,9 +49,7 @@ export function scoresOfTallies(tallies: Tally[]) {
 }
 
 const TAUS = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9];
-const GENERATED = [
-  { role: "corpus", name: "sample", sha256: sha256("sample"), generated: true, dropped: { singletons: 9 } },
-];
+const GENERATED = [{ role: "corpus", name: "sample", sha256: sha256("sample"), generated: true }];
 
 const PAPER_EXPERIMENTS: Record<string, TrialRecord["params"][]> = {
   "detect-tagger": [{}],

@@ -1,6 +1,7 @@
 // Series as a Vega-Lite specification. Dashes or shapes tell series apart, so colour is never needed to read one.
 import type { Config, TopLevelSpec } from "vega-lite";
 import type { FigureSpec, LineSpec } from "../../spec/report.js";
+import { suitsLogScale } from "../scale.js";
 import { distinct, oneLine } from "../wording.js";
 import type { Trace } from "./points.js";
 
@@ -17,7 +18,9 @@ export interface Plot {
   xTitle: string;
   yTitle: string;
   notice?: string;
-  /** For a screen: the plot's width in pixels, with the legend beside it. */
+  /** For a lone series whose name says nothing. */
+  withoutLegend?: boolean;
+  /** For a screen: the whole width in pixels, with the legend beside the plot. */
   width?: number;
 }
 
@@ -72,10 +75,13 @@ const shapeOf = ({ index }: Series): string => cycle(SHAPES, index);
 const dashOf = ({ style, index }: Series): number[] =>
   style ? DASHES[style] : cycle([...Object.values(DASHES), ...SPARE_DASHES], index);
 
-/** A log scale where positive values span `ratio` or more. */
 function scaleOf(values: number[], ratio: number): { type: "log" } | { zero: false; nice: number } {
-  const least = Math.min(...values);
-  return least > 0 && Math.max(...values) / least >= ratio ? { type: "log" } : { zero: false, nice: TICKS };
+  return suitsLogScale(values, ratio) ? { type: "log" } : { zero: false, nice: TICKS };
+}
+
+/** So many dots that they are drawn small, and without their bars. */
+export function isCrowded(series: Series[]): boolean {
+  return series.some(({ form, points }) => form === "dots" && points.length > 30);
 }
 
 function withDistinctLabels(all: Series[]): Series[] {
@@ -119,12 +125,12 @@ function layerOf(series: Series[], role: Role, mark: MarkDef, encoding: Encoding
 }
 
 export function chartOf(plot: Plot): TopLevelSpec {
-  const { kind, yTitle, notice, width } = plot;
+  const { kind, yTitle, notice, width, withoutLegend } = plot;
   const series = withDistinctLabels(plot.series);
   const having = (...forms: Trace["form"][]): Series[] => series.filter(({ form }) => forms.includes(form));
   const [lines, levels, stroked] = [having("line"), having("level"), having("line", "level")];
   const marked = kind === "parameter" ? having("line", "dots") : having("dots");
-  const crowded = marked.some(({ points }) => points.length > 30);
+  const crowded = isCrowded(series);
 
   const heights = series.flatMap(({ points }) => points.flatMap(({ y, low, high }) => (crowded ? y : [low, high])));
   const axis = { title: oneLine(yTitle), tickCount: TICKS, format: NUMBER_FORMAT };
@@ -138,14 +144,15 @@ export function chartOf(plot: Plot): TopLevelSpec {
 
   // A series that has a marker in the legend needs no stroke there.
   const values = stroked.filter((each) => !marked.includes(each)).map(({ label }) => label);
-  const legend = values.length > 0 ? { values, ...STROKE_LEGEND } : null;
+  const markerLegend = withoutLegend ? null : MARKER_LEGEND;
+  const legend = values.length > 0 && !withoutLegend ? { values, ...STROKE_LEGEND } : null;
   const stroke = {
     stroke: { ...lookOf("line", stroked, colourOf), legend },
     strokeDash: { ...lookOf("line", stroked, dashOf), legend },
   };
   const marker = {
-    fill: { ...lookOf("marker", marked, colourOf), legend: MARKER_LEGEND },
-    shape: { ...lookOf("marker", marked, shapeOf), legend: MARKER_LEGEND },
+    fill: { ...lookOf("marker", marked, colourOf), legend: markerLegend },
+    shape: { ...lookOf("marker", marked, shapeOf), legend: markerLegend },
   };
   const dot = { type: "point", size: crowded ? 14 : 55, opacity: crowded ? 0.6 : 1, strokeWidth: 0 } as const;
 
@@ -154,6 +161,7 @@ export function chartOf(plot: Plot): TopLevelSpec {
     ...(notice ? { title: notice } : {}),
     width: width ?? 340,
     height: 220,
+    ...(width === undefined ? {} : { autosize: { type: "fit-x", contains: "padding" } as const }),
     config: width === undefined ? CONFIG : { ...CONFIG, legend: { ...CONFIG.legend, orient: "right", offset: 12 } },
     layer: [
       ...layerOf(levels, "spread", { type: "rect", opacity: 0.08 }, spread),

@@ -6,7 +6,7 @@ import { type Context, describeReference, labelOf } from "../context.js";
 import { type Selection, select } from "../selection.js";
 import { experimentOf, own } from "../study.js";
 import { count, distinct, formatSetting } from "../wording.js";
-import { chartOf, type Series } from "./chart.js";
+import { chartOf, isCrowded, type Series } from "./chart.js";
 import { traceOf } from "./points.js";
 
 const MOST_SETTINGS_IN_LEGEND = 3;
@@ -27,6 +27,8 @@ function methodNotes({ kind }: FigureSpec, xTitle: string, series: Series[], see
   if (series.length === 0) return [];
   const [fewest, most] = [Math.min(...seeds), Math.max(...seeds)];
   const extent = fewest === most ? count(most, "seed") : `${fewest} to ${most} seeds`;
+  if (isCrowded(series))
+    return [`Means over ${extent}. Where values of ${xTitle} lie close together, the best is drawn.`];
   const spread = `${kind === "parameter" ? "bars" : "bands"} span the lowest to the highest seed`;
   return [
     most === 1 ? "One seed." : `Means over ${extent}; ${spread}.`,
@@ -66,11 +68,15 @@ export function buildFigure(context: Context, figure: FigureSpec): Figure {
 
   const xTitle = figure.x_label ?? labelOf(context, figure.x ?? DEFAULT_X[kind]);
   const yTitle = figure.y_label ?? distinct(lines.map((line) => labelOf(context, metricOf(line)))).join(", ");
+  const withoutLegend = series.length === 1 && series[0].label === "default";
   const drawable = series.some(({ form }) => form !== "level") ? series : [];
   return {
     name: figure.name,
     caption: figure.caption ?? `${yTitle} against ${xTitle}`,
-    chart: drawable.length > 0 ? chartOf({ kind, series, xTitle, yTitle, notice: context.notice }) : undefined,
+    chart:
+      drawable.length > 0
+        ? chartOf({ kind, series, xTitle, yTitle, notice: context.notice, withoutLegend })
+        : undefined,
     notes: [
       ...(drawable.length > 0 ? [] : ["There is nothing to draw."]),
       ...methodNotes(figure, xTitle, drawable, seeds),

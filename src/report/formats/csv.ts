@@ -14,9 +14,7 @@ export function tableCsv({ columns, rows }: Table, notice?: string): string {
   );
   const valuesOf = ({ text, data = [text] }: Cell, at: number): (number | string | undefined)[] =>
     Array.from({ length: columns[at].fields?.length ?? 1 }, (_, index) => data[index]);
-  const lines = [
-    [...headings, ...(notice ? ["Notice"] : [])],
-    ...rows.map(({ cells }) => [...cells.flatMap(valuesOf), ...(notice ? [notice] : [])]),
-  ];
+  const notes = rows.map(({ caveat }) => [notice, caveat].filter(Boolean).join(" "));
+  const lines = [[...headings, "Note"], ...rows.map(({ cells }, at) => [...cells.flatMap(valuesOf), notes[at]])];
   return lines.map((line) => `${line.map(field).join(",")}\n`).join("");
 }

@@ -118,6 +118,7 @@ export function scoreTable(context: Context, table: SelectedTable): Table {
     columns: filled.map(({ column }) => column),
     rows: rows.map((row, at) => ({
       cells: filled.map(({ cells }) => cells[at]),
+      caveat: caveats[at].join("; "),
       indented: isVariant(row),
       ruled: at > 0 && !isVariant(row) && (isVariant(rows[at - 1]) || isVariant(rows[at + 1])),
     })),

@@ -1,4 +1,5 @@
 // The axes of the parallel coordinates. A position runs from 0 at the bottom to 1 at the top.
+import { suitsLogScale } from "../../report/scale.js";
 import { compareText, distinct } from "../../report/wording.js";
 import type { TrialSummary } from "../api.js";
 import { type Field, show, type Value } from "./fields.js";
@@ -14,7 +15,7 @@ export interface Axis {
 
 function numericAxis(field: Field, values: number[]): Axis {
   const [least, most] = [values[0], values[values.length - 1]];
-  const logarithmic = least > 0 && most / least >= 100;
+  const logarithmic = suitsLogScale(values, 100);
   const [scale, unscale] = logarithmic ? [Math.log, Math.exp] : [Number, Number];
   const span = scale(most) - scale(least);
   const place = (value: number): number => (span === 0 ? 0.5 : (scale(value) - scale(least)) / span);
@@ -25,7 +26,7 @@ function numericAxis(field: Field, values: number[]): Axis {
     position: (value) => (typeof value === "number" ? place(value) : undefined),
     ticks: distinct(isListed ? values : evenly).map((value) => ({
       position: place(value),
-      label: show(isListed ? value : Number(value.toPrecision(3))),
+      label: show(isListed ? value : Number(value.toPrecision(logarithmic ? 2 : 3))),
     })),
   };
 }

@@ -12,8 +12,6 @@ import { drawTable, type Sorting } from "./table.js";
 const PAGE_ROWS = 50;
 const MOST_CURVES = 8;
 const MOST_METRIC_COLUMNS = 6;
-/** The room that the curves' axis and legend take. */
-const CURVE_MARGIN_PIXELS = 270;
 
 export class Explorer {
   private list: TrialList = { goals: [], stepMetrics: [], trials: [] };
@@ -108,7 +106,7 @@ export class Explorer {
     const frame = byId("curves");
     const drawing = await this.curves.next([
       ["metric", metric],
-      ["width", `${frame.clientWidth - CURVE_MARGIN_PIXELS}`],
+      ["width", `${frame.clientWidth}`],
       ...ids.map((id) => ["trial", id]),
     ]);
     if (drawing === undefined) return;
