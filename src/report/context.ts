@@ -1,5 +1,6 @@
 // What every table and figure of a report draws on.
 import type { ReportSpec } from "../spec/report.js";
+import { noticeOf } from "../store/export.js";
 import type { SweepResults } from "../store/records.js";
 import { canonicalJson } from "../support/json.js";
 import type { DataSource } from "../task/task.js";
@@ -13,8 +14,6 @@ export interface Context {
   notice?: string;
 }
 
-const GENERATED_NOTICE = "Made from a generated sample: no evidence about the paper.";
-
 export function contextOf(results: SweepResults): Context {
   const byContent = new Map<string, DataSource>();
   for (const source of results.trials.flatMap(({ sources }) => sources)) {
@@ -24,8 +23,7 @@ export function contextOf(results: SweepResults): Context {
     byContent.set(key, { ...source, dropped });
   }
   const sources = [...byContent].sort(([a], [b]) => compareText(a, b)).map(([, source]) => source);
-  const notice = sources.some(({ generated }) => generated) ? GENERATED_NOTICE : undefined;
-  return { study: studyOf(results), spec: results.sweep.report ?? {}, sources, notice };
+  return { study: studyOf(results), spec: results.sweep.report ?? {}, sources, notice: noticeOf(results.trials) };
 }
 
 /** A parameter or a metric as the sweep file wants it printed. */

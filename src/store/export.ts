@@ -19,10 +19,18 @@ function inOrder<T extends object>(value: T, schema: z.ZodObject): T {
   return Object.fromEntries(entries.filter(([, item]) => item !== undefined));
 }
 
+/** The warning that every file made from these trials must carry. */
+export function noticeOf(trials: TrialRecord[]): string | undefined {
+  const generated = trials.some(({ sources }) => sources.some((source) => source.generated));
+  return generated ? "Made from a generated sample: no evidence about the paper." : undefined;
+}
+
 export function* exportLines({ sweep, trials }: SweepResults): Generator<string> {
   yield "[\n";
   for (const [index, trial] of trials.entries()) {
-    const header = index === 0 && { export: { format: FORMAT, sweep: inOrder(sweep, sweepSchema) } };
+    const header = index === 0 && {
+      export: { format: FORMAT, notice: noticeOf(trials), sweep: inOrder(sweep, sweepSchema) },
+    };
     yield `${JSON.stringify({ ...inOrder(trial, trialSchema), ...header })}${index < trials.length - 1 ? "," : ""}\n`;
   }
   yield "]\n";
