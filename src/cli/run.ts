@@ -6,13 +6,13 @@ import type { RunSummary } from "../coordinator/run.js";
 import { deviceOption, dirOption, notify, redisOption, trialsPerGpuOption, wholeNumber } from "./options.js";
 
 const INTERRUPTED = 130;
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
 function formatEstimate({ seconds, workers }: SweepPlan): string {
+  if (seconds === 0) return "Estimated time: none for training, since the models are trained already";
   if (seconds === null) return "Estimated time: unknown until a trial of this sweep has finished";
   const on = workers > 0 ? plural(workers, "worker") : "one worker";
   return `Estimated time: ${formatDuration(seconds)} on ${on}`;
@@ -52,7 +52,9 @@ async function run(file: string, options: RunOptions): Promise<void> {
   const interruption = new AbortController();
   // A second signal ends the process at once; the workers' supervisor then ends the trials.
   const interrupt = (): void => (interruption.signal.aborted ? process.exit(INTERRUPTED) : interruption.abort());
-  for (const signal of SIGNALS) process.on(signal, interrupt);
+  process.on("SIGINT", interrupt).on("SIGTERM", interrupt);
+  // Node undoes what `nohup` does, so a run that does not print to the terminal is made to outlive it here.
+  process.on("SIGHUP", process.stderr.isTTY ? interrupt : () => {});
   // Unless it has a listener, the lock library turns a write over `ulimit -f` from an error into a silent death.
   process.on("SIGXFSZ", () => {});
   const { runSweep } = await import("../coordinator/run.js");

@@ -1,5 +1,14 @@
 import type { Command } from "commander";
-import { alignColumns, formatCounts, formatDuration, formatStep, formatTrial, oneLine } from "../coordinator/format.js";
+import {
+  alignColumns,
+  formatCounts,
+  formatDuration,
+  formatStep,
+  formatTimeLeft,
+  formatTrial,
+  oneLine,
+  varyingKeys,
+} from "../coordinator/format.js";
 import type { SweepStatus } from "../store/status.js";
 import { InputError } from "../support/errors.js";
 import { dirOption, notify, redisOption } from "./options.js";
@@ -25,10 +34,10 @@ function formatStatus({
   workers,
   seconds_left,
 }: SweepStatus): string {
-  const left = seconds_left ? `; about ${formatDuration(seconds_left)} left` : "";
+  const varying = varyingKeys([...running, ...failed].map(({ params }) => params));
   const planned = experiments.filter((experiment) => experiment.trials.total > 0 && experiment.name !== "default");
   return [
-    `${sweep} (${state}): ${formatCounts(trials)}${left}`,
+    `${sweep} (${state}): ${formatCounts(trials)}${formatTimeLeft(seconds_left)}`,
     ...section(
       "Experiments",
       planned.map((experiment) => [experiment.name, formatCounts(experiment.trials)]),
@@ -37,7 +46,7 @@ function formatStatus({
       "Running",
       running.map((trial) => [
         trial.id,
-        formatTrial(trial, []),
+        formatTrial(trial, varying),
         formatStep(trial),
         formatDuration(trial.seconds),
         trial.worker ?? "",
@@ -45,7 +54,7 @@ function formatStatus({
     ),
     ...section(
       failed.length < trials.failed ? `Failed (the first ${failed.length})` : "Failed",
-      failed.map((trial) => [trial.id, formatTrial(trial, []), trial.error ?? ""]),
+      failed.map((trial) => [trial.id, formatTrial(trial, varying), trial.error ?? ""]),
     ),
     ...section(
       "Workers",
@@ -66,7 +75,9 @@ async function currentStatus(name: string | undefined, { dir, redis }: Options):
   const { collecting } = await import("../coordinator/collect.js");
   try {
     return await collecting({ dir, redis, notify }, async ({ store, queue, catchUp }) => {
-      const [workers] = await Promise.all([queue.workers(), catchUp()]);
+      await catchUp();
+      const workers = await queue.workers();
+      store.database.write(() => store.trials.followWorkers(workers, 0));
       return store.status(stored.sweep, workers);
     });
   } catch (error) {

@@ -15,6 +15,8 @@ import { sweepRecord } from "./sweep-record.js";
 /** How soon a cancel, or a result that another coordinator stored, is noticed. */
 const POLL_MS = 200;
 const AUDIT_MS = 1000;
+/** How long the list of workers may take to show a trial that has started. */
+const HEARD_WITHIN_MS = 3000;
 const LEFTOVERS_MS = 5000;
 
 export type Ending = "finished" | "detached" | "cancelled" | "interrupted";
@@ -161,8 +163,12 @@ export class Coordinator {
   }
 
   private async audit(plan: Plan, dispatcher: Dispatcher): Promise<void> {
+    const { store } = this;
     this.workers = await this.queue.workers();
-    this.store.runs.publish(this.run, this.workers, unplannedTrials(this.sweep.spec, plan));
+    store.database.write(() => {
+      store.runs.publish(this.run, this.workers, unplannedTrials(this.sweep.spec, plan));
+      if (this.options.redis) store.trials.followWorkers(this.workers, HEARD_WITHIN_MS);
+    });
     if (this.localWorkers === 0) this.narrator.workers(this.workers, plan);
     await dispatcher.audit();
     this.audited = performance.now();

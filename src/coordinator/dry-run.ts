@@ -2,7 +2,7 @@
 import { type Store, withStore } from "../store/store.js";
 import { secondsLeft } from "../store/time-left.js";
 import type { Params } from "../task/task.js";
-import { trainedFolder } from "./jobs.js";
+import { trainedBy } from "./jobs.js";
 import { DEFAULT_DIR, localWorkers, type RunOptions } from "./options.js";
 import type { Plan } from "./plan.js";
 import { checkSweep, countOrigins, firstPlan, type OriginCounts, unplannedTrials } from "./planning.js";
@@ -63,7 +63,7 @@ export async function planSweep(file: string, options: RunOptions = {}): Promise
     const plan = await firstPlan(sweep, store, options, Math.max(1, workers));
     const missing = [...plan.wanted.values()].map((trial) => {
       const { id, experiment, params, seed } = trial;
-      return { id, experiment, params, seed, scoreOnly: trainedFolder(store, trial) !== undefined };
+      return { id, experiment, params, seed, scoreOnly: trainedBy(store, trial) !== undefined };
     });
     const unplanned = unplannedTrials(sweep.spec, plan);
     const seconds = store.database.read(() => estimate(store, name, plan, missing, unplanned, workers));

@@ -16,6 +16,10 @@ export function formatDuration(seconds: number): string {
     : `${(minutes / 1440).toFixed(1)} days`;
 }
 
+export function formatTimeLeft(seconds: number | null): string {
+  return seconds === null || seconds < 0.05 ? "" : `; about ${formatDuration(seconds)} left`;
+}
+
 export function formatNumber(value: number): string {
   return String(Number.isInteger(value) ? value : Number(value.toPrecision(4)));
 }
@@ -34,15 +38,17 @@ export function varyingKeys(configurations: Params[]): string[] {
   });
 }
 
-export function formatParams(params: Params, keys: string[] = Object.keys(params)): string[] {
-  return keys.map((key) => {
-    const value = params[key];
-    if (typeof value === "number") return `${key}=${formatNumber(value)}`;
-    return `${key}=${typeof value === "string" ? value : JSON.stringify(value)}`;
-  });
+function formatParams(params: Params, keys: string[]): string[] {
+  return keys
+    .filter((key) => Object.hasOwn(params, key))
+    .map((key) => {
+      const value = params[key];
+      if (typeof value === "number") return `${key}=${formatNumber(value)}`;
+      return `${key}=${typeof value === "string" ? value : JSON.stringify(value)}`;
+    });
 }
 
-export function formatTrial(trial: { experiment: string; params: Params; seed: number }, keys?: string[]): string {
+export function formatTrial(trial: { experiment: string; params: Params; seed: number }, keys: string[] = []): string {
   const experiment = trial.experiment === "default" ? [] : [trial.experiment];
   return oneLine([...experiment, ...formatParams(trial.params, keys), `seed ${trial.seed}`].join(" "));
 }

@@ -13,13 +13,12 @@ export function hasScoring({ prepared }: PlannedTrial): boolean {
   return Object.keys(prepared.scoring).length > 0;
 }
 
-/** The folder of a model that this trial would train again. */
-export function trainedFolder(store: Store, trial: PlannedTrial): string | undefined {
+/** A trial whose model is here, and is the one that this trial would train. */
+export function trainedBy(store: Store, trial: PlannedTrial): string | undefined {
   if (!hasScoring(trial)) return undefined;
-  return store.trials
-    .completedWithTraining(trial.trainingId)
-    .map((id) => store.modelFolder(id))
-    .find((folder) => existsSync(folder) && readdirSync(folder).length > 0);
+  const hasModel = (id: string): boolean =>
+    existsSync(store.modelFolder(id)) && readdirSync(store.modelFolder(id)).length > 0;
+  return store.trials.completedWithTraining(trial.trainingId).find(hasModel);
 }
 
 async function trainedInputs(folder: string): Promise<InputFile[]> {
@@ -36,12 +35,13 @@ async function trainedInputs(folder: string): Promise<InputFile[]> {
 
 export async function jobFor(store: Store, spec: SweepSpec, trial: PlannedTrial): Promise<TrialJob> {
   const { id, task, seed, metric, prepared } = trial;
-  const folder = trainedFolder(store, trial);
+  const trained = trainedBy(store, trial);
+  if (hasScoring(trial)) store.database.write(() => store.trials.setTrainedBy(id, trained));
   return {
     id,
     task: { kind: task.kind, version: task.version },
     payload: prepared.payload,
-    inputs: folder ? [...prepared.inputs, ...(await trainedInputs(folder))] : prepared.inputs,
+    inputs: trained ? [...prepared.inputs, ...(await trainedInputs(store.modelFolder(trained)))] : prepared.inputs,
     seed,
     metric,
     retries: spec.retries,

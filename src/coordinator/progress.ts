@@ -1,6 +1,6 @@
 // Shows a run's progress: on a terminal as a block that is redrawn under the messages, elsewhere as plain lines.
 import type { SweepStatus } from "../store/status.js";
-import { alignColumns, formatCounts, formatDuration, formatStep } from "./format.js";
+import { alignColumns, formatCounts, formatDuration, formatStep, formatTimeLeft, formatTrial } from "./format.js";
 
 const PLAIN_EVERY_MS = 15_000;
 const MOST_TRIALS_SHOWN = 16;
@@ -18,13 +18,11 @@ export interface Terminal {
 }
 
 function linesOf({ sweep, trials, running, seconds_left }: SweepStatus, most: number): string[] {
-  const left = seconds_left === null ? "" : `; about ${formatDuration(seconds_left)} left`;
   const rows = running.slice(0, most).map((trial) => {
-    const name = trial.experiment === "default" ? "" : `${trial.experiment} `;
-    return [`  ${trial.id}`, `${name}seed ${trial.seed}`, formatStep(trial), formatDuration(trial.seconds)];
+    return [`  ${trial.id}`, formatTrial(trial), formatStep(trial), formatDuration(trial.seconds)];
   });
   const more = running.length > most ? [`  and ${running.length - most} more`] : [];
-  return [`${sweep}: ${formatCounts(trials)}${left}`, ...alignColumns(rows), ...more];
+  return [`${sweep}: ${formatCounts(trials)}${formatTimeLeft(seconds_left)}`, ...alignColumns(rows), ...more];
 }
 
 function plainProgress(output: Terminal): Progress {

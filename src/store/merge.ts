@@ -17,10 +17,11 @@ function mergeTrial(store: Store, trial: TrialRecord, experiment: ExperimentReco
   if (here && !improves) return false;
   store.trials.add([{ ...trial, trainingId: trial.training_id, metric: experiment?.metric }]);
   const { metrics, best_step, tau, by_tau, counts } = trial;
+  const isUnfinished = trial.state === "queued" || trial.state === "running";
   store.trials.finish(trial.id, {
     ...trial,
     state: trial.state === "completed" || trial.state === "failed" ? trial.state : "stopped",
-    result: { metrics, best_step, tau, by_tau, counts },
+    result: isUnfinished ? undefined : { metrics, best_step, tau, by_tau, counts },
   });
   return true;
 }

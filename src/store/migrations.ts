@@ -73,4 +73,6 @@ export const MIGRATIONS: readonly string[] = [
   ) STRICT, WITHOUT ROWID;
   CREATE INDEX members_by_trial ON members (trial);
   `,
+  // For a trial that only scores: the trial whose model it was given.
+  "ALTER TABLE trials ADD COLUMN trained_by TEXT",
 ];

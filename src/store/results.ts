@@ -1,9 +1,9 @@
 // Reads trials as the records that reports, exports and the library see.
 import { InputError } from "../support/errors.js";
 import type { Step, TrialResult } from "../task/protocol.js";
+import { bestStep } from "./best-step.js";
 import type { SweepResults, TrialRecord, TrialState } from "./records.js";
 import type { Store } from "./store.js";
-import { bestStep } from "./trials.js";
 
 /**
  * A trial's state as one sweep sees it, for a query that joins `members` and `trials` and binds `@runs` to

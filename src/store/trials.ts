@@ -1,7 +1,8 @@
 // The life of a trial in the database. Storing an event twice, or late, changes nothing.
-import type { TrialEvent, TrialOutcome } from "../queue/queue.js";
+import type { TrialEvent, TrialOutcome, WorkerInfo } from "../queue/queue.js";
 import type { Step } from "../task/protocol.js";
 import type { DataSource, Metric, Metrics, Params } from "../task/task.js";
+import { bestStep } from "./best-step.js";
 import type { Database } from "./database.js";
 
 /** Every change to a trial takes the next revision, so that each coordinator can follow what the others store. */
@@ -37,19 +38,6 @@ const STANDING = "SELECT id, state, owner, revision, seconds, error FROM trials"
 
 export function isFinished({ state }: Pick<TrialStanding, "state">): boolean {
   return state === "completed" || state === "failed";
-}
-
-/** The earliest of the best steps or, without a metric, the last step. */
-export function bestStep(steps: Step[], metric: Metric | undefined): Step | undefined {
-  if (!metric) return steps.at(-1);
-  const sign = metric.goal === "minimize" ? 1 : -1;
-  let best: Step | undefined;
-  let least = Number.POSITIVE_INFINITY;
-  for (const step of steps) {
-    const value = step.metrics[metric.name];
-    if (typeof value === "number" && sign * value < least) [best, least] = [step, sign * value];
-  }
-  return best;
 }
 
 function jsonOrNull(value: unknown): string | null {
@@ -139,9 +127,13 @@ export class Trials {
     return [...ids].filter((id) => claim.run(run, id, others).changes > 0);
   }
 
-  /** For a trial that its owner is about to enqueue, and that may have been running when an earlier owner ended. */
+  /** For a trial that no worker is running, whatever was last heard of it. */
   requeue(id: string): void {
     this.update(id, "state = 'queued'", "state = 'running'");
+  }
+
+  setTrainedBy(id: string, trained: string | undefined): void {
+    this.database.sql("UPDATE trials SET trained_by = ? WHERE id = ?").run(trained ?? null, id);
   }
 
   /** For a trial that is in no queue. */
@@ -149,11 +141,33 @@ export class Trials {
     this.update(id, "state = 'queued', owner = NULL", UNFINISHED);
   }
 
+  /** A worker that dies sends no event, so what workers say they run decides. `settledMs` allows for their news being old. */
+  followWorkers(workers: WorkerInfo[], settledMs: number): void {
+    const running = new Map(workers.flatMap(({ name, trials }) => trials.map((trial) => [trial, name] as const)));
+    const settled = this.database.sql<string>(
+      "SELECT id FROM trials WHERE state = 'running' AND started_at <= ? AND owner IN (SELECT id FROM runs WHERE queue = 'redis')",
+    );
+    for (const id of settled.pluck().all(Date.now() - settledMs)) if (!running.has(id)) this.requeue(id);
+    for (const [id, worker] of running) {
+      this.update(
+        id,
+        "state = 'running', worker = ?",
+        "state = 'queued' AND owner IS NOT NULL AND started_at IS NOT NULL",
+        worker,
+      );
+    }
+  }
+
   record(event: TrialEvent): void {
     const { trial } = event;
     if (event.type === "finished") {
-      const write = event.outcome.seconds < DURABLE_FROM_SECONDS ? "write" : "writeDurably";
-      this.database[write](() => this.finish(trial, this.withTraining(trial, event.outcome)));
+      const { outcome } = event;
+      // An attempt that was stopped before its first step must not wipe out the steps of an earlier one.
+      const isEmpty = outcome.state === "stopped" && outcome.steps.length === 0;
+      const write = outcome.seconds < DURABLE_FROM_SECONDS ? "write" : "writeDurably";
+      this.database[write](() =>
+        isEmpty ? this.release(trial) : this.finish(trial, this.withTrainingTime(trial, outcome)),
+      );
       return;
     }
     // A trial without an owner is in no queue, so its event is a late one.
@@ -171,10 +185,6 @@ export class Trials {
   /** A completed trial never changes; a failed one can still complete. */
   finish(id: string, outcome: Omit<TrialOutcome, "worker" | "seconds"> & Partial<TrialOutcome>): void {
     const { state, attempts, worker, seconds, runtime, error, result, steps } = outcome;
-    if (state === "stopped" && steps.length === 0) {
-      this.release(id);
-      return;
-    }
     const changed = this.update(
       id,
       "state = ?, owner = NULL, attempts = ?, worker = ?, seconds = ?, runtime = ?, error = ?, result = ?",
@@ -185,17 +195,13 @@ export class Trials {
     if (changed) this.replaceSteps(id, steps);
   }
 
-  /** A trial that only scored another's model has no curve of its own, so it takes that one's curve and time. */
-  private withTraining(id: string, outcome: TrialOutcome): TrialOutcome {
-    if (outcome.state !== "completed" || outcome.steps.length > 0) return outcome;
-    const trainingId = this.database.sql<string | null>("SELECT training_id FROM trials WHERE id = ?").pluck().get(id);
-    const [trained] = trainingId ? this.completedWithTraining(trainingId) : [];
-    if (trained === undefined) return outcome;
-    return {
-      ...outcome,
-      steps: this.steps(trained),
-      seconds: outcome.seconds + (this.standing(trained)?.seconds ?? 0),
-    };
+  /** A trial that only scored another's model counts that model's time too, as it would have without the shortcut. */
+  private withTrainingTime(id: string, outcome: TrialOutcome): TrialOutcome {
+    const training = this.database
+      .sql<number | null>("SELECT seconds FROM trials WHERE id = (SELECT trained_by FROM trials WHERE id = ?)")
+      .pluck()
+      .get(id);
+    return training && outcome.state === "completed" ? { ...outcome, seconds: outcome.seconds + training } : outcome;
   }
 
   private update(id: string, change: string, condition: string, ...values: unknown[]): boolean {

@@ -14,6 +14,7 @@ const scored = { tau: 0.5, by_tau: [{ tau: 0.5, metrics: { f1: 1 }, counts: { "t
 const sample = results([
   trial("aa", scored),
   trial("bb", { state: "pruned" }),
+  trial("dd", { state: "cancelled", metrics: {}, steps: [], best_step: undefined }),
   trial("cc", { state: "failed", error: "exit 1", metrics: {}, steps: [], best_step: undefined }),
   trial("aa", { experiment: "other", ...scored }),
 ]);
@@ -21,11 +22,17 @@ const sample = results([
 test("an export keeps its bytes through a file and another database", () => {
   const text = writeExport(sample);
   const store = storeAt();
-  expect(store.merge(read(text))).toEqual({ added: 3, known: 0, conflicting: [] });
+  expect(store.merge(read(text))).toEqual({ added: 4, known: 0, conflicting: [] });
   expect(writeExport(store.results())).toBe(text);
-  expect(store.merge(read(text))).toEqual({ added: 0, known: 3, conflicting: [] });
+  expect(store.merge(read(text))).toEqual({ added: 0, known: 4, conflicting: [] });
   expect(writeExport(store.results())).toBe(text);
-  expect(JSON.parse(text).map((entry) => entry.export?.format)).toEqual([1, undefined, undefined, undefined]);
+  expect(JSON.parse(text).map((entry) => entry.export?.format)).toEqual([
+    1,
+    undefined,
+    undefined,
+    undefined,
+    undefined,
+  ]);
 });
 
 test("any parameter values survive the store", () => {
@@ -50,13 +57,13 @@ test("an export that was indented, zipped or saved by PowerShell reads the same"
 test.each([
   ["a newer format", (text) => text.replace('"format":1', '"format":2'), /:2: a newer release .* Upgrade sweep/],
   ["a wrong value", (text) => text.replace('"pruned"', '"paused"'), /:3: trial 2, state/],
-  ["an id that is a path", (text) => text.replace('"cc"', '"../cc"'), /:4: trial 3, id/],
+  ["an id that is a path", (text) => text.replace('"cc"', '"../cc"'), /:5: trial 4, id/],
   [
     "an unknown experiment",
     (text) => text.replace('"experiment":"other"', '"experiment":"x"'),
-    /:5: .* no experiment "x"/,
+    /:6: .* no experiment "x"/,
   ],
-  ["a cut file", (text) => text.slice(0, -40), /:5: the JSON is cut short/],
+  ["a cut file", (text) => text.slice(0, -40), /:6: the JSON is cut short/],
   ["a lost header", (text) => text.replace(/\n.*\n/, "\n"), /no entry has the "export" key/],
   ["CSV", () => "id,seed\naa,1\n", /not a JSON array/],
 ])("%s is refused with its cause", (_name, spoil, message) => {

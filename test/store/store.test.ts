@@ -109,6 +109,18 @@ test.each([
   expect(store.trial("bb").state).toBe(trialState);
 });
 
+test("a trial is not shown as running once its worker has gone", () => {
+  const store = storeAt();
+  running(store, "redis");
+  const stateWith = (workers, settledMs) => {
+    store.trials.followWorkers(workers, settledMs);
+    return store.trial("bb").state;
+  };
+  expect([stateWith([], 60_000), stateWith([], 0)]).toEqual(["running", "queued"]);
+  expect(stateWith([{ name: "w3", trials: ["bb", "aa"] }], 0)).toBe("running");
+  expect(store.trial("aa")).toEqual(trial("aa"));
+});
+
 test("a trial has one owner while that owner lives", () => {
   const store = storeAt();
   const first = running(store);
