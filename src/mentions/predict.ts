@@ -114,7 +114,7 @@ export async function predict(
     context: options.context,
   };
   const extended = await withVectorsFor(model, documents, options);
-  const env = { ...process.env, ...computeEnvironment(await provideRuntime(options.notify), 1) };
+  const env = { ...process.env, ...computeEnvironment(await provideRuntime(options.notify), settings.threads) };
 
   const folder = mkdtempSync(join(tmpdir(), "sweep-predict-"));
   try {

@@ -48,6 +48,8 @@ const sharedShape = {
   schedule: choice("linear", "exponential").default("linear"),
   clip_norm: positive.default(5),
   window: whole(1, 100_000).default(300),
+  // The number of threads decides the order of a product's sums, so it is the trial's to set and not the worker's.
+  threads: whole(1, 256).default(1),
 };
 
 const mentionLossShape = {

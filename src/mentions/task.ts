@@ -6,7 +6,14 @@ import { checkVectors } from "../corpus/vectors.js";
 import { InputError } from "../support/errors.js";
 import { resolveUserPath } from "../support/files.js";
 import { packageRoot } from "../support/package.js";
-import { type Launcher, type LaunchRequest, ParameterError, type Task, type TaskContext } from "../task/task.js";
+import {
+  type Launcher,
+  type LaunchRequest,
+  ParameterError,
+  type Params,
+  type Task,
+  type TaskContext,
+} from "../task/task.js";
 import { computeEnvironment, provideRuntime } from "../tensor/runtime.js";
 import { checkMetric, defaultMetric } from "./metric-names.js";
 import { type PreparedData, prepareData } from "./prepare.js";
@@ -67,7 +74,7 @@ export const launcher: Launcher = {
     return {
       program: process.execPath,
       args: [join(packageRoot, "dist/workers/trial.js"), JSON.stringify(request)],
-      env: computeEnvironment(await provideRuntime(notify), request.threads),
+      env: computeEnvironment(await provideRuntime(notify), resolveSettings(request.payload as Params).threads),
     };
   },
 };
