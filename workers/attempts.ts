@@ -1,7 +1,8 @@
 // Takes one claimed trial to its outcome: a child process an attempt, and further attempts after a crash.
-import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { isDiskTrouble } from "../src/queue/folder.js";
 import type { TrialOutcome } from "../src/queue/queue.js";
 import { unlessAborted } from "../src/queue/waiting.js";
 import { messageOf } from "../src/support/errors.js";
@@ -19,6 +20,7 @@ import { checkHome, layOutInputs, pathInside } from "./workspace.js";
 /** A machine that shuts down signals all its processes, and the worker may hear of it just after its trial. */
 const SHUTDOWN_GRACE_MS = 300;
 const STDERR_TAIL = 16_384;
+const UNKNOWN_RUNTIME: Runtime = { backend: "unknown", device: "unknown", versions: {} };
 
 /** Where, and with what, a trial runs. */
 export interface Place {
@@ -60,21 +62,16 @@ export class TrialRun {
     try {
       await unlessAborted(claim.restore(), claim.control.signal);
       for (;;) {
-        const stepsBefore = this.steps.size;
-        const attempt = await this.attempt(crashes, stepsBefore > 0 && this.hasCheckpoint());
+        const attempt = await this.attempt(crashes);
         if ("result" in attempt) return this.outcome("completed", attempt);
         if (++crashes > claim.job.retries) throw new TrialFailure(attempt.crash);
         claim.log(`sweep: attempt ${this.attempts} failed, and another follows: ${attempt.crash}\n`);
-        const stuck = stepsBefore > 0 && this.steps.size === stepsBefore && this.hasCheckpoint();
-        if (stuck && crashes === claim.job.retries) {
-          claim.log("sweep: the checkpoint may be damaged, so the last attempt starts without it\n");
-          rmSync(this.checkpoint, { recursive: true });
-        }
       }
     } catch (error) {
-      if (!(error instanceof TrialFailure) || claim.control.signal.aborted) throw error;
-      claim.log(`sweep: failed: ${error.message}\n`);
-      return this.outcome("failed", { error: error.message });
+      // Any other error is put down to the trial, which would otherwise end one worker after another.
+      if (claim.control.signal.aborted || isDiskTrouble(error)) throw error;
+      claim.log(`sweep: failed: ${messageOf(error)}\n`);
+      return this.outcome("failed", { error: messageOf(error) });
     }
   }
 
@@ -88,19 +85,13 @@ export class TrialRun {
     return [...this.steps.values()].sort((a, b) => a.step - b.step);
   }
 
-  private hasCheckpoint(): boolean {
-    return existsSync(this.checkpoint) && readdirSync(this.checkpoint).length > 0;
-  }
-
   private async prepare(): Promise<Launch & { cwd: string }> {
     const { claim, place } = this;
     const { task, payload, metric, inputs } = claim.job;
     const launcher = await loadLauncher(task.kind);
     const home = place.atHome ? launcher.home?.(payload) : undefined;
     const request = { payload, metric, device: place.device, threads: place.threads, atHome: home !== undefined };
-    const launch = await launcher.launch({ ...request, folder: claim.folder }, place.notify).catch((error) => {
-      throw new TrialFailure(messageOf(error));
-    });
+    const launch = await launcher.launch({ ...request, folder: claim.folder }, place.notify);
     claim.control.signal.throwIfAborted();
     mkdirSync(this.checkpoint, { recursive: true });
     mkdirSync(this.output, { recursive: true });
@@ -128,7 +119,7 @@ export class TrialRun {
     };
   }
 
-  private async attempt(crashes: number, resumes: boolean): Promise<Attempt> {
+  private async attempt(crashes: number): Promise<Attempt> {
     const { claim, place } = this;
     const { metric, timeoutSeconds } = claim.job;
     const interrupted = claim.control.signal;
@@ -145,7 +136,7 @@ export class TrialRun {
       const { sweep: _kind, ...content } = notice;
       if (notice.sweep === "failure") failure ??= String(notice.reason);
       else if (notice.sweep === "runtime") this.runtime = { ...UNKNOWN_RUNTIME, ...content };
-      else result = { metrics: {}, ...content };
+      else result = content as TrialResult;
     };
     const onStep = (step: Step, nan: string[]): void => {
       if (ender.signal.aborted) return;
@@ -158,6 +149,7 @@ export class TrialRun {
       }
     };
     const log = (text: string): void => claim.log(text);
+    const resumes = this.steps.size > 0 && readdirSync(this.checkpoint).length > 0;
     const printed = new PrintedReader({ step: onStep, notice: onNotice, log }, resumes ? this.curve().at(-1)?.step : 0);
 
     interrupted.addEventListener("abort", end);
@@ -187,5 +179,3 @@ export class TrialRun {
     return { crash: explainCrash(ending, launch.program, stderr, timeoutSeconds) };
   }
 }
-
-const UNKNOWN_RUNTIME: Runtime = { backend: "unknown", device: "unknown", versions: {} };

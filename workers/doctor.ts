@@ -42,7 +42,9 @@ function writable(folder: string, otherwise: string): Finding {
     writeFileSync(join(probe, "probe"), "probe");
   } catch (error) {
     const explained = explainDiskError({ code: (error as NodeJS.ErrnoException).code }, folder);
-    throw new Error(`${messageOf(explained instanceof InputError ? explained : error)} ${otherwise} names another.`);
+    throw new Error(
+      `${messageOf(explained instanceof InputError ? explained : error)} (${otherwise} sets the folder.)`,
+    );
   } finally {
     if (probe) rmSync(probe, { recursive: true });
   }

@@ -24,7 +24,7 @@ export interface PoolOptions {
   /** Kept from trials. */
   redis?: string;
   /** Removed when the worker ends, however it does. */
-  scratch?: string;
+  scratch: string;
   notify(message: string): void;
   /** Tells of each trial as it ends. */
   narrate?(message: string): void;

@@ -40,6 +40,10 @@ function numbersIn(object: object, prefix = ""): [string, number | null][] {
   });
 }
 
+function finite(numbers: [string, number | null][]): Metrics {
+  return Object.fromEntries(numbers.map(([name, value]) => [name, Number.isFinite(value) ? value : null]));
+}
+
 export class PrintedReader {
   /** Whether some line looked like a Python dict, which is the usual reason for a missing metric. */
   sawPythonDict = false;
@@ -80,7 +84,8 @@ export class PrintedReader {
       return false;
     }
     if (NOTICES.includes(object.sweep as string)) {
-      this.listener.notice(object as unknown as Notice);
+      const metrics = object.sweep === "result" && { metrics: finite(numbersIn(Object(object.metrics))) };
+      this.listener.notice({ ...object, ...metrics } as unknown as Notice);
       return true;
     }
     const { step, ...rest } = object;
@@ -88,10 +93,7 @@ export class PrintedReader {
     if (numbers.length === 0) return false;
     this.lastStep = Number.isFinite(step) ? (step as number) : this.lastStep + 1;
     // Programs often print a step's training and validation figures on separate lines.
-    const metrics = {
-      ...this.reported.get(this.lastStep),
-      ...Object.fromEntries(numbers.map(([name, value]) => [name, Number.isFinite(value) ? value : null])),
-    };
+    const metrics = { ...this.reported.get(this.lastStep), ...finite(numbers) };
     this.reported.set(this.lastStep, metrics);
     const nan = numbers.filter(([, value]) => Number.isNaN(value)).map(([name]) => name);
     this.listener.step({ step: this.lastStep, metrics }, nan);

@@ -17,7 +17,7 @@ for file in $(grep -lsF "${ATTEMPT_VARIABLE}=$1" /proc/[0-9]*/environ); do
   file=\${file#/proc/}
   kill -s KILL "\${file%/environ}"
 done
-if [ -n "$2" ]; then rm -rf -- "$2" || { sleep 1; rm -rf -- "$2"; }; fi
+rm -rf -- "$2" || { sleep 1; rm -rf -- "$2"; }
 `;
 
 export class Supervisor {
@@ -26,7 +26,7 @@ export class Supervisor {
   private marks = 0;
   private shell?: ChildProcess;
 
-  constructor(private readonly scratch = "") {}
+  constructor(private readonly scratch: string) {}
 
   /** A value of `ATTEMPT_VARIABLE` for a process that is about to start. */
   newMark(): string {

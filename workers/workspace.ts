@@ -1,9 +1,10 @@
 // The folder that a trial starts in.
-import { chmodSync, copyFileSync, existsSync, mkdirSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve, sep } from "node:path";
 import { digestOf } from "../src/task/digests.js";
 import type { Home, InputFile } from "../src/task/task.js";
 import { type Claim, TrialFailure } from "./claim.js";
+import { emptyFolder } from "./folders.js";
 
 /** Larger inputs are linked. Smaller ones are copied, since interpreters look for modules beside a script's real path. */
 const LARGEST_COPY = 4 * 2 ** 20;
@@ -20,7 +21,9 @@ export function pathInside(folder: string, name: string): string {
 /** Whether the file at `path` has the input's content. */
 export async function hasContent(path: string, input: InputFile): Promise<boolean> {
   const stats = existsSync(path) ? statSync(path) : undefined;
-  return stats?.isFile() === true && stats.size === input.bytes && (await digestOf(path)) === input.sha256;
+  return (
+    stats?.isFile() === true && stats.size === input.bytes && (await digestOf(path).catch(() => "")) === input.sha256
+  );
 }
 
 export function changedInput(input: InputFile): TrialFailure {
@@ -37,19 +40,17 @@ export async function checkHome(home: Home, inputs: InputFile[]): Promise<void> 
 /** Lays out the inputs afresh in a scratch folder, and gives its path. */
 export async function layOutInputs(claim: Claim): Promise<string> {
   const root = join(claim.folder, "inputs");
-  if (existsSync(root)) rmSync(root, { recursive: true });
-  mkdirSync(root);
+  mkdirSync(root, { recursive: true });
+  emptyFolder(root);
   for (const input of claim.job.inputs) {
     const path = pathInside(root, input.name);
     const source = await claim.locate(input);
     mkdirSync(dirname(path), { recursive: true });
-    // Replacing, not overwriting: a link that an earlier input of this name left would be written through.
-    rmSync(path, { force: true });
     if (input.bytes > LARGEST_COPY) {
       symlinkSync(resolve(source), path);
     } else {
-      copyFileSync(source, path);
-      chmodSync(path, input.executable ? 0o755 : 0o644);
+      // Unlike copyFile, this lets ext4 put off allocating blocks, so a short trial's copy never reaches the disk.
+      writeFileSync(path, readFileSync(source), { flag: "wx", mode: input.executable ? 0o755 : 0o644 });
     }
   }
   return root;

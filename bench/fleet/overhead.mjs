@@ -1,9 +1,10 @@
 // The time that an orchestrator adds to each trial: a whole run's wall time, start-up included, less that of a bare
 // loop over the same trivial command, divided by the trials. Each runs a random search, one trial at a time.
-//   node bench/fleet/overhead.mjs [--trials 1000,10000] [--repeats 3] [--python PYTHON_WITH_OPTUNA]
+//   node bench/fleet/overhead.mjs [--trials 1000,10000] [--repeats 3]
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { launchRedis } from "../../test/support/redis-server.mjs";
+import { pythonWithOptuna } from "../search/samplers.mjs";
 import { median, printHeader, printRow } from "../search/support.mjs";
 import { folderWith, outputOf, start, startSweep, until } from "./support.mjs";
 
@@ -11,9 +12,9 @@ const { values: flags } = parseArgs({
   options: {
     trials: { type: "string", default: "1000,10000" },
     repeats: { type: "string", default: "3" },
-    python: { type: "string", default: "python3" },
   },
 });
+const python = await pythonWithOptuna();
 const DRIVER = fileURLToPath(new URL("optuna_trials.py", import.meta.url));
 
 const redis = await launchRedis();
@@ -22,8 +23,8 @@ const worker = startSweep(["worker", ...workerFlags], folderWith(), { SWEEP_CACH
 await until("the worker", () => worker.stderr.includes("worker ready"));
 
 const CONTENDERS = {
-  "bare loop": (folder, count) => start(flags.python, [DRIVER, "bare", `${count}`], folder),
-  "Optuna, SQLite": (folder, count) => start(flags.python, [DRIVER, "optuna", `${count}`], folder),
+  "bare loop": (folder, count) => start(python, [DRIVER, "bare", `${count}`], folder),
+  "Optuna, SQLite": (folder, count) => start(python, [DRIVER, "optuna", `${count}`], folder),
   "sweep, local queue": (folder) => startSweep(["run", "sweep.json", "--workers", "1", "--device", "cpu"], folder),
   "sweep, BullMQ": (folder) => startSweep(["run", "sweep.json", "--workers", "0", "--redis", redis.url], folder),
 };

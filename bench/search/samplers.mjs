@@ -24,7 +24,7 @@ export function ourRegret(method, { parameters, value, least }, { seed, trials, 
   return best - least;
 }
 
-async function pythonWithOptuna() {
+export async function pythonWithOptuna() {
   const hasOptuna = "import optuna; assert optuna.__version__.startswith('4.8.')";
   if (spawnSync("python", ["-c", hasOptuna]).status === 0) return "python";
   const prefix = cachePath("bench-optuna");

@@ -14,13 +14,17 @@ const DISK_TROUBLE: Record<string, string> = {
   EEXIST: "a file stands where a folder should be. Move it or choose another folder",
 };
 
+/** Whether a file could not be written, for a reason that no trial is to blame for. */
+export function isDiskTrouble(error: unknown): boolean {
+  const { code = "", syscall = "" } = (error ?? {}) as NodeJS.ErrnoException;
+  return code in DISK_TROUBLE && !syscall.startsWith("spawn");
+}
+
 /** A file system's error as one that the user can mend. Any other comes back as it is. */
 export function explainDiskError(error: unknown, folder: string): unknown {
   const { code = "", path = folder } = (error ?? {}) as NodeJS.ErrnoException;
   const trouble = DISK_TROUBLE[code];
-  return trouble
-    ? new InputError(`cannot write ${path}: ${trouble}, then run again. No finished work is lost.`)
-    : error;
+  return trouble ? new InputError(`cannot write ${path}: ${trouble}, then run again.`) : error;
 }
 
 export class SweepFolder {

@@ -80,13 +80,6 @@ describe.each(["local", "bullmq"])("the %s queue", (kind) => {
     });
   });
 
-  test("makes its last attempt without a checkpoint that only leads to crashes", async () => {
-    const { run } = await open();
-    const script = `cd "$SWEEP_CHECKPOINT_DIR"; [ -e torn ] && exit 1; say 1 1
-      [ -e "$BOARD/crashed" ] || { touch torn "$BOARD/crashed"; exit 1; }`;
-    expect(await run(board().job("a", script))).toMatchObject({ state: "completed", attempts: 3 });
-  });
-
   test.each([
     ["a failure notice", `echo '{"sweep": "failure", "reason": "rho is too large"}'; exit 1`, "rho is too large"],
     ["refused arguments", "echo 'usage: train.py [-h]' >&2; echo 'error: no --lr' >&2; exit 2", "error: no --lr"],
@@ -99,9 +92,10 @@ describe.each(["local", "bullmq"])("the %s queue", (kind) => {
     expect(outcome).toMatchObject({ state: "failed", attempts: 1, error: expect.stringContaining(reason) });
   });
 
-  test("fails a program that does not exist, and goes on", async () => {
+  test("fails a program that cannot start, and goes on", async () => {
     const { run } = await open();
     expect((await run(jobFor("a", scratch(), ["no-such-program"]))).error).toContain('cannot start "no-such-program"');
+    expect((await run(jobFor("long", scratch(), ["echo", "x".repeat(3_000_000)]))).error).toContain("E2BIG");
     expect((await run(board().job("b", "say 1 1"))).state).toBe("completed");
   });
 

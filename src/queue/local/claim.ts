@@ -1,8 +1,9 @@
 // A trial that runs on the coordinator's machine. Its checkpoint and a journal of its progress lie in `work/TRIAL/` of
 // the sweep folder until it ends, so that the next `sweep run` carries on from there however this one is ended.
-import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Claim, Progress } from "../../../workers/claim.js";
+import type { TrialFolders } from "../../../workers/folders.js";
 import { changedInput, hasContent } from "../../../workers/workspace.js";
 import type { Step } from "../../task/protocol.js";
 import type { InputFile } from "../../task/task.js";
@@ -37,14 +38,14 @@ export class LocalClaim implements Claim {
     readonly job: TrialJob,
     private readonly worker: string,
     private readonly sweepFolder: SweepFolder,
-    private readonly queue: { emit(event: TrialEvent): void; putBack(job: TrialJob): void },
+    private readonly queue: { folders: TrialFolders; emit(event: TrialEvent): void; putBack(job: TrialJob): void },
   ) {
     this.folder = sweepFolder.trialPath("work", job.id);
     this.progress = readJournal(join(this.folder, JOURNAL));
   }
 
   async restore(): Promise<void> {
-    mkdirSync(this.folder, { recursive: true });
+    this.queue.folders.provide(this.folder);
   }
 
   async locate(input: InputFile): Promise<string> {
@@ -76,7 +77,7 @@ export class LocalClaim implements Claim {
 
   async giveBack(): Promise<void> {
     this.queue.putBack(this.job);
-    if (!existsSync(join(this.folder, JOURNAL))) rmSync(this.folder, { recursive: true, force: true });
+    if (!existsSync(join(this.folder, JOURNAL))) this.queue.folders.discard(this.folder);
   }
 
   private record(entry: Entry): void {

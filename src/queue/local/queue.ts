@@ -1,10 +1,11 @@
 // The queue for one machine. It lives in the coordinator's memory and feeds workers in the same process.
-import { rmSync } from "node:fs";
+import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import type { Claim, Interruption, TrialSource } from "../../../workers/claim.js";
+import { TrialFolders } from "../../../workers/folders.js";
 import type { Gpu } from "../../../workers/gpus.js";
 import { WorkerPool } from "../../../workers/pool.js";
-import { taskNames } from "../../task/registry.js";
+import { taskName } from "../../task/registry.js";
 import { explainDiskError, SweepFolder } from "../folder.js";
 import {
   type QueueOptions,
@@ -18,6 +19,7 @@ import { LocalClaim } from "./claim.js";
 import { takeFileLease } from "./leases.js";
 
 export class LocalQueue implements TrialQueue, TrialSource {
+  readonly folders: TrialFolders;
   private readonly folder: SweepFolder;
   private readonly pool: WorkerPool;
   /** Every trial from `enqueue` until its outcome has been handled. */
@@ -25,6 +27,8 @@ export class LocalQueue implements TrialQueue, TrialSource {
   private readonly waiting = new Map<string, TrialJob>();
   /** Kept between takes, since a fresh iterator steps over every entry deleted so far. */
   private readonly next = this.waiting.values();
+  /** Those met so far. These workers take any, but naming the built-in ones would mean loading them. */
+  private readonly tasks = new Set<string>();
   private readonly running = new Map<string, Claim>();
   private events: TrialEvent[] = [];
   private handle?: (event: TrialEvent) => void;
@@ -36,8 +40,11 @@ export class LocalQueue implements TrialQueue, TrialSource {
     gpus: Gpu[],
   ) {
     this.folder = new SweepFolder(options.dir);
+    const scratch = this.folder.trialPath("work", `scratch-${randomUUID()}`);
+    this.folders = new TrialFolders(scratch);
     this.pool = new WorkerPool({
       ...options,
+      scratch,
       slots: options.localWorkers,
       gpus,
       takeLease: takeFileLease,
@@ -50,6 +57,7 @@ export class LocalQueue implements TrialQueue, TrialSource {
     for (const job of jobs) {
       if (this.held.has(job.id)) continue;
       this.held.add(job.id);
+      this.tasks.add(taskName(job.task));
       this.waiting.set(job.id, job);
     }
     this.wake();
@@ -74,7 +82,7 @@ export class LocalQueue implements TrialQueue, TrialSource {
   }
 
   async workers(): Promise<WorkerInfo[]> {
-    const tasks = await taskNames(true);
+    const tasks = [...this.tasks];
     return this.pool.slots.map(({ name, device, claim }) => {
       return { name, host: hostname(), device, tasks, trials: claim ? [claim.job.id] : [] };
     });
@@ -82,9 +90,9 @@ export class LocalQueue implements TrialQueue, TrialSource {
 
   async close(): Promise<void> {
     await this.pool.leave();
-    await this.pool.close();
     this.deliver();
     this.handle = undefined;
+    await this.pool.close();
   }
 
   mayHaveWork(): boolean {
@@ -128,8 +136,7 @@ export class LocalQueue implements TrialQueue, TrialSource {
         // The handler may enqueue the trial afresh.
         if (event.type === "finished") this.held.delete(event.trial);
         this.handle(event);
-        if (event.type === "finished")
-          rmSync(this.folder.trialPath("work", event.trial), { recursive: true, force: true });
+        if (event.type === "finished") this.folders.discard(this.folder.trialPath("work", event.trial));
       }
     } catch (error) {
       this.handle = undefined;

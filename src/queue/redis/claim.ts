@@ -1,8 +1,9 @@
 // A worker's hold on a BullMQ job. All that it writes carries the lock's token, and is refused once another has the trial.
-import { cpSync, rmSync } from "node:fs";
+import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Claim, Interruption, Progress } from "../../../workers/claim.js";
+import { emptyFolder, type TrialFolders } from "../../../workers/folders.js";
 import { cachePath } from "../../support/cache.js";
 import type { Step } from "../../task/protocol.js";
 import type { InputFile } from "../../task/task.js";
@@ -64,6 +65,7 @@ export class RedisClaim implements Claim {
   constructor(
     private readonly redis: Connection,
     private readonly inputs: InputCache,
+    private readonly folders: TrialFolders,
     private readonly details: ClaimDetails,
   ) {
     ({ job: this.job, progress: this.progress, folder: this.folder } = details);
@@ -81,9 +83,10 @@ export class RedisClaim implements Claim {
 
   async restore(): Promise<void> {
     const { checkpoint, prefix } = this.details;
+    this.folders.provide(this.folder);
     if (!checkpoint || (await download(this.redis, prefix, checkpoint, this.folder))) return;
     this.log("sweep: the checkpoint has gone from Redis, so this attempt starts without it\n");
-    rmSync(this.folder, { recursive: true, force: true });
+    emptyFolder(this.folder);
   }
 
   locate(input: InputFile): Promise<string> {
@@ -131,8 +134,9 @@ export class RedisClaim implements Claim {
     clearTimeout(this.renewal);
     clearTimeout(this.gathering);
     const ending = this.details.lock.end(how);
-    rmSync(this.folder, { recursive: true, force: true, maxRetries: 2 });
-    await ending;
+    this.folders.discard(this.folder);
+    // The next job is asked for on the same connection, so it need not wait for this reply.
+    if (how === "wait") await ending;
   }
 
   private async write(script: Script, args: (string | number | Buffer)[]): Promise<number> {

@@ -111,7 +111,7 @@ export class Connection {
 
   async onNews(listener: (message: string) => void): Promise<void> {
     this.subscriber.on("message", (_channel: string, message: string) => listener(message));
-    await this.subscriber.subscribe(NEWS);
+    await this.patiently(() => this.subscriber.subscribe(NEWS));
   }
 
   /** A further client, for a command that blocks. */
@@ -134,7 +134,8 @@ export class Connection {
         return await work();
       } catch (error) {
         const trouble = PASSING_TROUBLE.exec(messageOf(error))?.[0];
-        if (!trouble || this.closed) throw error;
+        // ioredis's own error carries the command, which may hold the password.
+        if (!trouble || this.closed) throw new InputError(`Redis at ${describeRedis(this.url)}: ${messageOf(error)}`);
         this.complain(`Redis at ${describeRedis(this.url)} refuses work (${trouble}); waiting for it`);
         await sleep(500);
       }

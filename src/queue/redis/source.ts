@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import { createRedisBackend, type Job, Worker } from "bullmq";
 import type { Claim, Interruption } from "../../../workers/claim.js";
+import { TrialFolders } from "../../../workers/folders.js";
 import { RedisClaim } from "./claim.js";
 import type { Connection } from "./connection.js";
 import { InputCache } from "./input-cache.js";
@@ -33,11 +34,13 @@ export class JobSource {
   private readonly claims = new Map<string, Claim>();
   private readonly manifests = new Map<string, Manifest>();
   private readonly inputs: InputCache;
+  private readonly folders: TrialFolders;
 
   constructor(
     private readonly redis: Connection,
     private readonly options: SourceOptions,
   ) {
+    this.folders = new TrialFolders(options.scratch);
     this.inputs = new InputCache(redis, options.scratch, options.database !== undefined);
   }
 
@@ -125,7 +128,7 @@ export class JobSource {
       return undefined;
     }
     const [[attempts, crashes, seconds, bundle], steps] = begun;
-    const claim = new RedisClaim(this.redis, this.inputs, {
+    const claim = new RedisClaim(this.redis, this.inputs, this.folders, {
       job: { ...rest, inputs },
       progress: {
         attempts: Number(attempts),

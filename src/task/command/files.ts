@@ -1,6 +1,6 @@
 // Which files a command depends on, and where each lies in a remote worker's scratch folder.
 import { closeSync, lstatSync, openSync, readSync, statSync } from "node:fs";
-import { isAbsolute, join, posix, relative, resolve } from "node:path";
+import { basename, dirname, isAbsolute, join, posix, relative, resolve } from "node:path";
 import { globSync, isDynamicPattern } from "tinyglobby";
 import { InputError, type Location } from "../../support/errors.js";
 import { resolveUserPath } from "../../support/files.js";
@@ -8,6 +8,8 @@ import { isFile } from "./imports.js";
 
 /** What running a program, or the sweep itself, leaves in a folder. It would change the trial's id at every run. */
 const LITTER = ["**/__pycache__/**", "**/.git/**", "**/.sweep/**", "**/.DS_Store", "**/.ipynb_checkpoints/**"];
+/** What a sweep folder of another name than `.sweep` holds. */
+const OURS = /^(results\.sqlite|(logs|models|runs|work)\/)/;
 const NATIVE_PROGRAM = ["7f454c46", "cffaedfe", "cafebabe"];
 /** In a scratch folder: what stands for each folder between it and the sweep file's, and for the file system's root. */
 const LEVEL = "_";
@@ -48,6 +50,9 @@ export function listedFiles(entry: string, directory: string, location: Location
   if (isFile(path)) paths = [path];
   else if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) paths = globSync("**", { ...options, cwd: path });
   else if (isDynamicPattern(entry)) paths = globSync(entry[0] === "~" ? path : entry, { ...options, cwd: directory });
+  const sweepFolders = paths.filter((file) => basename(file) === "results.sqlite" && file !== path).map(dirname);
+  const isOurs = (file: string): boolean => sweepFolders.some((folder) => OURS.test(relative(folder, file)));
+  paths = paths.filter((file) => !isOurs(file));
   if (paths.length === 0) {
     throw new InputError(
       `inputs: "${entry}" matches no file. Paths start from the sweep file, in ${directory}.`,

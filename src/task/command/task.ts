@@ -8,11 +8,11 @@ import { suggestion } from "../../support/suggest.js";
 import { digestOf } from "../digests.js";
 import type { InputFile, Params, PreparedTrial, Task, TaskContext } from "../task.js";
 import { type Dependency, dependencyOn, listedFiles, namedFile, scratchName, subfolderFor } from "./files.js";
-import { isFile, pythonModule, withImports } from "./imports.js";
+import { pythonModule, withImports } from "./imports.js";
 import { type CommandPayload, commandLauncher, type Invocation } from "./launcher.js";
 import { expandVariables, MACROS, macroName } from "./macros.js";
 
-const SCRIPT = /^[^-\s=][^\s=]*\.(py|[cm]?[jt]s|sh|R|jl|rb|pl|lua)$/;
+const CODE = /\.(py|[cm]?[jt]s|sh|R|jl|rb|pl|lua)$/;
 
 type Locate = (key: string) => Location;
 type Layout = Pick<CommandPayload, "mayChange" | "subfolder"> & { inputs: InputFile[] };
@@ -34,11 +34,21 @@ function resolveCommand(spec: CommandSpec, locate: Locate, { directory, notify }
     if (spec.program) return spec.program;
     throw new InputError('the command uses ${program}, but there is no "program". Add one.', locate("command"));
   });
-  const script = command.find((word) => SCRIPT.test(word) || (word === spec.program && !command.includes("-m")));
-  const mayBeOnPath = script === command[command[0] === "${env}" ? 1 : 0] && !script?.includes("/");
-  if (script && !mayBeOnPath && !existsSync(resolve(directory, script))) {
-    const location = locate(script === spec.program ? "program" : "command");
-    throw new InputError(`there is no file "${script}". Paths start from the sweep file, in ${directory}.`, location);
+  const first = command[0] === "${env}" ? 1 : 0;
+  const [program = "", ...rest] = command.slice(first);
+  const exists = (path: string): boolean => existsSync(resolve(directory, path));
+  // A shell would not look in the current folder for a program, but a sweep file's paths start from there.
+  if (!program.includes("/") && CODE.test(program) && exists(program)) command[first] = `./${program}`;
+  const scripts = [
+    program.includes("/") ? program : "",
+    // What an interpreter is given first. A later word may name a file elsewhere, as in `ssh host train.sh`.
+    rest.find((word) => !word.startsWith("-")) ?? "",
+  ].filter((word) => CODE.test(word) && !/[\s=:]/.test(word));
+  if (spec.program && rest.includes(spec.program) && !command.includes("-m")) scripts.push(spec.program);
+  const missing = scripts.find((script) => !exists(script));
+  if (missing) {
+    const location = locate(missing === spec.program ? "program" : "command");
+    throw new InputError(`there is no file "${missing}". Paths start from the sweep file, in ${directory}.`, location);
   }
   return command;
 }
@@ -66,11 +76,6 @@ function remember<T>(cache: Map<string, T>, key: string, make: () => T): T {
 export function createCommandTask(spec: CommandSpec, locate: Locate, context: TaskContext): Task {
   const { directory } = context;
   const command = resolveCommand(spec, locate, context);
-  // A shell would not look in the current folder for a program, but a sweep file's paths start from there.
-  const programAt = command[0] === "${env}" ? 1 : 0;
-  if (/^[^/]+$/.test(command[programAt] ?? "") && SCRIPT.test(command[programAt])) {
-    if (isFile(resolve(directory, command[programAt]))) command[programAt] = `./${command[programAt]}`;
-  }
   const listed = spec.inputs.flatMap((entry) => listedFiles(entry, directory, locate("inputs")));
   const module = command.includes("-m") ? (command[command.indexOf("-m") + 1] ?? "") : "";
   const moduleFiles = withImports(
@@ -79,11 +84,12 @@ export function createCommandTask(spec: CommandSpec, locate: Locate, context: Ta
   );
   const files = new Map<string, Dependency | undefined>();
   const fileNamed = (text: string): Dependency | undefined => remember(files, text, () => namedFile(text, directory));
+  let mustWarn = !command.some((word) => macroName(word)?.startsWith("args"));
   const layouts = new Map<string, Promise<Layout>>();
 
   async function layOut(named: Dependency[]): Promise<Layout> {
     const code = named
-      .filter(({ path }) => SCRIPT.test(path.replace(/[\s=]/g, "_")) || statSync(path).mode & 0o111)
+      .filter(({ path }) => CODE.test(path) || statSync(path).mode & 0o111)
       .flatMap(({ path, fixed }) =>
         withImports([path], dirname(path)).map((file) => dependencyOn(file, fixed, directory)),
       );
@@ -127,7 +133,11 @@ export function createCommandTask(spec: CommandSpec, locate: Locate, context: Ta
     kind: commandLauncher.kind,
     version: commandLauncher.version,
     listParameters: [],
-    check: () => {},
+    check(params) {
+      if (!mustWarn || Object.keys(params).length === 0) return;
+      mustWarn = false;
+      context.notify("warning: the command has no ${args}, as a word of its own, so it is not given the parameters");
+    },
     defaultMetric: () => undefined,
     prepare: (params) =>
       prepare(params).catch((error: NodeJS.ErrnoException) => {
