@@ -4,6 +4,7 @@
 // It departs from the paper for seeds. A configuration's loss is the mean over its seeds, but with few workers they
 // run one after another, and waiting for the last would save almost nothing. So a configuration with seeds still to
 // start is stopped once its mean so far misses the cut by more than those seeds could be expected to make up.
+// Means move as seeds come in, so one is also never stopped unless a survivor beats it at the highest rung it reached.
 import type { EarlyStopping } from "../spec/spec.js";
 import { countBelow } from "./axis.js";
 import { type Configuration, mean } from "./configuration.js";
@@ -41,6 +42,12 @@ function deviation(losses: number[]): number | undefined {
   return Math.sqrt(losses.reduce((sum, loss) => sum + (loss - centre) ** 2, 0) / (losses.length - 1));
 }
 
+function isLost({ stopped, outcomes }: Configuration): boolean {
+  return (
+    stopped !== undefined || [...outcomes.values()].some(({ state, loss }) => state !== "completed" || loss === null)
+  );
+}
+
 class Rung {
   /** Each seed's best loss up to this rung. */
   private readonly losses = new Map<Configuration, number[]>();
@@ -53,6 +60,16 @@ class Rung {
     this.losses.set(configuration, after);
     this.means.replace(before.length > 0 ? mean(before) : undefined, mean(after));
     if (after.length > 1) this.deviations.replace(deviation(before), deviation(after) ?? 0);
+  }
+
+  has(configuration: Configuration): boolean {
+    return this.losses.has(configuration);
+  }
+
+  survivorBeats(configuration: Configuration): boolean {
+    const own = mean(this.losses.get(configuration) ?? []);
+    for (const [other, losses] of this.losses) if (!isLost(other) && mean(losses) < own) return true;
+    return false;
   }
 
   /** The configuration's mean loss if that is too far behind, else undefined. */
@@ -109,7 +126,12 @@ export class Asha {
     const reached = Math.min(...[...(this.running.get(configuration)?.values() ?? [])].map((trial) => trial.rung));
     if (configuration.stopped || reached !== rung) return false;
     const loss = this.rungs[rung].lagging(configuration, this.seeds, this.rule.eta);
-    if (loss !== undefined) configuration.stopped = { rung, loss };
-    return loss !== undefined;
+    if (
+      loss === undefined ||
+      !this.rungs.findLast((highest) => highest.has(configuration))?.survivorBeats(configuration)
+    )
+      return false;
+    configuration.stopped = { rung, loss };
+    return true;
   }
 }

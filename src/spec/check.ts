@@ -21,7 +21,17 @@ const KINDS: Record<string, string> = {
 /** The known name that `name` is very likely a slip for. Stricter than `suggestion`, since it decides what is refused. */
 export function slipFor(name: string, known: readonly string[]): string | undefined {
   const allowed = name.length < 3 ? 0 : Math.max(1, Math.floor(name.length / 4));
-  return known.find((other) => distance(name.toLowerCase(), other.toLowerCase()) <= allowed);
+  const lower = name.toLowerCase();
+  const swaps = Array.from(
+    lower.slice(1, 100),
+    (next, at) => lower.slice(0, at) + next + lower[at] + lower.slice(at + 2),
+  );
+  return known.find((other) => swaps.includes(other.toLowerCase()) || distance(lower, other.toLowerCase()) <= allowed);
+}
+
+export function mendFor(name: string, known: readonly string[]): string {
+  const slip = slipFor(name, known);
+  return slip ? `Did you mean "${slip}"?` : suggestion(name, known);
 }
 
 /** The forms that a schema accepts, without the wrappers around them. */
@@ -75,13 +85,18 @@ function spell(path: Path): string {
   );
 }
 
+function typeMend(expected: string, text: string): string {
+  if (expected === "number" && hasDecimalComma(text))
+    return `Write ${text.replace(",", ".")} or ${text.replace(",", "")}.`;
+  return (expected === "object" || expected === "record") && /:\S/.test(text) ? 'Put a space after each ":".' : "";
+}
+
 function complaint(issue: Issue, node: Node): string {
   const text = node.kind === "scalar" ? node.text : "";
   switch (issue.code) {
     case "invalid_type": {
-      const mend = hasDecimalComma(text) ? ` Write ${text.replace(",", ".")} or ${text.replace(",", "")}.` : "";
       const kind = KINDS[issue.expected] ?? issue.expected;
-      return `must be ${kind}, but is ${describe(node)}.${issue.expected === "number" ? mend : ""}`;
+      return `must be ${kind}, but is ${describe(node)}. ${typeMend(issue.expected, text)}`;
     }
     case "invalid_value":
       return `cannot be ${describe(node)}. ${suggestion(text, issue.values.map(String))}`;
@@ -112,7 +127,7 @@ export function check<T extends z.ZodType>(
     const value = child(at, key) ?? at;
     const forms = issue.path.reduce(formsAt, formsOf(schema));
     const known = forms.flatMap((form) => (form instanceof z.ZodObject ? Object.keys(form.shape) : []));
-    const mend = (slipFor(key, known) ? undefined : elsewhere?.(key, value)) ?? suggestion(key, known);
+    const mend = (slipFor(key, known) ? undefined : elsewhere?.(key, value)) ?? mendFor(key, known);
     fail(value, `unknown key "${key}"${path.length > 0 ? ` in ${spell(path)}` : ""}. ${mend}`);
   }
   if (issue.path.length > 0 && issue.code !== "custom" && at === nearestNode(node, issue.path.slice(0, -1))) {

@@ -5,7 +5,9 @@ import type { Distribution } from "../search/space.js";
 const bounds = { min: z.number(), max: z.number() };
 const positiveBounds = { min: z.number().positive(), max: z.number().positive() };
 const bell = { mu: z.number().default(0), sigma: z.number().positive().default(1) };
-const shapes = { a: z.number().positive().default(1), b: z.number().positive().default(1) };
+/** Beyond these, the quantile function is no longer accurate. */
+const shape = z.number().min(0.01).max(10_000).default(1);
+const shapes = { a: shape, b: shape };
 const step = { q: z.number().positive().default(1).describe("Values are rounded to multiples of q") };
 
 export interface Family {
@@ -16,11 +18,11 @@ export interface Family {
 }
 
 function family<Shape extends z.ZodRawShape>(
-  shape: Shape,
+  keys: Shape,
   reduce: (settings: z.output<z.ZodObject<Shape>>) => Distribution,
   twin?: string,
 ): Family {
-  return { schema: z.strictObject(shape), reduce, twin };
+  return { schema: z.strictObject(keys), reduce, twin };
 }
 
 function exponents({ min, max }: { min: number; max: number }): Extract<Distribution, { min: number; q?: number }> {

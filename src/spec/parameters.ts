@@ -1,11 +1,10 @@
 // One parameter of a sweep file, in any of its forms, to the values that it may take.
 import { z } from "zod";
-import { axisOf } from "../search/axis.js";
+import { type Axis, axisOf } from "../search/axis.js";
 import { type Choices, type Dimension, type Distribution, MAX_TRIALS } from "../search/space.js";
 import { formatLocation } from "../support/errors.js";
 import { canonicalJson, type Json } from "../support/json.js";
-import { suggestion } from "../support/suggest.js";
-import { check } from "./check.js";
+import { check, mendFor } from "./check.js";
 import { categoricalSchema, constantSchema, FAMILIES } from "./distributions.js";
 import { hasDecimalComma, isIntegerToken, parseNumber } from "./scalars.js";
 import { child, describe, fail, type MapNode, type Node, type ScalarNode, toJson } from "./tree.js";
@@ -115,6 +114,10 @@ function decimalsOf(...numbers: number[]): number {
   return Math.min(100, Math.max(0, ...places));
 }
 
+function isComputable({ quantile, cell }: Axis): boolean {
+  return [0, 0.5, 1].map(quantile).every((value) => Number.isFinite(value) && cell(value)?.every(Number.isFinite));
+}
+
 function distribution(node: MapNode, familyName: string, name: string, reading: Reading): Distribution | Choices {
   const family =
     FAMILIES.get(familyName) ?? fail(node, `${name} needs ${familyName === "constant" ? "value" : "values"}.`);
@@ -134,11 +137,7 @@ function distribution(node: MapNode, familyName: string, name: string, reading: 
   }
   const reduced = family.reduce(settings);
   const axis = axisOf([name], reduced);
-  if (
-    ![0, 0.5, 1].every((share) => Number.isFinite(axis.quantile(share))) ||
-    ("min" in reduced && reduced.min >= reduced.max) ||
-    (reduced.distribution === "log_uniform" && reduced.min === 0)
-  ) {
+  if (!isComputable(axis)) {
     fail(
       node,
       `${name} reaches numbers too large or too small to hold. ${family.twin ? `Did you mean ${family.twin}?` : "Narrow it."}`,
@@ -158,10 +157,11 @@ export function readDimension(node: Node, name: string, reading: Reading): Dimen
   for (const [key, item] of node.entries) {
     if (KEYS.includes(key)) continue;
     const nesting = item.kind === "map" ? ` To nest parameters, put them under ${name}.parameters.` : "";
-    fail(item, `unknown key "${key}" in ${name}. ${suggestion(key, KEYS)}${nesting}`);
+    fail(item, `unknown key "${key}" in ${name}. ${mendFor(key, KEYS)}${nesting}`);
   }
   const value = child(node, "value");
   if (value) {
+    if (node.entries.has("values")) fail(node, `${name} has both value and values. Keep one.`);
     check(constantSchema, node, [name], () => "A parameter with one value takes nothing else.");
     return choices([value], name, reading);
   }

@@ -4,7 +4,7 @@ import { readText } from "../support/text.js";
 import { type Node, toJson } from "./tree.js";
 import { parseYaml } from "./yaml.js";
 
-export const MAX_FILE_BYTES: number = 2 ** 20;
+const MAX_FILE_BYTES: number = 2 ** 20;
 const TAB_WIDTHS = [2, 4, 8];
 
 function expandTabs(text: string, width: number): string {

@@ -3,6 +3,8 @@ import { z } from "zod";
 import { reportSchema } from "./report.js";
 
 const text = z.string().min(1);
+/** A word of a command is taken as written, whatever type YAML would give it. */
+const word = z.string().meta({ type: ["string", "number", "boolean"] });
 const seed = z.int().min(0);
 const unused = z.unknown().optional().describe("Means something only to the W&B service, and is ignored");
 
@@ -12,6 +14,9 @@ export const SERVICE_KEYS: Record<"file" | "metric" | "early_terminate", string[
   metric: ["impute", "impute_while_running"],
   early_terminate: ["strict"],
 };
+
+/** Top-level keys that exist only to hold anchors. */
+export const ANCHOR_HOLDER: RegExp = /^(x-|\.)/;
 
 function ignoring(keys: string[]): Record<never, never> {
   return Object.fromEntries(keys.map((key) => [key, unused]));
@@ -67,7 +72,7 @@ export const sweepSettings = {
     .nullish()
     .describe("An attempt that is silent for this long has hung: seconds, or 90s, 10m, 2h, 1d. Default: 6h"),
   program: text.nullish().describe("The training script, relative to this file"),
-  command: z.array(z.string()).min(1).nullish().describe("The program and its arguments, run without a shell"),
+  command: z.array(word).min(1).nullish().describe("The program and its arguments, run without a shell"),
   inputs: z
     .union([z.array(text), text])
     .nullish()

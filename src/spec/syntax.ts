@@ -1,10 +1,14 @@
-// Slips of the pen that YAML either rejects in its own jargon or, worse, reads as something else.
-import type { YAMLError } from "yaml";
+// YAML's syntax, and the slips that it either rejects in its own jargon or, worse, reads as something else.
+import { Composer, type CST, isScalar, Lexer, LineCounter, type ParsedNode, Parser, type YAMLError } from "yaml";
 import { InputError, type Location } from "../support/errors.js";
 
-export function explainSyntaxError({ code, message }: YAMLError, line: string): string {
-  if (code === "MULTIPLE_DOCS") return "a second YAML document starts here. Keep one sweep to a file.";
-  if (code === "RESOURCE_EXHAUSTION") return "this is nested too deeply to read.";
+export const MAX_DEPTH = 64;
+
+export function tooDeep(location: Location): InputError {
+  return new InputError(`this is nested over the limit of ${MAX_DEPTH} levels.`, location);
+}
+
+function explain({ code, message }: YAMLError, line: string): string {
   if (code === "TAB_AS_INDENT") return "a tab indents this line. Indent with spaces.";
   const cause = `not valid YAML: ${message[0].toLowerCase()}${message.slice(1)}.`;
   if (/[[,]\s*\$\{/.test(line)) return `${cause} Inside [ ], put a macro in quotes: "\${args}".`;
@@ -12,6 +16,40 @@ export function explainSyntaxError({ code, message }: YAMLError, line: string): 
     return `${cause} Check the indentation here and below, follow each key with ": ", and quote text that holds one.`;
   }
   return `${cause} Check the indentation, brackets and quotes here and on the line above.`;
+}
+
+/** The parser is fed a token at a time, so that deep nesting is refused before it costs time or the stack. */
+function* tokensOf(text: string, lines: LineCounter, locateOffset: (offset: number) => Location): Generator<CST.Token> {
+  const parser = new Parser(lines.addNewLine);
+  lines.addNewLine(0);
+  for (const lexeme of new Lexer().lex(text)) {
+    yield* parser.next(lexeme);
+    // The stack also holds the document and the value being read.
+    if (parser.stack.length > MAX_DEPTH + 2) throw tooDeep(locateOffset(parser.offset));
+  }
+  yield* parser.end();
+}
+
+export function parseSyntax(
+  text: string,
+  locate: (line: number) => Location,
+): { contents: ParsedNode | null; locateOffset(offset: number): Location } {
+  const lines = new LineCounter();
+  const locateOffset = (offset: number): Location => locate(lines.linePos(offset).line);
+  // The failsafe schema leaves every token as text, for scalars.ts to read.
+  const composer = new Composer({ schema: "failsafe", resolveKnownTags: false, uniqueKeys: false });
+  let found: ParsedNode | null = null;
+  for (const { contents, errors, range } of composer.compose(tokensOf(text, lines, locateOffset), true, text.length)) {
+    if (errors.length > 0) {
+      const { line } = lines.linePos(Math.min(errors[0].pos[0], text.trimEnd().length));
+      throw new InputError(explain(errors[0], text.split("\n")[line - 1] ?? ""), locate(line));
+    }
+    if (contents === null || (isScalar(contents) && contents.type === "PLAIN" && contents.source === "")) continue;
+    if (found)
+      throw new InputError("a second YAML document starts here. Keep one sweep to a file.", locateOffset(range[0]));
+    found = contents;
+  }
+  return { contents: found, locateOffset };
 }
 
 /**

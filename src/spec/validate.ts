@@ -5,7 +5,7 @@ import { check, slipFor } from "./check.js";
 import { layerOf, mapOf, readSpace } from "./layers.js";
 import type { Reading } from "./parameters.js";
 import { experimentsNamed, type ReportSpec } from "./report.js";
-import { fileSchema, SERVICE_KEYS, sweepSettings } from "./schema.js";
+import { ANCHOR_HOLDER, fileSchema, SERVICE_KEYS, sweepSettings } from "./schema.js";
 import { child, entriesOf, fail, isNull, type Node, nearestNode } from "./tree.js";
 
 const schema = fileSchema(z.unknown());
@@ -24,9 +24,8 @@ export function unknownName(kind: "experiment" | "profile", name: string, known:
   return `there is no ${kind} "${name}". ${suggestion(name, known) || `The file has no ${kind}s.`}`;
 }
 
-/** A top-level key may exist only to hold anchors. */
 function holdsAnchors([key, node]: [string, Node]): boolean {
-  return /^(x-|\.)/.test(key) || (node.anchored === true && !slipFor(key, Object.keys(schema.shape)));
+  return ANCHOR_HOLDER.test(key) || (node.anchored === true && !slipFor(key, Object.keys(schema.shape)));
 }
 
 function misplaced(key: string, value: Node, root: Node): string | undefined {

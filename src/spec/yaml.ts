@@ -1,15 +1,14 @@
 // YAML or JSON text to a tree: anchors, merge keys, duplicate keys, decimal commas and the limits on size.
-import { isAlias, isMap, isScalar, LineCounter, type ParsedNode, parseDocument, type Scalar, type YAMLMap } from "yaml";
+import { isAlias, isMap, isScalar, type ParsedNode, type Scalar, type YAMLMap } from "yaml";
 import { formatLocation, InputError, type Location } from "../support/errors.js";
 import { suggestion } from "../support/suggest.js";
 import { parseBoolean, parseNumber, resolvePlain } from "./scalars.js";
-import { explainSyntaxError, refuseDecimalCommas } from "./syntax.js";
+import { MAX_DEPTH, parseSyntax, refuseDecimalCommas, tooDeep } from "./syntax.js";
 import { fail, type MapNode, type Node, type ScalarNode } from "./tree.js";
 
-export const MAX_DEPTH = 64;
 /** Both count an alias as a copy of its anchor, which is what bounds a file of aliases of aliases. */
-export const MAX_VALUES = 1_000_000;
-export const MAX_CHARACTERS = 16_000_000;
+const MAX_VALUES = 1_000_000;
+const MAX_CHARACTERS = 16_000_000;
 
 const TAG_PREFIX = "tag:yaml.org,2002:";
 const COLLECTION_TAGS = ["map", "seq", "python/tuple"].map((name) => TAG_PREFIX + name);
@@ -59,7 +58,7 @@ class TreeBuilder {
     this.values += values;
     this.characters += characters;
     this.deepest = Math.max(this.deepest, depth);
-    if (depth > MAX_DEPTH) throw new InputError(`this is nested over the limit of ${MAX_DEPTH} levels.`, location);
+    if (depth > MAX_DEPTH) throw tooDeep(location);
     if (this.values > MAX_VALUES || this.characters > MAX_CHARACTERS) {
       const limit = `${MAX_VALUES.toLocaleString("en")} values or ${MAX_CHARACTERS.toLocaleString("en")} characters`;
       throw new InputError(`with its aliases written out, the file is over the limit of ${limit}.`, location);
@@ -135,15 +134,6 @@ function scalar({ source: text, tag, type }: Scalar.Parsed, location: Location):
 
 /** `locate` turns a 1-based line into the location that errors and nodes carry. */
 export function parseYaml(text: string, locate: (line: number) => Location): Node {
-  const lineCounter = new LineCounter();
-  // The failsafe schema leaves every token as text, for scalars.ts to read.
-  const options = { schema: "failsafe", uniqueKeys: false, prettyErrors: false, logLevel: "error" } as const;
-  const { contents, errors } = parseDocument(text, { ...options, resolveKnownTags: false, lineCounter });
-  const lineAt = (offset: number): number => Math.max(1, lineCounter.linePos(offset).line);
-  if (errors.length > 0) {
-    const line = lineAt(Math.min(errors[0].pos[0], text.trimEnd().length));
-    throw new InputError(explainSyntaxError(errors[0], text.split("\n")[line - 1] ?? ""), locate(line));
-  }
-  const builder = new TreeBuilder(text, (offset) => locate(lineAt(offset)));
-  return builder.build(contents, locate(lineAt(contents?.range[0] ?? 0)), 0);
+  const { contents, locateOffset } = parseSyntax(text, locate);
+  return new TreeBuilder(text, locateOffset).build(contents, locateOffset(contents?.range[0] ?? 0), 0);
 }

@@ -1,0 +1,34 @@
+import { createSearch } from "../../src/search/create.js";
+import type { Proposal, Search } from "../../src/search/search.js";
+import type { Params } from "../../src/task/task.js";
+import { load } from "../spec/support.js";
+
+export function searchOf(lines: string, { earlier = [] as Params[], set = [] as string[] } = {}) {
+  const spec = load(`program: train.py\nmetric: {name: loss, goal: minimize}\n${lines}`, { set });
+  return createSearch(spec, spec.experiments[0], earlier);
+}
+
+/** Runs a search to its end, `room` trials at a time. An objective of null is a failure. */
+export function finish(
+  search: Search,
+  objective: (params: Record<string, number>, seed: number) => number | null,
+  room = 1,
+) {
+  const proposals: Proposal[] = [];
+  for (let batch = search.ask(room); batch.length > 0; batch = search.ask(room)) {
+    for (const proposal of batch) {
+      const value = objective(proposal.params as Record<string, number>, proposal.seed);
+      search.tell(proposal, { state: value === null ? "failed" : "completed", value });
+      proposals.push(proposal);
+    }
+  }
+  return proposals;
+}
+
+export function paramsOf(proposals: Proposal[]) {
+  return proposals.map(({ params }) => params);
+}
+
+export function distinct(items: unknown[]) {
+  return new Set(items.map((item) => JSON.stringify(item))).size;
+}
