@@ -1,9 +1,8 @@
 // The quantile function and its inverse for each distribution, before any rounding.
-import { createRequire } from "node:module";
+import jStat from "jstat";
 import type { Distribution } from "./space.js";
 
-type TwoParameters = Record<"cdf" | "inv", (at: number, first: number, second: number) => number>;
-const { normal, beta }: Record<"normal" | "beta", TwoParameters> = createRequire(import.meta.url)("jstat");
+const { normal, beta } = jStat;
 
 export interface Curve {
   low: number;
@@ -17,10 +16,6 @@ const LEAST_SHARE = 1e-9;
 
 function clamp(value: number, low: number, high: number): number {
   return Math.min(high, Math.max(low, value));
-}
-
-export function normalCdf(value: number, mean: number, deviation: number): number {
-  return normal.cdf(value, mean, deviation);
 }
 
 function uniform(low: number, high: number): Curve {

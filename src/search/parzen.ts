@@ -1,7 +1,7 @@
 // A mixture of product kernels in the unit cube, one kernel a configuration, with the uniform prior as one more part.
+import jStat from "jstat";
 import type { Random } from "../support/random.js";
 import type { Axis, Cell } from "./axis.js";
-import { normalCdf } from "./curve.js";
 
 export interface Smoothing {
   /** The standard deviation of the kernel along each ordered axis. */
@@ -37,7 +37,7 @@ export class Parzen {
       cells.reduce((sum, cell, axis) => {
         if (!axes[axis].ordered) return sum;
         const deviation = this.deviations[kernel][axis];
-        const inside = normalCdf(1, middle(cell), deviation) - normalCdf(0, middle(cell), deviation);
+        const inside = jStat.normal.cdf(1, middle(cell), deviation) - jStat.normal.cdf(0, middle(cell), deviation);
         return sum - Math.log(inside * deviation * Math.sqrt(2 * Math.PI));
       }, Math.log(this.weights[kernel])),
     );

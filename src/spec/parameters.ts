@@ -6,7 +6,7 @@ import { formatLocation } from "../support/errors.js";
 import { canonicalJson, type Json } from "../support/json.js";
 import { check, mendFor } from "./check.js";
 import { categoricalSchema, constantSchema, FAMILIES } from "./distributions.js";
-import { hasDecimalComma, isIntegerToken, parseNumber } from "./scalars.js";
+import { expandHome, hasDecimalComma, isIntegerToken, parseNumber } from "./scalars.js";
 import { child, describe, fail, type MapNode, type Node, type ScalarNode, toJson } from "./tree.js";
 
 export interface Reading {
@@ -49,7 +49,7 @@ function readScalar(node: ScalarNode, name: string, { builtin, warn }: Reading):
   }
   if (!quoted && /^[“‘„].*[”’“]$/.test(text))
     fail(node, `${name}: ${text} has curly quotes. Write plain ones, or none.`);
-  if (!builtin) return value;
+  if (!builtin) return expandHome(value);
   return parseNumber(text) ?? (/^(true|false)$/i.test(text) ? text.toLowerCase() === "true" : value);
 }
 

@@ -1,4 +1,5 @@
 // What a token means. W&B reads its files as YAML 1.1, where `no` is false and `1_000` a number, and adds `1e-3`.
+import { resolveUserPath } from "../support/files.js";
 import type { ScalarNode } from "./tree.js";
 
 const INTEGER = /^[-+]?\d+(_\d+)*$/;
@@ -43,4 +44,9 @@ export function resolvePlain(text: string): ScalarNode["value"] {
   // 010 is eight in YAML 1.1 and ten in 1.2, and to most users a label.
   if (/^[-+]?0\d+$/.test(text)) return text;
   return parseBoolean(text) ?? parseNumber(text) ?? text;
+}
+
+/** A command runs without a shell, so nothing else would expand its `~`. */
+export function expandHome(text: string): string {
+  return text.startsWith("~/") ? resolveUserPath(text, ".") : text;
 }

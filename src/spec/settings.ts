@@ -1,6 +1,7 @@
 // The keys of a sweep file other than parameters, from the layer that wins to what the spec holds.
 import { type Layer, setting } from "./layers.js";
 import type { Reading } from "./parameters.js";
+import { expandHome } from "./scalars.js";
 import { experimentSettings, sweepSettings } from "./schema.js";
 import type { EarlyStopping, Experiment, TaskSpec } from "./spec.js";
 import { child, fail, type Node } from "./tree.js";
@@ -35,8 +36,8 @@ export function readTask(layers: Layer[], root: Node): TaskSpec {
   }
   return {
     kind: "command",
-    command: command?.value ?? WANDB_COMMAND,
-    ...(program && { program: program.value }),
+    command: command?.value.map(expandHome) ?? WANDB_COMMAND,
+    ...(program && { program: expandHome(program.value) }),
     inputs: [inputs?.value ?? []].flat(),
   };
 }

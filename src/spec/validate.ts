@@ -8,6 +8,7 @@ import { experimentsNamed, type ReportSpec } from "./report.js";
 import { ANCHOR_HOLDER, fileSchema, SERVICE_KEYS, sweepSettings } from "./schema.js";
 import { child, entriesOf, fail, isNull, type Node, nearestNode } from "./tree.js";
 
+const MAX_EXPERIMENTS = 1000;
 const schema = fileSchema(z.unknown());
 
 /** The file, its experiments, its profiles and their overlays of experiments: all that may hold `parameters`. */
@@ -73,6 +74,10 @@ export function validateFile(root: Node, reading: Reading): { report?: ReportSpe
   }
 
   const experiments = experimentNames(root);
+  if (experiments.length > MAX_EXPERIMENTS) {
+    const reason = `there are ${experiments.length} experiments; the limit is ${MAX_EXPERIMENTS}. Make what differs a parameter.`;
+    fail(nearestNode(root, ["experiments"]), reason);
+  }
   for (const profile of entriesOf(child(root, "profiles")).values()) {
     for (const [name, overlay] of entriesOf(child(profile, "experiments"))) {
       if (!experiments.includes(name)) fail(overlay, unknownName("experiment", name, experiments));

@@ -91,5 +91,7 @@ test("each limit is refused by name", () => {
   expect(refusal(() => load(`x-0: &a ${"x".repeat(1e5)}\nx-1: [${"*a, ".repeat(200)}]`))).toContain("characters");
   expect(refusal(() => load(`a: ${"[".repeat(400_000)}${"]".repeat(400_000)}`))).toContain("64 levels");
   expect(refusal(() => load(`${"- ".repeat(400_000)}a\nb: 1`))).toContain("64 levels");
+  const experiments = Array.from({ length: 1001 }, (_, at) => `e${at}`);
+  expect(refusal(() => load(`program: a.py\nexperiments: {${experiments}}`))).toContain("1001 experiments");
   expect(refusal(() => load("#".repeat(2 ** 20 + 1)))).toContain("1 MiB");
 });

@@ -1,3 +1,5 @@
+import { homedir } from "node:os";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { load, refusal, withParameter } from "./support.js";
 
@@ -67,6 +69,15 @@ describe("a command's values", () => {
     ["{values: [{a: 1}, [2]]}", [{ a: 1 }, [2]]],
   ])("%s", (definition, values) => {
     expect(load(withParameter(definition)).experiments[0].space.x).toEqual({ values });
+  });
+
+  test("~ is the home folder, since no shell expands it", () => {
+    const spec = load("program: ~/my code/a.py\ncommand: [~/bin/run, ~x]\nparameters: {data: ~/data}");
+    expect(spec.task).toMatchObject({
+      program: join(homedir(), "my code/a.py"),
+      command: [join(homedir(), "bin/run"), "~x"],
+    });
+    expect(spec.experiments[0].space.data).toEqual({ values: [join(homedir(), "data")] });
   });
 
   test("words of the command, and names, stay as written", () => {
