@@ -47,6 +47,7 @@ export function readSources(paths: string[], options: ReadOptions, read: FileRea
     const [file] = files;
     const documents = read({ ...options, file, vocabulary: new Map() });
     if (!documents) throw new InputError(`this is not ${FORMATS}. See docs/data.md.`, { file, line: 1 });
+    if (documents.length === 0) options.notify?.(`warning: ${file} is empty.`);
     return documents;
   }
   const documents = readFiles(files, options, read);

@@ -6,6 +6,7 @@ import { InputError, messageOf } from "./errors.js";
 
 const MEBIBYTE = 2 ** 20;
 export const MAX_FILE_BYTES: number = 256 * MEBIBYTE;
+const MAX_LINE_BYTES = 32 * MEBIBYTE;
 const PIECE_BYTES = 2 ** 15;
 
 export class NotTextError extends InputError {}
@@ -96,13 +97,22 @@ export function readText(path: string, maxBytes: number = MAX_FILE_BYTES): strin
 /** The lines of a file's bytes, decoded a piece at a time so that a large file is never one string. */
 export function decodeLines(content: Uint8Array, file: string): Iterable<string> {
   const bytes = toUtf8(content, file, MAX_FILE_BYTES);
+  const lineEnd = bytes.includes("\n") ? "\n" : "\r";
   return {
     *[Symbol.iterator](): Generator<string> {
-      for (let start = 0; start < bytes.length; ) {
-        const end = bytes.indexOf("\n", start + PIECE_BYTES) + 1 || bytes.length;
+      for (let start = 0, line = 1; start < bytes.length; ) {
+        const end = bytes.indexOf(lineEnd, start + PIECE_BYTES) + 1 || bytes.length;
+        if (end - start > MAX_LINE_BYTES) {
+          line += bytes.toString("latin1", start, start + PIECE_BYTES).split(lineEnd).length - 1;
+          throw new InputError(`the line is over the limit of ${MAX_LINE_BYTES / MEBIBYTE} MiB. Split it.`, {
+            file,
+            line,
+          });
+        }
         const lines = normalise(bytes.toString("utf8", start, end)).split("\n");
         if (lines.at(-1) === "") lines.pop();
         yield* lines;
+        line += lines.length;
         start = end;
       }
     },

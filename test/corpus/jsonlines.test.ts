@@ -10,6 +10,7 @@ test.each([
   ["a list", JSON.stringify([ENTRY, ENTRY]), 2],
   ["a list over many lines", JSON.stringify([ENTRY, ENTRY], null, 2), 2],
   ["an object over many lines", JSON.stringify(ENTRY, null, 2), 1],
+  ["with quoted numbers", line().replace("[2,2]", '["2","2"]'), 1],
   ["with an empty sentence", line({ sentences: [[], ...ENTRY.sentences] }), 1],
 ])("documents as %s", (_name, content, count) => {
   expect(read(content).documents).toEqual(Array(count).fill(EXPECTED));

@@ -7,7 +7,7 @@ import { packageRoot } from "../../src/support/package.js";
 import { runProgram } from "../../src/support/programs.js";
 import { MAX_FILE_BYTES, readLines, readText } from "../../src/support/text.js";
 import { scratch } from "../support/cli.js";
-import { conll, sentences } from "./support.js";
+import { conll, read, sentences } from "./support.js";
 
 test("a folder tree gives each document once, and says what it passed over", () => {
   const folder = scratch({
@@ -30,11 +30,12 @@ test("a folder tree gives each document once, and says what it passed over", () 
   expect(() => ids(join(folder, "*.txt"))).toThrow(/no file here is CoNLL/);
 });
 
-test("a file over the limit is refused, zipped or not", () => {
+test("a file or a line over the limit is refused, zipped or not", () => {
   const folder = scratch({ large: "", zipped: gzipSync("a".repeat(2 ** 20 + 1)) });
   truncateSync(join(folder, "large"), MAX_FILE_BYTES + 1);
   expect(() => readDocuments(join(folder, "large"))).toThrow(/limit of 256 MiB/);
   expect(() => readText(join(folder, "zipped"), 2 ** 20)).toThrow(/limit of 1 MiB/);
+  expect(() => read(`a\nb\n${"c".repeat(2 ** 25)}`)).toThrow(/:3: the line is over the limit of 32 MiB/);
 });
 
 test("lines are whole however the pieces of a large file fall", () => {

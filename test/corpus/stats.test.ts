@@ -46,7 +46,7 @@ describe.skipIf(!corpora)("real corpora", () => {
     if (name === "ontogum") expect(stats.dropped).toMatchObject({ duplicate_spans: 7, crossing_pairs: 4 });
   });
 
-  test.each(["ontogum", "gum", "litbank", "corefud-sample"])("%s survives writing and reading", (name) => {
+  test.each(["ontogum", "gum/dev", "litbank/dev", "corefud-sample"])("%s survives writing and reading", (name) => {
     const documents = readDocuments(join(corpora, name));
     const content = (some: typeof documents) =>
       some.map(({ id, sentences, speakers, clusters }) => JSON.stringify({ id, sentences, speakers, clusters }));

@@ -107,7 +107,8 @@ export class Draft {
   /** A mention that cannot be read. */
   fault(reason: string, line: number): void {
     if (!this.context.lenient) {
-      throw new InputError(`${reason}. Mend it, or drop such mentions with --lenient.`, this.at(line));
+      const mend = 'Mend it, or drop such mentions with --lenient (in a sweep file, "lenient: true").';
+      throw new InputError(`${reason}. ${mend}`, this.at(line));
     }
     this.count("malformed_mentions");
   }

@@ -29,6 +29,12 @@ const isString = (value: unknown): value is string => typeof value === "string";
 const isWords = (value: unknown): value is string[] => isListOf(value, isString);
 const isIndex = (value: unknown): value is number => Number.isInteger(value) && (value as number) >= 0;
 
+/** Two whole numbers, quoted or not. */
+function toSpan(item: unknown): Span | undefined {
+  const isEnd = (end: unknown): end is number | string => isIndex(end) || (isString(end) && /^\d+$/.test(end));
+  return isListOf(item, isEnd) && item.length === 2 ? [Number(item[0]), Number(item[1])] : undefined;
+}
+
 /** One name a word, from one a word (by sentence, or in one list) or one a sentence. */
 function speakersByWord(speakers: unknown, sentences: string[][], refuse: (reason: string) => InputError): string[] {
   const names = [speakers ?? []].flat(2).map((name) => (typeof name === "object" ? "" : String(name)));
@@ -93,16 +99,13 @@ function parseEntry(value: unknown, context: ReadContext, line: number): Draft {
   if (!isListOf(clusters, Array.isArray))
     throw refuse('"clusters" must be a list of chains, such as [[[0, 1], [4, 4]]] or [].');
   const length = (positions ?? draft.words).length;
-  const isSpan = (span: unknown): span is Span =>
-    isListOf(span, isIndex) && span.length === 2 && span[0] <= span[1] && span[1] < length;
   for (const [chain, cluster] of clusters.entries()) {
-    for (const span of cluster) {
-      if (isSpan(span)) {
+    for (const item of cluster) {
+      const span = toSpan(item);
+      if (span && span[0] <= span[1] && span[1] < length) {
         draft.addMention(String(chain), positions ? [positions[span[0]], positions[span[1]]] : span);
       } else {
-        const shown = isListOf(span, Number.isFinite as (item: unknown) => item is number)
-          ? `[${span.slice(0, 4)}]`
-          : `an item of chain ${chain + 1}`;
+        const shown = span ? `[${span}]` : `an item of chain ${chain + 1}`;
         draft.fault(`${shown} is not a span [first word, last word] within words 0 to ${length - 1}`, line);
       }
     }

@@ -36,8 +36,9 @@ function detectFormat(lines: Iterable<string>): keyof typeof PARSERS | "empty" |
   }
   if (conlluComments) return "conllu";
   if (rows.length === 0) return empty ? "empty" : undefined;
-  const opening = rows.map((row) => row.slice(0, 100)).join("");
-  if (/^(\[\s*)?\{\s*["']/.test(opening)) return "jsonlines";
+  const opensObject = (row: string, at: number): boolean =>
+    /^(\[\s*)?\{\s*["']/.test(row) || (/^\[?\s*\{$/.test(row) && /^["']/.test(rows[at + 1] ?? ""));
+  if (rows.slice(0, 3).some((row, at) => !row.includes("\t") && opensObject(row, at))) return "jsonlines";
   if (2 * rows.filter(isConlluRow).length > rows.length) return "conllu";
   return isConllTable(rows.map(splitFields)) ? "conll" : undefined;
 }

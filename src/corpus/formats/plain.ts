@@ -15,6 +15,8 @@ const WHOLE_TOKEN = new RegExp(
   ].join("|")})`,
   "u",
 );
+/** Text between spaces, in pieces small enough that a document over the limit is refused early. */
+const CHUNK = /\S{1,5000}/gu;
 const CLITIC = /(?<=.)(?=(?:n['’]t|['’](?:s|m|d|re|ve|ll))$)/i;
 /** The segmenter slows down with the square of a string's length, and some scripts have no spaces to cut at. */
 const STRETCH = /.{1,300}(?:\p{P}|$)|.{1,300}/gsu;
@@ -46,7 +48,7 @@ export function parsePlainText(lines: Iterable<string>, context: ReadContext): D
   for (const text of lines) {
     line++;
     if (text.trim() === "") endParagraph();
-    for (const [chunk] of text.matchAll(/\S+/g)) for (const word of tokenise(chunk)) draft.addWord(word, line);
+    for (const [chunk] of text.matchAll(CHUNK)) for (const word of tokenise(chunk)) draft.addWord(word, line);
   }
   endParagraph();
   return draft;
