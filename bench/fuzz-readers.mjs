@@ -1,6 +1,6 @@
 // Feeds each reader seeded mutations of good files. It must give an InputError that names the file, or documents
 // that are sound, can be cleaned and scored, and survive being written and read again. Exits 1 otherwise.
-//   node bench/fuzz-readers.mjs [--inputs 100000] [--seed 1] [--json]
+//   node bench/fuzz-readers.mjs [READER...] [--inputs 100000] [--seed 1] [--json]
 import assert from "node:assert/strict";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -18,7 +18,8 @@ import { InputError } from "../dist/src/support/errors.js";
 import { Random } from "../dist/src/support/random.js";
 import { decodeLines } from "../dist/src/support/text.js";
 
-const { values: flags } = parseArgs({
+const { values: flags, positionals } = parseArgs({
+  allowPositionals: true,
   options: {
     inputs: { type: "string", default: "100000" },
     seed: { type: "string", default: "1" },
@@ -136,11 +137,11 @@ async function read(reader, bytes, random) {
 }
 
 const rows = [];
-for (const [reader, seeds] of Object.entries(SEEDS)) {
+for (const reader of positionals.length > 0 ? positionals : Object.keys(SEEDS)) {
   const row = { reader, results: 0, refusals: 0, failures: 0, slowestMs: 0 };
   for (let index = 0; index < Number(flags.inputs); index++) {
     const random = new Random("fuzz", flags.seed, reader, index);
-    let text = random.pick(seeds);
+    let text = random.pick(SEEDS[reader]);
     for (let left = 1 + random.below(3); left > 0; left--) text = mutate(text, random);
     const started = performance.now();
     try {

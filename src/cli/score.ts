@@ -1,10 +1,11 @@
 import { type Command, Option } from "commander";
+import type { ScoreOptions } from "../metrics/files.js";
 import type { Scores } from "../metrics/score.js";
 import { numberTable } from "./numbers.js";
 import { notify } from "./options.js";
 
 interface Flags {
-  singletons: "keep" | "drop";
+  singletons: ScoreOptions["singletons"];
   lenient?: boolean;
   json?: boolean;
 }
@@ -33,7 +34,11 @@ export function registerScore(program: Command): void {
     .description("print the coreference metrics of a response against a key")
     .argument("<key>", "file, folder or quoted glob in CoNLL-2012, CoNLL-U or jsonlines")
     .argument("<response>", "the same, in any of these formats")
-    .addOption(new Option("--singletons <mode>", "drop scores as trials do").choices(["keep", "drop"]).default("keep"))
+    .addOption(
+      new Option("--singletons <mode>", "drop scores a resolver as trials do, and drop-key a detector")
+        .choices(["keep", "drop", "drop-key"])
+        .default("keep"),
+    )
     .option("--lenient", "drop malformed mentions, and score by position where the words do not line up")
     .option("--json", "print unrounded figures as JSON")
     .action(async (key: string, response: string, { singletons, lenient, json }: Flags) => {

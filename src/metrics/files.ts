@@ -11,16 +11,16 @@ import { compareWords, pairDocuments } from "./pairing.js";
 import { type Scores, scoreTallies, tallyDocument } from "./score.js";
 
 export interface ScoreOptions {
-  /** "drop" cleans both sides as a corpus is cleaned for training. */
-  singletons: "keep" | "drop";
+  /** "drop" cleans both sides as a corpus is cleaned for training, and "drop-key" the key alone. */
+  singletons: "keep" | "drop" | "drop-key";
   /** Also scores by position where the words do not line up. */
   lenient?: boolean;
   notify(message: string): void;
 }
 
 /** The chains that count, and the losses that the user did not ask for. */
-function prepare(document: Document, { singletons }: ScoreOptions): { clusters: Cluster[]; dropped: Dropped } {
-  if (singletons === "drop") {
+function prepare(document: Document, clean: boolean): { clusters: Cluster[]; dropped: Dropped } {
+  if (clean) {
     const cleaned = cleanDocument(document);
     return { clusters: cleaned.document.clusters, dropped: { ...cleaned.dropped, singletons: 0, crossing_pairs: 0 } };
   }
@@ -53,9 +53,10 @@ export function scoreFiles(keyPath: string, responsePath: string, options: Score
   const tallies = keys
     .toSorted((a, b) => compareDocuments(a.document, b.document))
     .map((source) => {
-      const key = prepare(source.document, options);
+      const key = prepare(source.document, options.singletons !== "keep");
       // The key's sentences decide for both, since a response may have none.
-      const response = prepare({ ...source.document, clusters: pairs.get(source)?.document.clusters ?? [] }, options);
+      const answer = { ...source.document, clusters: pairs.get(source)?.document.clusters ?? [] };
+      const response = prepare(answer, options.singletons === "drop");
       dropped.key.push(key.dropped);
       dropped.response.push(response.dropped);
       return tallyDocument(key.clusters, response.clusters);

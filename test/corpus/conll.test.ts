@@ -43,6 +43,7 @@ describe("a file as people save it reads like the clean one", () => {
       "items in another order": CLEAN.replace("(2|(1)", "(1)|(2"),
       "part 0": CLEAN.replace("000", "0"),
       "a space after #": CLEAN.replace(/^#(?=\w)/gm, "# "),
+      "a tab before the name": CLEAN.replace(" (story); part 000", "\t(story)"),
       "a bare name": CLEAN.replace("(story); part 000", "story"),
       "typed ids": CLEAN.replace(/(?<=\()(\d)|(\d)(?=\))/g, "person-$&"),
       "three columns": CLEAN.replaceAll("story\t0\t", ""),

@@ -41,6 +41,14 @@ test("a missing document counts as empty, an extra one not at all, and both are 
   });
 });
 
+test.each([
+  ["keep", { recall: 100, precision: 100 }],
+  ["drop", { recall: 0, precision: 0 }],
+  ["drop-key", { recall: 100, precision: 50 }],
+])("a detector's mentions under --singletons %s", (singletons, mentions) => {
+  expect(score(conll("(1) (1) (2) (3)"), conll("(1) (2) (3) (4)"), { singletons })).toMatchObject({ mentions });
+});
+
 test("files that cannot be compared are refused", () => {
   expect(() => score(FIRST, SECOND)).toThrow(/no document has the same name in both/);
   expect(() => score(FIRST + FIRST, FIRST)).toThrow(/would count twice/);

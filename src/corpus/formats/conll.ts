@@ -90,7 +90,7 @@ function fill(draft: Draft, rows: Row[]): Draft {
 
 /** In a file of two columns, a line can start with the word "#". */
 function isComment(fields: string[]): boolean {
-  return fields[0].startsWith("#") && !(fields.length === 2 && parseChains(fields[1]));
+  return fields[0].startsWith("#") && !(fields.length === 2 && !fields[0].includes(" ") && parseChains(fields[1]));
 }
 
 /** Without "#begin document" lines, the first two columns name the document and its part. */
