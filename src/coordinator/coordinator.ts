@@ -1,11 +1,13 @@
 // One run of a sweep, from its first plan until every search is over. Events go into the store, whoever's trial they
 // are of, and the plan follows the store: so it makes no difference which coordinator an event reaches.
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import type { TrialQueue, WorkerInfo } from "../queue/queue.js";
 import { Bell, unlessAborted } from "../queue/waiting.js";
 import type { Store } from "../store/store.js";
 import { taskName } from "../task/registry.js";
 import { Dispatcher } from "./dispatcher.js";
 import { plural } from "./format.js";
+import { clearCheckpoints, clearRedis } from "./leftovers.js";
 import { Narrator } from "./narrator.js";
 import type { RunOptions } from "./options.js";
 import type { Plan } from "./plan.js";
@@ -17,7 +19,6 @@ const POLL_MS = 200;
 const AUDIT_MS = 1000;
 /** How long the list of workers may take to show a trial that has started. */
 const HEARD_WITHIN_MS = 3000;
-const LEFTOVERS_MS = 5000;
 
 export type Ending = "finished" | "detached" | "cancelled" | "interrupted";
 
@@ -55,7 +56,7 @@ export class Coordinator {
   private async work(): Promise<Ending> {
     const { store, queue, run, options } = this;
     if (!(await this.awaitTurn())) return "cancelled";
-    let revision = store.trials.latestRevision();
+    const revision = store.trials.latestRevision();
     this.workers = await queue.workers();
     const plan = await firstPlan(this.sweep, store, options, this.capacity());
     this.halt.throwIfAborted();
@@ -74,6 +75,13 @@ export class Coordinator {
       return plan.wanted.size > 0 ? "detached" : "finished";
     }
 
+    return this.follow(plan, dispatcher, revision);
+  }
+
+  /** `planned` is the store's revision before the plan read it. */
+  private async follow(plan: Plan, dispatcher: Dispatcher, planned: number): Promise<Ending> {
+    const { store, queue, run, options } = this;
+    let revision = planned;
     let cancelled = false;
     for (;;) {
       this.halt.throwIfAborted();
@@ -96,25 +104,11 @@ export class Coordinator {
       this.consume();
       if (performance.now() - this.audited > AUDIT_MS) await this.audit(plan, dispatcher);
       this.narrator.status();
-      await (dispatcher.hasWork ? new Promise(setImmediate) : this.bell.wait(POLL_MS, rings));
+      await (dispatcher.hasWork ? nextTurn() : this.bell.wait(POLL_MS, rings));
     }
-    if (options.redis) await this.clearLeftovers(plan);
+    if (options.redis) await clearRedis(plan, queue, () => this.consume());
+    else clearCheckpoints(plan);
     return cancelled ? "cancelled" : "finished";
-  }
-
-  /** A kill or a restart of Redis can leave an outcome there that is already stored, or a second job for its trial. */
-  private async clearLeftovers(plan: Plan): Promise<void> {
-    const { store, queue } = this;
-    const leftOf = async (ids: string[]): Promise<string[]> =>
-      [...(await queue.holding(ids))].filter((id) => store.trials.standing(id)?.owner === null);
-    let left = await leftOf([...plan.trials.keys()]);
-    if (left.length === 0) return;
-    this.consume();
-    await queue.stop(left);
-    for (const deadline = performance.now() + LEFTOVERS_MS; left.length > 0 && performance.now() < deadline; ) {
-      await this.bell.wait(POLL_MS);
-      left = await leftOf(left);
-    }
   }
 
   /** Two searches over one experiment would propose different trials, so the later run waits. False if cancelled. */
@@ -130,7 +124,7 @@ export class Coordinator {
       // Meanwhile this run's own workers take their share from Redis.
       if (!this.options.detach) this.consume();
       if (this.store.sweeps.find(name)) this.narrator.status();
-      await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+      await sleep(POLL_MS);
       this.halt.throwIfAborted();
     }
     return false;

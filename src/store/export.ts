@@ -62,9 +62,11 @@ function parseEntries(text: string, file: string): unknown[] {
   try {
     return JSON.parse(text);
   } catch (error) {
-    const position = /position (\d+)/.exec(messageOf(error))?.[1];
+    // Node gives a position, or else quotes the ten characters on either side of the fault.
+    const [, position, quoted] = /position (\d+)|\.\.\."(.{10,})"(?:\.\.\.)? is not/s.exec(messageOf(error)) ?? [];
+    const offset = quoted ? text.indexOf(quoted) + 10 : Number(position ?? text.trimEnd().length);
     const cut = !/\}\s*,?\s*\]\s*$/.test(text);
-    const line = position ? lineAt(text, Number(position)) : cut ? lineAt(text, text.trimEnd().length) : undefined;
+    const line = position || quoted || cut ? lineAt(text, offset) : undefined;
     const cause = messageOf(error).replace(/\s+/g, " ");
     throw new InputError(`the JSON is ${cut ? "cut short or " : ""}damaged (${cause}). ${AGAIN}`, { file, line });
   }

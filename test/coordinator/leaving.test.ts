@@ -125,6 +125,20 @@ test("a detached sweep drops what an edit removes, and is cancelled through Redi
   expect(await toy.redis.keys()).toEqual([]);
 });
 
+test("an outcome in Redis of a trial that is already stored is cleared", async () => {
+  const toy = await project("parameters: {x: 1}", "redis");
+  await toy.sweep("run", "toy.yaml", "--detach");
+  const worker = toy.start(["worker", "--allow-commands"]);
+  await eventually(() => expect(worker.output.stderr).toContain("completed"));
+  worker.child.kill("SIGTERM");
+  await worker.done;
+  const local = await toy.start(["run", "toy.yaml"], { REDIS_URL: "" }).done;
+  expect(local.stderr).toContain("an earlier run left trials in Redis");
+  expect(await toy.redis.keys()).not.toEqual([]);
+  expect((await toy.sweep("run", "toy.yaml")).stdout).toContain("1 reused, 0 new");
+  expect(await toy.redis.keys()).toEqual([]);
+});
+
 test("what Redis loses is queued again, with the coordinator away or present", async () => {
   const toy = await project("parameters: {x: [1, 2]}", "redis");
   await toy.sweep("run", "toy.yaml", "--detach");

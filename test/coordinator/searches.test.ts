@@ -54,6 +54,20 @@ describe.each(QUEUES)("on the %s queue", (queue) => {
   });
 });
 
+test("an interrupted trial that its stored steps get pruned leaves no checkpoint", async () => {
+  const grid = "parameters: {x: [1, 5], steps: 4, hold: 5}";
+  const toy = await project(grid);
+  const first = toy.startRun();
+  const [{ id }] = await toy.holding(1);
+  await eventually(() => expect(toy.status().trials.completed).toBe(1));
+  first.child.kill("SIGTERM");
+  await first.done;
+  expect(toy.has(`.sweep/work/${id}`)).toBe(true);
+  toy.write("toy.yaml", sweepFile(`${ASHA}\n${grid}`));
+  expect((await toy.run()).stderr).toContain("1 reused, 0 new, 1 pruned without a run");
+  expect(toy.has(`.sweep/work/${id}`)).toBe(false);
+});
+
 test("confirm gives further seeds to the best configurations alone", async () => {
   const toy = await project("seeds: [1]\nconfirm: {top: 2, seeds: [2, 3]}\nparameters: {x: [3, 1, 4, 2]}");
   expect((await toy.run()).stderr).toContain("0 reused, 4 new, and up to 4 more");

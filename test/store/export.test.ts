@@ -63,6 +63,7 @@ test.each([
     (text) => text.replace('"experiment":"other"', '"experiment":"x"'),
     /:6: .* no experiment "x"/,
   ],
+  ["NaN", (text) => text.replace('"exit 1"', "NaN"), /:5: the JSON is damaged/],
   ["a cut file", (text) => text.slice(0, -40), /:6: the JSON is cut short/],
   ["a lost header", (text) => text.replace(/\n.*\n/, "\n"), /no entry has the "export" key/],
   ["CSV", () => "id,seed\naa,1\n", /not a JSON array/],
