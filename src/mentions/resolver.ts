@@ -6,6 +6,7 @@ import { product, SparseMatrix, scatterRows, takeRows } from "../tensor/kernels.
 import { dense, fusedLoss, rows, sumOverBlocks, withoutGradients } from "../tensor/ops.js";
 import { glorot, type Parameter, type Parameters, uniform } from "../tensor/parameters.js";
 import { type Tensor, tf, valuesOf } from "../tensor/tf.js";
+import { backwardRows } from "./backward-rows.js";
 import type { Example } from "./example.js";
 import { linkCandidates, PAIR_FEATURES, type PairBlock, pairBlocks, pairFeatures } from "./pairs.js";
 import { rankingLoss } from "./ranking-loss.js";
@@ -78,16 +79,18 @@ export class Resolver {
       const [loss, ...gradients] = sumOverBlocks(this.blocks(spans), (block) => {
         const { scores, activations, mixture, sides, both } = this.forward(candidates, projected, block);
         const { loss, gradient } = rankingLoss(scores, block, entities);
-        const [atPairs, ...atHead] = this.head.backward(gradient, activations);
+        const chosen = backwardRows(gradient, this.settings.sample_below);
+        const [anaphors, antecedents] = [block.anaphors, block.antecedents].map(chosen.ofIndices);
+        const [atPairs, ...atHead] = this.head.backward(chosen.gradient, activations.map(chosen.ofTensor));
         const atBoth = product(atPairs, this.first.product.value, false, true);
         const toCandidates = (asAnaphor: Tensor, asAntecedent: Tensor): Tensor =>
-          tf.add(scatterRows(asAnaphor, block.anaphors, count), scatterRows(asAntecedent, block.antecedents, count));
+          tf.add(scatterRows(asAnaphor, anaphors, count), scatterRows(asAntecedent, antecedents, count));
         return [
           loss,
-          toCandidates(tf.mul(atBoth, sides[1]), tf.mul(atBoth, sides[0])),
-          mixture.times(atPairs, true),
-          toCandidates(gradient, gradient),
-          product(both, atPairs, true),
+          toCandidates(tf.mul(atBoth, chosen.ofTensor(sides[1])), tf.mul(atBoth, chosen.ofTensor(sides[0]))),
+          chosen.ofMixture(mixture).times(atPairs, true),
+          toCandidates(chosen.gradient, chosen.gradient),
+          product(chosen.ofTensor(both), atPairs, true),
           ...atHead,
         ];
       });

@@ -57,7 +57,7 @@ const mentionLossShape = {
   w: number("a number above 0 and at most 1", (value) => value > 0 && value <= 1).default(1),
 };
 
-const scorerShape = { scorer_size: whole(1, 4096).default(150) };
+const scorerShape = { scorer_size: whole(1, 4096).default(150), sample_below: fraction.default(0) };
 
 const spanShape = {
   width_embedding: flag.default(false),

@@ -73,6 +73,18 @@ export class SparseMatrix {
     this.weights[this.size++] = weight;
   }
 
+  /** The matrix of just these rows, which must differ. */
+  withRows(rows: Int32Array): SparseMatrix {
+    const newRows = new Int32Array(this.rows).fill(-1);
+    for (let index = 0; index < rows.length; index++) newRows[rows[index]] = index;
+    const result = new SparseMatrix(rows.length, this.columns, this.size);
+    for (let entry = 0; entry < this.size; entry++) {
+      const row = newRows[this.positions[2 * entry]];
+      if (row >= 0) result.add(row, this.positions[2 * entry + 1], this.weights[entry]);
+    }
+    return result;
+  }
+
   times(dense: Tensor, transposed = false): Tensor {
     if (!isNative) return this.timesInJavaScript(dense, transposed);
     const weights = floats(this.weights.subarray(0, this.size));

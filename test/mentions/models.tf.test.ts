@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { sampleGradients } from "../../src/mentions/backward-rows.js";
 import { buildModel } from "../../src/mentions/build-model.js";
 import { Encoder } from "../../src/mentions/encoder.js";
 import { Example } from "../../src/mentions/example.js";
@@ -83,6 +84,31 @@ describe.each(Object.entries(MODELS))("%s", (_, params) => {
 test("the resolver's gradient holds over several blocks of pairs", () => {
   const twice = new Example({ ...DOCUMENT, sentences: [...DOCUMENT.sentences, ...DOCUMENT.sentences] });
   checkModelGradient(build({ resolver: true, train_tau: 1e-9, candidates_per_word: 100, antecedents: 40 }), twice);
+});
+
+describe("sampling the backward pass", () => {
+  test("keeps large gradients as they are, and each small one's expected value", () => {
+    const gradients = Float32Array.of(0.02, -0.9, 0, -0.05, 0.001, 0.1, 0.07);
+    const mean = new Float64Array(gradients.length);
+    for (let draw = 0; draw < 1000; draw++) {
+      const { rows, values } = sampleGradients(gradients, 0.1, (draw + 0.5) / 1000);
+      expect(rows.length).toBeLessThanOrEqual(4);
+      expect(values[rows.indexOf(1)]).toBe(gradients[1]);
+      for (const [index, row] of rows.entries()) mean[row] += values[index] / 1000;
+    }
+    expectClose(mean, gradients, 1e-3);
+  });
+
+  test.each([{}, { attention: true }])("leaves the loss exact and the gradient near, with %j", (params) => {
+    const [exact, sampled] = [0, 0.02].map((sample_below) => {
+      const { model, parameters } = build({ ...params, resolver: true, sample_below });
+      const { loss, gradient } = parameters.differentiate(() => model.loss(example, noDropout));
+      return { loss: valuesOf(loss), gradient: valuesOf(gradient) };
+    });
+    expect(sampled.loss).toEqual(exact.loss);
+    expect(sampled.gradient).not.toEqual(exact.gradient);
+    expectClose(sampled.gradient, exact.gradient, 0.05);
+  });
 });
 
 function partsOf(Part, params) {
