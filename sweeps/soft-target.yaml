@@ -77,7 +77,8 @@ profiles:
     parameters:
       corpus: ontogum
       vectors: glove-100d
-      epochs: 12
+      epochs: 10
+      sample_below: 0.02
     experiments: &search
       tagger-weighted:
         parameters: { w: [0.01, 0.1, 0.3] }
@@ -96,7 +97,8 @@ profiles:
     parameters:
       corpus: litbank
       vectors: glove-100d
-      epochs: 12
+      epochs: 10
+      sample_below: 0.02
     experiments: *search
 
   # Lee et al.'s sizes. Put your own CoNLL-2012 folder and vectors at these paths, or name others with --set.
