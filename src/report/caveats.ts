@@ -4,17 +4,23 @@ import { type Choice, metricAt, type Selection, thresholdsOf } from "./selection
 import { groupBy } from "./study.js";
 import { count, formatSetting } from "./wording.js";
 
+const MOST_SEEDS_NAMED = 10;
+
 const isUnfinished = ({ state }: TrialRecord): boolean => state === "queued" || state === "running";
 
+export function nameSeeds(trials: TrialRecord[]): string {
+  if (trials.length > MOST_SEEDS_NAMED) return count(trials.length, "seed");
+  return `${trials.length === 1 ? "seed" : "seeds"} ${trials.map(({ seed }) => seed).join(", ")}`;
+}
+
 function lostSeeds({ configuration, trials }: Choice, metric = "score"): string[] {
-  const lost = configuration.trials.filter((trial) => !trials.includes(trial));
+  const scored = new Set(trials);
+  const lost = configuration.trials.filter((trial) => !scored.has(trial));
   const causeOf = (trial: TrialRecord): string => {
     if (isUnfinished(trial)) return "unfinished";
     return trial.state === "completed" ? `gave no finite ${metric}` : trial.state;
   };
-  return [...groupBy(lost, causeOf)].map(
-    ([cause, group]) => `${group.length === 1 ? "seed" : "seeds"} ${group.map(({ seed }) => seed).join(", ")} ${cause}`,
-  );
+  return [...groupBy(lost, causeOf)].map(([cause, group]) => `${nameSeeds(group)} ${cause}`);
 }
 
 function rivals({ experiment: { metric }, candidates, ranking: [choice] }: Selection): string[] {

@@ -1,5 +1,5 @@
 // A report's files, and writing them into a folder.
-import { readFileSync, rmSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { writeExport } from "../store/export.js";
@@ -49,8 +49,9 @@ export async function reportFiles(results: SweepResults): Promise<ReportFiles> {
   }
   for (const { name, chart } of report.figures) if (chart) files.set(`${name}.vl.json`, `${JSON.stringify(chart)}\n`);
   for (const [name, svg] of svgs) files.set(`${name}.svg`, `${svg}\n`).set(`${name}.png`, await renderPng(svg));
-  const manifest = { sweep_report: 1, notice, files: [...files.keys()].sort() };
-  return files.set(MANIFEST, `${JSON.stringify(manifest, null, 2)}\n`);
+  const manifest = { sweep_report: 1, notice, files: [MANIFEST, ...files.keys()].sort() };
+  // It comes first, so that a report that is cut short can still be replaced.
+  return new Map([[MANIFEST, `${JSON.stringify(manifest, null, 2)}\n`], ...files]);
 }
 
 function filesOfEarlierReport(folder: string): string[] {
@@ -61,13 +62,26 @@ function filesOfEarlierReport(folder: string): string[] {
   }
 }
 
-/** Replaces an earlier report in `folder`, and leaves files of other names alone. */
-export function writeReport(files: ReportFiles, folder: string): void {
+function replaceReport(files: ReportFiles, folder: string): void {
   const earlier = filesOfEarlierReport(folder);
+  for (const [name, content] of files) {
+    const file = join(folder, name);
+    if (earlier.includes(name) || !existsSync(file) || readFileSync(file).equals(Buffer.from(content))) continue;
+    throw new InputError(
+      "no report wrote this file, so it is left alone. Move it, or name another folder with --out.",
+      { file },
+    );
+  }
+  for (const name of earlier) if (!files.has(name)) rmSync(join(folder, name), { force: true });
+  for (const [name, content] of files) writeFileAtomically(join(folder, name), content);
+}
+
+/** Replaces an earlier report in `folder`, and never a file of the user's, such as a paper's own report.tex. */
+export function writeReport(files: ReportFiles, folder: string): void {
   try {
-    for (const name of earlier) if (!files.has(name)) rmSync(join(folder, name), { force: true });
-    for (const [name, content] of files) writeFileAtomically(join(folder, name), content);
+    replaceReport(files, folder);
   } catch (error) {
+    if (error instanceof InputError) throw error;
     const reason = `the report cannot be written here (${messageOf(error)}). Name another folder with --out.`;
     throw new InputError(reason, { file: folder });
   }

@@ -55,6 +55,13 @@ test("--layout takes a sweep file's report, which replaces the earlier one and n
   ]);
 });
 
+test("a file that no report wrote is never overwritten", async () => {
+  const cwd = withExport({ "paper/report.tex": "mine" });
+  const outcome = await sweep(["report", "--from", "toy.json", "--out", "paper"], { cwd });
+  expect(outcome).toMatchObject({ status: 2, stderr: expect.stringContaining("paper/report.tex: no report wrote") });
+  expect(contentsOf(join(cwd, "paper"))).toEqual({ "report.tex": "mine" });
+});
+
 test("a sweep's name cannot lead out of reports/", async () => {
   const cwd = withExport({}, "../up");
   expect((await sweep(["report", "--from", "toy.json"], { cwd })).stdout).toBe("reports/__up/report.html\n");

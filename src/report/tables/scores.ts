@@ -1,7 +1,7 @@
 // A table of scores: each row's mean ± SD over seeds, its settings, and the published figures beside it.
 import type { ColumnSpec } from "../../spec/report.js";
 import { canonicalJson } from "../../support/json.js";
-import { alertsOf, caveatsOf, explainAbsence } from "../caveats.js";
+import { alertsOf, caveatsOf, explainAbsence, nameSeeds } from "../caveats.js";
 import { type Cell, type Column, NO_VALUE, type Table } from "../content.js";
 import { type Context, describeReference, labelOf } from "../context.js";
 import { metricAt } from "../selection.js";
@@ -76,7 +76,7 @@ function rowCaveats(context: Context, { spec }: SelectedTable, { selection, choi
   const gaps = spec.columns.flatMap(({ metric }) => {
     const seeds = choice.trials.filter((trial) => !Number.isFinite(metricAt(trial, metric, choice.tau)));
     if (seeds.length === 0 || seeds.length === choice.trials.length) return [];
-    return `no finite ${metric} from seed ${seeds.map(({ seed }) => seed).join(", ")}`;
+    return `no finite ${metric} from ${nameSeeds(seeds)}`;
   });
   return [...caveatsOf(selection), ...gaps, ...alertsOf(choice, context.spec.alerts)];
 }
