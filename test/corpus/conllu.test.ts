@@ -24,6 +24,7 @@ const TWO_DOCUMENTS = conllu(
 test.each([
   ["clean", TWO_DOCUMENTS],
   ["blank lines after every line", TWO_DOCUMENTS.replaceAll("\n", "\r\n\r\n")],
+  ["the genre above newdoc", `# meta::genre = news\n${TWO_DOCUMENTS.replace("# meta::genre = news\n", "")}`],
   ["no blank lines", TWO_DOCUMENTS.replaceAll("\n\n", "\n")],
   ["spaces for tabs", TWO_DOCUMENTS.replace(/^(?!.*400).*$/gm, (line) => line.replaceAll("\t", "  "))],
 ])("documents, multiword tokens, speakers and odd words: %s", (_name, content) => {

@@ -14,7 +14,7 @@ const partition = fc
     [1, 2, 3, 4].map((chain) => labels.flatMap((label, word): Cluster => (label === chain ? [[word, word]] : []))),
   );
 
-test("a case worked by hand", () => {
+test("a worked example", () => {
   const tallies = tallyDocument(chains("0 1 2, 3 4 5 6"), chains("0 1, 2 3, 5 6 7 8"));
   const expected = {
     mentions: [6, 7, 6, 8],

@@ -21,6 +21,11 @@ interface OpenDocument {
   pieces: Map<string, Pieces[]>;
 }
 
+function findIdField(layout: string): number {
+  const field = layout.split("-").findIndex((name) => name === "eid" || name === "GRP");
+  return Math.max(0, field);
+}
+
 /** The entity in a label such as "e1-person-2". `idField` is its place by `# global.Entity`, if the file says. */
 function entityOf(label: string, idField: number | undefined): string {
   if (!label.includes("-")) return label;
@@ -45,10 +50,8 @@ function addPiece({ draft, pieces }: OpenDocument, label: string, span: Span, li
     draft.fault(`the part ${excerpt(label)} follows no part ${number - 1}`, line);
   } else if (waiting[at].spans.push(span) === total) {
     const worded = waiting.splice(at, 1)[0].spans.filter(([start, end]) => start <= end);
-    draft.count(
-      "gaps_in_mentions",
-      worded.filter(([start], index) => index > 0 && start > worded[index - 1][1] + 1).length,
-    );
+    const afterGaps = worded.filter(([start], index) => index > 0 && start > worded[index - 1][1] + 1);
+    draft.count("gaps_in_mentions", afterGaps.length);
     draft.addMention(entity, worded.length > 0 ? [worded[0][0], worded[worded.length - 1][1]] : span);
   }
 }
@@ -94,7 +97,9 @@ export function parseConllu(lines: Iterable<string>, context: ReadContext): Draf
     return documents[documents.length - 1];
   };
   let idField: number | undefined;
+  // Comments wait for the sentence that they stand above.
   let speaker = "";
+  let genre: string | undefined;
   let lastNumber = 0;
 
   for (const untrimmed of lines) {
@@ -105,12 +110,8 @@ export function parseConllu(lines: Iterable<string>, context: ReadContext): Draf
       const [, key, given = ""] = COMMENT.exec(text) ?? [];
       const value = given.trim();
       if (key === "speaker") speaker = value;
-      else if (key === "meta::genre") (documents.at(-1) ?? begin()).draft.genre = value;
-      else if (key === "global.Entity")
-        idField = Math.max(
-          0,
-          value.split("-").findIndex((name) => /^(eid|GRP)$/.test(name)),
-        );
+      else if (key === "meta::genre") genre = value;
+      else if (key === "global.Entity") idField = findIdField(value);
       else if (key) [begin().draft.id, lastNumber] = [value, 0];
       continue;
     }
@@ -120,12 +121,11 @@ export function parseConllu(lines: Iterable<string>, context: ReadContext): Draf
     if (!id.includes("-") && !id.includes(".")) {
       if (Number(id) === 1) {
         open.draft.startSentence(speaker);
-        speaker = "";
+        open.draft.genre ??= genre;
+        [speaker, genre] = ["", undefined];
       } else if (Number(id) !== lastNumber + 1) {
-        throw new InputError(`word ${id} follows word ${lastNumber}. Restore the lost line, or renumber.`, {
-          file,
-          line,
-        });
+        const reason = `word ${id} follows word ${lastNumber}. Restore the lost line, or renumber.`;
+        throw new InputError(reason, { file, line });
       }
       lastNumber = Number(id);
       open.draft.addWord(word, line);

@@ -72,8 +72,9 @@ function parseEntry(value: unknown, context: ReadContext, line: number): Draft {
   const refuse = (reason: string): InputError => new InputError(reason, draft.at(line));
   const entry: Entry = typeof value === "object" && value !== null ? value : {};
   const { doc_key: id, genre, sentences, subtoken_map: wordOf, sentence_map: sentenceOf } = entry;
-  if (!isListOf(sentences, isWords))
+  if (!isListOf(sentences, isWords)) {
     throw refuse('"sentences" must be a list of lists of words, such as [["Hi", "."]].');
+  }
   if (typeof id === "string" || typeof id === "number") draft.id = String(id);
   if (isString(genre)) draft.genre = genre;
 
@@ -96,8 +97,9 @@ function parseEntry(value: unknown, context: ReadContext, line: number): Draft {
   const clusters =
     (context.predicted ? entry.predicted_clusters : undefined) ?? entry.clusters ?? entry.predicted_clusters;
   if (clusters === undefined && context.lenient) return draft;
-  if (!isListOf(clusters, Array.isArray))
+  if (!isListOf(clusters, Array.isArray)) {
     throw refuse('"clusters" must be a list of chains, such as [[[0, 1], [4, 4]]] or [].');
+  }
   const length = (positions ?? draft.words).length;
   for (const [chain, cluster] of clusters.entries()) {
     for (const item of cluster) {
