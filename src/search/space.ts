@@ -2,8 +2,8 @@ import type { Json } from "../support/json.js";
 import type { Params } from "../task/task.js";
 import { assemble, axesOf } from "./axis.js";
 
-/** The most trials, seeds included, that one experiment may plan. */
-export const MAX_TRIALS = 1_000_000;
+/** The most trials, seeds included, that one experiment may plan: as many as fit in Node's default heap. */
+export const MAX_TRIALS = 500_000;
 
 /** Distinct values, equally likely unless `probabilities` says otherwise. */
 export interface Choices {

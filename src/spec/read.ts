@@ -32,11 +32,17 @@ function parseWithTabs(text: string, file: string, firstTab: number): Node {
   throw new InputError(reason, { file, line: firstTab });
 }
 
+/** Takes out what pasting from a page, or an editor's JSON with comments, leaves behind. Every line keeps its number. */
+function unpaste(text: string): string {
+  // YAML would take a no-break space as part of a key.
+  const spaced = text.replace(/^[ \t\u00a0]+|(?<=[:,-])\u00a0/gm, (blanks) => blanks.replaceAll("\u00a0", " "));
+  const unfenced = spaced.replace(/^```.*$/gm, "");
+  const uncommented = unfenced.replace(/^[ \t]*\/\/.*$/gm, "");
+  return uncommented.trimStart().startsWith("{") ? uncommented : unfenced;
+}
+
 export function readTree(file: string): Node {
-  // Text pasted from a web page is indented with no-break spaces, which YAML would take as part of a key.
-  const text = readText(file, MAX_FILE_BYTES).replace(/^[ \t\u00a0]+|(?<=[:,-])\u00a0/gm, (blanks) =>
-    blanks.replaceAll("\u00a0", " "),
-  );
+  const text = unpaste(readText(file, MAX_FILE_BYTES));
   const result = attempt(text, file);
   if (!(result instanceof InputError)) return result;
   const firstTab = text.split("\n").findIndex((line) => /^ *\t/.test(line)) + 1;

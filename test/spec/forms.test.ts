@@ -26,6 +26,8 @@ test.each(
     "document markers": `%YAML 1.1\n---\n${CLEAN}...\n`,
     "a last empty document": `${CLEAN}---\n`,
     JSON: JSON.stringify({ ...AS_OBJECT, parameters: PARAMETERS }),
+    "JSON with a comment": `// Ours\n${JSON.stringify({ ...AS_OBJECT, parameters: PARAMETERS })}`,
+    "a Markdown fence": ["```yaml", CLEAN, "```"].join("\n"),
     "JSON with tabs": JSON.stringify({ ...AS_OBJECT, parameters: PARAMETERS }, null, "\t"),
     tabs: CLEAN.replaceAll("  ", "\t"),
     "a tab among spaces": CLEAN.replace("  rho", "\trho"),
