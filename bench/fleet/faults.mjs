@@ -2,8 +2,9 @@
 //   node bench/fleet/faults.mjs [--trials 200] [--kills 50] [--seed 1] [--json]
 // The seed fixes the order and the victims of the faults. The moment of each is up to the machine.
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual, parseArgs } from "node:util";
 import Sqlite from "better-sqlite3";
 import { Random } from "../../dist/src/support/random.js";
@@ -80,7 +81,6 @@ async function killAndWait({ child, done }) {
 const FAULTS = {
   async worker() {
     const index = random.below(workers.length);
-    await until("a worker to be ready", () => workers[index].stderr.includes("worker ready"));
     await killAndWait(workers[index]);
     workers[index] = startWorker();
   },
@@ -96,12 +96,11 @@ const FAULTS = {
     });
   },
   async coordinator() {
-    await until("the coordinator to have planned", () => coordinator.stderr.includes("reused"));
     await killAndWait(coordinator);
     coordinator = startCoordinator();
   },
-  redis: () => restartRedis(false),
-  "redis, with its data": () => restartRedis(true),
+  redis: () => redis.restart(),
+  "redis, with its data": () => redis.restart({ empty: true }),
   /** The worker is stopped in mid-trial, and wakes once another has begun that trial. */
   async freeze() {
     const [worker, x, starts] = await until("a worker to freeze", () => {
@@ -116,11 +115,16 @@ const FAULTS = {
   },
 };
 
-/** A process that finds no Redis at start-up fails fast, by design, so Redis waits for them to be up. */
-async function restartRedis(empty) {
-  const isUp = ({ stderr }) => /worker ready|reused/.test(stderr);
-  await until("all to be connected", () => [coordinator, ...workers].every(isUp));
-  await redis.restart({ empty });
+/** Waits for `due` trials to end and for all to be connected. Trials pause meanwhile, or they would outrun the faults. */
+async function awaitMoment(due) {
+  const hold = join(faulty.folder, "hold");
+  await until(`${due} trials to end`, () => faulty.events("end").length >= due);
+  writeFileSync(hold, "");
+  await until("all to be connected", () =>
+    [coordinator, ...workers].every(({ stderr }) => /ready|reused/.test(stderr)),
+  );
+  rmSync(hold);
+  await sleep(random.below(200));
 }
 
 const kinds = ["worker", "trial", "coordinator", "redis"];
@@ -128,8 +132,7 @@ const plan = Array.from({ length: kills - 1 }, (_, index) => kinds[index % kinds
 const faults = random.shuffled([...plan, "redis, with its data", "freeze"]);
 const startedAt = performance.now();
 for (const [index, fault] of faults.entries()) {
-  const due = Math.floor(((index + 1) / faults.length) * trials * 0.9);
-  await until(`${due} trials to end`, () => faulty.events("end").length >= due);
+  await awaitMoment(Math.floor(((index + 1) / faults.length) * trials * 0.85));
   await FAULTS[fault]();
 }
 writeFileSync(join(faulty.folder, "calm"), "");

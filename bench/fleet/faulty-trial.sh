@@ -9,6 +9,7 @@ for line in $curve; do echo "$line"; done
 
 while [ "$step" -lt 6 ]; do
   sleep 0.05
+  while [ -e "$BOARD/hold" ]; do sleep 0.05; done
   step=$((step + 1)) state=$(((state * 48271 + 11) % 2147483647))
   line="{\"step\":$step,\"loss\":$state}" curve="$curve $line"
   echo "step $x" >> "$BOARD/events"

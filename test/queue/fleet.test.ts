@@ -1,11 +1,11 @@
 // Separate `sweep worker` processes, and what happens when they, Redis or the coordinator go away.
 import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { findProgram } from "../../src/support/programs.js";
 import { scratch, sweep } from "../support/cli.js";
+import { optionalProgram } from "../support/programs.js";
 import { startRedis } from "../support/redis.js";
 import { freePort } from "../support/redis-server.mjs";
 import { board, coordinate, fakeCards, isRunning, jobFor, startWorker, until } from "./harness.js";
@@ -88,6 +88,43 @@ describe("a remote worker", () => {
     await startWorker(redis.url, COMMANDS, SHORT_LOCK);
     expect(await outcome("a")).toMatchObject({ state: "completed", attempts: 2, result: { metrics: { loss: 0.125 } } });
     expect((await outcome("a")).steps).toHaveLength(2);
+  });
+
+  test("that cannot write says so, ends, and gives its trial back", async () => {
+    const { redis, queue, outcome } = await fleet();
+    const broken = await startWorker(redis.url);
+    writeFileSync(join(broken.cache, "inputs"), "a file in the way");
+    await queue.enqueue([await jobFor("a", scratch({ "t.sh": `echo '{"loss": 4}'` }), ["sh", "t.sh"], { retries: 0 })]);
+    expect(await broken.done).toMatchObject({ status: 2, stderr: expect.stringContaining("error: cannot write") });
+    await startWorker(redis.url);
+    expect(await outcome("a")).toMatchObject({ state: "completed", attempts: 1 });
+  });
+
+  test("keeps to the budget with one checkpoint a trial, and saves another's once there is room", async () => {
+    const { redis, queue, checkpointOf, file } = await fleet({ args: ["--maxmemory", "20mb"] });
+    const { job, signal } = board();
+    const script = `cd "$SWEEP_CHECKPOINT_DIR"; save() { head -c 4000000 /dev/zero > c.partial; mv c.partial c; say $1 1; }
+      save 1; await again; save 2; await "end-$SWEEP_TRIAL"`;
+    const { output } = await startWorker(redis.url, [...COMMANDS, "--concurrency=2"]);
+    await queue.enqueue([await job("a", script)]);
+    const first = await until(() => checkpointOf("a"));
+    await queue.enqueue([await job("b", script)]);
+    await until(() => output.stderr.includes("trial b: its checkpoint of 3.8 MB waits for room"));
+    signal("again");
+    await until(async () => (await checkpointOf("a")) !== first);
+    expect([await checkpointOf("b"), await redis.call("HGET", "sweep:bytes", "total")]).toEqual([null, "4000000"]);
+    signal("end-a");
+    await until(() => checkpointOf("b"));
+    expect(file("logs", "b.log")).toContain("waits for room");
+  });
+
+  test("divides the machine's cores with the other workers on it", async () => {
+    const { redis, queue, run } = await fleet();
+    await startWorker(redis.url, ["--concurrency=200", "--device=cpu"]);
+    await until(async () => (await queue.workers()).length === 200);
+    await startWorker(redis.url, COMMANDS, { OMP_NUM_THREADS: undefined });
+    const { result } = await run(board().job("a", "say $SWEEP_THREADS $OMP_NUM_THREADS"));
+    expect(result).toEqual({ best_step: 1, metrics: { loss: 1 } });
   });
 
   test("saves a checkpoint that is written after its step is printed", async () => {
@@ -224,7 +261,7 @@ describe("Redis", () => {
     await until(async () => (await workKeys()).length === 0);
   });
 
-  test.skipIf(!findProgram("openssl"))("is reached over TLS", async () => {
+  test.skipIf(!optionalProgram("openssl"))("is reached over TLS", async () => {
     const [folder, port] = [scratch(), await freePort()];
     const [key, certificate] = [join(folder, "key.pem"), join(folder, "certificate.pem")];
     const subject = ["-subj", "/CN=sweep", "-addext", "subjectAltName=IP:127.0.0.1"];
