@@ -132,6 +132,7 @@ export class TrialRun {
     let failure: string | undefined;
     let result: TrialResult | undefined;
     let stderr = "";
+    let reached: number | undefined;
     const onNotice = (notice: Notice): void => {
       const { sweep: _kind, ...content } = notice;
       if (notice.sweep === "failure") failure ??= String(notice.reason);
@@ -140,6 +141,7 @@ export class TrialRun {
     };
     const onStep = (step: Step, nan: string[]): void => {
       if (ender.signal.aborted) return;
+      reached = Math.max(reached ?? step.step, step.step);
       this.steps.set(step.step, step);
       claim.step(step);
       // A loss that is NaN never recovers, whereas a score can be NaN (0/0) until the model predicts something.
@@ -172,6 +174,8 @@ export class TrialRun {
 
     if (failure !== undefined) throw new TrialFailure(failure);
     if (ending.how === "exited" && ending.status === 0 && !ender.signal.aborted) {
+      // An earlier attempt may have gone further on a course that this one, which made the model, did not take.
+      for (const step of this.steps.keys()) if (step > (reached ?? step)) this.steps.delete(step);
       return { result: result ?? bestResult(this.curve(), metric, printed.sawPythonDict) };
     }
     if (ending.how === "killed" && ending.signal === "SIGTERM") await sleep(SHUTDOWN_GRACE_MS);

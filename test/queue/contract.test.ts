@@ -80,6 +80,12 @@ describe.each(["local", "bullmq"])("the %s queue", (kind) => {
     });
   });
 
+  test("takes no result from steps that the attempt which completed never reached", async () => {
+    const script = '[ -e "$BOARD/crashed" ] && { say 1 3; exit; }; touch "$BOARD/crashed"; say 1 2; say 2 1; exit 1';
+    const { steps, result } = await (await open()).run(board().job("a", script));
+    expect([steps.length, result?.metrics]).toEqual([1, { loss: 3 }]);
+  });
+
   test.each([
     ["a failure notice", `echo '{"sweep": "failure", "reason": "rho is too large"}'; exit 1`, "rho is too large"],
     ["refused arguments", "echo 'usage: train.py [-h]' >&2; echo 'error: no --lr' >&2; exit 2", "error: no --lr"],

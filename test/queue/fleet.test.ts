@@ -234,6 +234,18 @@ describe("Redis", () => {
     expect(back.file("logs", "a.log")).toBe("hello\n");
   });
 
+  test("lets two databases take turns on one worker", async () => {
+    const { redis, queue, outcome } = await fleet();
+    const other = await coordinate({ redis: redis.url, localWorkers: 0 });
+    const { job, read } = board();
+    const first = await job("", 'printf $SWEEP_SEED >> "$BOARD/order"; say 1 1');
+    await queue.enqueue(["a", "b", "c"].map((id) => ({ ...first, id, seed: 1 })));
+    await other.queue.enqueue(["a", "b", "c"].map((id) => ({ ...first, id, seed: 2 })));
+    await startWorker(redis.url);
+    await Promise.all([outcome("c"), other.outcome("c")]);
+    expect(read("order")).toMatch(/^(121212|212121)$/);
+  });
+
   test("gives two coordinators of one database every event, and its log once", async () => {
     const { redis, settings, run, file } = await fleet();
     const second = await coordinate(settings);

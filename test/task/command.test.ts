@@ -128,7 +128,8 @@ describe("a command's inputs", () => {
     const files = {
       "train.py":
         "\uFEFFimport os, util as u  # import unused\r\nfrom nets.deep import (\r\n  big,  # the default\r\n  Net)\r\n",
-      "util.py": "def f():\n    import train\n",
+      "util.py": "def f():\r    import train\r    import größe\r",
+      "größe.py": "",
       "nets/__init__.py": "",
       "nets/deep/big.py": "from ..layers import Dense\nfrom . import small\n",
       "nets/deep/small.py": "",

@@ -63,11 +63,12 @@ export class JobSource {
   }
 
   async take(worker: string): Promise<Claim | undefined> {
-    for (let empty = 0; empty < this.served.length; ) {
-      const queue = this.served[this.turn++ % this.served.length];
+    for (let empty = 0, index = this.turn; empty < this.served.length; index++) {
+      const queue = this.served[index % this.served.length];
       const token = `${this.redis.id}-${this.tokens++}`;
       const job = await this.redis.patiently(() => queue.bull.getNextJob(token, { block: false }));
       empty = job ? 0 : empty + 1;
+      if (job) this.turn = index + 1;
       const claim = job && (await this.begin(queue, job, token, worker));
       if (claim) return claim;
     }

@@ -4,7 +4,7 @@ import { readFileSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 
 const PYTHON_IMPORT = /(?:^|[;:])[ \t]*import[ \t]+([^\n#;]+)/gm;
-const PYTHON_FROM = /(?:^|[;:])[ \t]*from[ \t]+(\.*)([\w.]*)[ \t]+import[ \t]*(\([^)]*\)|[^\n#;]+)/gm;
+const PYTHON_FROM = /(?:^|[;:])[ \t]*from[ \t]+(\.*)([\p{L}\w.]*)[ \t]+import[ \t]*(\([^)]*\)|[^\n#;]+)/gmu;
 const SCRIPT_IMPORT = /\b(?:from|import|require)\s*\(?\s*["'](\.\.?\/[^"'\n]*)["']/g;
 const SCRIPT_ENDINGS = ["", ".js", ".cjs", ".mjs", ".ts", ".json", "/index.js"];
 
@@ -28,12 +28,14 @@ function namesIn(list: string): string[] {
   return list
     .replace(/#.*/g, "")
     .split(",")
-    .flatMap((item) => /[\w.]+/.exec(item)?.[0] ?? []);
+    .flatMap((item) => /[\p{L}\w.]+/u.exec(item)?.[0] ?? []);
 }
 
 function directImports(file: string, root: string): string[] {
-  if (file.endsWith(".py")) {
-    const text = readFileSync(file, "utf8").replace(/^\uFEFF|\\\r?\n/g, "");
+  if (/\.py$/i.test(file)) {
+    const text = readFileSync(file, "utf8")
+      .replace(/\r\n?/g, "\n")
+      .replace(/^\uFEFF|\\\n/g, "");
     const plain = [...text.matchAll(PYTHON_IMPORT)].flatMap(([, list]) => namesIn(list));
     const from = [...text.matchAll(PYTHON_FROM)].flatMap(([, dots, module, list]) => {
       const base = dots ? resolve(file, "../".repeat(dots.length)) : root;
@@ -41,7 +43,7 @@ function directImports(file: string, root: string): string[] {
     });
     return [...plain.flatMap((name) => pythonModule(root, name)), ...from];
   }
-  if (!/\.[cm]?[jt]s$/.test(file)) return [];
+  if (!/\.[cm]?[jt]s$/i.test(file)) return [];
   return [...readFileSync(file, "utf8").matchAll(SCRIPT_IMPORT)].flatMap(
     ([, name]) => SCRIPT_ENDINGS.map((ending) => resolve(dirname(file), name + ending)).find(isFile) ?? [],
   );

@@ -12,7 +12,7 @@ import { pythonModule, withImports } from "./imports.js";
 import { type CommandPayload, commandLauncher, type Invocation } from "./launcher.js";
 import { expandVariables, MACROS, macroName } from "./macros.js";
 
-const CODE = /\.(py|[cm]?[jt]s|sh|R|jl|rb|pl|lua)$/;
+const CODE = /\.(py|[cm]?[jt]s|sh|R|jl|rb|pl|lua)$/i;
 
 type Locate = (key: string) => Location;
 type Layout = Pick<CommandPayload, "mayChange" | "subfolder"> & { inputs: InputFile[] };
