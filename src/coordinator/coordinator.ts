@@ -66,8 +66,7 @@ export class Coordinator {
     const dispatcher = new Dispatcher({ store, queue, run, plan, shareTraining: !options.detach, notify });
     plan.onChange = (trial) => dispatcher.reconsider(trial);
     const abandoned = options.redis ? dispatcher.adoptAbandoned() : 0;
-    if (abandoned > 0)
-      this.narrator.notify(`Stopping ${plural(abandoned, "queued trial")} that no sweep has any more.`);
+    if (abandoned > 0) notify(`Stopping ${plural(abandoned, "queued trial")} that no sweep has any more.`);
 
     if (options.detach) {
       while (dispatcher.hasWork) await dispatcher.dispatch();

@@ -31,16 +31,17 @@ export interface DispatcherOptions {
 }
 
 export class Dispatcher {
+  /** Wanted, and not yet claimed. */
   private readonly unplaced = new Set<string>();
   /** Wanted, but owned by another run or waiting for another trial's model. */
   private readonly postponed = new Set<string>();
   private readonly owned = new Set<string>();
+  /** Owned, and no longer wanted by this run. */
   private readonly doubtful = new Set<string>();
   private readonly stopping = new Set<string>();
   /** By training id: the trial that trains the model, then those that wait for it. */
   private readonly training = new Map<string, Set<string>>();
   private living = "";
-
   private readonly wanted: ReadonlyMap<string, PlannedTrial>;
 
   constructor(private readonly options: DispatcherOptions) {
@@ -65,9 +66,9 @@ export class Dispatcher {
     this.unplaced.delete(id);
     this.postponed.delete(id);
     if (this.owned.has(id)) this.doubtful.add(id);
-    for (const waiting of this.training.get(trainingId) ?? [])
-      if (this.postponed.delete(waiting)) this.unplaced.add(waiting);
-    this.training.get(trainingId)?.delete(id);
+    const sharing = this.training.get(trainingId);
+    sharing?.delete(id);
+    for (const waiting of sharing ?? []) if (this.postponed.delete(waiting)) this.unplaced.add(waiting);
   }
 
   /** Takes a change that any coordinator has stored. */
@@ -130,8 +131,7 @@ export class Dispatcher {
     store.database.write(() => {
       for (const id of missing) if (!this.wanted.has(id)) store.trials.release(id);
     });
-    if (lost.length > 0)
-      notify(`The queue no longer has ${plural(lost.length, "trial")}. Adding what is missing again.`);
+    if (lost.length > 0) notify(`The queue no longer has ${plural(lost.length, "trial")}. Enqueuing again.`);
     await this.enqueue(lost);
   }
 

@@ -43,13 +43,13 @@ function estimate(
   if (training.length + unplanned === 0) return 0;
   const loads = plan.lanes.map(({ experiment, entries }) => {
     const ended = entries.filter(({ verdict }) => verdict && verdict.state !== "failed");
-    const timed = ended.length > 0 ? ended : store.sweeps.members(name, experiment.name);
-    const times = timed.flatMap(({ trial }) => {
-      const standing = store.trials.standing(trial);
-      return standing?.seconds && standing.state !== "failed" ? [standing.seconds] : [];
-    });
+    const times = ended.flatMap(({ trial }) => store.trials.standing(trial)?.seconds || []);
+    const timing =
+      times.length > 0
+        ? { timed: times.length, seconds: times.reduce((a, b) => a + b) }
+        : store.sweeps.timing(name, experiment.name);
     const queued = training.filter((trial) => trial.experiment === experiment.name).length;
-    return { name: experiment.name, queued, timed: times.length, seconds: times.reduce((a, b) => a + b, 0) };
+    return { name: experiment.name, queued, ...timing };
   });
   return secondsLeft(loads, [], unplanned, Math.max(1, workers));
 }

@@ -1,13 +1,10 @@
 // Starts an experiment's search where the sweep's last run left it, unless an edit has made its decisions stale.
-import { resolve } from "node:path";
 import { createSearch } from "../search/create.js";
 import type { Search } from "../search/search.js";
 import { probeConfigurations } from "../search/space.js";
 import type { Experiment, SweepSpec } from "../spec/spec.js";
-import { databaseFile } from "../store/database.js";
 import type { ExperimentRecord } from "../store/records.js";
 import type { Store } from "../store/store.js";
-import { InputError } from "../support/errors.js";
 import { canonicalJson } from "../support/json.js";
 import type { Params, Task } from "../task/task.js";
 import { prepare } from "./experiments.js";
@@ -43,15 +40,8 @@ export async function resumeSearch(context: PlanContext, experiment: Experiment)
   const probes = probeConfigurations(space);
   // This also finds a missing input before any training, however late the search would come to it.
   const contents = new Set<string>();
-  const database = resolve(databaseFile(store.dir));
   for (const params of probes) {
-    for (const { path, sha256 } of (await prepare(task, experiment, params)).inputs) {
-      if (path === database) {
-        const reason = `the inputs include the results in ${store.dir}, so every run would change every trial.`;
-        throw new InputError(`${reason} Narrow them, or name another folder with --dir.`, spec.locate("inputs"));
-      }
-      contents.add(sha256);
-    }
+    for (const input of (await prepare(task, experiment, params)).inputs) contents.add(input.sha256);
   }
 
   const scoring = scoringValues(task, probes);

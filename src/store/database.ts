@@ -35,7 +35,7 @@ function codeOf(error: unknown): string {
 }
 
 /** Runs `work`, turning a failure of the disk or of permissions into an InputError at `file`. */
-export function explainingFailure<T>(file: string, work: () => T): T {
+function explainingFailure<T>(file: string, work: () => T): T {
   try {
     return work();
   } catch (error) {
@@ -44,7 +44,7 @@ export function explainingFailure<T>(file: string, work: () => T): T {
   }
 }
 
-export function databaseFile(dir: string): string {
+function databaseFile(dir: string): string {
   return join(dir, "results.sqlite");
 }
 
@@ -149,7 +149,8 @@ function openToWrite(dir: string, file: string): Sqlite.Database {
     formatOf(sqlite, file);
     useWriteAheadLog(sqlite);
     sqlite.pragma("synchronous = NORMAL");
-    sqlite.pragma("cache_size = -32000");
+    // 64 MB holds all that planning 100,000 trials writes, so no page is written twice.
+    sqlite.pragma("cache_size = -64000");
     sqlite.pragma("temp_store = MEMORY");
     return migrate(sqlite, file);
   } catch (error) {

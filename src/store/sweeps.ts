@@ -62,6 +62,16 @@ export class Sweeps {
       .map((row) => ({ ...row, experiment, params: JSON.parse(row.params), stopped: row.stopped ?? undefined }));
   }
 
+  /** How many of the experiment's trials have completed or been pruned, and the seconds that they took together. */
+  timing(sweep: string, experiment: string): { timed: number; seconds: number } {
+    return this.database
+      .sql<unknown>(
+        `SELECT count(seconds) AS timed, total(seconds) AS seconds FROM members JOIN trials ON id = trial
+         WHERE sweep = ? AND members.experiment = ? AND (state = 'completed' OR stopped = 'pruned')`,
+      )
+      .get(sweep, experiment) as { timed: number; seconds: number };
+  }
+
   hasMembers(sweep: string, experiment: string): boolean {
     const first = this.database.sql("SELECT 1 FROM members WHERE sweep = ? AND experiment = ? LIMIT 1");
     return first.get(sweep, experiment) !== undefined;

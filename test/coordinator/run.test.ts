@@ -93,12 +93,6 @@ test("an export holds no path of the machine, and its trials are reused in anoth
 test.each([
   ["a misspelt key", "paramters: {x: 1}", [], /toy.yaml:5: .*"parameters"/],
   ["--detach without Redis", "parameters: {x: 1}", ["--detach"], /needs --redis/],
-  [
-    "results among the inputs",
-    "inputs: [.]\nparameters: {x: 1}",
-    ["--dir", "out"],
-    /toy.yaml:5: the inputs include the results/,
-  ],
   ["no workers at all", "parameters: {x: 1}", ["--workers", "0"], /Add --redis URL/],
   ["a --dir that is a file", "parameters: {x: 1}", ["--dir", "train.cjs"], /train.cjs.*name another with --dir/],
 ])("%s exits 2 before any training", async (_name, file, flags, message) => {
