@@ -7,7 +7,7 @@ import { createInterface } from "node:readline";
 import { parseArgs } from "node:util";
 import { cachePath } from "../dist/src/support/cache.js";
 import { installFromCondaForge } from "../dist/src/support/conda.js";
-import { oneThread, prepareFolder } from "./training/support.mjs";
+import { median, oneThread, prepareFolder } from "./training/support.mjs";
 
 const { values: flags } = parseArgs({
   options: { rounds: { type: "string", default: "3" }, model: { type: "string", multiple: true } },
@@ -37,7 +37,6 @@ function start(program, args) {
   };
 }
 
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 const python = await pythonWithTorch();
 const table = {};
 

@@ -52,7 +52,7 @@ profiles:
       candidate_size: 32
       antecedents: 30
       learning_rate: 0.01
-      epochs: 5
+      epochs: 3
     experiments:
       span-weighted:
         parameters: { w: [0.1, 0.3] }

@@ -14,3 +14,5 @@ export async function prepareFolder(params) {
   for (const { name, path } of inputs) symlinkSync(path, join(folder, name));
   return { folder, params: payload };
 }
+
+export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
