@@ -3,42 +3,34 @@
 import { Command, CommanderError } from "commander";
 import { InputError } from "../support/errors.js";
 import { packageVersion } from "../support/package.js";
-import { registerCancel } from "./cancel.js";
-import { registerData } from "./data.js";
-import { registerDoctor } from "./doctor.js";
-import { registerExport } from "./export.js";
-import { registerImport } from "./import.js";
-import { registerInit } from "./init.js";
-import { registerLogs } from "./logs.js";
-import { registerPredict } from "./predict.js";
-import { registerReport } from "./report.js";
-import { registerRun } from "./run.js";
-import { registerScore } from "./score.js";
-import { registerSetup } from "./setup.js";
-import { registerStatus } from "./status.js";
-import { registerUi } from "./ui.js";
-import { registerWorker } from "./worker.js";
+
+const COMMANDS: Record<string, () => Promise<(program: Command) => void>> = {
+  run: async () => (await import("./run.js")).registerRun,
+  status: async () => (await import("./status.js")).registerStatus,
+  logs: async () => (await import("./logs.js")).registerLogs,
+  cancel: async () => (await import("./cancel.js")).registerCancel,
+  worker: async () => (await import("./worker.js")).registerWorker,
+  report: async () => (await import("./report.js")).registerReport,
+  ui: async () => (await import("./ui.js")).registerUi,
+  export: async () => (await import("./export.js")).registerExport,
+  import: async () => (await import("./import.js")).registerImport,
+  score: async () => (await import("./score.js")).registerScore,
+  data: async () => (await import("./data.js")).registerData,
+  predict: async () => (await import("./predict.js")).registerPredict,
+  init: async () => (await import("./init.js")).registerInit,
+  setup: async () => (await import("./setup.js")).registerSetup,
+  doctor: async () => (await import("./doctor.js")).registerDoctor,
+};
 
 const program = new Command("sweep")
   .description("Run experiment sweeps and turn them into tables and figures")
   .version(packageVersion)
   .exitOverride();
 
-registerRun(program);
-registerStatus(program);
-registerLogs(program);
-registerCancel(program);
-registerWorker(program);
-registerReport(program);
-registerUi(program);
-registerExport(program);
-registerImport(program);
-registerScore(program);
-registerData(program);
-registerPredict(program);
-registerInit(program);
-registerSetup(program);
-registerDoctor(program);
+// The command that is named is the only one loaded. Help and errors need them all.
+const asked = process.argv[2];
+const loaders = Object.hasOwn(COMMANDS, asked) ? [COMMANDS[asked]] : Object.values(COMMANDS);
+for (const register of await Promise.all(loaders.map((load) => load()))) register(program);
 
 // A reader that has had enough, such as `head`, is no error.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { OUTPUT_FORMATS, type OutputFormat } from "../corpus/write.js";
+import { OUTPUT_FORMATS, type OutputFormat } from "../corpus/output-formats.js";
 import { InputError } from "../support/errors.js";
 import { dirOption, notify } from "./options.js";
 

@@ -55,8 +55,6 @@ async function run(file: string, options: RunOptions): Promise<void> {
   process.on("SIGINT", interrupt).on("SIGTERM", interrupt);
   // Node undoes what `nohup` does, so a run that does not print to the terminal is made to outlive it here.
   process.on("SIGHUP", process.stderr.isTTY ? interrupt : () => {});
-  // Unless it has a listener, the lock library turns a write over `ulimit -f` from an error into a silent death.
-  process.on("SIGXFSZ", () => {});
   const { runSweep } = await import("../coordinator/run.js");
   const { createProgress } = await import("../coordinator/progress.js");
   const progress = createProgress(process.stderr);

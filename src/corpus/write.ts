@@ -4,10 +4,9 @@ import { writeConll } from "./formats/conll.js";
 import { writeConllu } from "./formats/conllu.js";
 import { writeJsonlines } from "./formats/jsonlines.js";
 import { writeBrackets } from "./formats/plain.js";
+import type { OutputFormat } from "./output-formats.js";
 
-export const OUTPUT_FORMATS = ["conll", "conllu", "jsonlines", "brackets"] as const;
-
-export type OutputFormat = (typeof OUTPUT_FORMATS)[number];
+export { OUTPUT_FORMATS, type OutputFormat } from "./output-formats.js";
 
 /** Only jsonlines can hold two mentions of one chain that cross. The others leave out the later, and `notify` is told. */
 export function writeDocuments(
