@@ -68,7 +68,7 @@ export function provenanceOf(results: SweepResults, sources: DataSource[]): Fact
   return [
     { term: "Command", text: results.sweep.command.map(quoteForShell).join(" "), code: true },
     ...overrideFacts(results),
-    { term: "Versions", text: versions.join(", ") },
+    { term: "Versions", text: distinct(versions).join(", ") },
     { term: "Devices", text: devices || "not recorded" },
     { term: "Compute time", text: `${formatDuration(total)}, summed over ${count(timed.length, "trial")}` },
     ...sources.slice(0, MOST_SOURCES).flatMap(sourceFacts),

@@ -67,7 +67,7 @@ const CONFIG: Config = {
 
 // A stroke's box is as tall as the stroke is long, so its rows overlap, and markers are padded to line up with them.
 const STROKE_LEGEND = { symbolType: "stroke", symbolSize: 900, symbolStrokeWidth: 1.8, rowPadding: -16 };
-const MARKER_LEGEND = { symbolSize: 60, symbolStrokeWidth: 0, symbolOpacity: 1, rowPadding: 5, padding: 10 };
+const MARKER_LEGEND = { symbolSize: 60, symbolStrokeWidth: 0, symbolOpacity: 1, rowPadding: 8, padding: 10 };
 
 const cycle = <T>(items: T[], index: number): T => items[index % items.length];
 const colourOf = ({ index }: Series): string => cycle(COLOURS, index);

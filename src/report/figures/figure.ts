@@ -38,8 +38,8 @@ function methodNotes({ kind }: FigureSpec, xTitle: string, series: Series[], see
 
 function referenceNotes(context: Context, lines: LineSpec[]): string[] {
   const quoted = lines.filter(({ reference }) => reference !== undefined);
-  const figures = quoted.map(({ label, experiment, reference }) => `${label ?? experiment}: ${reference}`);
-  return quoted.length > 0 ? [`${describeReference(context).note} ${figures.join("; ")}.`] : [];
+  const figures = quoted.map(({ label, experiment, reference }) => `${reference} for ${label ?? experiment}`);
+  return quoted.length > 0 ? [`${describeReference(context).note} They are ${figures.join("; ")}.`] : [];
 }
 
 export function buildFigure(context: Context, figure: FigureSpec): Figure {

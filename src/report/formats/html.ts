@@ -66,7 +66,10 @@ ${notesList(notes)}
 /** `svgs` holds the drawn figures by name. */
 export function reportHtml(report: Report, svgs: Map<string, string>): string {
   const { title, summary, notice, tables, figures, selection, provenance } = report;
-  const drawn = figures.map((figure) => figureHtml(figure, svgs.get(figure.name)));
+  // Figures with nothing to draw come last, where they leave no holes in the grid.
+  const drawn = figures
+    .toSorted((a, b) => Number(!a.chart) - Number(!b.chart))
+    .map((figure) => figureHtml(figure, svgs.get(figure.name)));
   const facts = provenance.map(
     ({ term, text, code }) =>
       `<dt>${escapeHtml(term)}</dt><dd>${code ? `<code>${escapeHtml(text)}</code>` : escapeHtml(text)}</dd>`,

@@ -6,7 +6,9 @@ import type { Test } from "./filter.js";
 
 /** More lines than this make a solid block, and are slow to draw without a graphics card. */
 const MOST_LINES = 1000;
-const MARGIN = { top: 28, bottom: 10, left: 44, right: 64 };
+const MARGIN = { top: 28, bottom: 28, left: 44, right: 64 };
+/** Where a trial that lacks a parameter passes its axis. */
+const ABSENT = -0.09;
 /** From worst to best: viridis, which also reads in grey. */
 const COLOURS = ["#d8e219", "#7ad151", "#22a884", "#2a788e", "#414487", "#440154"];
 
@@ -82,15 +84,14 @@ export class ParallelCoordinates {
       pen.strokeStyle = merit < 0 ? "#d3d8e0" : COLOURS[Math.round(merit * (COLOURS.length - 1))];
       pen.beginPath();
       for (const [at, position] of positions.entries()) {
-        // A trial that lacks a parameter passes that axis below its foot.
-        if (position !== undefined || at < axes.length - 1) pen.lineTo(xs[at], this.y(position ?? -0.035));
+        if (position !== undefined || at < axes.length - 1) pen.lineTo(xs[at], this.y(position ?? ABSENT));
       }
       pen.stroke();
     }
   }
 
   private drawAxis(axis: Axis, x: number, gap: number, trials: TrialSummary[]): SVGElement {
-    const { key, name, of } = axis.field;
+    const { key, name, kind, of } = axis.field;
     const brush = svg("rect", { class: "brush", x: -7, width: 14, height: 0 });
     const mark = (low: number, high: number): void => {
       brush.setAttribute("y", `${this.y(high) - 3}`);
@@ -100,6 +101,8 @@ export class ParallelCoordinates {
       const kept = trials.map((trial) => axis.position(of(trial)) ?? 0).sort((a, b) => a - b);
       if (kept.length > 0) mark(kept[0], kept[kept.length - 1]);
     }
+    const someLack = kind === "parameter" && trials.some((trial) => of(trial) === undefined);
+    const ticks = someLack ? [...axis.ticks, { position: ABSENT, label: "not set" }] : axis.ticks;
     const grip = svg("rect", {
       class: "grip",
       "data-axis": name,
@@ -115,7 +118,7 @@ export class ParallelCoordinates {
       svg("line", { y1: this.y(0), y2: this.y(1) }),
       svg("text", { class: "name", y: 12 }, clip(name, Math.min(gap, 2 * MARGIN.right))),
       brush,
-      ...axis.ticks.map(({ position, label }) => svg("text", { x: 5, y: this.y(position) + 4 }, clip(label, gap))),
+      ...ticks.map(({ position, label }) => svg("text", { x: 5, y: this.y(position) + 4 }, clip(label, gap))),
       grip,
     );
   }
