@@ -85,6 +85,7 @@ export function createCommandTask(spec: CommandSpec, locate: Locate, context: Ta
   const files = new Map<string, Dependency | undefined>();
   const fileNamed = (text: string): Dependency | undefined => remember(files, text, () => namedFile(text, directory));
   let mustWarn = !command.some((word) => macroName(word)?.startsWith("args"));
+  const spellings = new Map<string, { key: string; spelling: string }>();
   const layouts = new Map<string, Promise<Layout>>();
 
   async function layOut(named: Dependency[]): Promise<Layout> {
@@ -113,9 +114,13 @@ export function createCommandTask(spec: CommandSpec, locate: Locate, context: Ta
     const portable = mapPaths({ command, params }, (text) => {
       const file = fileNamed(text);
       if (!file) return text;
-      named.set(JSON.stringify(file), file);
-      const path = relative(directory, file.path);
-      return file.fixed || (!isAbsolute(text) && normalize(text) === path) ? text : `./${path}`;
+      const { key, spelling } = remember(spellings, text, () => {
+        const path = relative(directory, file.path);
+        const isPortable = file.fixed || (!isAbsolute(text) && normalize(text) === path);
+        return { key: JSON.stringify(file), spelling: isPortable ? text : `./${path}` };
+      });
+      named.set(key, file);
+      return spelling;
     });
     const key = [...named.keys()].sort().join();
     const { inputs, subfolder, mayChange } = await remember(layouts, key, () => layOut([...named.values()]));
