@@ -26,6 +26,8 @@ export async function serve(options: WorkerOptions, notify: (message: string) =>
   try {
     return await new Promise((resolve, fail) => {
       for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, resolve);
+      // Past a file-size limit a write must fail, and say so. The lock-file library would end the process instead.
+      process.on("SIGXFSZ", () => {});
       for (const risk of redis.server.risks) notify(`warning: ${risk}`);
       worker = new RedisWorker(redis, { ...options, slots, gpus, tasks, notify, narrate: notify, fail });
       const device = gpus.length > 0 ? `${gpus.length} GPU${gpus.length > 1 ? "s" : ""}` : "the CPU";

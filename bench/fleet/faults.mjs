@@ -47,9 +47,9 @@ function project(last) {
 
 async function stored({ folder }) {
   const entries = JSON.parse(await outputOf(startSweep(["export", "--format", "json"], folder)));
-  return entries.map(({ id, params, state, metrics, steps }) => {
+  return entries.map(({ id, params, state, metrics, steps, error }) => {
     const model = join(folder, ".sweep/models", id, "model");
-    return { id, params, state, metrics, steps, model: existsSync(model) && readFileSync(model, "utf8") };
+    return { id, params, state, metrics, steps, error, model: existsSync(model) && readFileSync(model, "utf8") };
   });
 }
 
@@ -146,6 +146,10 @@ for (const worker of workers) {
 }
 
 const [expected, actual] = [await stored(calm), await stored(faulty)];
+const differing = actual.filter((trial, index) => !trial.model || !isDeepStrictEqual(trial, expected[index]));
+for (const trial of differing) {
+  console.error(`expected ${JSON.stringify(expected[actual.indexOf(trial)])}\nbut got  ${JSON.stringify(trial)}`);
+}
 const sqlite = new Sqlite(join(faulty.folder, ".sweep/results.sqlite"), { readonly: true });
 const figures = {
   trials,
@@ -154,7 +158,7 @@ const figures = {
   ),
   stored: actual.length,
   distinct: new Set(actual.map(({ id }) => id)).size,
-  equalToFaultFree: actual.filter((trial, index) => trial.model && isDeepStrictEqual(trial, expected[index])).length,
+  equalToFaultFree: actual.length - differing.length,
   processesStarted: faulty.events("start").length,
   stepsNeeded: trials * STEPS,
   stepsComputed: faulty.events("step").length,

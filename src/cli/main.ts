@@ -38,9 +38,6 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   process.exit();
 });
 
-// Past a file-size limit a write must fail, and say so. The lock-file library would end the process instead.
-process.on("SIGXFSZ", () => {});
-
 try {
   await program.parseAsync();
 } catch (error) {

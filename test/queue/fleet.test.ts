@@ -234,6 +234,22 @@ describe("Redis", () => {
     expect(back.file("logs", "a.log")).toBe("hello\n");
   });
 
+  test("that has lost a model hands over no outcome without it, so that the trial runs again", async () => {
+    const redis = await startRedis();
+    const away = await coordinate({ redis: redis.url, localWorkers: 0 }, { consume: false });
+    const job = await board().job("a", 'echo m > "$SWEEP_OUTPUT_DIR/m"; say 1 1');
+    await away.queue.enqueue([job]);
+    const { output } = await startWorker(redis.url);
+    await until(() => output.stderr.includes("completed"));
+    await away.queue.close();
+    await redis.call("DEL", ...(await redis.keys()).filter((key) => key.includes(":blob:")));
+    const { queue, of, run, file } = await coordinate(away.settings);
+    await until(async () => (await queue.holding(["a"])).size === 0);
+    expect(of("finished", "a")).toEqual([]);
+    await run(job);
+    expect(file("models", "a", "m")).toBe("m\n");
+  });
+
   test("lets two databases take turns on one worker", async () => {
     const { redis, queue, outcome } = await fleet();
     const other = await coordinate({ redis: redis.url, localWorkers: 0 });

@@ -14,6 +14,10 @@ const readAt = promisify(read);
 
 export type PutChunk = (field: string, chunk: Buffer) => Promise<unknown>;
 
+export function chunksOf(bytes: number): number {
+  return Math.ceil(bytes / CHUNK_BYTES);
+}
+
 /** Sends the first `bytes` of an open file as file number `index` of a blob. */
 export async function uploadFile(descriptor: number, bytes: number, index: number, put: PutChunk): Promise<void> {
   for (let offset = 0; offset < bytes; offset += CHUNK_BYTES) {
@@ -24,7 +28,7 @@ export async function uploadFile(descriptor: number, bytes: number, index: numbe
 }
 
 /** Writes a bundle's files under `folder`. Gives false if the blob is not, or no longer, all there. */
-export async function download(redis: Connection, prefix: string, bundle: Bundle, folder: string): Promise<boolean> {
+export async function download(redis: Connection, prefix: string, bundle: Omit<Bundle, "chunks">, folder: string): Promise<boolean> {
   for (const [index, { name, bytes, executable }] of bundle.files.entries()) {
     const path = pathInside(folder, name);
     await mkdir(dirname(path), { recursive: true });
@@ -105,7 +109,7 @@ export class Snapshot {
       bytes: stats.size,
       executable: (stats.mode & 0o100) > 0,
     }));
-    return { blob, files };
+    return { blob, files, chunks: files.reduce((sum, { bytes }) => sum + chunksOf(bytes), 0) };
   }
 
   close(): void {

@@ -83,9 +83,13 @@ export const PUT_INPUT_CHUNK = script(
   `if call('HEXISTS', db .. 'inputs', ARGV[2]) == 1 then call('HSET', db .. 'blob:' .. ARGV[2], ARGV[3], ARGV[4]) end`,
 );
 
+/** Gives 0 if the input has not all of its chunks, as when Redis was killed and forgot some. */
 export const INPUT_READY = script(
   "InputReady",
-  `if call('HEXISTS', db .. 'inputs', ARGV[2]) == 1 then call('HSET', db .. 'inputs', ARGV[2], 'ready') end`,
+  `local hash, chunks = ARGV[2], tonumber(ARGV[3])
+if call('HEXISTS', db .. 'inputs', hash) == 0 or call('HLEN', db .. 'blob:' .. hash) ~= chunks then return 0 end
+call('HSET', db .. 'inputs', hash, 'ready')
+return 1`,
 );
 
 export const HOLDING = script(

@@ -55,6 +55,8 @@ export type Manifest = (InputFile & { shipped: boolean })[];
 /** The files of a checkpoint or a model, in one blob. */
 export interface Bundle {
   blob: string;
+  /** A Redis that is killed may forget its last writes, so a blob counts only if it has this many. */
+  chunks: number;
   files: { name: string; bytes: number; executable: boolean }[];
 }
 

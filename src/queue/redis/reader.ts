@@ -1,6 +1,6 @@
 // Brings a database's events from Redis to its coordinator. They lie in a stream, where a worker adds an outcome in the
 // same fenced step that ends its trial, and stay there until they have been handled.
-import { rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { TrialFailure } from "../../../workers/claim.js";
 import type { SweepFolder } from "../folder.js";
 import type { TrialEvent } from "../queue.js";
@@ -36,10 +36,11 @@ export class EventReader {
         return { id, trial, events, log, model };
       });
       if (!this.stopped) await this.writeLogs(entries.filter(({ log }) => log));
-      for (const entry of entries) if (entry.model && !this.stopped) await this.fetchModel(entry);
+      const lost = new Set<Entry>();
+      for (const entry of entries) if (entry.model && !this.stopped && !(await this.fetchModel(entry))) lost.add(entry);
       if (this.stopped) return;
       // No wait may come between handling and acknowledging: what a handler enqueues must reach Redis after both.
-      const finished = entries.filter((entry) => this.deliver(entry, handle));
+      const finished = entries.filter((entry) => lost.has(entry) || this.deliver(entry, handle));
       cursor = await this.acknowledge(finished, entries.at(-1)?.id);
     }
   }
@@ -73,14 +74,17 @@ export class EventReader {
     for (const { id, trial, log } of entries) if (mine.has(id)) this.folder.appendLog(trial, log);
   }
 
-  private async fetchModel({ trial, model }: Entry): Promise<void> {
+  /** False if Redis has lost the model. Its outcome is then dropped too, and the coordinator runs the trial again. */
+  private async fetchModel({ trial, model }: Entry): Promise<boolean> {
     const partial = this.folder.trialPath("work", trial, `.${this.redis.id}`);
     try {
-      // A model that has gone was fetched by another coordinator of this folder.
       if (await download(this.redis, this.prefix, JSON.parse(model), partial)) this.folder.keepModel(trial, partial);
+      // Another coordinator of this folder may have fetched it, and freed it.
+      return existsSync(this.folder.trialPath("models", trial));
     } catch (error) {
       if (!(error instanceof TrialFailure)) throw error;
       this.redis.notify(`warning: the output of trial ${trial} is not kept: ${error.message}`);
+      return true;
     } finally {
       rmSync(partial, { recursive: true, force: true });
     }

@@ -7,7 +7,7 @@ import { sha256 } from "../../support/hash.js";
 import { taskName } from "../../task/registry.js";
 import type { InputFile } from "../../task/task.js";
 import type { TrialJob } from "../queue.js";
-import { megabytes, uploadFile } from "./blobs.js";
+import { chunksOf, megabytes, uploadFile } from "./blobs.js";
 import type { Connection } from "./connection.js";
 import { INPUT_READY, PUT_INPUT_CHUNK, REGISTER } from "./coordinator-scripts.js";
 import { databasePrefix, type JobData, type Manifest, NEWS, type QueueEntry, queueName } from "./names.js";
@@ -104,10 +104,14 @@ export class Shipper {
     if (!reply) return false;
     const [hashes, jobIds] = reply;
     const byHash = new Map(hashes.length > 0 ? inputs.map((input) => [input.sha256, input]) : []);
-    const uploadRest = async (): Promise<void> => {
-      for (let hash = hashes.pop(); hash; hash = hashes.pop()) await this.upload(byHash.get(hash) as InputFile);
+    const uploadRest = async (): Promise<boolean> => {
+      for (let hash = hashes.pop(); hash; hash = hashes.pop()) {
+        if (!(await this.upload(byHash.get(hash) as InputFile))) return false;
+      }
+      return true;
     };
-    await Promise.all(Array.from({ length: FILES_AT_ONCE }, uploadRest));
+    const arrived = await Promise.all(Array.from({ length: FILES_AT_ONCE }, uploadRest));
+    if (arrived.includes(false)) return this.add(batch);
 
     const jobs = batch
       .map(({ inputs: _inputs, ...job }, index) => {
@@ -119,7 +123,7 @@ export class Shipper {
     return true;
   }
 
-  private async upload({ path, sha256: expected, bytes }: InputFile): Promise<void> {
+  private async upload({ path, sha256: expected, bytes }: InputFile): Promise<boolean> {
     const changed = new InputError(`${path} has changed since the sweep was planned. Run the sweep again to use it.`);
     const file = await open(path).catch(() => Promise.reject(changed));
     const hash = createHash("sha256");
@@ -128,7 +132,7 @@ export class Shipper {
       return this.redis.run(PUT_INPUT_CHUNK, [this.prefix, expected, field, chunk]);
     }).finally(() => file.close());
     if (hash.digest("hex") !== expected) throw changed;
-    await this.redis.run(INPUT_READY, [this.prefix, expected]);
+    return (await this.redis.run(INPUT_READY, [this.prefix, expected, chunksOf(bytes)])) === 1;
   }
 
   private queue(name: string): Queue<JobData> {

@@ -63,7 +63,8 @@ if log ~= '' then
   call('HINCRBY', db .. 'state', 'logBytes', #log)
 end
 local blob = bundle ~= '' and cjson.decode(bundle).blob
-if blob and call('HGET', key, 'upload') == blob then
+local whole = blob and call('HLEN', db .. 'blob:' .. blob) == cjson.decode(bundle).chunks
+if whole and call('HGET', key, 'upload') == blob then
   call('HDEL', key, 'upload')
   drop(key, 'checkpoint')
   if kind == 'checkpoint' then
