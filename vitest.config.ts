@@ -11,7 +11,8 @@ export default defineConfig({
     maxWorkers: 2,
     projects: [
       { test: { ...shared, name: "main", include: ["test/**/*.test.ts"], exclude: [onEachBackend, onNative] } },
-      { test: { ...shared, name: "native", include: [onEachBackend, onNative], env: native } },
+      { test: { ...shared, name: "kernels", include: [onEachBackend, onNative], env: native } },
+      { test: { ...shared, name: "native", include: [onEachBackend], env: { ...native, SWEEP_KERNELS_FILE: "" } } },
       { test: { ...shared, name: "wasm", include: [onEachBackend], env: { SWEEP_NATIVE_MODULE: "" } } },
     ],
   },

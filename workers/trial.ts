@@ -6,6 +6,7 @@ import { InputError } from "../src/support/errors.js";
 import { packageVersion } from "../src/support/package.js";
 import type { Notice } from "../src/task/protocol.js";
 import type { LaunchRequest, Metrics, Params } from "../src/task/task.js";
+import { compiledFor } from "../src/tensor/compiled.js";
 import { nativeVersion, usesGpu } from "../src/tensor/native.js";
 import { tf } from "../src/tensor/tf.js";
 
@@ -32,7 +33,11 @@ send({
   sweep: "runtime",
   backend: tf.getBackend(),
   device: usesGpu ? "gpu" : "cpu",
-  versions: nativeVersion ? { ...versions, tensorflow: nativeVersion } : versions,
+  versions: {
+    ...versions,
+    ...(nativeVersion && { tensorflow: nativeVersion }),
+    ...(compiledFor && { kernels: compiledFor }),
+  },
 });
 
 if (request.device === "gpu" && !usesGpu) {

@@ -1,5 +1,5 @@
 // The character CNN: filters 3, 4 and 5 characters wide, max-pooled over each word.
-import { dense, maxPool, rows } from "../tensor/ops.js";
+import { dense, maxPool, relu, rows } from "../tensor/ops.js";
 import { glorot, type Parameter, type Parameters, uniform } from "../tensor/parameters.js";
 import { floats, type Tensor, tf } from "../tensor/tf.js";
 
@@ -52,7 +52,7 @@ export class CharacterCnn {
     }
     const input = tf.reshape(rows(this.embeddings.value, new Int32Array(windows)), [typeOfWindow.length, -1]);
     const filters = tf.mul(this.filters.value, floats(this.reach, this.filters.shape));
-    const pooled = maxPool(dense(input, filters, this.bias.value, "relu"), new Int32Array(typeOfWindow));
+    const pooled = relu(maxPool(dense(input, filters, this.bias.value), new Int32Array(typeOfWindow)));
     return rows(pooled, new Int32Array(words.map((word) => types.get(word) as number)));
   }
 }

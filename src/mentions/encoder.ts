@@ -3,6 +3,7 @@ import type { Dropout } from "../tensor/dropout.js";
 import { type LstmWeights, lstm } from "../tensor/lstm.js";
 import { rows } from "../tensor/ops.js";
 import { type Parameter, type Parameters, uniform } from "../tensor/parameters.js";
+import { allocate } from "../tensor/step-memory.js";
 import { floats, type Tensor, tf } from "../tensor/tf.js";
 import { CharacterCnn } from "./characters.js";
 import type { Example } from "./example.js";
@@ -74,7 +75,10 @@ export class Encoder {
     const inputs = dropout(tf.concat([...parts, this.characters.apply(words)], 1), this.settings.input_dropout);
     const lengths = sentences.map(({ length }) => length);
     const directions = this.directions.map(({ weights }) => weights);
-    const states = dropout(lstm(inputs, lengths, directions, this.frozenSize), this.settings.dropout);
+    const states = dropout(
+      lstm({ input: inputs, lengths, constantColumns: this.frozenSize }, directions),
+      this.settings.dropout,
+    );
     return { example, inputs, states };
   }
 
@@ -83,7 +87,7 @@ export class Encoder {
     const { vectors, context, lexicon } = this.source;
     const [width, contextSize, scale] = [vectors.shape[1], lexicon.contextSize, this.settings.vector_scale];
     const contextual = context?.read(id).values.subarray(offset * contextSize);
-    const values = new Float32Array(words.length * this.frozenSize);
+    const values = allocate(words.length * this.frozenSize).fill(0);
     for (const [index, word] of words.entries()) {
       const [row, at] = [this.vectorRows.get(word), index * this.frozenSize];
       if (row !== undefined) {

@@ -2,15 +2,16 @@
 import type { Cluster } from "../corpus/document.js";
 import type { Dropout } from "../tensor/dropout.js";
 import { noDropout } from "../tensor/dropout.js";
-import { product, SparseMatrix, scatterRows, takeRows } from "../tensor/kernels.js";
+import { SparseMatrix, scatterRows, takeRows } from "../tensor/kernels.js";
 import { dense, fusedLoss, rows, sumOverBlocks, withoutGradients } from "../tensor/ops.js";
 import { glorot, type Parameter, type Parameters, uniform } from "../tensor/parameters.js";
 import { type Tensor, tf, valuesOf } from "../tensor/tf.js";
-import { backwardRows } from "./backward-rows.js";
 import type { Example } from "./example.js";
+import { gradientSample } from "./gradient-sample.js";
 import { linkCandidates, PAIR_FEATURES, type PairBlock, pairBlocks, pairFeatures } from "./pairs.js";
 import { rankingLoss } from "./ranking-loss.js";
-import { BLOCK_SIZE, ScoringHead } from "./scoring-head.js";
+import { BLOCK_SIZE, type ScoredRows, scoreRows } from "./row-scoring.js";
+import { ScoringHead } from "./scoring-head.js";
 import type { Settings } from "./settings.js";
 import { FEATURE_SIZE } from "./span-representation.js";
 import type { Spans } from "./spans.js";
@@ -25,7 +26,7 @@ export interface Candidates {
 }
 
 /** `vectors` is [candidates, candidate_size]. `table` has their terms as anaphor, then as antecedent, then features'. */
-type Projected = [vectors: Tensor, table: Tensor];
+type Projected = [table: Tensor, vectors: Tensor];
 
 /** Most pairs are wrong, so a new resolver should lean to the dummy. */
 const STARTING_SCORE = -3;
@@ -75,23 +76,17 @@ export class Resolver {
     const entities = Array.from(spans.starts, (start, index) => example.entityOf(start, spans.ends[index]));
     const projected = this.project(candidates, dropout);
 
-    return fusedLoss([...projected, mentionScores, this.first.product.value, ...this.head.weights], () => {
+    return fusedLoss([mentionScores, ...projected, this.first.product.value, ...this.head.weights], () => {
       const [loss, ...gradients] = sumOverBlocks(this.blocks(spans), (block) => {
-        const { scores, activations, mixture, sides, both } = this.forward(candidates, projected, block);
+        const { scores, backward } = this.forward(candidates, projected, block);
         const { loss, gradient } = rankingLoss(scores, block, entities);
-        const chosen = backwardRows(gradient, this.settings.sample_below);
-        const [anaphors, antecedents] = [block.anaphors, block.antecedents].map(chosen.ofIndices);
-        const [atPairs, ...atHead] = this.head.backward(chosen.gradient, activations.map(chosen.ofTensor));
-        const atBoth = product(atPairs, this.first.product.value, false, true);
-        const toCandidates = (asAnaphor: Tensor, asAntecedent: Tensor): Tensor =>
-          tf.add(scatterRows(asAnaphor, anaphors, count), scatterRows(asAntecedent, antecedents, count));
+        const [asAnaphor, asAntecedent] = [block.anaphors, block.antecedents].map((side) =>
+          scatterRows(gradient, side, count),
+        );
         return [
           loss,
-          toCandidates(tf.mul(atBoth, chosen.ofTensor(sides[1])), tf.mul(atBoth, chosen.ofTensor(sides[0]))),
-          chosen.ofMixture(mixture).times(atPairs, true),
-          toCandidates(chosen.gradient, chosen.gradient),
-          product(chosen.ofTensor(both), atPairs, true),
-          ...atHead,
+          tf.add(asAnaphor, asAntecedent),
+          ...backward(gradientSample(gradient, this.settings.sample_below)),
         ];
       });
       return { loss, gradients };
@@ -123,14 +118,14 @@ export class Resolver {
     const genre = rows(genres, Int32Array.of(this.genres.indexOf(example.genre ?? "") + 1));
     const anaphors = dense(vectors, this.first.anaphor.value, tf.add(this.first.bias.value, tf.reshape(genre, [-1])));
     const antecedents = dense(vectors, this.first.antecedent.value);
-    return [vectors, tf.concat([anaphors, antecedents, distance, sentenceDistance, speaker])];
+    return [tf.concat([anaphors, antecedents, distance, sentenceDistance, speaker]), vectors];
   }
 
   private forward(
     { example, spans, scores: mentionScores }: Candidates,
-    [vectors, table]: Projected,
+    [table, vectors]: Projected,
     { anaphors, antecedents }: PairBlock,
-  ): { scores: Tensor; activations: Tensor[]; mixture: SparseMatrix; sides: Tensor[]; both: Tensor } {
+  ): ScoredRows {
     const count = spans.starts.length;
     const mixture = new SparseMatrix(anaphors.length, table.shape[0], 5 * anaphors.length);
     for (let pair = 0; pair < anaphors.length; pair++) {
@@ -139,12 +134,9 @@ export class Resolver {
       for (const row of pairFeatures(example, spans, anaphors[pair], antecedents[pair]))
         mixture.add(pair, 2 * count + row, 1);
     }
-    const sides = [takeRows(vectors, anaphors), takeRows(vectors, antecedents)];
-    const both = tf.mul(sides[0], sides[1]);
-    const { scores, activations } = this.head.forward(
-      tf.add(mixture.times(table), product(both, this.first.product.value)),
-    );
+    const pairs = { vectors, weights: this.first.product.value, left: anaphors, right: antecedents };
+    const { scores, backward } = scoreRows(this.head, { mixture, table, pairs });
     const mentions = tf.add(takeRows(mentionScores, anaphors), takeRows(mentionScores, antecedents));
-    return { scores: tf.add(scores, mentions), activations, mixture, sides, both };
+    return { scores: tf.add(scores, mentions), backward };
   }
 }

@@ -1,12 +1,8 @@
 // The layers that turn a span's or a pair's first pre-activation z into a score: V · relu(W · relu(z) + b) + c (Eq. 8).
 import { product, sumOfRows, throughRelu } from "../tensor/kernels.js";
-import { usesGpu } from "../tensor/native.js";
 import { customOp } from "../tensor/ops.js";
 import type { Parameter, Parameters } from "../tensor/parameters.js";
 import { type Tensor, tf } from "../tensor/tf.js";
-
-/** How many spans or pairs are scored at a time: what stays in a CPU's cache, or keeps a GPU busy. */
-export const BLOCK_SIZE: number = usesGpu ? 65_536 : 4096;
 
 export class ScoringHead {
   private readonly parameters: Parameter[];

@@ -1,7 +1,7 @@
 // The span scorer, alone (§3) or with a resolver over the spans that pass τ (§5).
 import type { Cluster } from "../corpus/document.js";
 import { type Dropout, noDropout } from "../tensor/dropout.js";
-import { withoutGradients } from "../tensor/ops.js";
+import { inference } from "../tensor/ops.js";
 import type { Parameters } from "../tensor/parameters.js";
 import { floats, type Tensor, tf } from "../tensor/tf.js";
 import type { Encoder } from "./encoder.js";
@@ -42,7 +42,7 @@ export class SpanModel implements Model {
   }
 
   decode(example: Example, thresholds: number[]): Decoded {
-    return withoutGradients(() => {
+    return inference(() => {
       const encoded = this.encoder.apply(example, noDropout);
       const spans = allSpans(example, this.settings.max_width);
       const logits = this.scorer.logits(encoded, spans);

@@ -1,12 +1,12 @@
 // The span scorer (Eq. 7–11). Eq. 9 is linear before its relu, so each word is projected once and a span adds up rows.
-import type { SparseMatrix } from "../tensor/kernels.js";
 import { dense, fusedLoss, mixRows, rows, sumOverBlocks, withoutGradients } from "../tensor/ops.js";
 import { glorot, type Parameter, type Parameters } from "../tensor/parameters.js";
 import { type Tensor, tf, valuesOf } from "../tensor/tf.js";
-import { backwardRows } from "./backward-rows.js";
 import type { Encoded, Encoder } from "./encoder.js";
 import type { Example } from "./example.js";
-import { BLOCK_SIZE, ScoringHead } from "./scoring-head.js";
+import { gradientSample } from "./gradient-sample.js";
+import { BLOCK_SIZE, type ScoredRows, scoreRows } from "./row-scoring.js";
+import { ScoringHead } from "./scoring-head.js";
 import type { Settings } from "./settings.js";
 import { groupSpans, type Range, runningSums, spanMixture } from "./span-blocks.js";
 import { spanLoss } from "./span-loss.js";
@@ -65,9 +65,7 @@ export class SpanScorer {
     return withoutGradients(() => {
       const projected = this.project(encoded, spans);
       const blocks = groupSpans(encoded.example, spans, BLOCK_SIZE).flatMap(({ words, blocks }) =>
-        blocks.map((block) =>
-          tf.tidy(() => this.head.forward(this.preactivation(projected, words, block).value).scores),
-        ),
+        blocks.map((block) => tf.tidy(() => this.score(projected, words, block).scores)),
       );
       return valuesOf(tf.concat(blocks));
     });
@@ -84,14 +82,12 @@ export class SpanScorer {
       const pieces = { table: [] as Tensor[], perSpan: [] as Tensor[], logits: [] as Tensor[] };
       const [loss, ...atHead] = sumOverBlocks(groupSpans(example, spans, BLOCK_SIZE), ({ words, blocks }) => {
         const [atRows, ...others] = sumOverBlocks(blocks, (block) => {
-          const { value, mixture } = this.preactivation(projected, words, block);
-          const { scores, activations } = this.head.forward(value);
+          const { scores, backward } = this.score(projected, words, block);
           const { loss, gradient } = spanLoss(scores, isGold.subarray(...block), this.settings);
-          const chosen = backwardRows(gradient, this.settings.sample_below);
-          const [atSpans, ...atWeights] = this.head.backward(chosen.gradient, activations.map(chosen.ofTensor));
+          const [atTable, ...atOthers] = backward(gradientSample(gradient, this.settings.sample_below));
           pieces.logits.push(tf.keep(scores));
-          if (perSpan) pieces.perSpan.push(tf.keep(chosen.spread(atSpans)));
-          return [chosen.ofMixture(mixture).times(atSpans, true), loss, ...atWeights];
+          if (perSpan) pieces.perSpan.push(tf.keep(atOthers.shift() as Tensor));
+          return [atTable, loss, ...atOthers];
         });
         pieces.table.push(tf.keep(atRows));
         return others;
@@ -117,10 +113,12 @@ export class SpanScorer {
     return { example, spans, table, perSpan: perSpan.length > 1 ? tf.add(perSpan[0], perSpan[1]) : perSpan[0] };
   }
 
-  private preactivation(projected: Projected, words: Range, block: Range): { value: Tensor; mixture: SparseMatrix } {
-    const { example, spans, table, perSpan } = projected;
+  private score({ example, spans, table, perSpan }: Projected, words: Range, block: Range): ScoredRows {
     const mixture = spanMixture(example, spans, words, block, this.rowsPerWord);
-    const summed = mixture.times(tf.slice(table, words[0] * this.rowsPerWord, mixture.columns));
-    return { value: perSpan ? tf.add(summed, tf.slice(perSpan, block[0], mixture.rows)) : summed, mixture };
+    return scoreRows(this.head, {
+      mixture,
+      table: tf.slice(table, words[0] * this.rowsPerWord, mixture.columns),
+      extra: perSpan && tf.slice(perSpan, block[0], mixture.rows),
+    });
   }
 }

@@ -1,7 +1,7 @@
 // The sequence tagger (Eq. 1–6): an LSTM over the tags so far, and a pointer into the encoder.
 import { takeRows } from "../tensor/kernels.js";
-import { type LstmState, lstm, lstmStep } from "../tensor/lstm.js";
-import { dense, rows, withoutGradients } from "../tensor/ops.js";
+import { type LstmState, lstm, lstmSteps } from "../tensor/lstm.js";
+import { dense, relu, rows, withoutGradients } from "../tensor/ops.js";
 import { type Parameter, type Parameters, uniform } from "../tensor/parameters.js";
 import { columnsOf, floats, type Tensor, tf, valuesOf } from "../tensor/tf.js";
 import { beamSearch } from "./beam-search.js";
@@ -70,26 +70,24 @@ export class Tagger {
   logProbabilities(encoded: Encoded, sequences: TaggedSentence[]): Tensor {
     const { sentences } = encoded.example;
     const lengths = sequences.map(({ tags }) => tags.length);
-    const shape = [lengths.reduce((sum, length) => sum + length), TAG_INPUTS + sentences.length];
-    const inputs = new Float32Array(shape[0] * shape[1]);
-    const pointers = new Int32Array(shape[0]);
+    const steps = lengths.reduce((sum, length) => sum + length);
+    const [inputs, pointers] = [new Float32Array(steps * TAG_INPUTS), new Int32Array(steps)];
     let step = 0;
     for (const { sentence, tags } of sequences) {
-      inputs[step * shape[1] + TAG_INPUTS + sentence] = 1;
       let [word, previous] = [sentences[sentence].start, START];
       for (const tag of tags) {
-        inputs[step * shape[1] + previous] = 1;
+        inputs[step * TAG_INPUTS + previous] = 1;
         pointers[step++] = word;
         if (movesPointer(tag)) word++;
         previous = tag;
       }
     }
-    // Packed sequences start from zeros. So a first step also reads its sentence, one-hot, through the weights that
-    // d_0 would have given: the result is that of starting from d_0.
-    const { kernel, bias } = this.decoder.weights;
-    const [fromTag, recurrent] = tf.split(kernel, [TAG_INPUTS, kernel.shape[0] - TAG_INPUTS]);
-    const widened = tf.concat([fromTag, dense(this.startingStates(encoded), recurrent), recurrent]);
-    const states = lstm(floats(inputs, shape), lengths, [{ kernel: widened, bias }], shape[1]);
+    const start = rows(
+      this.startingStates(encoded),
+      Int32Array.from(sequences, ({ sentence }) => sentence),
+    );
+    const input = floats(inputs, [steps, TAG_INPUTS]);
+    const states = lstm({ input, lengths, start, constantColumns: TAG_INPUTS }, [this.decoder.weights]);
     return tf.logSoftmax(this.output(states, rows(this.wordTerms(encoded), pointers)));
   }
 
@@ -111,6 +109,7 @@ export class Tagger {
     const { sentences } = encoded.example;
     return withoutGradients(() => {
       const wordTerms = this.wordTerms(encoded);
+      const step = lstmSteps(this.decoder.weights);
       const h = this.startingStates(encoded);
       let state: LstmState = { h, c: tf.zerosLike(h) };
       const lengths = sentences.map(({ length }) => length);
@@ -125,7 +124,7 @@ export class Tagger {
         const earlier = state;
         const { outputs, ...next } = tf.tidy(() => {
           const carried = { h: takeRows(earlier.h, parents), c: takeRows(earlier.c, parents) };
-          const { h, c } = lstmStep(floats(tags, [hypotheses.length, TAG_INPUTS]), carried, this.decoder.weights);
+          const { h, c } = step(floats(tags, [hypotheses.length, TAG_INPUTS]), carried);
           return { h, c, outputs: valuesOf(this.output(h, takeRows(wordTerms, pointers))) };
         });
         tf.dispose([earlier.h, earlier.c]);
@@ -147,7 +146,7 @@ export class Tagger {
   }
 
   private output(decoderStates: Tensor, wordTerms: Tensor): Tensor {
-    const output = tf.relu(tf.add(dense(decoderStates, this.fromDecoder.value), wordTerms));
+    const output = relu(tf.add(dense(decoderStates, this.fromDecoder.value), wordTerms));
     return this.last ? dense(output, this.last[0].value, this.last[1].value) : output;
   }
 }

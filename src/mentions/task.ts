@@ -19,7 +19,7 @@ import { checkMetric, defaultMetric } from "./metric-names.js";
 import { type PreparedData, prepareData } from "./prepare.js";
 import { type DataSettings, hasThreshold, resolveSettings, trainingSettings } from "./settings.js";
 
-/** Raise the version with any change that moves a trial's numbers. test/mentions/version.tf.test.ts holds it to that. */
+/** Raise the version with any change that moves a trial's numbers. training.native.test.ts holds it to that. */
 const IDENTITY = { kind: "mentions", version: 1 };
 
 function checkContext(source: string, directory: string): void {

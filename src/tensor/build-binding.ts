@@ -1,5 +1,5 @@
 // Builds tfjs-node-gpu's binding against conda-forge's libtensorflow, for machines where its own download failed.
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { installFromCondaForge } from "../support/conda.js";
 import { findProgram, runProgram } from "../support/programs.js";
@@ -13,6 +13,12 @@ export interface NativeInstall {
   module: string;
   /** What a process needs in its environment to load it. */
   env: Record<string, string>;
+}
+
+/** This machine's C++ compiler, or the one that was installed in `folder` for want of it. */
+export function findCompiler(folder: string): string | undefined {
+  const installed = join(folder, "conda/bin/c++");
+  return findProgram("g++", "c++", "clang++") ?? (existsSync(installed) ? installed : undefined);
 }
 
 export function nativeInstallIn(folder: string): NativeInstall {
@@ -34,16 +40,15 @@ export async function buildBinding(folder: string): Promise<void> {
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
   const prefix = join(folder, "conda");
-  const compiler = findProgram("g++", "c++", "clang++");
   // No build is named, so that the solver takes the CUDA one on a machine with a driver.
-  const packages = [`libtensorflow=${libtensorflowVersion()}`, ...(compiler ? [] : ["cxx-compiler"])];
+  const packages = [`libtensorflow=${libtensorflowVersion()}`, ...(findCompiler(folder) ? [] : ["cxx-compiler"])];
   const installs = await Promise.allSettled([installFromCondaForge(prefix, packages), fetchSources(folder)]);
   for (const install of installs) if (install.status === "rejected") throw install.reason;
 
   const { module, env } = nativeInstallIn(folder);
   const binding = join(module, BINDING_FILE);
   mkdirSync(dirname(binding), { recursive: true });
-  await runProgram(compiler ?? join(prefix, "bin/c++"), [
+  await runProgram(findCompiler(folder) as string, [
     ...["-std=c++17", "-O2", "-shared", "-fPIC", "-DNODE_GYP_MODULE_NAME=tfjs_binding", "-DNAPI_VERSION=8"],
     ...(process.platform === "darwin" ? ["-undefined", "dynamic_lookup"] : []),
     ...["-I", join(prefix, "include"), "-I", join(folder, "node_modules/node-api-headers/include")],

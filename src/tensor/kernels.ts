@@ -1,8 +1,16 @@
-// Matrix primitives without gradients: a TensorFlow op on the native backend, and a stand-in where WASM lacks one.
+// Matrix primitives without gradients: a compiled kernel, a TensorFlow op, or a stand-in where WASM lacks one.
+import { compiled, type MixtureEntries, onHost } from "./compiled.js";
 import { attribute, nativeOp } from "./native.js";
 import { columnsOf, floats, integers, isNative, type Tensor, tf, valuesOf } from "./tf.js";
 
 export function product(a: Tensor, b: Tensor, transposeA = false, transposeB = false): Tensor {
+  if (compiled) {
+    const call = { left: onHost(a), right: onHost(b), transposeLeft: transposeA, transposeRight: transposeB };
+    return floats(compiled.product(call).result, [
+      transposeA ? columnsOf(a) : a.shape[0],
+      transposeB ? b.shape[0] : columnsOf(b),
+    ]);
+  }
   // Eigen takes five times as long over an outer product as over the same broadcast.
   if (a.shape[transposeA ? 0 : 1] === 1) return tf.mul(tf.reshape(a, [-1, 1]), tf.reshape(b, [1, -1]));
   if (isNative) {
@@ -13,8 +21,15 @@ export function product(a: Tensor, b: Tensor, transposeA = false, transposeB = f
   return tf.matMul(transposeA ? tf.transpose(a) : a, transposeB ? tf.transpose(b) : b);
 }
 
+export function productWithBias(a: Tensor, b: Tensor, bias: Tensor): Tensor {
+  if (!compiled) return tf.add(product(a, b), bias);
+  const call = { left: onHost(a), right: onHost(b), bias: onHost(bias), transposeLeft: false, transposeRight: false };
+  return floats(compiled.product(call).result, [a.shape[0], bias.size]);
+}
+
 /** [rows, n] → [n] */
 export function sumOfRows(matrix: Tensor): Tensor {
+  if (compiled) return floats(compiled.sumOfRows({ rows: onHost(matrix) }).result);
   return isNative ? nativeOp("BiasAddGrad", [matrix]) : tf.sum(matrix, 0);
 }
 
@@ -24,12 +39,16 @@ export function throughRelu(gradient: Tensor, output: Tensor): Tensor {
 }
 
 export function takeRows(table: Tensor, indices: Int32Array): Tensor {
+  if (compiled)
+    return floats(compiled.takeRows({ table: onHost(table), indices }).result, [indices.length, columnsOf(table)]);
   if (!isNative) return tf.gather(table, integers(indices));
   return nativeOp("GatherV2", [table, (session) => session.int32(indices), (session) => session.int32([0], [])]);
 }
 
 /** The adjoint of `takeRows`: row `r` of `rows` is added to row `indices[r]` of the result. */
 export function scatterRows(rows: Tensor, indices: Int32Array, count: number): Tensor {
+  if (compiled)
+    return floats(compiled.scatterRows({ rows: onHost(rows), indices, count }).result, [count, columnsOf(rows)]);
   if (isNative) {
     return nativeOp("UnsortedSegmentSum", [rows, (session) => session.int32(indices), (s) => s.int32([count], [])]);
   }
@@ -67,13 +86,19 @@ export class SparseMatrix {
     this.weights = new Float32Array(capacity);
   }
 
+  /** Rows must come in order. */
   add(row: number, column: number, weight: number): void {
     this.positions[2 * this.size] = row;
     this.positions[2 * this.size + 1] = column;
     this.weights[this.size++] = weight;
   }
 
-  /** The matrix of just these rows, which must differ. */
+  get entries(): MixtureEntries {
+    const { rows, columns, size } = this;
+    return { rows, columns, positions: this.positions.subarray(0, 2 * size), weights: this.weights.subarray(0, size) };
+  }
+
+  /** The matrix of just these rows, which must rise. */
   withRows(rows: Int32Array): SparseMatrix {
     const newRows = new Int32Array(this.rows).fill(-1);
     for (let index = 0; index < rows.length; index++) newRows[rows[index]] = index;
@@ -86,6 +111,10 @@ export class SparseMatrix {
   }
 
   times(dense: Tensor, transposed = false): Tensor {
+    if (compiled) {
+      const { result } = compiled.mix({ ...this.entries, dense: onHost(dense), transposed });
+      return floats(result, [transposed ? this.columns : this.rows, columnsOf(dense)]);
+    }
     if (!isNative) return this.timesInJavaScript(dense, transposed);
     const weights = floats(this.weights.subarray(0, this.size));
     const result = nativeOp(

@@ -1,4 +1,6 @@
 // LSTMs over many sequences at once. Gates are in the order input, forget, cell, output.
+import { compiled } from "./compiled.js";
+import { compiledLstm, compiledLstmStep } from "./compiled-lstm.js";
 import { fusedLstm, fusedLstmStep } from "./fused-lstm.js";
 import { dense, rows } from "./ops.js";
 import { Packing } from "./packing.js";
@@ -16,6 +18,18 @@ export interface LstmState {
   c: Tensor;
 }
 
+export interface Sequences {
+  /** [items, inputs]: one sequence after another. */
+  input: Tensor;
+  lengths: number[];
+  /** So many of the input's first columns need no gradient. */
+  constantColumns: number;
+  /** [sequences, hidden]: the first h of a run in one direction, in place of zeros. */
+  start?: Tensor;
+}
+
+export type LstmStep = (input: Tensor, state: LstmState) => LstmState;
+
 /** Enough to shut a gate whatever else feeds it. */
 const SHUT = -1e4;
 
@@ -25,8 +39,11 @@ function portableStep(input: Tensor, { h, c }: LstmState, { kernel, bias }: Lstm
   return { h: tf.mul(tf.sigmoid(output), tf.tanh(next)), c: next };
 }
 
-/** One step, for decoding. It has no gradient. */
-export const lstmStep: typeof portableStep = isNative ? fusedLstmStep : portableStep;
+/** Single steps, for decoding. They have no gradient. */
+export function lstmSteps(weights: LstmWeights): LstmStep {
+  if (compiled) return compiledLstmStep(compiled, weights);
+  return (input, state) => (isNative ? fusedLstmStep : portableStep)(input, state, weights);
+}
 
 function portableLstm(inputs: Tensor[], weights: LstmWeights[], { steps, lanes }: Packing): Tensor {
   const outputs = inputs.flatMap((input, direction) => {
@@ -41,11 +58,7 @@ function portableLstm(inputs: Tensor[], weights: LstmWeights[], { steps, lanes }
   return tf.reshape(tf.stack(outputs), [inputs.length * steps * lanes, -1]);
 }
 
-/**
- * Runs each sequence from a zero state, forwards and, given a second set of weights, backwards too.
- * [items, inputs] → [items, directions × hidden]. The first `constantColumns` of the input need no gradient.
- */
-export function lstm(input: Tensor, lengths: number[], directions: LstmWeights[], constantColumns: number): Tensor {
+function packedLstm({ input, lengths, constantColumns }: Sequences, directions: LstmWeights[]): Tensor {
   const packing = new Packing(lengths);
   const [items, width, hidden] = [input.shape[0], columnsOf(input), directions[0].bias.size / 4];
 
@@ -68,4 +81,28 @@ export function lstm(input: Tensor, lengths: number[], directions: LstmWeights[]
     ? fusedLstm(packed, weights, packing, constantColumns + 1)
     : portableLstm(packed, weights, packing); // [directions × slots, hidden]
   return tf.reshape(rows(states, outputRows), [items, directions.length * hidden]);
+}
+
+/**
+ * Packed sequences start from zeros. So a first step also reads its sequence's number, one-hot, through the weights
+ * that its `start` would have given: the result is that of starting from there.
+ */
+function packedLstmFrom(start: Tensor, { input, lengths, constantColumns }: Sequences, weights: LstmWeights): Tensor {
+  const firstSteps = new Float32Array(input.shape[0] * lengths.length);
+  for (let sequence = 0, item = 0; sequence < lengths.length; item += lengths[sequence++]) {
+    firstSteps[item * lengths.length + sequence] = 1;
+  }
+  const widened = tf.concat([floats(firstSteps, [input.shape[0], lengths.length]), input], 1);
+  const recurrent = tf.slice(weights.kernel, columnsOf(input));
+  const kernel = tf.concat([dense(start, recurrent), weights.kernel]);
+  const sequences = { input: widened, lengths, constantColumns: lengths.length + constantColumns };
+  return packedLstm(sequences, [{ kernel, bias: weights.bias }]);
+}
+
+/** Runs each sequence forwards and, given a second set of weights, backwards too: [items, directions × hidden]. */
+export function lstm(sequences: Sequences, directions: LstmWeights[]): Tensor {
+  if (compiled) return compiledLstm(compiled, sequences, directions);
+  return sequences.start
+    ? packedLstmFrom(sequences.start, sequences, directions[0])
+    : packedLstm(sequences, directions);
 }

@@ -1,6 +1,17 @@
 // Differentiable ops on matrices. TensorFlow.js's own gradients for these are slow, or missing on WASM.
-import { maxOfRuns, product, type SparseMatrix, scatterRows, sumOfRows, takeRows, throughRelu } from "./kernels.js";
-import { type Tensor, tf } from "./tf.js";
+import { compiled, type Kernels, onHost } from "./compiled.js";
+import {
+  maxOfRuns,
+  product,
+  productWithBias,
+  type SparseMatrix,
+  scatterRows,
+  sumOfRows,
+  takeRows,
+  throughRelu,
+} from "./kernels.js";
+import { allocate, inStepMemory } from "./step-memory.js";
+import { columnsOf, floats, type Tensor, tf, valuesOf } from "./tf.js";
 
 interface Forward {
   value: Tensor;
@@ -40,19 +51,26 @@ export function withoutGradients<T>(work: () => T): T {
   }
 }
 
-export function dense(input: Tensor, weights: Tensor, bias?: Tensor, activation?: "relu"): Tensor {
-  return customOp(bias ? [input, weights, bias] : [input, weights], () => {
-    const linear = bias ? tf.add(product(input, weights), bias) : product(input, weights);
-    const value = activation ? tf.relu(linear) : linear;
-    return {
-      value,
-      saved: activation ? [input, weights, value] : [input, weights],
-      backward(outer, [x, w, output]) {
-        const gradient = activation ? throughRelu(outer, output) : outer;
-        const linearParts = [product(gradient, w, false, true), product(x, gradient, true)];
-        return bias ? [...linearParts, sumOfRows(gradient)] : linearParts;
-      },
-    };
+/** Runs a whole pass without gradients. What it gives must hold no tensor's values. */
+export function inference<T>(work: () => T): T {
+  return inStepMemory(() => withoutGradients(work));
+}
+
+export function dense(input: Tensor, weights: Tensor, bias?: Tensor): Tensor {
+  return customOp(bias ? [input, weights, bias] : [input, weights], () => ({
+    value: bias ? productWithBias(input, weights, bias) : product(input, weights),
+    saved: [input, weights],
+    backward(gradient, [x, w]) {
+      const linearParts = [product(gradient, w, false, true), product(x, gradient, true)];
+      return bias ? [...linearParts, sumOfRows(gradient)] : linearParts;
+    },
+  }));
+}
+
+export function relu(input: Tensor): Tensor {
+  return customOp([input], () => {
+    const value = tf.relu(input);
+    return { value, saved: [value], backward: (gradient, [output]) => [throughRelu(gradient, output)] };
   });
 }
 
@@ -71,9 +89,22 @@ export function mixRows(mixture: SparseMatrix, table: Tensor): Tensor {
   }));
 }
 
-/** Max-pools each run of rows. Rows that tie share the gradient. */
+function compiledMaxPool(kernels: Kernels, input: Tensor, segments: Int32Array): Forward {
+  const { result, winners } = kernels.maxOfRuns({ rows: onHost(input), segments });
+  return {
+    value: floats(result, [result.length / columnsOf(input), columnsOf(input)]),
+    backward(gradient) {
+      const [atMaxima, atInput] = [valuesOf(gradient), allocate(input.size).fill(0)];
+      for (let index = 0; index < winners.length; index++) atInput[winners[index]] = atMaxima[index];
+      return [floats(atInput, input.shape)];
+    },
+  };
+}
+
+/** Max-pools each run of rows. Rows that tie get the gradient once between them. */
 export function maxPool(input: Tensor, segments: Int32Array): Tensor {
   return customOp([input], () => {
+    if (compiled) return compiledMaxPool(compiled, input, segments);
     const value = maxOfRuns(input, segments);
     return {
       value,

@@ -8,16 +8,20 @@ import { InputError, messageOf } from "../support/errors.js";
 import {
   BINDING_FILE,
   buildBinding,
+  findCompiler,
   libtensorflowVersion,
   NATIVE_PACKAGE,
   NATIVE_VERSION,
   type NativeInstall,
   nativeInstallIn,
 } from "./build-binding.js";
+import { buildKernels, instructionSets, kernelsFile } from "./build-kernels.js";
 
 export interface TensorRuntime {
   backend: "tensorflow" | "wasm";
   detail: string;
+  /** The compiled kernels' file. */
+  kernels?: string;
   /** A process started with these variables gets this runtime from `tf.ts`. */
   env: Record<string, string>;
 }
@@ -92,6 +96,21 @@ async function install(notify: (message: string) => void): Promise<TensorRuntime
   });
 }
 
+async function provideKernels(notify: (message: string) => void): Promise<string | undefined> {
+  if (process.env.SWEEP_KERNELS === "off") return undefined;
+  const file = kernelsFile();
+  if (existsSync(file)) return file;
+  try {
+    const compiler = findCompiler(buildFolder());
+    if (!compiler) throw new Error("none of g++, c++ and clang++ is on the PATH");
+    notify(`Compiling the CPU kernels (${instructionSets()[0]}) as ${file}. This happens once.`);
+    return await buildKernels(compiler);
+  } catch (error) {
+    notify(`warning: a CPU trains at under half the speed without the compiled kernels: ${messageOf(error)}`);
+    return undefined;
+  }
+}
+
 let provided: Promise<TensorRuntime> | undefined;
 
 /** Native TensorFlow where it can be had, else WASM with a warning. A process tries and warns once. */
@@ -103,7 +122,8 @@ export function provideRuntime(notify: (message: string) => void): Promise<Tenso
         if (requestedBackend() !== "tensorflow") return wasm(messageOf(error));
         throw new InputError(`SWEEP_BACKEND asks for native TensorFlow, but ${messageOf(error)}`);
       }));
-    if (runtime.backend === "wasm") notify(`warning: ${runtime.detail}`);
+    if (runtime.backend === "tensorflow") return { ...runtime, kernels: await provideKernels(notify) };
+    notify(`warning: ${runtime.detail}`);
     return runtime;
   })();
   return provided;
@@ -115,6 +135,8 @@ export function computeEnvironment(runtime: TensorRuntime, threads: number): Rec
   return {
     ...runtime.env,
     ...(preload ? { LD_PRELOAD: preload } : {}),
+    // The kernels use one thread, so a trial with more leaves them to TensorFlow.
+    SWEEP_KERNELS_FILE: (threads === 1 && runtime.kernels) || "",
     TF_NUM_INTRAOP_THREADS: String(threads),
     TF_NUM_INTEROP_THREADS: "1",
     OMP_NUM_THREADS: String(threads),

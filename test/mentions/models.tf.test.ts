@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { sampleGradients } from "../../src/mentions/backward-rows.js";
 import { buildModel } from "../../src/mentions/build-model.js";
 import { Encoder } from "../../src/mentions/encoder.js";
 import { Example } from "../../src/mentions/example.js";
+import { sampleGradients } from "../../src/mentions/gradient-sample.js";
 import { resolveSettings } from "../../src/mentions/settings.js";
 import { spanLoss } from "../../src/mentions/span-loss.js";
 import { SpanScorer } from "../../src/mentions/span-scorer.js";

@@ -8,25 +8,10 @@ import { Example } from "../../src/mentions/example.js";
 import { resolveSettings } from "../../src/mentions/settings.js";
 import { createTask, launcher } from "../../src/mentions/task.js";
 import { runTrial } from "../../src/mentions/trial.js";
-import { runProgram } from "../../src/support/programs.js";
 import { Adam } from "../../src/tensor/adam.js";
 import { noDropout } from "../../src/tensor/dropout.js";
-import { isNative } from "../../src/tensor/tf.js";
 import { scratch } from "../support/cli.js";
-import { expectClose } from "../tensor/gradient-check.js";
 import { DOCUMENT, INPUTS, MODELS, SIZES } from "./tiny.mjs";
-
-test.skipIf(!isNative)("native and WASM agree on every model's loss and gradient", async () => {
-  const script = join(import.meta.dirname, "print-gradients.mjs");
-  const run = async (env) =>
-    JSON.parse(await runProgram(process.execPath, [script], { env: { ...process.env, ...env } }));
-  const [native, wasm] = [await run({}), await run({ SWEEP_NATIVE_MODULE: "" })];
-  expect([native.backend, wasm.backend]).toEqual(["tensorflow", "wasm"]);
-  for (const [index, { loss, gradient }] of native.models.entries()) {
-    expectClose([wasm.models[index].loss], [loss], 1e-5);
-    expectClose(wasm.models[index].gradient, gradient, 1e-4);
-  }
-});
 
 const OTHERS = [
   {

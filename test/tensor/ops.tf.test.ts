@@ -3,8 +3,8 @@ import { Random } from "../../src/support/random.js";
 import { Adam } from "../../src/tensor/adam.js";
 import { DropoutMasks } from "../../src/tensor/dropout.js";
 import { SparseMatrix } from "../../src/tensor/kernels.js";
-import { lstm, lstmStep } from "../../src/tensor/lstm.js";
-import { dense, maxPool, mixRows, rows } from "../../src/tensor/ops.js";
+import { lstm, lstmSteps } from "../../src/tensor/lstm.js";
+import { dense, maxPool, mixRows, relu, rows } from "../../src/tensor/ops.js";
 import { Parameters, uniform } from "../../src/tensor/parameters.js";
 import { floats, isNative, tf, valuesOf } from "../../src/tensor/tf.js";
 import { checkGradients, expectClose, randomTensor } from "./gradient-check.js";
@@ -21,7 +21,7 @@ describe("gradients match central differences", () => {
   ])("dense %i × %i × %i", (height, inner, width) => {
     const inputs = [randomTensor([height, inner], 1), randomTensor([inner, width], 2), randomTensor([width], 3)];
     checkGradients((x, w, b) => dense(x, w, b), inputs);
-    checkGradients((x, w, b) => dense(x, w, b, "relu"), inputs);
+    checkGradients((x, w, b) => relu(dense(x, w, b)), inputs);
   });
 
   test("rows, with one taken twice and one never", () => {
@@ -51,16 +51,26 @@ describe("gradients match central differences", () => {
     const weights = [1, 2].flatMap((seed) => [randomTensor([5, 8], seed), randomTensor([8], -seed)]);
     const constant = randomTensor([items, 1], 4);
     const run = (input, kernel, bias, backKernel, backBias) =>
-      lstm(
-        tf.concat([constant, input], 1),
-        lengths,
-        [
-          { kernel, bias },
-          { kernel: backKernel, bias: backBias },
-        ],
-        1,
-      );
+      lstm({ input: tf.concat([constant, input], 1), lengths, constantColumns: 1 }, [
+        { kernel, bias },
+        { kernel: backKernel, bias: backBias },
+      ]);
     checkGradients(run, [randomTensor([items, 2], 3), ...weights], 1e-2);
+  });
+
+  test("an LSTM from given states", () => {
+    const run = (input, start, kernel, bias) =>
+      lstm({ input, lengths: [2, 1, 4], start, constantColumns: 0 }, [{ kernel, bias }]);
+    const inputs = [[7, 3], [3, 2], [5, 8], [8]].map((shape, seed) => randomTensor(shape, seed));
+    checkGradients(run, inputs, 1e-2);
+  });
+
+  test("joining, cutting and broadcasting", () => {
+    const run = (matrix, column, row) => {
+      const [left, right] = tf.split(tf.concat([tf.mul(column, matrix), tf.add(matrix, row)], 1), [1, 5], 1);
+      return tf.concat([tf.reshape(tf.slice(right, 1, 2), [-1]), tf.reshape(tf.mul(left, 3), [-1])]);
+    };
+    checkGradients(run, [randomTensor([4, 3], 1), randomTensor([4, 1], 2), randomTensor([3], 3)]);
   });
 });
 
@@ -71,7 +81,7 @@ test("packed sequences give what each gives alone, step by step", () => {
   const alone = (steps, weights) => {
     let state = { h: tf.zeros([1, 4]), c: tf.zeros([1, 4]) };
     return steps.map((step) => {
-      state = lstmStep(step, state, weights);
+      state = lstmSteps(weights)(step, state);
       return [...valuesOf(state.h)];
     });
   };
@@ -80,7 +90,7 @@ test("packed sequences give what each gives alone, step by step", () => {
     const backward = alone(steps.toReversed(), directions[1]).reverse();
     return alone(steps, directions[0]).flatMap((forward, index) => [...forward, ...backward[index]]);
   });
-  expectClose(valuesOf(lstm(input, lengths, directions, 0)), expected, 1e-5);
+  expectClose(valuesOf(lstm({ input, lengths, constantColumns: 0 }, directions)), expected, 1e-5);
 });
 
 test("the flat Adam takes the steps of TensorFlow.js's own, after clipping", () => {

@@ -28,7 +28,12 @@ export async function uploadFile(descriptor: number, bytes: number, index: numbe
 }
 
 /** Writes a bundle's files under `folder`. Gives false if the blob is not, or no longer, all there. */
-export async function download(redis: Connection, prefix: string, bundle: Omit<Bundle, "chunks">, folder: string): Promise<boolean> {
+export async function download(
+  redis: Connection,
+  prefix: string,
+  bundle: Omit<Bundle, "chunks">,
+  folder: string,
+): Promise<boolean> {
   for (const [index, { name, bytes, executable }] of bundle.files.entries()) {
     const path = pathInside(folder, name);
     await mkdir(dirname(path), { recursive: true });

@@ -1,17 +1,12 @@
 // Which of a block's spans or pairs the backward pass goes through. Most are easy, and their gradient is nearly 0.
 import { Random } from "../support/random.js";
-import { type SparseMatrix, scatterRows, takeRows } from "../tensor/kernels.js";
 import { floats, type Tensor, valuesOf } from "../tensor/tf.js";
 
-export interface BackwardRows {
-  /** [chosen, 1] */
+export interface GradientSample {
+  /** [chosen rows, 1] */
   gradient: Tensor;
-  /** Each cuts something that has a row for every span or pair down to the chosen ones. */
-  ofTensor(tensor: Tensor): Tensor;
-  ofIndices(indices: Int32Array): Int32Array;
-  ofMixture(mixture: SparseMatrix): SparseMatrix;
-  /** The reverse of `ofTensor`, with zeros for the other rows. */
-  spread(tensor: Tensor): Tensor;
+  /** All of them, where this is missing. */
+  rows?: Int32Array;
 }
 
 /**
@@ -39,19 +34,11 @@ export function sampleGradients(
   return rows.length > 0 ? { rows: new Int32Array(rows), values } : { rows: Int32Array.of(0), values: [0] };
 }
 
-const same = <T>(value: T): T => value;
-
 /** All rows for a `threshold` of 0; otherwise an unbiased sample, which has to read the gradient back. */
-export function backwardRows(gradient: Tensor, threshold: number): BackwardRows {
-  if (threshold === 0) return { gradient, ofTensor: same, ofIndices: same, ofMixture: same, spread: same };
+export function gradientSample(gradient: Tensor, threshold: number): GradientSample {
+  if (threshold === 0) return { gradient };
   const all = valuesOf(gradient);
   // A hash of the gradient is as good as a draw, and needs no state in a checkpoint.
   const { rows, values } = sampleGradients(all, threshold, new Random(all[0], all[all.length - 1]).uniform());
-  return {
-    gradient: floats(values, [rows.length, 1]),
-    ofTensor: (tensor) => takeRows(tensor, rows),
-    ofIndices: (indices) => rows.map((row) => indices[row]),
-    ofMixture: (mixture) => mixture.withRows(rows),
-    spread: (tensor) => scatterRows(tensor, rows, all.length),
-  };
+  return { gradient: floats(values, [rows.length, 1]), rows };
 }

@@ -1,0 +1,55 @@
+// Compiles kernels/ into the cache, for the vector instructions that this processor has.
+import { existsSync, readdirSync, readFileSync, renameSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { cachePath, withLock } from "../support/cache.js";
+import { sha256 } from "../support/hash.js";
+import { packageRoot } from "../support/package.js";
+import { runProgram } from "../support/programs.js";
+
+/** Best first, by their names in /proc/cpuinfo. */
+const INSTRUCTION_SETS = {
+  avx512: ["avx512f", "avx512dq", "avx512vl", "avx512bw", "fma"],
+  avx2: ["avx2", "fma"],
+  portable: [],
+};
+
+export type InstructionSet = keyof typeof INSTRUCTION_SETS;
+
+const SOURCES = join(packageRoot, "kernels");
+
+export function instructionSets(): InstructionSet[] {
+  const isLinuxX64 = process.platform === "linux" && process.arch === "x64";
+  const flags = new Set(
+    isLinuxX64
+      ? readFileSync("/proc/cpuinfo", "utf8")
+          .match(/^flags.*/m)?.[0]
+          .split(" ")
+      : [],
+  );
+  const names = Object.keys(INSTRUCTION_SETS) as InstructionSet[];
+  return names.filter((name) => INSTRUCTION_SETS[name].every((flag) => flags.has(flag)));
+}
+
+/** Named by all that goes into it, since machines of several kinds may share one cache. */
+export function kernelsFile(instructions: InstructionSet = instructionSets()[0]): string {
+  const sources = readdirSync(SOURCES).sort();
+  const hash = sha256(sources.map((name) => readFileSync(join(SOURCES, name), "utf8")).join("")).slice(0, 12);
+  return cachePath("kernels", `${process.platform}-${process.arch}-${hash}-${instructions}.node`);
+}
+
+export async function buildKernels(compiler: string, instructions = instructionSets()[0]): Promise<string> {
+  const file = kernelsFile(instructions);
+  await withLock(file, async () => {
+    if (existsSync(file)) return;
+    const headers: { include_dir: string } = createRequire(import.meta.url)("node-api-headers");
+    await runProgram(compiler, [
+      ...["-std=c++17", "-O3", "-fno-math-errno", "-ffp-contract=fast", "-shared", "-fPIC", "-DNAPI_VERSION=8"],
+      ...INSTRUCTION_SETS[instructions].map((flag) => `-m${flag}`),
+      ...(process.platform === "darwin" ? ["-undefined", "dynamic_lookup"] : []),
+      ...["-I", headers.include_dir, join(SOURCES, "addon.cc"), "-o", `${file}.partial`],
+    ]);
+    renameSync(`${file}.partial`, file);
+  });
+  return file;
+}
