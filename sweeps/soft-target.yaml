@@ -23,6 +23,10 @@ experiments:
   detect-tagger-weighted:
     parameters: { model: tagger, w: 0.01 }
 
+  # Not in the paper: it shows whether w ranks spans better, or only shifts their scores.
+  detect-span-weighted:
+    parameters: { model: span, w: 0.3 }
+
   # Table 2: resolvers, with the paper's ρ and w. Their epoch and τ are chosen by dev/conll_f1.
   lee2017:
     parameters: { model: lee2017 }
@@ -75,10 +79,8 @@ profiles:
   ontogum:
     confirm: &confirm { top: 1, seeds: [2, 3] }
     parameters:
+      <<: &training { vectors: glove-100d, learning_rate: 0.003, epochs: 12, patience: 6, sample_below: 0.02 }
       corpus: ontogum
-      vectors: glove-100d
-      epochs: 10
-      sample_below: 0.02
     experiments: &search
       tagger-weighted:
         parameters: { w: [0.01, 0.1, 0.3] }
@@ -95,10 +97,8 @@ profiles:
   litbank:
     confirm: *confirm
     parameters:
+      <<: *training
       corpus: litbank
-      vectors: glove-100d
-      epochs: 10
-      sample_below: 0.02
     experiments: *search
 
   # Lee et al.'s sizes. Put your own CoNLL-2012 folder and vectors at these paths, or name others with --set.
@@ -234,6 +234,7 @@ report:
         - { experiment: detect-tagger-weighted, label: + wt. loss, baseline: detect-tagger }
         - { experiment: detect-span, label: Span scoring }
         - { experiment: detect-span-soft, label: + soft target, baseline: detect-span }
+        - { experiment: detect-span-weighted, label: + wt. loss, baseline: detect-span }
 
   figures:
     - name: figure3
@@ -261,6 +262,7 @@ report:
       lines: &detectors
         - &plain { experiment: detect-span, label: Span scoring, style: dotted }
         - &soft { experiment: detect-span-soft, label: "Span scoring, soft target", style: solid }
+        - &weighted { experiment: detect-span-weighted, label: "Span scoring, wt. loss", style: dashed }
         - { experiment: detect-tagger, label: Sequence tagging, style: dashed }
         - { experiment: detect-tagger-weighted, label: "Sequence tagging, wt. loss", style: dash-dot }
 
@@ -271,7 +273,7 @@ report:
       x_label: Candidates a word
       y: test/recall_at_*
       y_label: Recall
-      lines: [*plain, *soft]
+      lines: [*plain, *soft, *weighted]
 
     - name: equal-candidates-resolvers
       caption: Test recall at an equal number of candidates, by the detectors inside the resolvers
@@ -299,7 +301,7 @@ report:
       x_label: Candidates a word
       y: test/unannotated_recall_at_*
       y_label: Unannotated recall
-      lines: [*plain, *soft]
+      lines: [*plain, *soft, *weighted]
 
     - name: dev-rho
       caption: Dev score against the soft target ρ
