@@ -14,6 +14,7 @@ const { values: flags } = parseArgs({
 });
 // The task's defaults are the `baseline` profile's sizes. Both sides decode tags greedily.
 const MODELS = { span: {}, tagger: { model: "tagger", beam: 1 }, multitask: { resolver: true } };
+const SAMPLED = { sample_below: 0.02 };
 const EVERY_NTH_DOCUMENT = 4;
 
 async function pythonWithTorch() {
@@ -43,32 +44,40 @@ const table = {};
 for (const name of flags.model ?? Object.keys(MODELS)) {
   const { folder, params } = await prepareFolder({ corpus: "ontogum", vectors: "glove-100d", ...MODELS[name] });
   const jobFile = join(folder, "job.safetensors");
-  const request = JSON.stringify({ folder, params, jobFile, everyNth: EVERY_NTH_DOCUMENT });
-  const ours = start(process.execPath, [join(import.meta.dirname, "training/ours.mjs"), request]);
-  const { peak } = await ours("prepare");
+  const startOurs = (request) =>
+    start(process.execPath, [
+      join(import.meta.dirname, "training/ours.mjs"),
+      JSON.stringify({ folder, everyNth: EVERY_NTH_DOCUMENT, ...request }),
+    ]);
+  const ours = startOurs({ params, jobFile });
+  await ours("prepare");
   const twin = start(python, [join(import.meta.dirname, "training/twin.py"), jobFile]);
-  const { loss, gradient, operations, version, lstm, gather } = await twin("prepare");
+  const { loss, gradient, operations, peak, version, lstm, gather } = await twin("prepare");
   console.log(
     `${name}: loss differs by ${loss.toExponential(1)} and gradient by ${gradient.toExponential(1)}; ` +
       `PyTorch ${version} is fastest with ${lstm} and ${gather}; peak ${(peak / 1e9).toFixed(0)} GFLOP/s`,
   );
   if (!(loss < 1e-4 && gradient < 1e-4)) process.exitCode = 1;
 
-  const rounds = [];
-  for (let round = 0; round < Number(flags.rounds); round++) {
-    rounds.push({
-      train: [await ours("train"), await twin("train")],
-      decode: [await ours("decode"), await twin("decode")],
-    });
+  const sides = { PyTorch: twin, sweep: ours };
+  if ("sample_below" in params) {
+    sides["sweep, sampled"] = startOurs({ params: { ...params, ...SAMPLED } });
+    await sides["sweep, sampled"]("warm");
   }
-  const speed = (kind, side) => median(rounds.map((round) => round[kind][side]));
-  for (const [side, ask] of [ours, twin].entries()) {
-    table[`${name}, ${side ? "PyTorch" : "sweep"}`] = {
-      "training words/s": Math.round(speed("train", side)),
-      "training ratio": +(speed("train", side) / speed("train", 1)).toFixed(2),
-      "% of peak": Math.round((100 * operations * speed("train", side)) / peak),
-      "decoding words/s": Math.round(speed("decode", side)),
-      "decoding ratio": +(speed("decode", side) / speed("decode", 1)).toFixed(2),
+  const speeds = Object.fromEntries(Object.keys(sides).map((side) => [side, { train: [], decode: [] }]));
+  for (let round = 0; round < Number(flags.rounds); round++) {
+    for (const kind of ["train", "decode"]) {
+      for (const [side, ask] of Object.entries(sides)) speeds[side][kind].push(await ask(kind));
+    }
+  }
+  for (const [side, ask] of Object.entries(sides)) {
+    const speed = (kind, of = side) => median(speeds[of][kind]);
+    table[`${name}, ${side}`] = {
+      "training words/s": Math.round(speed("train")),
+      "training ratio": +(speed("train") / speed("train", "PyTorch")).toFixed(2),
+      "% of peak": Math.round((100 * operations * speed("train")) / peak),
+      "decoding words/s": Math.round(speed("decode")),
+      "decoding ratio": +(speed("decode") / speed("decode", "PyTorch")).toFixed(2),
       "peak MB": Math.round((await ask("memory")) / 1e6),
     };
     await ask();

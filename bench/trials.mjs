@@ -1,5 +1,5 @@
 // What a built-in trial costs on OntoGUM: start-up, memory, and how time grows with the corpus and falls with workers.
-// Usage: node bench/trials.mjs [start] [memory] [long] [corpus] [workers]
+// Usage: node bench/trials.mjs [start] [memory] [long] [corpus] [workers] [backends]
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { runProgram } from "../dist/src/support/programs.js";
@@ -9,10 +9,10 @@ const MAIN = join(import.meta.dirname, "../dist/src/cli/main.js");
 const DATA = { corpus: "ontogum", vectors: "glove-100d" };
 const { folder } = await prepareFolder(DATA);
 
-async function trial(params, cut) {
+async function trial(params, cut, env = {}) {
   const request = JSON.stringify({ folder, params: { ...DATA, ...params }, ...cut });
   const script = join(import.meta.dirname, "training/one-trial.mjs");
-  return JSON.parse(await runProgram(process.execPath, [script, request], { env: oneThread }));
+  return JSON.parse(await runProgram(process.execPath, [script, request], { env: { ...oneThread, ...env } }));
 }
 
 async function secondsOf(args) {
@@ -63,6 +63,14 @@ const CASES = {
     for (const copies of [1, 10]) {
       const { words, epochs } = await trial({ epochs: copies === 1 ? 3 : 1 }, { documents: 18, copies });
       console.log(`an epoch of ${words} words: ${median(epochs.map(({ seconds }) => seconds)).toFixed(1)} s`);
+    }
+  },
+  async backends() {
+    const stock = { SWEEP_KERNELS_FILE: "" };
+    const backends = { "compiled kernels": {}, "TensorFlow's ops": stock, WASM: { ...stock, SWEEP_NATIVE_MODULE: "" } };
+    for (const [name, env] of Object.entries(backends)) {
+      const { words, epochs } = await trial({ resolver: true, epochs: 3 }, { documents: 6 }, env);
+      console.log(`${name}: ${Math.round(words / median(epochs.map(({ seconds }) => seconds)))} words/s`);
     }
   },
   async workers() {

@@ -9,7 +9,6 @@ import { goldTags } from "../../dist/src/mentions/tagger-model.js";
 import { Random } from "../../dist/src/support/random.js";
 import { Adam } from "../../dist/src/tensor/adam.js";
 import { DropoutMasks, noDropout } from "../../dist/src/tensor/dropout.js";
-import { product } from "../../dist/src/tensor/kernels.js";
 import { encodeSafetensors, prefixed } from "../../dist/src/tensor/safetensors.js";
 import { tf, valuesOf } from "../../dist/src/tensor/tf.js";
 
@@ -30,9 +29,12 @@ function wordsPerSecond(documents, work) {
   return documents.reduce((sum, { sentences }) => sum + sentences.flat().length, 0) / seconds;
 }
 
-/** Trains for a while, so that candidates and tags are realistic, then hands the twin its weights and documents. */
+/** Trains for a while, so that candidates and tags are realistic. */
+const warm = () => wordsPerSecond(new Random(1).shuffled([...train, ...train, ...train]), step);
+
+/** Hands the twin its weights and documents. */
 function prepare() {
-  wordsPerSecond(new Random(1).shuffled([...train, ...train, ...train]), step);
+  warm();
   const { loss, gradient } = parameters.differentiate(() => model.loss(new Example(train[0]), noDropout));
   const parts = tf.split(
     gradient,
@@ -55,20 +57,11 @@ function prepare() {
     loss: valuesOf(loss)[0],
   };
   writeFileSync(jobFile, encodeSafetensors(arrays, job));
-  return { peak: peakOperationsPerSecond() };
-}
-
-function peakOperationsPerSecond() {
-  const matrix = tf.ones([1024, 1024]);
-  const times = Array.from({ length: 10 }, () => {
-    const started = performance.now();
-    product(matrix, matrix).dispose();
-    return (performance.now() - started) / 1000;
-  });
-  return (2 * 1024 ** 3) / Math.min(...times);
+  return true;
 }
 
 const COMMANDS = {
+  warm,
   prepare,
   train: () => wordsPerSecond(train, step),
   decode: () => wordsPerSecond(corpus.dev, (example) => model.decode(example, [tau])),

@@ -73,9 +73,15 @@ def tune():
 
 
 def compare():
-    """The largest differences from sweep's loss and gradient, relative to the loss and to the largest gradient."""
-    model = Twin(settings, weights, vectors).eval()
-    loss = model.loss(train[0])
+    """The largest differences from sweep's loss and gradient, relative to the loss and to the largest gradient.
+
+    In double precision, so that the twin's own rounding is no part of them.
+    """
+    torch.set_default_dtype(torch.float64)
+    model = Twin(settings, weights, vectors.double()).double().eval()
+    batch = {key: part.double() if torch.is_tensor(part) and part.is_floating_point() else part for key, part in train[0].items()}
+    loss = model.loss(batch)
+    torch.set_default_dtype(torch.float32)
     loss.backward()
     ours = model.gradients()
     difference = max((ours[name] - theirs).abs().max() for name, theirs in their_gradients.items())
@@ -96,6 +102,20 @@ def operations_per_word():
     return 6 * total / sum(len(batch["words"]) for batch in train)
 
 
+def peak_operations_per_second():
+    matrix, times = torch.ones(1024, 1024), []
+    for _ in range(20):
+        started = time.perf_counter()
+        matrix @ matrix
+        times.append(time.perf_counter() - started)
+    return 2 * 1024**3 / min(times)
+
+
+def prepare():
+    found = {**tune(), **compare(), "version": torch.__version__}
+    return {**found, "operations": operations_per_word(), "peak": peak_operations_per_second()}
+
+
 model, step = new_trainer()
 
 
@@ -105,7 +125,7 @@ def decode():
 
 
 COMMANDS = {
-    "prepare": lambda: {**tune(), **compare(), "operations": operations_per_word(), "version": torch.__version__},
+    "prepare": prepare,
     "train": lambda: words_per_second(train, step),
     "decode": decode,
     "memory": lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024,

@@ -4,7 +4,7 @@ import { notify } from "./options.js";
 export function registerSetup(program: Command): void {
   program
     .command("setup")
-    .description("install native TensorFlow for the built-in task, if it is missing")
+    .description("install native TensorFlow and the CPU kernels for the built-in task, if they are missing")
     .action(async () => {
       const { provideRuntime } = await import("../tensor/runtime.js");
       const { backend, detail } = await provideRuntime(notify);

@@ -22,11 +22,13 @@ export function findCompiler(folder: string): string | undefined {
 }
 
 export function nativeInstallIn(folder: string): NativeInstall {
-  return {
-    module: join(folder, "node_modules", NATIVE_PACKAGE),
-    // Node would load the system's older C++ library first, which this libtensorflow cannot run on.
-    env: process.platform === "linux" ? { LD_PRELOAD: join(folder, "conda/lib/libstdc++.so.6") } : {},
-  };
+  const libraries = join(folder, "conda/lib");
+  // Node would load the system's older C++ library first, which this libtensorflow cannot run on. LD_PRELOAD replaces
+  // that one library alone, but takes no path with a space.
+  const loader: NativeInstall["env"] = /\s/.test(libraries)
+    ? { LD_LIBRARY_PATH: libraries }
+    : { LD_PRELOAD: join(libraries, "libstdc++.so.6") };
+  return { module: join(folder, "node_modules", NATIVE_PACKAGE), env: process.platform === "linux" ? loader : {} };
 }
 
 /** 2.19 multiplies matrices half as fast again as 2.15, but its x86 build needs AVX2. */

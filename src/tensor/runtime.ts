@@ -131,10 +131,12 @@ export function provideRuntime(notify: (message: string) => void): Promise<Tenso
 
 /** The whole environment of a process that computes with `threads` threads. */
 export function computeEnvironment(runtime: TensorRuntime, threads: number): Record<string, string> {
-  const preload = [runtime.env.LD_PRELOAD, process.env.LD_PRELOAD].filter(Boolean).join(":");
+  const lists = ["LD_PRELOAD", "LD_LIBRARY_PATH"]
+    .filter((name) => runtime.env[name] && process.env[name])
+    .map((name) => [name, `${runtime.env[name]}:${process.env[name]}`]);
   return {
     ...runtime.env,
-    ...(preload ? { LD_PRELOAD: preload } : {}),
+    ...Object.fromEntries(lists),
     // The kernels use one thread, so a trial with more leaves them to TensorFlow.
     SWEEP_KERNELS_FILE: (threads === 1 && runtime.kernels) || "",
     TF_NUM_INTRAOP_THREADS: String(threads),

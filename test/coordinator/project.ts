@@ -83,8 +83,9 @@ export async function project(rest: string, queue: (typeof QUEUES)[number] = "lo
     holding: (count: number, name?: string) =>
       eventually(() => {
         const { running } = read((store) => store.status(name));
-        expect(running.filter(({ step, params }) => step === 1 && params.x >= params.hold)).toHaveLength(count);
-        return running;
+        const held = running.filter(({ step, params }) => step === 1 && params.x >= params.hold);
+        expect(held).toHaveLength(count);
+        return held;
       }),
   };
 }

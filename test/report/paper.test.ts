@@ -1,9 +1,10 @@
-// The report: key of the shipped sweep file, over made-up results of its 13 experiments.
+// The report: key of the shipped sweep file, over made-up results of its experiments.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { buildReport } from "../../src/report/build.js";
+import { compactResults } from "../../src/report/compact.js";
 import { reportFiles, writeReport } from "../../src/report/files.js";
 import { loadSpec } from "../../src/spec/load.js";
 import { experimentsNamed } from "../../src/spec/report.js";
@@ -84,6 +85,13 @@ test("experiments that --only left out say that they were not run", () => {
 
 test("the order of trials changes nothing", () => {
   expect(buildReport({ ...results, trials: results.trials.toReversed() })).toEqual(report);
+});
+
+test("a compact export is smaller, gives the same report, and cannot be cut further", () => {
+  const compact = compactResults(results);
+  expect(JSON.stringify(compact).length).toBeLessThan(JSON.stringify(results).length / 2);
+  expect(buildReport(compact)).toEqual(report);
+  expect(compactResults(compact)).toEqual(compact);
 });
 
 const pdflatex = optionalProgram("pdflatex");

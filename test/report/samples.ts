@@ -58,6 +58,7 @@ const PAPER_EXPERIMENTS: Record<string, TrialRecord["params"][]> = {
   "detect-span-width": [{}],
   "detect-span-attention": [{}],
   "detect-span-soft": [{ rho: 0.1 }],
+  "detect-span-weighted": [{ w: 0.3 }],
   lee2017: [{}],
   tagger: [{}],
   "tagger-weighted": [{ w: 0.01 }, { w: 0.3 }],
