@@ -1,5 +1,7 @@
 // The cheap ops between the fused ones. They are here so that a large matrix need not be copied to TensorFlow and back.
 #pragma once
+#include <cmath>
+
 #include "call.h"
 
 // `right` has the shape of `left`, or one row, or one column, or one value.
@@ -72,7 +74,7 @@ inline void maxOfRuns(const Call& call) {
     float* const best = result[segments[row]];
     int32_t* const cells = winners + size_t(segments[row]) * columns;
     for (int column = 0; column < columns; column++) {
-      const bool wins = starts | (values[column] > best[column]);
+      const bool wins = starts | (values[column] > best[column]) | std::isnan(values[column]);
       best[column] = wins ? values[column] : best[column];
       cells[column] = wins ? row * columns + column : cells[column];
     }

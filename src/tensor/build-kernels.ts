@@ -16,6 +16,7 @@ const INSTRUCTION_SETS = {
 
 export type InstructionSet = keyof typeof INSTRUCTION_SETS;
 
+const FLAGS = ["-std=c++17", "-O3", "-fno-math-errno", "-ffp-contract=fast", "-shared", "-fPIC", "-DNAPI_VERSION=8"];
 const SOURCES = join(packageRoot, "kernels");
 
 export function instructionSets(): InstructionSet[] {
@@ -31,10 +32,11 @@ export function instructionSets(): InstructionSet[] {
   return names.filter((name) => INSTRUCTION_SETS[name].every((flag) => flags.has(flag)));
 }
 
-/** Named by all that goes into it, since machines of several kinds may share one cache. */
+/** Named by its sources and its instructions, since machines of several kinds may share one cache. */
 export function kernelsFile(instructions: InstructionSet = instructionSets()[0]): string {
-  const sources = readdirSync(SOURCES).sort();
-  const hash = sha256(sources.map((name) => readFileSync(join(SOURCES, name), "utf8")).join("")).slice(0, 12);
+  const names = readdirSync(SOURCES).filter((name) => /^\w+\.(h|cc)$/.test(name));
+  const sources = names.sort().map((name) => readFileSync(join(SOURCES, name), "utf8"));
+  const hash = sha256([...FLAGS, ...sources].join("\n")).slice(0, 12);
   return cachePath("kernels", `${process.platform}-${process.arch}-${hash}-${instructions}.node`);
 }
 
@@ -44,7 +46,7 @@ export async function buildKernels(compiler: string, instructions = instructionS
     if (existsSync(file)) return;
     const headers: { include_dir: string } = createRequire(import.meta.url)("node-api-headers");
     await runProgram(compiler, [
-      ...["-std=c++17", "-O3", "-fno-math-errno", "-ffp-contract=fast", "-shared", "-fPIC", "-DNAPI_VERSION=8"],
+      ...FLAGS,
       ...INSTRUCTION_SETS[instructions].map((flag) => `-m${flag}`),
       ...(process.platform === "darwin" ? ["-undefined", "dynamic_lookup"] : []),
       ...["-I", headers.include_dir, join(SOURCES, "addon.cc"), "-o", `${file}.partial`],

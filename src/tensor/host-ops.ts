@@ -52,7 +52,8 @@ function commuting(kernel: Kernels["add"]): HostOp {
     if (right.values.length === 1 || tf.util.arraysEqual(left.shape, right.shape)) {
       return floats(kernel({ left: foldedAt(left, 0), right: foldedAt(right, 0) }).result, left.shape);
     }
-    return left.shape.length === 2 ? floats(kernel({ left, right }).result, left.shape) : undefined;
+    const spreads = right.shape.every((size, axis) => size === 1 || size === left.shape[axis + 2 - right.shape.length]);
+    return left.shape.length === 2 && spreads ? floats(kernel({ left, right }).result, left.shape) : undefined;
   };
 }
 

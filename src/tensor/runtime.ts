@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import { cachePath, withLock } from "../support/cache.js";
 import { findConda } from "../support/conda.js";
 import { InputError, messageOf } from "../support/errors.js";
+import { runProgram } from "../support/programs.js";
 import {
   BINDING_FILE,
   buildBinding,
@@ -96,17 +97,23 @@ async function install(notify: (message: string) => void): Promise<TensorRuntime
   });
 }
 
-async function provideKernels(notify: (message: string) => void): Promise<string | undefined> {
+async function provideKernels({ env }: TensorRuntime, notify: (message: string) => void): Promise<string | undefined> {
   if (process.env.SWEEP_KERNELS === "off") return undefined;
-  const file = kernelsFile();
-  if (existsSync(file)) return file;
   try {
-    const compiler = findCompiler(buildFolder());
-    if (!compiler) throw new Error("none of g++, c++ and clang++ is on the PATH");
-    notify(`Compiling the CPU kernels (${instructionSets()[0]}) as ${file}. This happens once.`);
-    return await buildKernels(compiler);
+    const file = kernelsFile();
+    if (!existsSync(file)) {
+      const compiler = findCompiler(buildFolder());
+      if (!compiler) throw new Error("none of g++, c++ and clang++ is on the PATH");
+      notify(`Compiling the CPU kernels (${instructionSets()[0]}) as ${file}. This happens once.`);
+      await buildKernels(compiler);
+    }
+    // A machine with a newer C library may have built it in a shared cache.
+    await runProgram(process.execPath, ["-e", "require(process.argv[1])", file], {
+      env: { ...process.env, ...env },
+    }).catch(() => Promise.reject(new Error(`${file} does not load here. Remove it, and it is compiled again.`)));
+    return file;
   } catch (error) {
-    notify(`warning: a CPU trains at under half the speed without the compiled kernels: ${messageOf(error)}`);
+    notify(`warning: a CPU trains at about half the speed without the compiled kernels: ${messageOf(error)}`);
     return undefined;
   }
 }
@@ -122,7 +129,7 @@ export function provideRuntime(notify: (message: string) => void): Promise<Tenso
         if (requestedBackend() !== "tensorflow") return wasm(messageOf(error));
         throw new InputError(`SWEEP_BACKEND asks for native TensorFlow, but ${messageOf(error)}`);
       }));
-    if (runtime.backend === "tensorflow") return { ...runtime, kernels: await provideKernels(notify) };
+    if (runtime.backend === "tensorflow") return { ...runtime, kernels: await provideKernels(runtime, notify) };
     notify(`warning: ${runtime.detail}`);
     return runtime;
   })();

@@ -74,6 +74,10 @@ describe("gradients match central differences", () => {
   });
 });
 
+test("a column times a row is their outer product", () => {
+  expect([...valuesOf(tf.mul(floats([1, 2, 3], [3, 1]), floats([1, 10], [1, 2])))]).toEqual([1, 10, 2, 20, 3, 30]);
+});
+
 test("packed sequences give what each gives alone, step by step", () => {
   const lengths = [4, 1, 9, 2, 3, 3, 1];
   const input = randomTensor([23, 3], 1);

@@ -1,3 +1,4 @@
+import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { findConda } from "../../src/support/conda.js";
@@ -7,13 +8,18 @@ import { scratch, sweep } from "../support/cli.js";
 const packaged = (await describeRuntime()).detail.includes("its own libtensorflow");
 
 test.skipIf(packaged || !findConda())(
-  "two processes that set up one empty cache at once install it once",
+  "two processes that set up one empty cache at once install it once, and damaged kernels there are passed over",
   async () => {
     const env = { SWEEP_CACHE: join(scratch(), "a cache") };
     const runs = await Promise.all([sweep(["setup"], { env }), sweep(["setup"], { env })]);
     for (const { status, stdout } of runs)
       expect([status, stdout]).toEqual([0, expect.stringContaining(env.SWEEP_CACHE)]);
     expect(runs.filter(({ stderr }) => stderr.includes("Installing libtensorflow"))).toHaveLength(1);
+
+    const kernels = join(env.SWEEP_CACHE, "kernels");
+    writeFileSync(join(kernels, readdirSync(kernels)[0]), "");
+    const { status, stderr } = await sweep(["setup"], { env });
+    expect([status, stderr]).toEqual([0, expect.stringMatching(/without the compiled kernels: .* does not load here/)]);
   },
   600_000,
 );
