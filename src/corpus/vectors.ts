@@ -27,6 +27,7 @@ export async function loadVectors(
   source: string,
   vocabulary: Set<string>,
   options: { directory: string; notify(message: string): void },
+  expectMost = true,
 ): Promise<WordVectors> {
   checkVectors(source, options.directory);
   const wanted = new Set([...vocabulary].flatMap((word) => [word, word.toLowerCase()]));
@@ -40,7 +41,7 @@ export async function loadVectors(
     const vector = table.vectors.get(word) ?? table.vectors.get(word.toLowerCase());
     if (vector) vectors.set(word, vector);
   }
-  if (2 * vectors.size < vocabulary.size) {
+  if (expectMost && 2 * vectors.size < vocabulary.size) {
     options.notify(`warning: ${source} has vectors for only ${vectors.size} of the corpus's ${vocabulary.size} words.`);
   }
   return { dimension: table.dimension, vectors, name: basename(source), ...(isGlove && { credit: GLOVE.credit }) };

@@ -40,7 +40,8 @@ async function loadSources(
   for (const [index, { name, dimension }] of vectorSources.entries()) {
     const source = vectors[index] ?? (name === GLOVE.name ? name : undefined);
     if (!source) throw new Error(`the model keeps only its corpus's part of "${name}". Name that file with --vectors`);
-    const table = await loadVectors(source, new Set(words), { directory: ".", notify });
+    // These are the words that the model lacks, so the vectors may well lack them too.
+    const table = await loadVectors(source, new Set(words), { directory: ".", notify }, false);
     if (table.dimension !== dimension) {
       const reason = `these vectors have ${table.dimension} values, but the model's ("${name}") have ${dimension}.`;
       throw new InputError(reason, { file: source });
