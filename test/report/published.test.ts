@@ -1,0 +1,29 @@
+// The committed reports are what their own exports give.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { buildReport } from "../../src/report/build.js";
+import { reportFiles } from "../../src/report/files.js";
+import { readExport } from "../../src/store/export.js";
+import { packageRoot } from "../../src/support/package.js";
+import { rowsOf } from "./samples.js";
+
+const published = (corpus, name) => join(packageRoot, `reports/soft-target-${corpus}`, name);
+
+describe.each(["ontogum", "litbank"])("the %s report", (corpus) => {
+  test("is rebuilt from results.json, table for table", async () => {
+    const files = await reportFiles(readExport(published(corpus, "results.json")));
+    // CSV is unrounded, and a last digit may differ between versions of Node.
+    const tables = [...files.keys()].filter((name) => /\.(md|tex)$/.test(name));
+    expect(tables).toContain("table2.tex");
+    for (const name of tables) expect(files.get(name), name).toBe(readFileSync(published(corpus, name), "utf8"));
+  });
+});
+
+test("on OntoGUM every cell of Tables 1 and 2 is the mean of three seeds", () => {
+  const report = buildReport(readExport(published("ontogum", "results.json")));
+  for (const { name, rows } of report.tables.slice(0, 2)) {
+    expect(rowsOf(report, name).map(({ n }) => n)).toEqual(rows.map(() => "3"));
+    expect(rows.flatMap(({ cells }) => cells).filter(({ absent }) => absent)).toEqual([]);
+  }
+});
