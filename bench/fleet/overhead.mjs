@@ -1,6 +1,6 @@
 // The time that an orchestrator adds to each trial: a whole run's wall time, start-up included, less that of a bare
 // loop over the same trivial command, divided by the trials. Each runs a random search, one trial at a time.
-//   node bench/fleet/overhead.mjs [--trials 1000,10000] [--repeats 3]
+//   node bench/fleet/overhead.mjs [--trials 1000,10000] [--repeats 3] [--optuna-up-to 10000]
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { launchRedis } from "../../test/support/redis-server.mjs";
@@ -11,6 +11,7 @@ import { folderWith, outputOf, start, startSweep, until } from "./support.mjs";
 const { values: flags } = parseArgs({
   options: {
     trials: { type: "string", default: "1000,10000" },
+    "optuna-up-to": { type: "string", default: "10000" },
     repeats: { type: "string", default: "3" },
   },
 });
@@ -52,11 +53,13 @@ const rows = [];
 for (const count of flags.trials.split(",").map(Number)) {
   const times = Object.keys(CONTENDERS).map(() => []);
   for (let repeat = 0; repeat < Number(flags.repeats); repeat++) {
-    for (const [index, name] of Object.keys(CONTENDERS).entries())
+    for (const [index, name] of Object.keys(CONTENDERS).entries()) {
+      if (name.startsWith("Optuna") && count > Number(flags["optuna-up-to"])) continue;
       times[index].push(await millisecondsEach(name, count));
+    }
   }
   const [bare, ...others] = times.map(median);
-  rows.push([count, bare.toFixed(1), ...others.map((each) => `+${(each - bare).toFixed(1)}`)]);
+  rows.push([count, bare.toFixed(1), ...others.map((each) => (each ? `+${(each - bare).toFixed(1)}` : "not run"))]);
 }
 printHeader(["trials", ...Object.keys(CONTENDERS).map((name) => `${name} (ms a trial)`)]);
 rows.forEach(printRow);
