@@ -56,7 +56,7 @@ function native({ module, env }: NativeInstall, detail: string): TensorRuntime {
 
 function wasm(reason: string): TensorRuntime {
   const detail =
-    `Training on the WASM backend, which is about 10 times slower than native TensorFlow and uses no GPU: ${reason}. ` +
+    `Training on the WASM backend, which is about 17 times slower than the native one and uses no GPU: ${reason}. ` +
     "For the native one, put micromamba, mamba or conda on the PATH and run `sweep setup`.";
   return { backend: "wasm", detail, env: { SWEEP_NATIVE_MODULE: "" } };
 }
