@@ -2,7 +2,7 @@
 import type { SweepResults, TrialRecord } from "../store/records.js";
 import type { Metrics } from "../task/task.js";
 import { contextOf } from "./context.js";
-import { defaultFigures, defaultTables } from "./defaults.js";
+import { layoutOf } from "./layout.js";
 import { select } from "./selection.js";
 import { experimentOf } from "./study.js";
 
@@ -11,8 +11,9 @@ import { experimentOf } from "./study.js";
  * and its other thresholds keep the experiment's metric and what a figure draws.
  */
 export function compactResults(results: SweepResults): SweepResults {
-  const { study, spec } = contextOf(results);
-  const figures = spec.figures ?? defaultFigures(study);
+  const context = contextOf(results);
+  const { study, spec } = context;
+  const { tables, figures } = layoutOf(context);
   const drawn = (...kinds: string[]): (string | undefined)[] =>
     figures.filter(({ kind }) => kinds.includes(kind)).flatMap(({ x, y }) => [x, y]);
   const overSteps = drawn("steps");
@@ -20,7 +21,7 @@ export function compactResults(results: SweepResults): SweepResults {
 
   const taken = new Map<TrialRecord, Set<number | undefined>>();
   const picks = [
-    ...(spec.tables ?? defaultTables(study)).flatMap(({ rows, tau }) => rows.map((row) => ({ ...row, tau }))),
+    ...tables.flatMap(({ rows, tau }) => rows.map((row) => ({ ...row, tau }))),
     ...figures.flatMap(({ kind, lines, tau }) => (kind === "family" ? lines.map((line) => ({ ...line, tau })) : [])),
   ];
   for (const { experiment, where, tau } of picks) {

@@ -1,8 +1,9 @@
 // Builds tfjs-node-gpu's binding against conda-forge's libtensorflow, for machines where its own download failed.
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { installFromCondaForge } from "../support/conda.js";
 import { findProgram, runProgram } from "../support/programs.js";
+import { processorFlags } from "./processor.js";
 
 export const NATIVE_PACKAGE = "@tensorflow/tfjs-node-gpu";
 export const NATIVE_VERSION = "4.22.0";
@@ -33,9 +34,8 @@ export function nativeInstallIn(folder: string): NativeInstall {
 
 /** 2.19 multiplies matrices half as fast again as 2.15, but its x86 build needs AVX2. */
 export function libtensorflowVersion(): string {
-  const oldProcessor =
-    process.platform === "linux" && process.arch === "x64" && !/\bavx2\b/.test(readFileSync("/proc/cpuinfo", "utf8"));
-  return oldProcessor ? "2.15.0" : "2.19.1";
+  const flags = processorFlags();
+  return flags && !flags.has("avx2") ? "2.15.0" : "2.19.1";
 }
 
 export async function buildBinding(folder: string): Promise<void> {

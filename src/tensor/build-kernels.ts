@@ -6,6 +6,7 @@ import { cachePath, withLock } from "../support/cache.js";
 import { sha256 } from "../support/hash.js";
 import { packageRoot } from "../support/package.js";
 import { runProgram } from "../support/programs.js";
+import { processorFlags } from "./processor.js";
 
 /** Best first, by their names in /proc/cpuinfo. */
 const INSTRUCTION_SETS = {
@@ -20,16 +21,9 @@ const FLAGS = ["-std=c++17", "-O3", "-fno-math-errno", "-ffp-contract=fast", "-s
 const SOURCES = join(packageRoot, "kernels");
 
 export function instructionSets(): InstructionSet[] {
-  const isLinuxX64 = process.platform === "linux" && process.arch === "x64";
-  const flags = new Set(
-    isLinuxX64
-      ? readFileSync("/proc/cpuinfo", "utf8")
-          .match(/^flags.*/m)?.[0]
-          .split(" ")
-      : [],
-  );
+  const flags = processorFlags();
   const names = Object.keys(INSTRUCTION_SETS) as InstructionSet[];
-  return names.filter((name) => INSTRUCTION_SETS[name].every((flag) => flags.has(flag)));
+  return names.filter((name) => INSTRUCTION_SETS[name].every((flag) => flags?.has(flag)));
 }
 
 /** Named by its sources and its instructions, since machines of several kinds may share one cache. */
