@@ -63,11 +63,16 @@ export class WorkerPool {
     this.loops = this.slots.map((slot) => this.serve(slot, source).catch(this.options.fail));
   }
 
+  /** Starts no further trial. Gives those that are still running. */
+  windDown(): Claim[] {
+    this.leaving = true;
+    this.bell.ring();
+    return this.slots.flatMap(({ claim }) => (claim && !claim.control.signal.aborted ? [claim] : []));
+  }
+
   /** Kills the running trials and gives them back. */
   async leave(): Promise<void> {
-    this.leaving = true;
-    for (const { claim } of this.slots) claim?.control.abort("leaving" satisfies Interruption);
-    this.bell.ring();
+    for (const claim of this.windDown()) claim.control.abort("leaving" satisfies Interruption);
     await Promise.all(this.loops);
   }
 

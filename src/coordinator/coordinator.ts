@@ -99,7 +99,7 @@ export class Coordinator {
       if (!cancelled) await plan.extend(this.capacity());
       plan.save();
       await dispatcher.dispatch();
-      if (plan.wanted.size === 0 && !dispatcher.isStopping) break;
+      if (plan.wanted.size === 0 && !dispatcher.isStopping && (cancelled || !this.worksForOthers())) break;
       this.consume();
       if (performance.now() - this.audited > AUDIT_MS) await this.audit(plan, dispatcher);
       this.narrator.status();
@@ -108,6 +108,13 @@ export class Coordinator {
     if (options.redis) await clearRedis(plan, queue, () => this.consume());
     else clearCheckpoints(plan);
     return cancelled ? "cancelled" : "finished";
+  }
+
+  /** Once the plan is done, local workers finish what they run for other sweeps: leaving would have that work repeated. */
+  private worksForOthers(): boolean {
+    const running = this.queue.windDown().filter((id) => this.store.trials.standing(id)?.owner);
+    if (running.length > 0) this.narrator.finishingForOthers(running.length);
+    return running.length > 0;
   }
 
   /** Two searches over one experiment would propose different trials, so the later run waits. False if cancelled. */

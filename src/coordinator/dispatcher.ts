@@ -123,6 +123,8 @@ export class Dispatcher {
     const living = store.runs.living().join();
     if (living !== this.living || this.postponed.size <= BATCH) for (const id of this.postponed) this.unplaced.add(id);
     this.living = living;
+    // What is left runs for other sweeps alone, which may have let it go since.
+    if (this.wanted.size === 0) for (const id of this.owned) if (!this.stopping.has(id)) this.doubtful.add(id);
 
     const sample = [...first(this.stopping, AUDITED), ...first(this.owned, AUDITED)];
     if ((await this.missing(sample)).length === 0) return;

@@ -17,6 +17,7 @@ export class Narrator {
   readonly notify: (message: string) => void;
   private nextStatus = 0;
   private lacksWorkers = false;
+  private toldOfOthers = false;
 
   constructor(
     private readonly sweep: CheckedSweep,
@@ -68,6 +69,15 @@ export class Narrator {
       this.notify(`${cause}, so the trials are waiting. Start one with \`${command}\`${here}.`);
     }
     this.lacksWorkers = lacksWorkers;
+  }
+
+  finishingForOthers(trials: number): void {
+    if (this.toldOfOthers) return;
+    this.toldOfOthers = true;
+    const rest = `${plural(trials, "trial")} that another run needs`;
+    this.notify(
+      `${this.sweep.spec.name} is done. Its workers are finishing ${rest}; Ctrl-C leaves the rest to that run.`,
+    );
   }
 
   status(): void {

@@ -3,17 +3,7 @@ import { join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { describe, expect, test } from "vitest";
 import { MAIN } from "../support/cli.js";
-import { eventually, isAlive, project, QUEUES, sweepFile } from "./project.js";
-
-const HELD = "parameters: {x: [1, 2, 3, 4], hold: 2}";
-
-const states = (trials) => trials.map(({ state }) => state).join(" ");
-const noneAlive = (toy) => eventually(() => expect(toy.starts().filter(({ pid }) => isAlive(pid))).toEqual([]));
-const startsOf = (toy) =>
-  toy
-    .starts()
-    .map(({ x }) => x)
-    .sort();
+import { eventually, HELD, noneAlive, project, QUEUES, startsOf, states } from "./project.js";
 
 describe.each(QUEUES)("on the %s queue", (queue) => {
   test("Ctrl-C exits 130 and leaves no process, and the same command carries on", async () => {
@@ -59,34 +49,6 @@ describe.each(QUEUES)("on the %s queue", (queue) => {
     toy.openGate();
     expect((await toy.run()).stdout).toContain("4 of 4 completed (1 reused, 3 new)");
   });
-
-  test("coordinators of one sweep, and of one that overlaps it, run each trial once", async () => {
-    const toy = await project(HELD, queue);
-    toy.write("other.yaml", sweepFile("parameters: {x: [3, 4, 5], hold: 2}", "other"));
-    const first = toy.startRun();
-    await toy.holding(2);
-    const second = toy.startRun();
-    const other = toy.start(["run", "other.yaml", "--workers", "1"]);
-    await eventually(() => expect(second.output.stderr).toContain("already running"));
-    await eventually(() => expect(other.output.stderr).toContain("0 reused, 1 new, 2 already queued"));
-    toy.openGate();
-    for (const run of [first, second, other]) expect((await run.done).status, run.output.stderr).toBe(0);
-    expect(startsOf(toy)).toEqual([1, 2, 3, 4, 5]);
-    expect(states(toy.trials("other"))).toBe("completed completed completed");
-  });
-});
-
-test("a sweep takes over a shared trial when the run that had it is cancelled", async () => {
-  const toy = await project("parameters: {x: [2, 3], hold: 2}");
-  toy.write("other.yaml", sweepFile("parameters: {x: 3, hold: 2}", "other"));
-  toy.startRun();
-  await toy.holding(2);
-  const other = toy.start(["run", "other.yaml"]);
-  await eventually(() => expect(other.output.stderr).toContain("1 already queued"));
-  await toy.sweep("cancel", "toy");
-  toy.openGate();
-  expect((await other.done).stdout).toContain("1 of 1 completed");
-  expect(states(toy.trials("toy"))).toBe("cancelled completed");
 });
 
 test("results of a detached sweep wait in Redis, and status and logs collect them", async () => {

@@ -6,23 +6,29 @@ import { openStore } from "../../src/store/store.js";
 import { scratch, startSweep } from "../support/cli.js";
 import { startRedis } from "../support/redis.js";
 
-/** Notes each start. Its loss is x + 1/step; with --hold=X, that x and any higher wait after step 1 for the gate. */
+/**
+ * Notes each start. Its loss is x + 1/step. With --hold=X, that x and any higher wait after step 1 for the gate; with
+ * --late=S, an x of 5 or more waits after step S for a second gate.
+ */
 const TRAIN = `
 const fs = require("node:fs");
-const { x, steps = 2, hold, fail } = Object.fromEntries(process.argv.slice(2).map((arg) => arg.slice(2).split("=")));
-const isOpen = () => fs.existsSync(process.env.NOTES + "/gate");
+const { x, steps = 2, hold, late, fail } = Object.fromEntries(process.argv.slice(2).map((arg) => arg.slice(2).split("=")));
+const isOpen = (gate = "gate") => fs.existsSync(process.env.NOTES + "/" + gate);
+const pause = () => new Promise((resolve) => setTimeout(resolve, 30));
 fs.appendFileSync(process.env.NOTES + "/starts", JSON.stringify([+x, +process.env.SWEEP_SEED, process.pid]) + "\\n");
 console.error("training " + x);
 if (x === fail && !isOpen()) throw new Error("no luck in " + __filename);
 (async () => {
   for (let step = 1; step <= steps; step++) {
     console.log(JSON.stringify({ step, loss: +x + 1 / step }));
-    while (+x >= +hold && !isOpen()) await new Promise((resolve) => setTimeout(resolve, 30));
+    while (+x >= +hold && !isOpen()) await pause();
+    while (+x >= 5 && step === +late && !isOpen("late")) await pause();
   }
   console.error("done " + x);
 })();
 `;
 
+export const HELD = "parameters: {x: [1, 2, 3, 4], hold: 2}";
 export const QUEUES = ["local", "redis"] as const;
 
 export function eventually<T>(check: () => T | Promise<T>) {
@@ -36,6 +42,14 @@ export function isAlive(pid: number) {
     return false;
   }
 }
+
+export const states = (trials) => trials.map(({ state }) => state).join(" ");
+export const noneAlive = (toy) => eventually(() => expect(toy.starts().filter(({ pid }) => isAlive(pid))).toEqual([]));
+export const startsOf = (toy) =>
+  toy
+    .starts()
+    .map(({ x }) => x)
+    .sort();
 
 export function sweepFile(rest: string, name = "toy") {
   return `name: ${name}\nmetric: {name: loss, goal: minimize}\nretries: 0\ncommand: [node, train.cjs, "\${args}"]\n${rest}\n`;
@@ -73,6 +87,7 @@ export async function project(rest: string, queue: (typeof QUEUES)[number] = "lo
     write: (name: string, text: string) => writeFileSync(join(folder, name), text),
     has: (name: string) => existsSync(join(folder, name)),
     openGate: () => writeFileSync(join(notes, "gate"), ""),
+    openLateGate: () => writeFileSync(join(notes, "late"), ""),
     starts: () =>
       lines()
         .map((line) => JSON.parse(line))

@@ -88,6 +88,10 @@ export class LocalQueue implements TrialQueue, TrialSource {
     });
   }
 
+  windDown(): string[] {
+    return this.pool.windDown().map(({ job }) => job.id);
+  }
+
   async close(): Promise<void> {
     await this.pool.leave();
     this.deliver();

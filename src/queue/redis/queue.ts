@@ -100,6 +100,10 @@ export class RedisQueue implements TrialQueue {
     return describeWorkers(own ? [own, ...others] : others, this.prefix);
   }
 
+  windDown(): string[] {
+    return this.ownWorkers?.windDown().map(({ job }) => job.id) ?? [];
+  }
+
   close(): Promise<void> {
     this.closing ??= this.leave();
     return this.closing;

@@ -72,6 +72,10 @@ export class RedisWorker implements TrialSource {
     this.upkeep = this.keepUp().catch(this.fail);
   }
 
+  windDown(): Claim[] {
+    return this.pool.windDown();
+  }
+
   /** Gives running trials back. Returns within seconds even if Redis is away, when their locks are left to run out. */
   async close(): Promise<void> {
     this.closing = true;
