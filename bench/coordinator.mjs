@@ -2,13 +2,13 @@
 // here starts no process: it answers each job at once with a start, a step and an outcome, so the rest is all ours.
 //   node bench/coordinator.mjs [TRIALS...]
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Coordinator } from "../dist/src/coordinator/coordinator.js";
 import { checkSweep } from "../dist/src/coordinator/planning.js";
 import { withStore } from "../dist/src/store/store.js";
+import { folderWith, median } from "./support.mjs";
 
 const MAIN = fileURLToPath(new URL("../dist/src/cli/main.js", import.meta.url));
 
@@ -58,7 +58,7 @@ function medianMilliseconds(args) {
     execFileSync(process.execPath, [MAIN, ...args]);
     return performance.now() - start;
   });
-  return Math.round(times.sort((a, b) => a - b)[3]);
+  return Math.round(median(times));
 }
 
 async function coordinate(folder, trials) {
@@ -89,20 +89,16 @@ async function coordinate(folder, trials) {
 }
 
 const sizes = process.argv.length > 2 ? process.argv.slice(2).map(Number) : [1000, 10_000];
-const folder = mkdtempSync(join(tmpdir(), "sweep-bench-"));
-try {
-  // So that the first size does not pay for compiling.
-  await coordinate(folder, 499);
-  const rows = [];
-  for (const size of sizes) {
-    const { dir, ...cost } = await coordinate(folder, size);
-    rows.push({
-      ...cost,
-      "status ms": medianMilliseconds(["status", "--dir", dir]),
-      "--help ms": medianMilliseconds(["--help"]),
-    });
-  }
-  console.table(rows);
-} finally {
-  rmSync(folder, { recursive: true, force: true });
+const folder = folderWith();
+// So that the first size does not pay for compiling.
+await coordinate(folder, 499);
+const rows = [];
+for (const size of sizes) {
+  const { dir, ...cost } = await coordinate(folder, size);
+  rows.push({
+    ...cost,
+    "status ms": medianMilliseconds(["status", "--dir", dir]),
+    "--help ms": medianMilliseconds(["--help"]),
+  });
 }
+console.table(rows);

@@ -2,8 +2,7 @@
 // that are sound, can be cleaned and scored, and survive being written and read again. Exits 1 otherwise.
 //   node bench/fuzz-readers.mjs [READER...] [--inputs 100000] [--seed 1] [--json]
 import assert from "node:assert/strict";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { gzipSync } from "node:zlib";
@@ -17,6 +16,7 @@ import { scoreTallies, tallyDocument } from "../dist/src/metrics/score.js";
 import { InputError } from "../dist/src/support/errors.js";
 import { Random } from "../dist/src/support/random.js";
 import { decodeLines } from "../dist/src/support/text.js";
+import { folderWith } from "./support.mjs";
 
 const { values: flags, positionals } = parseArgs({
   allowPositionals: true,
@@ -87,7 +87,7 @@ function encode(text, random) {
   return bytes;
 }
 
-const folder = mkdtempSync(join(tmpdir(), "sweep-fuzz-"));
+const folder = folderWith();
 const file = join(folder, "input");
 const context = (lenient) => ({ file, lenient, vocabulary: new Map() });
 
@@ -154,6 +154,5 @@ for (const reader of positionals.length > 0 ? positionals : Object.keys(SEEDS)) 
   }
   rows.push(row);
 }
-rmSync(folder, { recursive: true });
 if (flags.json) console.log(JSON.stringify(rows));
 else console.table(rows);

@@ -3,8 +3,7 @@
 // Without --like, generated stories in each format. With it, copies of the CoNLL or CoNLL-U files in FOLDER, whose
 // lines are as wide as real ones. Either way the training split is a single file.
 import { execFileSync } from "node:child_process";
-import { appendFileSync, mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { appendFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
@@ -15,6 +14,7 @@ import { readDocuments } from "../dist/src/corpus/read.js";
 import { generateSample } from "../dist/src/corpus/sample/sample.js";
 import { writeDocuments } from "../dist/src/corpus/write.js";
 import { readText } from "../dist/src/support/text.js";
+import { folderWith } from "./support.mjs";
 
 const { values: flags } = parseArgs({
   options: { words: { type: "string", default: "2000000" }, like: { type: "string" }, load: { type: "string" } },
@@ -59,12 +59,8 @@ function measure(input, pieces, folder) {
 if (flags.load) {
   console.log(JSON.stringify(await load(flags.load)));
 } else {
-  const folder = mkdtempSync(join(tmpdir(), "sweep-load-"));
-  try {
-    const sample = generateSample(1);
-    for (const split of ["dev", "test"]) writeFileSync(join(folder, split), writeDocuments(sample[split], "conll"));
-    console.table(Object.entries(makePieces()).flatMap(([input, pieces]) => measure(input, pieces, folder)));
-  } finally {
-    rmSync(folder, { recursive: true });
-  }
+  const folder = folderWith();
+  const sample = generateSample(1);
+  for (const split of ["dev", "test"]) writeFileSync(join(folder, split), writeDocuments(sample[split], "conll"));
+  console.table(Object.entries(makePieces()).flatMap(([input, pieces]) => measure(input, pieces, folder)));
 }

@@ -1,10 +1,10 @@
 // Time and peak memory to plan a large grid, each case in a fresh process and counted from its start.
 //   node bench/planning.mjs [POINTS]
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { folderWith } from "./support.mjs";
 
 const CASES = {
   "dry run": async ({ planSweep }, file, dir) => (await planSweep(file, { dir })).missing.length,
@@ -47,13 +47,9 @@ const [first = "100000", second] = process.argv.slice(2);
 if (Object.hasOwn(CASES, first)) {
   console.log(JSON.stringify(await measure(first, second)));
 } else {
-  const folder = mkdtempSync(join(tmpdir(), "sweep-bench-"));
-  try {
-    writeFileSync(join(folder, "grid.yaml"), gridFile(Number(first)));
-    writeFileSync(join(folder, "train.sh"), `echo '{"loss": 1}'\n`);
-    const inChild = (name) => execFileSync(process.execPath, [fileURLToPath(import.meta.url), name, folder]);
-    console.table(Object.fromEntries(Object.keys(CASES).map((name) => [name, JSON.parse(inChild(name))])));
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
+  const folder = folderWith();
+  writeFileSync(join(folder, "grid.yaml"), gridFile(Number(first)));
+  writeFileSync(join(folder, "train.sh"), `echo '{"loss": 1}'\n`);
+  const inChild = (name) => execFileSync(process.execPath, [fileURLToPath(import.meta.url), name, folder]);
+  console.table(Object.fromEntries(Object.keys(CASES).map((name) => [name, JSON.parse(inChild(name))])));
 }

@@ -1,8 +1,7 @@
 // Times `sweep report` and the dashboard over a large sweep of made-up trials: node bench/report.mjs [TRIALS]
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
-import { cpus, tmpdir } from "node:os";
+import { cpus } from "node:os";
 import { join } from "node:path";
 import { chromium } from "playwright-core";
 import { withStore } from "../dist/src/store/store.js";
@@ -10,6 +9,7 @@ import { sha256 } from "../dist/src/support/hash.js";
 import { packageRoot } from "../dist/src/support/package.js";
 import { findProgram } from "../dist/src/support/programs.js";
 import { Random } from "../dist/src/support/random.js";
+import { folderWith } from "./support.mjs";
 
 const MAIN = join(packageRoot, "dist/src/cli/main.js");
 const TRIALS = Number(process.argv[2] ?? 10_000);
@@ -65,20 +65,16 @@ async function timeDashboard(cwd, executablePath) {
   }
 }
 
-const cwd = mkdtempSync(join(tmpdir(), "sweep-bench-"));
-try {
-  const experiments = [{ name: "default", metric: { name: "val_loss", goal: "minimize" } }];
-  const sweep = { name: "large", command: ["sweep", "run", "large.yaml"], version: "0", experiments };
-  const trials = Array.from({ length: TRIALS }, (_, index) => madeUpTrial(index));
-  await withStore(join(cwd, ".sweep"), {}, (store) => store.merge({ sweep, trials }));
-  console.log(`${TRIALS} trials of ${STEPS} steps, on ${cpus()[0].model}`);
+const cwd = folderWith();
+const experiments = [{ name: "default", metric: { name: "val_loss", goal: "minimize" } }];
+const sweep = { name: "large", command: ["sweep", "run", "large.yaml"], version: "0", experiments };
+const trials = Array.from({ length: TRIALS }, (_, index) => madeUpTrial(index));
+await withStore(join(cwd, ".sweep"), {}, (store) => store.merge({ sweep, trials }));
+console.log(`${TRIALS} trials of ${STEPS} steps, on ${cpus()[0].model}`);
 
-  const report = (...flags) => execFileSync(process.execPath, [MAIN, "report", ...flags], { cwd, stdio: "pipe" });
-  await timed("report from the database", () => report());
-  await timed("report from an export", () => report("--from", "reports/large/results.json", "--out", "again"));
-  const browser = findProgram("chromium", "chromium-browser", "google-chrome");
-  if (browser) await timeDashboard(cwd, browser);
-  else console.log("The dashboard was not timed: chromium is not on the PATH.");
-} finally {
-  rmSync(cwd, { recursive: true, force: true });
-}
+const report = (...flags) => execFileSync(process.execPath, [MAIN, "report", ...flags], { cwd, stdio: "pipe" });
+await timed("report from the database", () => report());
+await timed("report from an export", () => report("--from", "reports/large/results.json", "--out", "again"));
+const browser = findProgram("chromium", "chromium-browser", "google-chrome");
+if (browser) await timeDashboard(cwd, browser);
+else console.log("The dashboard was not timed: chromium is not on the PATH.");

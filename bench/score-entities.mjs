@@ -1,19 +1,19 @@
 // The whole of `sweep score`, start-up and reading included, on one document with many entities a side.
 //   node bench/score-entities.mjs [--entities 5000]
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { writeDocuments } from "../dist/src/corpus/write.js";
 import { packageRoot } from "../dist/src/support/package.js";
 import { Random } from "../dist/src/support/random.js";
+import { folderWith } from "./support.mjs";
 
 const { values: flags } = parseArgs({ options: { entities: { type: "string", default: "5000" } } });
 const entities = Number(flags.entities);
 const mentions = 5 * entities;
 const random = new Random("score-entities");
-const folder = mkdtempSync(join(tmpdir(), "sweep-score-"));
+const folder = folderWith();
 
 /** Every word is a mention. The first words give each entity one, and `entityOf` places the rest. */
 function write(name, entityOf) {
@@ -40,5 +40,4 @@ const rows = Object.entries(responses).map(([response, entityOf]) => {
   const seconds = Number(((performance.now() - started) / 1000).toFixed(2));
   return { response, entities, mentions, conll: Number(conll.toFixed(2)), seconds };
 });
-rmSync(folder, { recursive: true });
 console.table(rows);

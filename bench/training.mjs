@@ -7,7 +7,8 @@ import { createInterface } from "node:readline";
 import { parseArgs } from "node:util";
 import { cachePath } from "../dist/src/support/cache.js";
 import { installFromCondaForge } from "../dist/src/support/conda.js";
-import { median, oneThread, prepareFolder } from "./training/support.mjs";
+import { median } from "./support.mjs";
+import { oneThread, prepareFolder } from "./training/support.mjs";
 
 const { values: flags } = parseArgs({
   options: { rounds: { type: "string", default: "3" }, model: { type: "string", multiple: true } },

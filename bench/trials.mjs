@@ -3,7 +3,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { runProgram } from "../dist/src/support/programs.js";
-import { median, oneThread, prepareFolder } from "./training/support.mjs";
+import { median } from "./support.mjs";
+import { oneThread, prepareFolder } from "./training/support.mjs";
 
 const MAIN = join(import.meta.dirname, "../dist/src/cli/main.js");
 const DATA = { corpus: "ontogum", vectors: "glove-100d" };

@@ -9,7 +9,8 @@ import { isDeepStrictEqual, parseArgs } from "node:util";
 import Sqlite from "better-sqlite3";
 import { Random } from "../../dist/src/support/random.js";
 import { launchRedis } from "../../test/support/redis-server.mjs";
-import { folderWith, outputOf, startSweep, until } from "./support.mjs";
+import { folderWith } from "../support.mjs";
+import { outputOf, startSweep, until } from "./support.mjs";
 
 const { values: flags } = parseArgs({
   options: {

@@ -5,8 +5,8 @@ import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { launchRedis } from "../../test/support/redis-server.mjs";
 import { pythonWithOptuna } from "../search/samplers.mjs";
-import { median, printHeader, printRow } from "../search/support.mjs";
-import { folderWith, outputOf, start, startSweep, until } from "./support.mjs";
+import { folderWith, median, printHeader, printRow } from "../support.mjs";
+import { outputOf, start, startSweep, until } from "./support.mjs";
 
 const { values: flags } = parseArgs({
   options: {

@@ -1,26 +1,14 @@
 import { spawn } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const MAIN = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url));
 const children = new Set();
-const folders = [];
 
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(130));
-process.on("exit", () => {
+// First, so that nothing still writes to a folder as it is removed.
+process.prependListener("exit", () => {
   for (const child of children) child.kill("SIGKILL");
-  for (const folder of folders) rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
 });
-
-/** A folder that holds `files` until this process ends. */
-export function folderWith(files = {}) {
-  const folder = mkdtempSync(join(tmpdir(), "sweep-bench-"));
-  folders.push(folder);
-  for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);
-  return folder;
-}
 
 /** A process that ends with this one. `done` gives its exit status, and `stdout` and `stderr` grow as it prints. */
 export function start(program, args, cwd, env = {}) {

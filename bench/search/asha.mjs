@@ -4,8 +4,9 @@
 import { readFileSync } from "node:fs";
 import { createSearch } from "../../dist/src/search/create.js";
 import { canonicalJson } from "../../dist/src/support/json.js";
+import { median, printHeader, printRow } from "../support.mjs";
 import { replay } from "./replay.mjs";
-import { median, printHeader, printRow, specOf } from "./support.mjs";
+import { specOf } from "./support.mjs";
 
 const ORDERS = 100;
 const { parameters, seeds, trials } = JSON.parse(readFileSync(new URL("curves.json", import.meta.url), "utf8"));

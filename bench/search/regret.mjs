@@ -1,9 +1,9 @@
 // Median regret of random search, Sobol, our TPE and Optuna's default sampler on standard test functions.
 //   node bench/search/regret.mjs [--trials 100] [--seeds 20] [--workers 1]
 import { parseArgs } from "node:util";
+import { median, printHeader, printRow } from "../support.mjs";
 import { FUNCTIONS } from "./functions.mjs";
 import { ourRegret, startOptuna } from "./samplers.mjs";
-import { median, printHeader, printRow } from "./support.mjs";
 
 const option = (value) => ({ type: "string", default: value });
 const { values } = parseArgs({ options: { trials: option("100"), seeds: option("20"), workers: option("1") } });

@@ -1,18 +1,15 @@
-import { mkdtempSync, rmSync, symlinkSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { createTask } from "../../dist/src/mentions/task.js";
 import { computeEnvironment, provideRuntime } from "../../dist/src/tensor/runtime.js";
+import { folderWith } from "../support.mjs";
 
 export const oneThread = { ...process.env, ...computeEnvironment(await provideRuntime(console.warn), 1) };
 
 /** A folder with a trial's inputs, removed at exit, and the parameters to train with there. */
 export async function prepareFolder(params) {
   const { inputs, payload } = await createTask({ directory: ".", notify: console.warn }).prepare(params);
-  const folder = mkdtempSync(join(tmpdir(), "sweep-bench-"));
-  process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
+  const folder = folderWith();
   for (const { name, path } of inputs) symlinkSync(path, join(folder, name));
   return { folder, params: payload };
 }
-
-export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
