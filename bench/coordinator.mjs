@@ -46,6 +46,7 @@ function instantQueue() {
     },
     holding: async (trials) => new Set(trials.filter((trial) => held.has(trial))),
     workers: async () => [],
+    windDown: () => [],
     close() {
       closed = true;
     },

@@ -23,8 +23,8 @@ function writerOf(store: Store, id: string): "coordinator" | "redis" | undefined
   const { state, owner } = store.trials.standing(id) ?? {};
   if (state === "completed" || state === "failed") return undefined;
   const runs = store.runs.list();
-  const wanting = store.sweeps.wanting(id);
-  if (runs.some((run) => run.alive && (run.id === owner || wanting.includes(run.sweep)))) return "coordinator";
+  const living = runs.filter(({ alive }) => alive);
+  if (living.some((run) => run.id === owner) || store.runs.needing(id, living)) return "coordinator";
   return runs.some((run) => run.id === owner) ? "redis" : undefined;
 }
 

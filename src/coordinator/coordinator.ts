@@ -10,6 +10,7 @@ import { plural } from "./format.js";
 import { clearCheckpoints, clearRedis } from "./leftovers.js";
 import { Narrator } from "./narrator.js";
 import type { RunOptions } from "./options.js";
+import { Overtime } from "./overtime.js";
 import type { Plan } from "./plan.js";
 import { type CheckedSweep, firstPlan, unplannedTrials } from "./planning.js";
 import { sweepRecord } from "./sweep-record.js";
@@ -28,6 +29,7 @@ export class Coordinator {
   private readonly failure = new AbortController();
   private readonly halt: AbortSignal;
   private readonly narrator: Narrator;
+  private readonly overtime: Overtime;
   private workers: WorkerInfo[] = [];
   private consuming = false;
   private audited = Number.NEGATIVE_INFINITY;
@@ -42,13 +44,14 @@ export class Coordinator {
   ) {
     this.halt = AbortSignal.any([this.failure.signal, ...(options.signal ? [options.signal] : [])]);
     this.narrator = new Narrator(sweep, store, options);
+    this.overtime = new Overtime(store, queue, run, (trials) => this.narrator.overtime(trials));
   }
 
   async coordinate(): Promise<Ending> {
     try {
       return await unlessAborted(this.work(), this.halt);
     } catch (error) {
-      if (this.options.signal?.aborted) return "interrupted";
+      if (this.options.signal?.aborted) return this.overtime.hasBegun ? "finished" : "interrupted";
       throw error;
     }
   }
@@ -99,7 +102,7 @@ export class Coordinator {
       if (!cancelled) await plan.extend(this.capacity());
       plan.save();
       await dispatcher.dispatch();
-      if (plan.wanted.size === 0 && !dispatcher.isStopping && (cancelled || !this.worksForOthers())) break;
+      if (plan.wanted.size === 0 && !dispatcher.isStopping && (cancelled || !this.overtime.goesOn())) break;
       this.consume();
       if (performance.now() - this.audited > AUDIT_MS) await this.audit(plan, dispatcher);
       this.narrator.status();
@@ -107,14 +110,7 @@ export class Coordinator {
     }
     if (options.redis) await clearRedis(plan, queue, () => this.consume());
     else clearCheckpoints(plan);
-    return cancelled ? "cancelled" : "finished";
-  }
-
-  /** Once the plan is done, local workers finish what they run for other sweeps: leaving would have that work repeated. */
-  private worksForOthers(): boolean {
-    const running = this.queue.windDown().filter((id) => this.store.trials.standing(id)?.owner);
-    if (running.length > 0) this.narrator.finishingForOthers(running.length);
-    return running.length > 0;
+    return cancelled && !this.overtime.hasBegun ? "cancelled" : "finished";
   }
 
   /** Two searches over one experiment would propose different trials, so the later run waits. False if cancelled. */

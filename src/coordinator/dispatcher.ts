@@ -36,8 +36,12 @@ export class Dispatcher {
   /** Wanted, but owned by another run or waiting for another trial's model. */
   private readonly postponed = new Set<string>();
   private readonly owned = new Set<string>();
-  /** Owned, and no longer wanted by this run. */
+  /** No longer wanted by this run, and perhaps still in a queue. */
   private readonly doubtful = new Set<string>();
+  /** Owned, and left to go on for as long as another run needs them. */
+  private readonly kept = new Set<string>();
+  /** Needed by no run. Their owner stops them, unless it leaves first. */
+  private readonly othersToStop = new Set<string>();
   private readonly stopping = new Set<string>();
   /** By training id: the trial that trains the model, then those that wait for it. */
   private readonly training = new Map<string, Set<string>>();
@@ -54,7 +58,7 @@ export class Dispatcher {
   }
 
   get isStopping(): boolean {
-    return this.stopping.size > 0;
+    return this.stopping.size + this.othersToStop.size > 0;
   }
 
   /** Takes a trial that has joined or left the wanted ones. */
@@ -65,7 +69,7 @@ export class Dispatcher {
     }
     this.unplaced.delete(id);
     this.postponed.delete(id);
-    if (this.owned.has(id)) this.doubtful.add(id);
+    this.doubtful.add(id);
     const sharing = this.training.get(trainingId);
     sharing?.delete(id);
     for (const waiting of sharing ?? []) if (this.postponed.delete(waiting)) this.unplaced.add(waiting);
@@ -78,19 +82,17 @@ export class Dispatcher {
       if (!isWanted && !this.stopping.has(id)) this.doubtful.add(id);
       return;
     }
-    for (const set of [this.owned, this.doubtful, this.stopping]) set.delete(id);
-    if (isWanted && owner === null) this.unplaced.add(id);
+    for (const set of [this.owned, this.kept, this.stopping]) set.delete(id);
+    if (owner !== null) return;
+    for (const set of [this.doubtful, this.othersToStop]) set.delete(id);
+    if (isWanted) this.unplaced.add(id);
   }
 
   /** Takes over, and stops, what ended runs left in Redis and no sweep wants any more. Gives how many that is. */
   adoptAbandoned(): number {
     const { store, run } = this.options;
-    const runs = store.runs.list();
-    const active = new Set(runs.map(({ sweep }) => sweep));
-    const left = runs.filter(({ alive }) => !alive).flatMap(({ id }) => store.trials.ownedBy(id));
-    const abandoned = left.filter(
-      (id) => !this.wanted.has(id) && !store.sweeps.wanting(id).some((sweep) => active.has(sweep)),
-    );
+    const left = store.runs.list().flatMap(({ id, alive }) => (alive ? [] : store.trials.ownedBy(id)));
+    const abandoned = store.runs.unneeded(left.filter((id) => !this.wanted.has(id)));
     const claimed = store.database.write(() => store.trials.claim(abandoned, run, store.runs.living()));
     for (const id of claimed) {
       this.owned.add(id);
@@ -123,8 +125,10 @@ export class Dispatcher {
     const living = store.runs.living().join();
     if (living !== this.living || this.postponed.size <= BATCH) for (const id of this.postponed) this.unplaced.add(id);
     this.living = living;
-    // What is left runs for other sweeps alone, which may have let it go since.
-    if (this.wanted.size === 0) for (const id of this.owned) if (!this.stopping.has(id)) this.doubtful.add(id);
+    for (const unsettled of [this.kept, this.othersToStop]) {
+      for (const id of unsettled) this.doubtful.add(id);
+      unsettled.clear();
+    }
 
     const sample = [...first(this.stopping, AUDITED), ...first(this.owned, AUDITED)];
     if ((await this.missing(sample)).length === 0) return;
@@ -164,17 +168,25 @@ export class Dispatcher {
     await queue.enqueue(jobs);
   }
 
-  /** A trial that another running sweep still wants is left to finish. */
+  /** A trial that another run needs is left to finish. The last run to let go of it sees to it that it stops. */
   private async stopUnwanted(): Promise<void> {
     const { store, queue, run } = this.options;
-    const unwanted = store.database.read(() => {
-      const mine = [...this.doubtful].filter((id) => !this.wanted.has(id) && store.trials.standing(id)?.owner === run);
-      const active = new Set(mine.length > 0 ? store.runs.list().map(({ sweep }) => sweep) : []);
-      return mine.filter((id) => !store.sweeps.wanting(id).some((sweep) => active.has(sweep)));
+    const unneeded = store.database.read(() => {
+      const unwanted = [...this.doubtful].filter((id) => !this.wanted.has(id) && store.trials.standing(id)?.owner);
+      for (const id of unwanted) if (this.owned.has(id)) this.kept.add(id);
+      return store.runs.unneeded(unwanted);
     });
     this.doubtful.clear();
-    if (unwanted.length === 0) return;
-    for (const id of unwanted) this.stopping.add(id);
-    await queue.stop(unwanted);
+    if (unneeded.length === 0) return;
+    const mine = store.database.write(() => {
+      const queued = unneeded.filter((id) => store.trials.standing(id)?.owner);
+      for (const id of queued) this.othersToStop.add(id);
+      return store.trials.claim(queued, run, store.runs.living());
+    });
+    for (const id of mine) {
+      for (const set of [this.kept, this.othersToStop]) set.delete(id);
+      for (const set of [this.owned, this.stopping]) set.add(id);
+    }
+    await queue.stop(mine);
   }
 }

@@ -17,7 +17,6 @@ export class Narrator {
   readonly notify: (message: string) => void;
   private nextStatus = 0;
   private lacksWorkers = false;
-  private toldOfOthers = false;
 
   constructor(
     private readonly sweep: CheckedSweep,
@@ -71,9 +70,7 @@ export class Narrator {
     this.lacksWorkers = lacksWorkers;
   }
 
-  finishingForOthers(trials: number): void {
-    if (this.toldOfOthers) return;
-    this.toldOfOthers = true;
+  overtime(trials: number): void {
     const rest = `${plural(trials, "trial")} that another run needs`;
     this.notify(
       `${this.sweep.spec.name} is done. Its workers are finishing ${rest}; Ctrl-C leaves the rest to that run.`,

@@ -44,12 +44,23 @@ export class SweepFolder {
     appendFileSync(this.trialPath("logs", trial, ".log"), text);
   }
 
-  /** Moves `output`, which must be on the same file system, to `models/TRIAL/`, unless it is empty. */
+  /**
+   * Moves `output`, which must be on the same file system, to `models/TRIAL/`, unless it is empty. A model that is there
+   * stays, since another coordinator has fetched the same one and may be using it.
+   */
   keepModel(trial: string, output: string): void {
     if (!existsSync(output) || readdirSync(output).length === 0) return;
-    const model = this.trialPath("models", trial);
     mkdirSync(join(this.path, "models"), { recursive: true });
-    rmSync(model, { recursive: true, force: true });
-    renameSync(output, model);
+    try {
+      renameSync(output, this.trialPath("models", trial));
+    } catch (error) {
+      if (!["ENOTEMPTY", "EEXIST"].includes((error as NodeJS.ErrnoException).code ?? "")) throw error;
+    }
+  }
+
+  /** For a trial that is about to run: a kill may have left the model of an outcome that was never stored. */
+  forgetModel(trial: string): void {
+    const model = this.trialPath("models", trial);
+    if (existsSync(model)) rmSync(model, { recursive: true, force: true });
   }
 }

@@ -79,7 +79,7 @@ export interface TrialQueue {
   /** Removes waiting trials and kills running ones. Each that was held ends with a `finished` event. */
   stop(trials: string[]): Promise<void>;
   workers(): Promise<WorkerInfo[]>;
-  /** Local workers start no further trial. Gives the trials that they are still running. */
+  /** Local workers start no further trial, and what only they could run is no longer held. Gives those still running. */
   windDown(): string[];
   /** Returns within seconds. Local workers give their trials back, and what no trial needs leaves Redis. */
   close(): Promise<void>;

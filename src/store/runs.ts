@@ -12,7 +12,7 @@ export interface Run {
   experiments: string[];
   queue: "local" | "redis";
   pid: number;
-  /** A run that has ended is listed for as long as trials that it left in Redis have no outcome. */
+  /** A run that has ended is listed for as long as trials that it left in Redis, or shares there, have no outcome. */
   alive: boolean;
   cancelled: boolean;
   /** Trials that its searches have yet to propose. */
@@ -24,8 +24,17 @@ type RunRow = Omit<Run, "experiments" | "alive" | "cancelled" | "workers"> & {
   experiments: string;
   cancelled: number;
   workers: string;
-  owns: number;
 };
+
+/** Its own, or ones that it shares with their owner. A later run of the same experiment replaces it instead. */
+const HAS_TRIALS_IN_REDIS = `SELECT EXISTS (SELECT 1 FROM trials WHERE owner = @id) OR EXISTS (
+  SELECT 1 FROM runs AS ended CROSS JOIN runs AS holder
+  CROSS JOIN json_each(ended.experiments) AS its
+  CROSS JOIN trials ON owner = holder.id
+  CROSS JOIN members INDEXED BY members_by_trial ON trial = trials.id
+  WHERE ended.id = @id AND holder.queue = 'redis'
+    AND NOT (holder.sweep = ended.sweep AND its.value IN (SELECT value FROM json_each(holder.experiments)))
+    AND members.sweep = ended.sweep AND members.experiment = its.value AND stopped IS NULL)`;
 
 /** Node has no file locks of its own, so the lock is that of an empty SQLite database. */
 function isLocked(file: string): boolean {
@@ -49,13 +58,30 @@ export class Runs {
 
   /** Oldest first. */
   list(): Run[] {
-    return this.all()
-      .filter(({ alive, queue, owns }) => alive || (queue === "redis" && owns))
-      .map(({ owns: _owns, ...run }) => run);
+    return this.all().filter((run) => this.isCurrent(run));
   }
 
   living(): number[] {
-    return this.list().flatMap(({ id, alive }) => (alive ? [id] : []));
+    return this.all().flatMap(({ id, alive }) => (alive ? [id] : []));
+  }
+
+  /** Those of `trials` that no listed run is waiting for. */
+  unneeded(trials: string[]): string[] {
+    if (trials.length === 0) return trials;
+    const runs = this.list();
+    return trials.filter((trial) => !this.needing(trial, runs));
+  }
+
+  /** The first of `runs` that has the trial in one of its experiments, and has not stopped it. */
+  needing(trial: string, runs = this.list()): Run | undefined {
+    const members = this.database
+      .sql<{ sweep: string; experiment: string }>(
+        "SELECT sweep, experiment FROM members WHERE trial = ? AND stopped IS NULL",
+      )
+      .all(trial);
+    return runs.find((run) =>
+      members.some(({ sweep, experiment }) => sweep === run.sweep && run.experiments.includes(experiment)),
+    );
   }
 
   begin(sweep: string, experiments: string[], queue: Run["queue"]): number {
@@ -79,6 +105,11 @@ export class Runs {
     );
   }
 
+  /** For a run that has finished its experiments and stays a while, so that no later run of them waits for it. */
+  leaveExperiments(id: number): void {
+    this.database.write(() => this.database.sql("UPDATE runs SET experiments = '[]' WHERE id = ?").run(id));
+  }
+
   cancel(sweep: string): void {
     this.database.write(() => this.database.sql("UPDATE runs SET cancelled = 1 WHERE sweep = ?").run(sweep));
   }
@@ -94,9 +125,9 @@ export class Runs {
     rmSync(this.lockFile(id), { force: true });
   }
 
-  private all(): (Run & { owns: number })[] {
+  private all(): Run[] {
     return this.database
-      .sql<RunRow>("SELECT *, EXISTS (SELECT 1 FROM trials WHERE owner = runs.id) AS owns FROM runs ORDER BY id")
+      .sql<RunRow>("SELECT * FROM runs ORDER BY id")
       .all()
       .map((row) => ({
         ...row,
@@ -107,9 +138,12 @@ export class Runs {
       }));
   }
 
+  private isCurrent({ id, alive, queue }: Run): boolean {
+    return alive || (queue === "redis" && this.database.sql<number>(HAS_TRIALS_IN_REDIS).pluck().get({ id }) === 1);
+  }
+
   private forgetEnded(): void {
-    for (const { id, alive, queue, owns } of this.all()) {
-      if (alive || (queue === "redis" && owns)) continue;
+    for (const { id } of this.all().filter((run) => !this.isCurrent(run))) {
       this.database.sql("UPDATE trials SET owner = NULL, state = 'queued' WHERE owner = ?").run(id);
       this.database.sql("DELETE FROM runs WHERE id = ?").run(id);
       rmSync(this.lockFile(id), { force: true });

@@ -104,10 +104,4 @@ export class Sweeps {
       )
       .run(sweep).changes;
   }
-
-  /** The sweeps that have the trial and have not stopped it. */
-  wanting(trial: string): string[] {
-    const sweeps = this.database.sql<string>("SELECT sweep FROM members WHERE trial = ? AND stopped IS NULL");
-    return sweeps.pluck().all(trial);
-  }
 }

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { generateSample } from "../../src/corpus/sample/sample.js";
 import { writeDocuments } from "../../src/corpus/write.js";
+import { withStore } from "../../src/store/store.js";
 import { Random } from "../../src/support/random.js";
 import { provideRuntime } from "../../src/tensor/runtime.js";
 import { encodeSafetensors } from "../../src/tensor/safetensors.js";
@@ -120,8 +121,13 @@ test("a model killed in training carries on, on a worker with an empty cache, to
   const { url } = await startRedis();
   const firstWorker = startSweep(["worker", "--redis", url, "--threads", "1"], { cwd: scratch() });
   const run = startSweep(["run", "s.yaml", "--redis", url], { cwd });
-  const stepsSoFar = async () => JSON.parse((await sweep(["export", "--format", "json"], { cwd })).stdout)[0].steps;
-  await vi.waitFor(async () => expect((await stepsSoFar()).length).toBeGreaterThan(2), { timeout: 90_000 });
+  // Read in this process, since the epochs are over in less time than a few commands take to start.
+  const stepsSoFar = () =>
+    withStore(join(cwd, ".sweep"), { readOnly: true }, (store) => store.results().trials[0].steps);
+  await vi.waitFor(async () => expect((await stepsSoFar()).length).toBeGreaterThan(2), {
+    timeout: 90_000,
+    interval: 20,
+  });
   firstWorker.child.kill("SIGKILL");
   const beforeKill = await stepsSoFar();
 

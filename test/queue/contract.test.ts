@@ -39,6 +39,12 @@ describe.each(["local", "bullmq"])("the %s queue", (kind) => {
     expect(await queue.holding(["a"])).toEqual(new Set());
   });
 
+  test("replaces the model of an outcome that was never stored", async () => {
+    const { run, file } = await open({ dir: scratch({ "models/a/model": "old\n" }) });
+    await run(board().job("a", 'echo new > "$SWEEP_OUTPUT_DIR/model"; say 1 1'));
+    expect(file("models", "a", "model")).toBe("new\n");
+  });
+
   test("runs each trial once, however often it is enqueued, on several workers", async () => {
     const { queue, outcome, events } = await open({ localWorkers: 8 });
     const { job, read, signal } = board();

@@ -157,8 +157,8 @@ describe("a remote worker", () => {
 
   test("runs a trial once that blocks its event loop for longer than the lock", async () => {
     const { redis, run } = await fleet();
-    await startWorker(redis.url, [...COMMANDS, "--concurrency=2"], { SWEEP_LOCK_SECONDS: "2" });
-    const program = `Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 4500); console.log('{"loss": 1}')`;
+    await startWorker(redis.url, [...COMMANDS, "--concurrency=2"], { SWEEP_LOCK_SECONDS: "5" });
+    const program = `Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 11000); console.log('{"loss": 1}')`;
     expect(await run(jobFor("a", scratch(), [process.execPath, "-e", program]))).toMatchObject({ attempts: 1 });
   });
 
@@ -173,7 +173,9 @@ describe("a remote worker", () => {
     const cards = () => read("cards").trim().split("\n");
     await until(() => of("step", "a").length > 0 && of("step", "b").length > 0);
     expect(cards().sort()).toEqual(["GPU-1111", "GPU-2222"]);
-    const holder = await until(async () => (await queue.workers()).find(({ device }) => device.includes("GPU-1111")));
+    const holder = await until(async () =>
+      (await queue.workers()).find(({ device, trials }) => device.includes("GPU-1111") && trials.length > 0),
+    );
     workers.find(({ child }) => holder.name.endsWith(`-${child.pid}`))?.child.kill("SIGKILL");
     await until(() => cards().length === 3);
     expect(cards()[2]).toBe("GPU-1111");

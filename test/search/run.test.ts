@@ -19,10 +19,12 @@ test("with 8 workers, every grid point runs exactly once", async () => {
 test("the example sweep learns, confirms its best, and trains nothing when run again", async () => {
   const dir = ["--dir", scratch()];
   const run = ["run", "sweeps/spirals.yaml", "--workers", "2", "--set", "run_cap=12", "--set", "confirm.top=1", ...dir];
-  expect((await sweep(run)).status).toBe(0);
+  const { status, stderr } = await sweep(run);
+  expect(status).toBe(0);
   const exported = async () => JSON.parse((await sweep(["export", "--format", "json", ...dir])).stdout);
   const trials = await exported();
-  const searched = trials.filter(({ seed, state }) => seed === 1 && state === "completed");
+  // A pruned trial that ends before it can be killed shows as completed too.
+  const searched = trials.filter(({ id, seed }) => seed === 1 && stderr.includes(`completed ${id}`));
   const [best] = searched.toSorted((a, b) => a.metrics["dev/loss"] - b.metrics["dev/loss"]);
   expect(best.metrics["test/accuracy"]).toBeGreaterThan(0.7);
   expect(trials.slice(12)).toMatchObject([2, 3].map((seed) => ({ seed, params: best.params, state: "completed" })));

@@ -45,6 +45,7 @@ export class LocalClaim implements Claim {
   }
 
   async restore(): Promise<void> {
+    this.sweepFolder.forgetModel(this.job.id);
     this.queue.folders.provide(this.folder);
   }
 

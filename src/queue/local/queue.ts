@@ -89,6 +89,8 @@ export class LocalQueue implements TrialQueue, TrialSource {
   }
 
   windDown(): string[] {
+    for (const trial of this.waiting.keys()) this.held.delete(trial);
+    this.waiting.clear();
     return this.pool.windDown().map(({ job }) => job.id);
   }
 

@@ -63,7 +63,10 @@ export class RedisQueue implements TrialQueue {
   }
 
   async enqueue(jobs: TrialJob[]): Promise<void> {
-    for (const job of jobs) this.shipper.pending.set(job.id, job);
+    for (const job of jobs) {
+      this.folder.forgetModel(job.id);
+      this.shipper.pending.set(job.id, job);
+    }
     await this.shipper.ship();
   }
 
