@@ -93,6 +93,21 @@ profiles:
       span-soft:
         parameters: { rho: [0.02, 0.05, 0.1], train_tau: [0.2, 0.3] }
 
+  # The settings that `ontogum` chose on dev, with twice the epochs: is any row there short of training?
+  ontogum-long:
+    seeds: [1, 2, 3]
+    parameters:
+      <<: *training
+      corpus: ontogum
+      epochs: 24
+    experiments:
+      tagger-weighted:
+        parameters: { w: 0.3 }
+      tagger-soft:
+        parameters: { rho: 0.05 }
+      span-soft:
+        parameters: { rho: 0.05, train_tau: 0.2 }
+
   # LitBank annotates singletons. They are withheld from training, and the report gives their recall.
   litbank:
     confirm: *confirm

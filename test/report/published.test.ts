@@ -20,8 +20,8 @@ describe.each(["ontogum", "litbank"])("the %s report", (corpus) => {
   });
 });
 
-test("on OntoGUM every cell of Tables 1 and 2 is the mean of three seeds", () => {
-  const report = buildReport(readExport(published("ontogum", "results.json")));
+test.each(["ontogum", "ontogum-long"])("in %s every cell of Tables 1 and 2 is the mean of three seeds", (profile) => {
+  const report = buildReport(readExport(published(profile, "results.json")));
   for (const { name, rows } of report.tables.slice(0, 2)) {
     expect(rowsOf(report, name).map(({ n }) => n)).toEqual(rows.map(() => "3"));
     expect(rows.flatMap(({ cells }) => cells).filter(({ absent, text }) => absent && text !== "–")).toEqual([]);
