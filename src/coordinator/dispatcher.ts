@@ -179,6 +179,7 @@ export class Dispatcher {
     this.doubtful.clear();
     if (unneeded.length === 0) return;
     const mine = store.database.write(() => {
+      // Read again under the write lock, since another coordinator may have stored an outcome meanwhile.
       const queued = unneeded.filter((id) => store.trials.standing(id)?.owner);
       for (const id of queued) this.othersToStop.add(id);
       return store.trials.claim(queued, run, store.runs.living());

@@ -69,17 +69,17 @@ export class Runs {
   unneeded(trials: string[]): string[] {
     if (trials.length === 0) return trials;
     const runs = this.list();
-    return trials.filter((trial) => !this.needing(trial, runs));
+    return trials.filter((trial) => !this.isNeededBy(runs, trial));
   }
 
-  /** The first of `runs` that has the trial in one of its experiments, and has not stopped it. */
-  needing(trial: string, runs = this.list()): Run | undefined {
+  /** Whether any of `runs` has the trial in one of its experiments, and has not stopped it. */
+  isNeededBy(runs: Run[], trial: string): boolean {
     const members = this.database
       .sql<{ sweep: string; experiment: string }>(
         "SELECT sweep, experiment FROM members WHERE trial = ? AND stopped IS NULL",
       )
       .all(trial);
-    return runs.find((run) =>
+    return runs.some((run) =>
       members.some(({ sweep, experiment }) => sweep === run.sweep && run.experiments.includes(experiment)),
     );
   }

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { planSweep } from "../../src/index.js";
-import { eventually, isAlive, project, QUEUES, sweepFile } from "./project.js";
+import { eventually, noneAlive, project, QUEUES, sweepFile } from "./project.js";
 
 const ASHA = "early_terminate: {type: hyperband, min_iter: 1, eta: 2}";
 
@@ -19,7 +19,7 @@ describe.each(QUEUES)("on the %s queue", (queue) => {
         .map(({ metrics }) => metrics.loss)
         .sort(),
     ).toEqual([6, 7]);
-    await eventually(() => expect(toy.starts().filter(({ pid }) => isAlive(pid))).toEqual([]));
+    await noneAlive(toy);
 
     expect((await toy.run()).stderr).toContain("2 reused, 0 new, 2 pruned without a run");
     expect(pruned()).toHaveLength(2);
