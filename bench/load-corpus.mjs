@@ -7,12 +7,12 @@ import { appendFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
-import { countWords } from "../dist/src/corpus/document.js";
-import { listFiles } from "../dist/src/corpus/files.js";
-import { loadCorpus } from "../dist/src/corpus/load.js";
-import { readDocuments } from "../dist/src/corpus/read.js";
-import { generateSample } from "../dist/src/corpus/sample/sample.js";
-import { writeDocuments } from "../dist/src/corpus/write.js";
+import { countWords } from "../dist/src/coreference/corpus/document.js";
+import { listFiles } from "../dist/src/coreference/corpus/files.js";
+import { loadCorpus } from "../dist/src/coreference/corpus/load.js";
+import { readDocuments } from "../dist/src/coreference/corpus/read.js";
+import { generateSample } from "../dist/src/coreference/corpus/sample/sample.js";
+import { writeDocuments } from "../dist/src/coreference/corpus/write.js";
 import { readText } from "../dist/src/support/text.js";
 import { folderWith } from "./support.mjs";
 

@@ -1,4 +1,4 @@
-// Scores spans or pairs from the rows that they add up: src/mentions/scoring-head.ts, a few rows at a time.
+// Scores spans or pairs from the rows that they add up: src/coreference/models/scoring/scoring-head.ts, a few rows at a time.
 // Nothing as large as [rows, size] is ever written. The backward pass forms the first layer again.
 #pragma once
 #include <numeric>

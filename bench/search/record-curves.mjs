@@ -1,7 +1,7 @@
 // Records the learning curves that asha.mjs replays: a small network learns on OntoGUM which words begin a mention,
 // from the word and its neighbours, at each point of a grid and with each seed. About four minutes on one core.
 //   node bench/search/record-curves.mjs > bench/search/curves.json
-import { loadCorpus } from "../../dist/src/corpus/load.js";
+import { loadCorpus } from "../../dist/src/coreference/corpus/load.js";
 import { Random } from "../../dist/src/support/random.js";
 
 const PARAMETERS = { lr: [0.003, 0.01, 0.03, 0.1], hidden: [4, 12, 32], dropout: [0, 0.25, 0.5] };

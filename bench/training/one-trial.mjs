@@ -1,10 +1,10 @@
 // Trains on a cut of the prepared corpus, and prints the time to its first step and each epoch's time and memory.
 import { join } from "node:path";
-import { buildModel } from "../../dist/src/mentions/build-model.js";
-import { defaultMetric } from "../../dist/src/mentions/metric-names.js";
-import { readPreparedData } from "../../dist/src/mentions/prepared-data.js";
-import { resolveSettings } from "../../dist/src/mentions/settings.js";
-import { train } from "../../dist/src/mentions/train.js";
+import { defaultMetric } from "../../dist/src/coreference/metric-names.js";
+import { buildModel } from "../../dist/src/coreference/models/build-model.js";
+import { readPreparedData } from "../../dist/src/coreference/prepared-data.js";
+import { resolveSettings } from "../../dist/src/coreference/settings.js";
+import { train } from "../../dist/src/coreference/training/train.js";
 
 const { folder, params, documents, copies = 1, joined } = JSON.parse(process.argv[2]);
 const settings = resolveSettings(params);

@@ -1,11 +1,11 @@
 // The sweep side of bench/training.mjs. It reads one command a line, and answers each with a line of JSON.
 import { writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
-import { buildModel } from "../../dist/src/mentions/build-model.js";
-import { Example } from "../../dist/src/mentions/example.js";
-import { readPreparedData } from "../../dist/src/mentions/prepared-data.js";
-import { resolveSettings, selectionThreshold } from "../../dist/src/mentions/settings.js";
-import { goldTags } from "../../dist/src/mentions/tagger-model.js";
+import { buildModel } from "../../dist/src/coreference/models/build-model.js";
+import { Example } from "../../dist/src/coreference/models/input/example.js";
+import { goldTags } from "../../dist/src/coreference/models/tagger-model.js";
+import { readPreparedData } from "../../dist/src/coreference/prepared-data.js";
+import { resolveSettings, selectionThreshold } from "../../dist/src/coreference/settings.js";
 import { Random } from "../../dist/src/support/random.js";
 import { Adam } from "../../dist/src/tensor/adam.js";
 import { DropoutMasks, noDropout } from "../../dist/src/tensor/dropout.js";

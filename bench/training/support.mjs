@@ -1,6 +1,6 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { createTask } from "../../dist/src/mentions/task.js";
+import { createTask } from "../../dist/src/coreference/task.js";
 import { computeEnvironment, provideRuntime } from "../../dist/src/tensor/runtime.js";
 import { folderWith } from "../support.mjs";
 

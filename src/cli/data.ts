@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { describeDropped } from "../corpus/dropped.js";
-import type { Stats } from "../corpus/stats.js";
+import { describeDropped } from "../coreference/corpus/dropped.js";
+import type { Stats } from "../coreference/corpus/stats.js";
 import { InputError } from "../support/errors.js";
 import { numberTable } from "./numbers.js";
 import { notify } from "./options.js";
@@ -16,13 +16,13 @@ function formatStats(stats: Stats): string {
 }
 
 async function get(name: string): Promise<void> {
-  const { CATALOGUE, CORPUS_NAMES, isCorpusName } = await import("../corpus/catalogue/catalogue.js");
-  const { GLOVE, provideGlove } = await import("../corpus/vectors/glove.js");
+  const { CATALOGUE, CORPUS_NAMES, isCorpusName } = await import("../coreference/corpus/catalogue/catalogue.js");
+  const { GLOVE, provideGlove } = await import("../coreference/corpus/vectors/glove.js");
   if (name === GLOVE.name) {
     console.log(await provideGlove(notify));
     notify(GLOVE.credit);
   } else if (isCorpusName(name)) {
-    const { provideCorpus, provideFuller } = await import("../corpus/catalogue/provide.js");
+    const { provideCorpus, provideFuller } = await import("../coreference/corpus/catalogue/provide.js");
     const folder = await provideCorpus(name, notify);
     await provideFuller(name, notify);
     console.log(folder);
@@ -47,7 +47,7 @@ export function registerData(program: Command): void {
     .option("--lenient", "drop and count malformed mentions")
     .option("--json", "print JSON")
     .action(async (paths: string[], { lenient, json }: { lenient?: boolean; json?: boolean }) => {
-      const { corpusStats } = await import("../corpus/stats.js");
+      const { corpusStats } = await import("../coreference/corpus/stats.js");
       const stats = corpusStats(paths, { lenient, notify });
       console.log(json ? JSON.stringify(stats, null, 2) : formatStats(stats));
     });

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { OUTPUT_FORMATS, type OutputFormat } from "../corpus/output-formats.js";
+import { OUTPUT_FORMATS, type OutputFormat } from "../coreference/corpus/output-formats.js";
 import { InputError } from "../support/errors.js";
 import { dirOption, notify } from "./options.js";
 
@@ -30,9 +30,9 @@ export function registerPredict(program: Command): void {
     .addOption(dirOption())
     .action(async (prefix: string, file: string, { dir, format, vectors = [], ...flags }: Flags) => {
       const { openStore } = await import("../store/store.js");
-      const { readForPrediction } = await import("../corpus/read.js");
-      const { writeDocuments } = await import("../corpus/write.js");
-      const { predict } = await import("../mentions/predict.js");
+      const { readForPrediction } = await import("../coreference/corpus/read.js");
+      const { writeDocuments } = await import("../coreference/corpus/write.js");
+      const { predict } = await import("../coreference/prediction/predict.js");
       const store = openStore(dir, { readOnly: true });
       const { id, task, state, tau } = store.trial(prefix);
       const folder = store.modelFolder(id);

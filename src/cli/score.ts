@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
-import type { ScoreOptions } from "../metrics/files.js";
-import type { Scores } from "../metrics/score.js";
+import type { ScoreOptions } from "../coreference/metrics/files.js";
+import type { Scores } from "../coreference/metrics/score.js";
 import { numberTable } from "./numbers.js";
 import { notify } from "./options.js";
 
@@ -42,7 +42,7 @@ export function registerScore(program: Command): void {
     .option("--lenient", "drop malformed mentions, and score by position where the words do not line up")
     .option("--json", "print unrounded figures as JSON")
     .action(async (key: string, response: string, { singletons, lenient, json }: Flags) => {
-      const { scoreFiles } = await import("../metrics/files.js");
+      const { scoreFiles } = await import("../coreference/metrics/files.js");
       const scores = scoreFiles(key, response, { singletons, lenient, notify });
       console.log(json ? JSON.stringify(scores, null, 2) : formatScores(scores));
     });

@@ -11,7 +11,7 @@ interface BuiltinTask {
 }
 
 const BUILTIN_TASKS: Record<string, () => Promise<BuiltinTask>> = {
-  mentions: () => import("../mentions/task.js"),
+  mentions: () => import("../coreference/task.js"),
 };
 
 export async function openTask(spec: SweepSpec, context: TaskContext): Promise<Task> {

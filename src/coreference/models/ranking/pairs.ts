@@ -1,0 +1,75 @@
+// The pairs of a candidate and one of its possible antecedents, in blocks, with their features. No tensors.
+import type { Cluster } from "../../corpus/document.js";
+import type { Example } from "../input/example.js";
+import { BINS, bin, type Spans } from "../spans/spans.js";
+
+/** How many values each pair feature has. Their embeddings stand in one table, in this order. */
+export const PAIR_FEATURES = { distance: BINS, sentenceDistance: BINS + 1, speaker: 3 };
+
+export interface PairBlock {
+  /** The block holds every pair of these anaphors: each one's antecedents, nearest first. */
+  firstAnaphor: number;
+  antecedentCounts: number[];
+  anaphors: Int32Array;
+  antecedents: Int32Array;
+}
+
+export function pairBlocks(candidates: number, maxAntecedents: number, blockSize: number): PairBlock[] {
+  const anaphorsPerBlock = Math.ceil(blockSize / maxAntecedents);
+  const blocks: PairBlock[] = [];
+  for (let firstAnaphor = 1; firstAnaphor < candidates; firstAnaphor += anaphorsPerBlock) {
+    const antecedentCounts = Array.from({ length: Math.min(anaphorsPerBlock, candidates - firstAnaphor) }, (_, row) =>
+      Math.min(firstAnaphor + row, maxAntecedents),
+    );
+    const pairs = antecedentCounts.reduce((sum, count) => sum + count);
+    const block = {
+      firstAnaphor,
+      antecedentCounts,
+      anaphors: new Int32Array(pairs),
+      antecedents: new Int32Array(pairs),
+    };
+    let pair = 0;
+    for (const [row, count] of antecedentCounts.entries()) {
+      for (let distance = 1; distance <= count; distance++) {
+        block.anaphors[pair] = firstAnaphor + row;
+        block.antecedents[pair++] = firstAnaphor + row - distance;
+      }
+    }
+    blocks.push(block);
+  }
+  return blocks;
+}
+
+/** A pair's three rows in the table of features. */
+export function pairFeatures(example: Example, { starts, ends }: Spans, anaphor: number, antecedent: number): number[] {
+  const sentence = example.sentenceOf[starts[anaphor]];
+  const earlierSentence = example.sentenceOf[starts[antecedent]];
+  const overlapping = starts[anaphor] <= ends[antecedent];
+  const [speaker, earlierSpeaker] = [example.speakers[sentence], example.speakers[earlierSentence]];
+  const speakers = speaker && earlierSpeaker ? Number(speaker === earlierSpeaker) : 2;
+  return [
+    bin(anaphor - antecedent),
+    PAIR_FEATURES.distance + (overlapping ? BINS : bin(sentence - earlierSentence)),
+    PAIR_FEATURES.distance + PAIR_FEATURES.sentenceDistance + speakers,
+  ];
+}
+
+/** Links each anaphor to its best antecedent, unless none beats the dummy's score of 0. Singletons are left out. */
+export function linkCandidates({ starts, ends }: Spans, blocks: PairBlock[], scores: Float32Array): Cluster[] {
+  const bestScores = new Float32Array(starts.length);
+  const links = new Int32Array(starts.length).fill(-1);
+  let next = 0;
+  for (const { anaphors, antecedents } of blocks) {
+    for (let pair = 0; pair < anaphors.length; pair++, next++) {
+      if (scores[next] <= bestScores[anaphors[pair]]) continue;
+      bestScores[anaphors[pair]] = scores[next];
+      links[anaphors[pair]] = antecedents[pair];
+    }
+  }
+  const clusterOf: Cluster[] = [];
+  for (const [candidate, link] of links.entries()) {
+    clusterOf[candidate] = link < 0 ? [] : clusterOf[link];
+    clusterOf[candidate].push([starts[candidate], ends[candidate]]);
+  }
+  return [...new Set(clusterOf)].filter((cluster) => cluster.length > 1);
+}

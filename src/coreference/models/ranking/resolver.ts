@@ -1,0 +1,143 @@
+// The mention-ranking resolver (Eq. 12). s_c reads both spans, their product, and distance, speaker and genre.
+
+import type { Dropout } from "../../../tensor/dropout.js";
+import { noDropout } from "../../../tensor/dropout.js";
+import { SparseMatrix, scatterRows, takeRows } from "../../../tensor/kernels.js";
+import { dense, fusedLoss, rows, sumOverBlocks, withoutGradients } from "../../../tensor/ops.js";
+import { glorot, type Parameter, type Parameters, uniform } from "../../../tensor/parameters.js";
+import { type Tensor, tf, valuesOf } from "../../../tensor/tf.js";
+import type { Cluster } from "../../corpus/document.js";
+import type { Settings } from "../../settings.js";
+import type { Example } from "../input/example.js";
+import { gradientSample } from "../scoring/gradient-sample.js";
+import { BLOCK_SIZE, type ScoredRows, scoreRows } from "../scoring/row-scoring.js";
+import { ScoringHead } from "../scoring/scoring-head.js";
+import { FEATURE_SIZE } from "../spans/span-representation.js";
+import type { Spans } from "../spans/spans.js";
+import { linkCandidates, PAIR_FEATURES, type PairBlock, pairBlocks, pairFeatures } from "./pairs.js";
+import { rankingLoss } from "./ranking-loss.js";
+
+export interface Candidates {
+  example: Example;
+  spans: Spans;
+  /** [candidates, representation's size] */
+  represented: Tensor;
+  /** s_m, [candidates, 1] */
+  scores: Tensor;
+}
+
+/** `vectors` is [candidates, candidate_size]. `table` has their terms as anaphor, then as antecedent, then features'. */
+type Projected = [table: Tensor, vectors: Tensor];
+
+/** Most pairs are wrong, so a new resolver should lean to the dummy. */
+const STARTING_SCORE = -3;
+
+export class Resolver {
+  private readonly projection: Parameter;
+  private readonly projectionBias: Parameter;
+  private readonly first: Record<"anaphor" | "antecedent" | "product" | "bias", Parameter>;
+  private readonly features: Record<keyof typeof PAIR_FEATURES | "genre", [embeddings: Parameter, weights: Parameter]>;
+  private readonly head: ScoringHead;
+
+  constructor(
+    parameters: Parameters,
+    private readonly settings: Settings,
+    representationSize: number,
+    private readonly genres: string[],
+  ) {
+    const { candidate_size, scorer_size } = settings;
+    this.projection = parameters.matrix("pairs/projection", representationSize, candidate_size);
+    this.projectionBias = parameters.add("pairs/projection_bias", [candidate_size], 0);
+    const firstLayer = glorot(3 * candidate_size + 4 * FEATURE_SIZE, scorer_size);
+    const part = (name: string, inputs: number): Parameter =>
+      parameters.add(`pairs/${name}`, [inputs, scorer_size], firstLayer);
+    const feature = (name: string, values: number): [Parameter, Parameter] => [
+      parameters.add(`pairs/${name}_embeddings`, [values, FEATURE_SIZE], uniform(1)),
+      part(name, FEATURE_SIZE),
+    ];
+    this.first = {
+      anaphor: part("anaphor", candidate_size),
+      antecedent: part("antecedent", candidate_size),
+      product: part("product", candidate_size),
+      bias: parameters.add("pairs/bias", [scorer_size], 0),
+    };
+    this.features = {
+      distance: feature("distance", PAIR_FEATURES.distance),
+      sentenceDistance: feature("sentence_distance", PAIR_FEATURES.sentenceDistance),
+      speaker: feature("speaker", PAIR_FEATURES.speaker),
+      genre: feature("genre", genres.length + 1),
+    };
+    this.head = new ScoringHead(parameters, "pairs", scorer_size, STARTING_SCORE);
+  }
+
+  /** Summed over anaphors. There must be two candidates or more. */
+  loss(candidates: Candidates, dropout: Dropout): Tensor {
+    const { example, spans, scores: mentionScores } = candidates;
+    const count = spans.starts.length;
+    const entities = Array.from(spans.starts, (start, index) => example.entityOf(start, spans.ends[index]));
+    const projected = this.project(candidates, dropout);
+
+    return fusedLoss([mentionScores, ...projected, this.first.product.value, ...this.head.weights], () => {
+      const [loss, ...gradients] = sumOverBlocks(this.blocks(spans), (block) => {
+        const { scores, backward } = this.forward(candidates, projected, block);
+        const { loss, gradient } = rankingLoss(scores, block, entities);
+        const [asAnaphor, asAntecedent] = [block.anaphors, block.antecedents].map((side) =>
+          scatterRows(gradient, side, count),
+        );
+        return [
+          loss,
+          tf.add(asAnaphor, asAntecedent),
+          ...backward(gradientSample(gradient, this.settings.sample_below)),
+        ];
+      });
+      return { loss, gradients };
+    });
+  }
+
+  /** There must be two candidates or more. */
+  resolve(candidates: Candidates): Cluster[] {
+    return withoutGradients(() => {
+      const projected = this.project(candidates, noDropout);
+      const blocks = this.blocks(candidates.spans);
+      const scores = blocks.map((block) => tf.tidy(() => this.forward(candidates, projected, block).scores));
+      return linkCandidates(candidates.spans, blocks, valuesOf(tf.concat(scores)));
+    });
+  }
+
+  private blocks({ starts }: Spans): PairBlock[] {
+    return pairBlocks(starts.length, this.settings.antecedents, BLOCK_SIZE);
+  }
+
+  private project({ example, represented }: Candidates, dropout: Dropout): Projected {
+    const vectors = dropout(
+      dense(represented, this.projection.value, this.projectionBias.value),
+      this.settings.dropout,
+    );
+    const [distance, sentenceDistance, speaker, genres] = Object.values(this.features).map(([embeddings, weights]) =>
+      dense(embeddings.value, weights.value),
+    );
+    const genre = rows(genres, Int32Array.of(this.genres.indexOf(example.genre ?? "") + 1));
+    const anaphors = dense(vectors, this.first.anaphor.value, tf.add(this.first.bias.value, tf.reshape(genre, [-1])));
+    const antecedents = dense(vectors, this.first.antecedent.value);
+    return [tf.concat([anaphors, antecedents, distance, sentenceDistance, speaker]), vectors];
+  }
+
+  private forward(
+    { example, spans, scores: mentionScores }: Candidates,
+    [table, vectors]: Projected,
+    { anaphors, antecedents }: PairBlock,
+  ): ScoredRows {
+    const count = spans.starts.length;
+    const mixture = new SparseMatrix(anaphors.length, table.shape[0], 5 * anaphors.length);
+    for (let pair = 0; pair < anaphors.length; pair++) {
+      mixture.add(pair, anaphors[pair], 1);
+      mixture.add(pair, count + antecedents[pair], 1);
+      for (const row of pairFeatures(example, spans, anaphors[pair], antecedents[pair]))
+        mixture.add(pair, 2 * count + row, 1);
+    }
+    const pairs = { vectors, weights: this.first.product.value, left: anaphors, right: antecedents };
+    const { scores, backward } = scoreRows(this.head, { mixture, table, pairs });
+    const mentions = tf.add(takeRows(mentionScores, anaphors), takeRows(mentionScores, antecedents));
+    return { scores: tf.add(scores, mentions), backward };
+  }
+}

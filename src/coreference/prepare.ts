@@ -1,0 +1,79 @@
+// Reads a corpus and its vectors once, and writes the files that its trials share.
+import { existsSync, statSync } from "node:fs";
+import { basename } from "node:path";
+import { cachePath } from "../support/cache.js";
+import { resolveUserPath, writeFileAtomically } from "../support/files.js";
+import { sha256, sha256OfFile } from "../support/hash.js";
+import type { DataSource, InputFile, TaskContext } from "../task/task.js";
+import { SafetensorsFile } from "../tensor/safetensors.js";
+import { type Corpus, type Document, SPLITS } from "./corpus/document.js";
+import { loadCorpus } from "./corpus/load.js";
+import { loadVectors, type WordVectors } from "./corpus/vectors.js";
+import { contextSizeOf, joinVectors, type Lexicon, vocabularyOf } from "./models/input/lexicon.js";
+import { DATA_FILES, encodeVectors } from "./prepared-data.js";
+import type { DataSettings } from "./settings.js";
+
+export interface PreparedData {
+  inputs: InputFile[];
+  sources: DataSource[];
+}
+
+function cached(name: string, content: Buffer): InputFile {
+  const hash = sha256(content);
+  const path = cachePath("prepared", hash);
+  if (!existsSync(path)) writeFileAtomically(path, content);
+  return { name, path, sha256: hash, bytes: content.length };
+}
+
+/** Words seen once stay unknown, so that the embedding of unknown words is trained too. */
+function repeatedWords(documents: Document[]): string[] {
+  const [seen, repeated] = [new Set<string>(), new Set<string>()];
+  for (const word of documents.flatMap(({ sentences }) => sentences.flat())) {
+    const lower = word.toLowerCase();
+    (seen.has(lower) ? repeated : seen).add(lower);
+  }
+  return [...repeated];
+}
+
+/** Only these keys, in this order: the file's hash is part of each trial's id. */
+function encodeCorpus(corpus: Corpus): Buffer {
+  const keys = [...SPLITS, "id", "genre", "sentences", "speakers", "clusters", "unannotated"];
+  return Buffer.from(JSON.stringify(corpus, keys));
+}
+
+export async function prepareData(settings: DataSettings, context: TaskContext): Promise<PreparedData> {
+  const { corpus, ...about } = await loadCorpus(settings.corpus, { ...context, lenient: settings.lenient });
+  const documents = SPLITS.flatMap((split) => corpus[split]);
+  const inputs = [cached(DATA_FILES.corpus, encodeCorpus(corpus))];
+  const sources: DataSource[] = [{ role: "corpus", sha256: inputs[0].sha256, ...about }];
+
+  const vocabulary = vocabularyOf(documents);
+  const tables: WordVectors[] = [];
+  for (const source of [settings.vectors, settings.extra_vectors]) {
+    if (source !== "none") tables.push(await loadVectors(source, vocabulary, context));
+  }
+  const vectorWords = [...vocabulary].filter((word) => tables.some(({ vectors }) => vectors.has(word)));
+  for (const table of tables) {
+    const hash = sha256(new Uint8Array(joinVectors(vectorWords, [table]).values.buffer));
+    sources.push({ role: "vectors", name: table.name, sha256: hash, credit: table.credit });
+  }
+
+  let contextSize = 0;
+  if (settings.context !== "none") {
+    const path = resolveUserPath(settings.context, context.directory);
+    contextSize = contextSizeOf(new SafetensorsFile(path), documents);
+    const hash = await sha256OfFile(path);
+    inputs.push({ name: DATA_FILES.context, path, sha256: hash, bytes: statSync(path).size });
+    sources.push({ role: "context", name: basename(path), sha256: hash });
+  }
+
+  const lexicon: Lexicon = {
+    vectorWords,
+    vectorSources: tables.map(({ name, dimension }) => ({ name, dimension })),
+    learnedWords: repeatedWords(corpus.train),
+    genres: [...new Set(corpus.train.flatMap(({ genre }) => genre ?? []))],
+    contextSize,
+  };
+  inputs.push(cached(DATA_FILES.vectors, encodeVectors(joinVectors(vectorWords, tables), lexicon)));
+  return { inputs, sources };
+}

@@ -1,0 +1,80 @@
+// The built-in task, `task: mentions`, as the coordinator and the workers see it. It loads no TensorFlow.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { InputError } from "../support/errors.js";
+import { resolveUserPath } from "../support/files.js";
+import { packageRoot } from "../support/package.js";
+import {
+  type Launcher,
+  type LaunchRequest,
+  ParameterError,
+  type Params,
+  type Task,
+  type TaskContext,
+} from "../task/task.js";
+import { computeEnvironment, provideRuntime } from "../tensor/runtime.js";
+import { checkCorpus } from "./corpus/load.js";
+import { checkVectors } from "./corpus/vectors.js";
+import { checkMetric, defaultMetric } from "./metric-names.js";
+import { type PreparedData, prepareData } from "./prepare.js";
+import { type DataSettings, hasThreshold, resolveSettings, trainingSettings } from "./settings.js";
+
+/** Raise the version with any change that moves a trial's numbers. training.native.test.ts holds it to that. */
+const IDENTITY = { kind: "mentions", version: 1 };
+
+function checkContext(source: string, directory: string): void {
+  const path = resolveUserPath(source, directory);
+  if (!existsSync(path)) throw new InputError(`there are no contextual vectors "${source}": ${path} is not a file.`);
+}
+
+function checkSources(settings: DataSettings, directory: string): void {
+  const checks = { corpus: checkCorpus, vectors: checkVectors, extra_vectors: checkVectors, context: checkContext };
+  for (const key of Object.keys(checks) as (keyof typeof checks)[]) {
+    try {
+      if (key === "corpus" || settings[key] !== "none") checks[key](settings[key], directory);
+    } catch (error) {
+      throw error instanceof InputError ? new ParameterError(key, error.message) : error;
+    }
+  }
+}
+
+export function createTask(context: TaskContext): Task {
+  const prepared = new Map<string, Promise<PreparedData>>();
+  return {
+    ...IDENTITY,
+    listParameters: ["tau"],
+    check(params, metric) {
+      const settings = resolveSettings(params);
+      checkSources(settings, context.directory);
+      if (metric) checkMetric(settings, metric);
+    },
+    defaultMetric: (params) => defaultMetric(resolveSettings(params)),
+    async prepare(params) {
+      const settings = resolveSettings(params);
+      const { corpus, lenient, vectors, extra_vectors, context: contextual } = settings;
+      const key = JSON.stringify([corpus, lenient, vectors, extra_vectors, contextual]);
+      const data = prepared.get(key) ?? prepareData(settings, context);
+      prepared.set(key, data);
+      const training = trainingSettings(settings);
+      const scoring = hasThreshold(settings) ? { tau: settings.tau } : undefined;
+      return {
+        ...(await data),
+        training,
+        scoring: scoring ?? {},
+        payload: { ...training, ...scoring },
+        steps: settings.epochs,
+      };
+    },
+  };
+}
+
+export const launcher: Launcher = {
+  ...IDENTITY,
+  async launch(request: LaunchRequest, notify) {
+    return {
+      program: process.execPath,
+      args: [join(packageRoot, "dist/src/coreference/training/process.js"), JSON.stringify(request)],
+      env: computeEnvironment(await provideRuntime(notify), resolveSettings(request.payload as Params).threads),
+    };
+  },
+};

@@ -1,0 +1,45 @@
+// All that a trial needs to carry on after an epoch. Each epoch's random draws follow from the seed and its number.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { writeFileAtomically } from "../../support/files.js";
+import type { Step } from "../../task/protocol.js";
+import type { AdamState } from "../../tensor/adam.js";
+import { encodeSafetensors, type NamedArrays, prefixed, SafetensorsFile } from "../../tensor/safetensors.js";
+
+export interface Trained {
+  /** One step an epoch. */
+  curve: Step[];
+  bestEpoch: number;
+  bestWeights: NamedArrays;
+}
+
+export interface Checkpoint extends Trained {
+  weights: NamedArrays;
+  optimiser: AdamState;
+}
+
+type Description = Pick<Trained, "curve" | "bestEpoch"> & { steps: number };
+
+const FILE = "checkpoint.safetensors";
+
+export function saveCheckpoint(
+  folder: string,
+  { curve, bestEpoch, bestWeights, weights, optimiser }: Checkpoint,
+): void {
+  const { steps, mean, square } = optimiser;
+  const arrays = {
+    ...prefixed("best/", bestWeights),
+    ...prefixed("current/", weights),
+    mean: { shape: [mean.length], values: mean },
+    square: { shape: [square.length], values: square },
+  };
+  writeFileAtomically(join(folder, FILE), encodeSafetensors(arrays, { curve, bestEpoch, steps } satisfies Description));
+}
+
+export function loadCheckpoint(folder: string): Checkpoint | undefined {
+  if (!existsSync(join(folder, FILE))) return undefined;
+  const file = new SafetensorsFile(join(folder, FILE));
+  const { curve, bestEpoch, steps } = file.description<Description>();
+  const optimiser = { steps, mean: file.read("mean").values, square: file.read("square").values };
+  return { curve, bestEpoch, bestWeights: file.readAll("best/"), weights: file.readAll("current/"), optimiser };
+}

@@ -1,0 +1,63 @@
+// The entry of a built-in trial's process. Its one argument is the launch request, as JSON.
+import { writeSync } from "node:fs";
+import { InputError } from "../../support/errors.js";
+import { packageVersion } from "../../support/package.js";
+import type { Notice } from "../../task/protocol.js";
+import type { LaunchRequest, Metrics, Params } from "../../task/task.js";
+import { compiledFor } from "../../tensor/compiled.js";
+import { nativeVersion, usesGpu } from "../../tensor/native.js";
+import { tf } from "../../tensor/tf.js";
+import { Divergence } from "./train.js";
+import { runTrial } from "./trial.js";
+
+/** Training never yields to the event loop, so a line must be written whole before it goes on. */
+function send(message: Notice | Metrics): void {
+  let rest = Buffer.from(`${JSON.stringify(message)}\n`);
+  while (rest.length > 0) {
+    try {
+      rest = rest.subarray(writeSync(1, rest));
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "EAGAIN") throw error;
+    }
+  }
+}
+
+function fail(reason: string): never {
+  send({ sweep: "failure", reason });
+  process.exit(1);
+}
+
+const request: LaunchRequest = JSON.parse(process.argv[2]);
+const versions = { sweep: packageVersion, node: process.versions.node, tfjs: tf.version_core };
+send({
+  sweep: "runtime",
+  backend: tf.getBackend(),
+  device: usesGpu ? "gpu" : "cpu",
+  versions: {
+    ...versions,
+    ...(nativeVersion && { tensorflow: nativeVersion }),
+    ...(compiledFor && { kernels: compiledFor }),
+  },
+});
+
+if (request.device === "gpu" && !usesGpu) {
+  fail(
+    "--device gpu was asked for, but TensorFlow fell back to the CPU. It needs a CUDA build of libtensorflow and " +
+      "the CUDA libraries that match it; `sweep doctor` says what is here.",
+  );
+}
+
+try {
+  const { SWEEP_SEED, SWEEP_CHECKPOINT_DIR, SWEEP_OUTPUT_DIR } = process.env as Record<string, string>;
+  const result = runTrial({
+    params: request.payload as Params,
+    seed: Number(SWEEP_SEED),
+    metric: request.metric,
+    folders: { inputs: ".", checkpoint: SWEEP_CHECKPOINT_DIR, output: SWEEP_OUTPUT_DIR },
+    report: ({ step, metrics }) => send({ step, ...metrics }),
+  });
+  send({ sweep: "result", ...result });
+} catch (error) {
+  if (error instanceof Divergence || error instanceof InputError) fail(error.message);
+  throw error;
+}

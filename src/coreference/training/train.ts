@@ -1,0 +1,83 @@
+// The training loop: one document a step, a dev score and a checkpoint each epoch.
+
+import { Random } from "../../support/random.js";
+import type { Step } from "../../task/protocol.js";
+import type { Metric, Metrics } from "../../task/task.js";
+import { Adam } from "../../tensor/adam.js";
+import { DropoutMasks } from "../../tensor/dropout.js";
+import type { Corpus, Document } from "../corpus/document.js";
+import type { BuiltModel } from "../models/build-model.js";
+import { Example } from "../models/input/example.js";
+import { type Settings, selectionThreshold } from "../settings.js";
+import { loadCheckpoint, saveCheckpoint, type Trained } from "./checkpoint.js";
+import { evaluate } from "./evaluate.js";
+
+/** Another attempt would end the same way. */
+export class Divergence extends Error {}
+
+export interface TrainingRun {
+  settings: Settings;
+  corpus: Corpus;
+  seed: number;
+  metric: Metric;
+  checkpointFolder: string;
+  report(step: Step): void;
+}
+
+export function isBetter(candidate: Metrics, best: Metrics, { name, goal }: Metric): boolean {
+  return (goal === "maximize" ? 1 : -1) * (Number(candidate[name]) - Number(best[name])) > 0;
+}
+
+export function learningRate({ learning_rate, schedule }: Settings, step: number, totalSteps: number): number {
+  if (schedule === "exponential") return learning_rate * 0.999 ** Math.floor(step / 100);
+  return learning_rate * Math.min(1, 2 * (1 - step / totalSteps));
+}
+
+function randomWindow(document: Document, sentences: number, random: Random): Example {
+  return new Example(document, random.below(Math.max(1, document.sentences.length - sentences + 1)), sentences);
+}
+
+export function train({ model, parameters }: BuiltModel, run: TrainingRun): Trained {
+  const { settings, corpus, seed, metric, checkpointFolder, report } = run;
+  const checkpoint = loadCheckpoint(checkpointFolder);
+  if (checkpoint) parameters.import(checkpoint.weights);
+  const optimiser = new Adam(parameters, settings.clip_norm, checkpoint?.optimiser);
+  const masks = new DropoutMasks(seed);
+  let { curve, bestEpoch, bestWeights }: Trained = checkpoint ?? { curve: [], bestEpoch: 0, bestWeights: {} };
+  curve.forEach(report);
+
+  for (let epoch = curve.length + 1; epoch <= settings.epochs; epoch++) {
+    if (settings.patience > 0 && epoch - bestEpoch > settings.patience) break;
+    const random = new Random(seed, "epoch", epoch);
+    const dropout = masks.drawnWith(random);
+    const started = performance.now();
+    let [words, summedLoss] = [0, 0];
+    for (const document of random.shuffled(corpus.train)) {
+      const example = randomWindow(document, settings.window, random);
+      const rate = learningRate(settings, optimiser.steps, settings.epochs * corpus.train.length);
+      const loss = optimiser.minimise(() => model.loss(example, dropout), rate);
+      if (!Number.isFinite(loss)) {
+        throw new Divergence(
+          `the loss is ${loss} in epoch ${epoch}, at document "${document.id}". Lower learning_rate.`,
+        );
+      }
+      words += example.words.length;
+      summedLoss += loss * example.words.length;
+    }
+    const metrics = {
+      "train/loss": summedLoss / words,
+      "train/tokens_per_second": (1000 * words) / (performance.now() - started),
+      ...evaluate(model, "dev", corpus.dev, [selectionThreshold(settings)]).atThresholds[0].metrics,
+    };
+
+    const weights = parameters.export();
+    if (epoch === 1 || isBetter(metrics, curve[bestEpoch - 1].metrics, metric))
+      [bestEpoch, bestWeights] = [epoch, weights];
+    curve.push({ step: epoch, metrics });
+    saveCheckpoint(checkpointFolder, { curve, bestEpoch, bestWeights, weights, optimiser: optimiser.export() });
+    report({ step: epoch, metrics });
+  }
+  optimiser.dispose();
+  masks.dispose();
+  return { curve, bestEpoch, bestWeights };
+}

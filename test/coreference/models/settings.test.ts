@@ -1,0 +1,37 @@
+import { expect, test } from "vitest";
+import { createTask } from "../../../src/coreference/task.js";
+
+const task = createTask({ directory: ".", notify: () => {} });
+
+test.each([
+  [{ hiden: 3 }, "hiden", /Did you mean "hidden"/],
+  [{ rho: 1.5 }, "rho", /rho is 1.5. It must be a number from 0/],
+  [{ rho: "0,1" }, "rho", /rho is "0,1"/],
+  [{ rho: 0.25, model: "tagger" }, "rho", /below 0.25/],
+  [{ w: 0 }, "w", /above 0 and at most 1/],
+  [{ epochs: 2.5 }, "epochs", /whole number/],
+  [{ tau: [0.5, 1] }, "tau", /between 0 and 1/],
+  [{ model: "spans" }, "model", /one of span, tagger, lee2017/],
+  [{ attention: true, max_width: 0 }, "max_width", /Attention needs a limit/],
+  [{ corpus: "no/such" }, "corpus", /no\/such/],
+  [{ vectors: "glove-100" }, "vectors", /Did you mean "glove-100d"/],
+  [{ context: "bert.safetensors" }, "context", /not a file/],
+])("%j is refused at its key", (params, key, reason) => {
+  expect(() => task.check(params)).toThrow(expect.objectContaining({ key, message: expect.stringMatching(reason) }));
+});
+
+test.each([
+  ["test/mention_f1", "maximize", /test split/],
+  ["dev/conll_f1", "maximize", /resolver: true/],
+  ["dev/mention_f1", "minimize", /goal: maximize/],
+])("a detector cannot be chosen by %s, to %s", (name, goal, reason) => {
+  expect(() => task.check({}, { name, goal })).toThrow(reason);
+});
+
+test("only what changes training is in a trial's training settings", async () => {
+  const training = async (params) => (await task.prepare({ corpus: "sample:1", ...params })).training;
+  const plain = await training({});
+  expect(await training({ rho: "0", hidden: 100, tau: 0.2, train_tau: 0.1, beam: 9 })).toEqual(plain);
+  expect(await training({ rho: 0.1 })).not.toEqual(plain);
+  expect(await training({ resolver: true, train_tau: 0.1 })).not.toEqual(await training({ resolver: true }));
+});

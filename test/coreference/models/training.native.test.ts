@@ -1,0 +1,130 @@
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { generateSample } from "../../../src/coreference/corpus/sample/sample.js";
+import { buildModel } from "../../../src/coreference/models/build-model.js";
+import { Example } from "../../../src/coreference/models/input/example.js";
+import { resolveSettings } from "../../../src/coreference/settings.js";
+import { createTask, launcher } from "../../../src/coreference/task.js";
+import { evaluate } from "../../../src/coreference/training/evaluate.js";
+import { runTrial } from "../../../src/coreference/training/trial.js";
+import { Adam } from "../../../src/tensor/adam.js";
+import { noDropout } from "../../../src/tensor/dropout.js";
+import { scratch } from "../../support/cli.js";
+import { DOCUMENT, INPUTS, MODELS, SIZES } from "./tiny.mjs";
+
+const OTHERS = [
+  {
+    sentences: ["Her dog barked at Cy .", "It bit him"],
+    clusters: [
+      [
+        [0, 1],
+        [6, 6],
+      ],
+      [
+        [4, 4],
+        [8, 8],
+      ],
+    ],
+  },
+  {
+    sentences: ["The two men lost their way , so they slept"],
+    clusters: [
+      [
+        [0, 2],
+        [4, 4],
+        [8, 8],
+      ],
+    ],
+  },
+].map(({ sentences, clusters }, id) => ({
+  id: `${id}`,
+  sentences: sentences.map((text) => text.split(" ")),
+  clusters,
+  unannotated: [],
+}));
+
+test.each(Object.entries(MODELS))("%s overfits three documents", (_, params) => {
+  const sizes = { ...SIZES, char_filters: 6, hidden: 12, scorer_size: 24, candidate_size: 12, candidates_per_word: 3 };
+  const { model, parameters } = buildModel(resolveSettings({ ...sizes, ...params }), INPUTS, 1);
+  const documents = [DOCUMENT, ...OTHERS];
+  const optimiser = new Adam(parameters, 5);
+  const score = () => {
+    const { metrics } = evaluate(model, "train", documents, [0.5]).atThresholds[0];
+    return metrics["train/conll_f1"] ?? metrics["train/mention_f1"];
+  };
+  // Without a mention loss, a mention that a crossing span has pruned gets no gradient to bring it back.
+  const goal = params.model === "lee2017" ? 90 : 100;
+  for (let epoch = 0; epoch < 200 && (epoch % 10 > 0 || score() < goal); epoch++) {
+    for (const document of documents) optimiser.minimise(() => model.loss(new Example(document), noDropout), 0.01);
+  }
+  expect(score()).toBeGreaterThanOrEqual(goal);
+});
+
+async function trial(params, { seed = 1, checkpoint = scratch(), report = () => {} } = {}) {
+  const small = {
+    ...SIZES,
+    corpus: "sample:4",
+    hidden: 8,
+    scorer_size: 12,
+    epochs: 2,
+    learning_rate: 0.02,
+    tau: [0.1, 0.3],
+  };
+  const { inputs, payload } = await createTask({ directory: ".", notify: () => {} }).prepare({ ...small, ...params });
+  const folder = scratch();
+  for (const { name, path } of inputs) symlinkSync(path, join(folder, name));
+  const steps = [];
+  const folders = { inputs: folder, checkpoint, output: join(folder, "output") };
+  const result = runTrial({ params: payload, seed, folders, report: (step) => report(steps.push(step)) });
+  for (const { metrics } of [result, ...steps]) delete metrics["train/tokens_per_second"];
+  return { ...result, steps };
+}
+
+describe("a trial", () => {
+  test("that is stopped after an epoch carries on to the very same numbers, which another seed does not give", async () => {
+    const params = { resolver: true, epochs: 3 };
+    const checkpoint = scratch();
+    const stop = () => {
+      throw new Error("stopped");
+    };
+    await expect(trial(params, { checkpoint, report: stop })).rejects.toThrow("stopped");
+    const unbroken = await trial(params);
+    expect(await trial(params, { checkpoint })).toEqual(unbroken);
+    expect((await trial(params, { seed: 2 })).steps[0]).not.toEqual(unbroken.steps[0]);
+  });
+
+  test("keeps its best epoch on dev, and stops when patience runs out", async () => {
+    const { steps, best_step, metrics, tau, by_tau } = await trial({ epochs: 30, patience: 1, learning_rate: 0.05 });
+    const scores = steps.map((step) => step.metrics["dev/mention_f1"]);
+    expect(best_step).toBe(scores.indexOf(Math.max(...scores)) + 1);
+    expect(steps).toHaveLength(best_step + 1);
+    expect([tau, metrics["dev/mention_f1"]]).toEqual([0.5, Math.max(...scores)]);
+    expect(by_tau.map((entry) => entry.tau)).toEqual([0.1, 0.3]);
+  });
+
+  test("of a resolver reports its best τ on dev, and where the cap bound", async () => {
+    const { metrics, by_tau } = await trial({ resolver: true, rho: 0.1, tau: [0.02, 0.2, 0.9] });
+    expect(metrics["dev/conll_f1"]).toBe(Math.max(...by_tau.map((entry) => entry.metrics["dev/conll_f1"])));
+    expect(by_tau[0].metrics["dev/capped_documents"]).toBe(generateSample(4).dev.length);
+    expect(by_tau[0].metrics["dev/candidates_per_word"]).toBeGreaterThan(1);
+    expect(by_tau[2].metrics["dev/capped_documents"]).toBe(0);
+  });
+
+  test("whose loss is not finite says so", async () => {
+    await expect(trial({ learning_rate: 1e30 })).rejects.toThrow(
+      /the loss is (NaN|Infinity) in epoch 1.*learning_rate/,
+    );
+  });
+});
+
+// Finished trials are reused by id. If this fails, raise the version in src/coreference/task.ts and record its losses.
+const FIRST_EPOCH_LOSSES = { 1: [0.985878, 0.445129, 1.01102, 0.916366, 1.23586, 1.90109, 1.811, 2.39107, 0.357428] };
+
+test("the trainer's numbers are those of its version", async () => {
+  const losses = [];
+  for (const params of Object.values(MODELS))
+    losses.push((await trial({ ...params, epochs: 1 })).metrics["train/loss"]);
+  const recorded = FIRST_EPOCH_LOSSES[launcher.version];
+  expect(losses).toEqual(recorded.map((loss) => expect.closeTo(loss, 3)));
+});
