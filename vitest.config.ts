@@ -1,5 +1,5 @@
 import { defineConfig } from "vitest/config";
-import { computeEnvironment, provideRuntime } from "./src/tensor/runtime.js";
+import { computeEnvironment, provideRuntime } from "./src/tensor/install/runtime.js";
 
 const shared = { testTimeout: 120_000, hookTimeout: 300_000 };
 // TensorFlow's environment must be set before a process starts, so these files run in processes of their own.

@@ -5,8 +5,8 @@ import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { Coordinator } from "../dist/src/coordinator/coordinator.js";
-import { checkSweep } from "../dist/src/coordinator/planning.js";
+import { checkSweep } from "../dist/src/coordinator/planning/planning.js";
+import { Coordinator } from "../dist/src/coordinator/running/coordinator.js";
 import { withStore } from "../dist/src/store/store.js";
 import { folderWith, median } from "./support.mjs";
 

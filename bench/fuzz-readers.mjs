@@ -14,8 +14,8 @@ import { readTextVectors } from "../dist/src/coreference/corpus/vectors/text.js"
 import { writeDocuments } from "../dist/src/coreference/corpus/write.js";
 import { scoreTallies, tallyDocument } from "../dist/src/coreference/metrics/score.js";
 import { InputError } from "../dist/src/support/errors.js";
+import { decodeLines } from "../dist/src/support/files/text.js";
 import { Random } from "../dist/src/support/random.js";
-import { decodeLines } from "../dist/src/support/text.js";
 import { folderWith } from "./support.mjs";
 
 const { values: flags, positionals } = parseArgs({

@@ -13,7 +13,7 @@ import { loadCorpus } from "../dist/src/coreference/corpus/load.js";
 import { readDocuments } from "../dist/src/coreference/corpus/read.js";
 import { generateSample } from "../dist/src/coreference/corpus/sample/sample.js";
 import { writeDocuments } from "../dist/src/coreference/corpus/write.js";
-import { readText } from "../dist/src/support/text.js";
+import { readText } from "../dist/src/support/files/text.js";
 import { folderWith } from "./support.mjs";
 
 const { values: flags } = parseArgs({

@@ -6,8 +6,8 @@ import { join } from "node:path";
 import { chromium } from "playwright-core";
 import { withStore } from "../dist/src/store/store.js";
 import { sha256 } from "../dist/src/support/hash.js";
-import { packageRoot } from "../dist/src/support/package.js";
-import { findProgram } from "../dist/src/support/programs.js";
+import { packageRoot } from "../dist/src/support/machine/package.js";
+import { findProgram } from "../dist/src/support/machine/programs.js";
 import { Random } from "../dist/src/support/random.js";
 import { folderWith } from "./support.mjs";
 

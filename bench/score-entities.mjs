@@ -5,7 +5,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { writeDocuments } from "../dist/src/coreference/corpus/write.js";
-import { packageRoot } from "../dist/src/support/package.js";
+import { packageRoot } from "../dist/src/support/machine/package.js";
 import { Random } from "../dist/src/support/random.js";
 import { folderWith } from "./support.mjs";
 

@@ -5,8 +5,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { parseArgs } from "node:util";
-import { cachePath } from "../dist/src/support/cache.js";
-import { installFromCondaForge } from "../dist/src/support/conda.js";
+import { cachePath } from "../dist/src/support/machine/cache.js";
+import { installFromCondaForge } from "../dist/src/support/machine/conda.js";
 import { median } from "./support.mjs";
 import { oneThread, prepareFolder } from "./training/support.mjs";
 

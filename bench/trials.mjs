@@ -2,7 +2,7 @@
 // Usage: node bench/trials.mjs [start] [memory] [long] [corpus] [workers] [backends]
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { runProgram } from "../dist/src/support/programs.js";
+import { runProgram } from "../dist/src/support/machine/programs.js";
 import { median } from "./support.mjs";
 import { oneThread, prepareFolder } from "./training/support.mjs";
 

@@ -4,8 +4,8 @@ import type { SweepResults } from "./store/records.js";
 import type { SweepStatus } from "./store/status.js";
 import { withStore } from "./store/store.js";
 
-export { type MissingTrial, planSweep, type SweepPlan } from "./coordinator/dry-run.js";
 export type { RunOptions } from "./coordinator/options.js";
+export { type MissingTrial, planSweep, type SweepPlan } from "./coordinator/planning/dry-run.js";
 export { type RunSummary, runSweep } from "./coordinator/run.js";
 export { readExport } from "./store/export.js";
 export type { SweepRecord, SweepResults, TrialRecord, TrialState } from "./store/records.js";

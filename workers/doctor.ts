@@ -3,11 +3,11 @@ import { existsSync, mkdtempSync, rmSync, statfsSync, writeFileSync } from "node
 import { totalmem } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { explainDiskError } from "../src/queue/folder.js";
-import { cachePath } from "../src/support/cache.js";
 import { InputError, messageOf } from "../src/support/errors.js";
-import { packageVersion } from "../src/support/package.js";
+import { cachePath } from "../src/support/machine/cache.js";
+import { packageVersion } from "../src/support/machine/package.js";
 import { taskNames } from "../src/task/registry.js";
-import { describeRuntime } from "../src/tensor/runtime.js";
+import { describeRuntime } from "../src/tensor/install/runtime.js";
 import { usableCores } from "./environment.js";
 import { listGpus } from "./gpus.js";
 

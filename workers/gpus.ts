@@ -1,6 +1,6 @@
 // Finds the machine's cards and leases them by UUID, which, unlike an index, is the same in every container.
 import { InputError, messageOf } from "../src/support/errors.js";
-import { findProgram, runProgram } from "../src/support/programs.js";
+import { findProgram, runProgram } from "../src/support/machine/programs.js";
 import type { DeviceChoice } from "../src/task/task.js";
 
 export interface Gpu {

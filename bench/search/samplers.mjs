@@ -6,8 +6,8 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { createSearch } from "../../dist/src/search/create.js";
-import { cachePath } from "../../dist/src/support/cache.js";
-import { installFromCondaForge } from "../../dist/src/support/conda.js";
+import { cachePath } from "../../dist/src/support/machine/cache.js";
+import { installFromCondaForge } from "../../dist/src/support/machine/conda.js";
 import { specOf } from "./support.mjs";
 
 export function ourRegret(method, { parameters, value, least }, { seed, trials, workers }) {

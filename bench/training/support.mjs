@@ -1,7 +1,7 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { createTask } from "../../dist/src/coreference/task.js";
-import { computeEnvironment, provideRuntime } from "../../dist/src/tensor/runtime.js";
+import { computeEnvironment, provideRuntime } from "../../dist/src/tensor/install/runtime.js";
 import { folderWith } from "../support.mjs";
 
 export const oneThread = { ...process.env, ...computeEnvironment(await provideRuntime(console.warn), 1) };

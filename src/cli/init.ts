@@ -2,7 +2,7 @@ import { constants, copyFileSync, existsSync, mkdirSync, readdirSync, statSync }
 import { dirname, join } from "node:path";
 import type { Command } from "commander";
 import { InputError, messageOf } from "../support/errors.js";
-import { packageRoot } from "../support/package.js";
+import { packageRoot } from "../support/machine/package.js";
 import { notify } from "./options.js";
 
 export function registerInit(program: Command): void {

@@ -2,7 +2,7 @@
 // Each command's file imports what it needs inside its action, so that start-up loads nothing heavy.
 import { Command, CommanderError } from "commander";
 import { InputError } from "../support/errors.js";
-import { packageVersion } from "../support/package.js";
+import { packageVersion } from "../support/machine/package.js";
 
 const COMMANDS: Record<string, () => Promise<(program: Command) => void>> = {
   run: async () => (await import("./run.js")).registerRun,

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import type { SweepPlan } from "../coordinator/dry-run.js";
 import { alignColumns, formatCounts, formatDuration, formatTrial, oneLine, plural } from "../coordinator/format.js";
 import type { RunOptions } from "../coordinator/options.js";
+import type { SweepPlan } from "../coordinator/planning/dry-run.js";
 import type { RunSummary } from "../coordinator/run.js";
 import { deviceOption, dirOption, notify, redisOption, trialsPerGpuOption, wholeNumber } from "./options.js";
 
@@ -19,8 +19,8 @@ function formatEstimate({ seconds, workers }: SweepPlan): string {
 }
 
 async function dryRun(file: string, options: RunOptions): Promise<void> {
-  const { planSweep } = await import("../coordinator/dry-run.js");
-  const { formatOrigins } = await import("../coordinator/planning.js");
+  const { planSweep } = await import("../coordinator/planning/dry-run.js");
+  const { formatOrigins } = await import("../coordinator/planning/planning.js");
   const plan = await planSweep(file, { ...options, notify });
   const lines = plan.missing.map((trial) => {
     return `${trial.id}  ${formatTrial(trial, plan.varying[trial.experiment])}${trial.scoreOnly ? " (scoring only)" : ""}`;
@@ -56,7 +56,7 @@ async function run(file: string, options: RunOptions): Promise<void> {
   // Node undoes what `nohup` does, so a run that does not print to the terminal is made to outlive it here.
   process.on("SIGHUP", process.stderr.isTTY ? interrupt : () => {});
   const { runSweep } = await import("../coordinator/run.js");
-  const { createProgress } = await import("../coordinator/progress.js");
+  const { createProgress } = await import("./progress.js");
   const progress = createProgress(process.stderr);
   const hooks = { signal: interruption.signal, notify: progress.notify, onStatus: progress.show };
   const summary = await runSweep(file, { ...options, ...hooks }).finally(progress.close);

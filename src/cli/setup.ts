@@ -6,7 +6,7 @@ export function registerSetup(program: Command): void {
     .command("setup")
     .description("install native TensorFlow and the CPU kernels for the built-in task, if they are missing")
     .action(async () => {
-      const { provideRuntime } = await import("../tensor/runtime.js");
+      const { provideRuntime } = await import("../tensor/install/runtime.js");
       const { backend, detail } = await provideRuntime(notify);
       if (backend === "tensorflow") console.log(`Native TensorFlow is ready: ${detail}`);
       else process.exitCode = 1;

@@ -5,7 +5,7 @@ import type { Run } from "../store/runs.js";
 import { type Store, withStore } from "../store/store.js";
 import { InputError } from "../support/errors.js";
 import { type Collector, collecting } from "./collect.js";
-import { Dispatcher } from "./dispatcher.js";
+import { Dispatcher } from "./running/dispatcher.js";
 
 const PATIENCE_MS = 30_000;
 

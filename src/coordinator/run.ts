@@ -2,10 +2,10 @@
 import { openQueue } from "../queue/open.js";
 import type { FailedTrial, TrialCounts } from "../store/status.js";
 import { type Store, withStore } from "../store/store.js";
-import { Coordinator, type Ending } from "./coordinator.js";
 import { DEFAULT_DIR, localWorkers, type RunOptions } from "./options.js";
-import type { Plan } from "./plan.js";
-import { type CheckedSweep, checkSweep, countOrigins, type OriginCounts } from "./planning.js";
+import type { Plan } from "./planning/plan.js";
+import { type CheckedSweep, checkSweep, countOrigins, type OriginCounts } from "./planning/planning.js";
+import { Coordinator, type Ending } from "./running/coordinator.js";
 
 export interface RunSummary {
   sweep: string;

@@ -1,9 +1,9 @@
 // Reads a corpus and its vectors once, and writes the files that its trials share.
 import { existsSync, statSync } from "node:fs";
 import { basename } from "node:path";
-import { cachePath } from "../support/cache.js";
-import { resolveUserPath, writeFileAtomically } from "../support/files.js";
+import { resolveUserPath, writeFileAtomically } from "../support/files/paths.js";
 import { sha256, sha256OfFile } from "../support/hash.js";
+import { cachePath } from "../support/machine/cache.js";
 import type { DataSource, InputFile, TaskContext } from "../task/task.js";
 import { SafetensorsFile } from "../tensor/safetensors.js";
 import { type Corpus, type Document, SPLITS } from "./corpus/document.js";

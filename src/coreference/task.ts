@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { InputError } from "../support/errors.js";
-import { resolveUserPath } from "../support/files.js";
-import { packageRoot } from "../support/package.js";
+import { resolveUserPath } from "../support/files/paths.js";
+import { packageRoot } from "../support/machine/package.js";
 import {
   type Launcher,
   type LaunchRequest,
@@ -12,7 +12,7 @@ import {
   type Task,
   type TaskContext,
 } from "../task/task.js";
-import { computeEnvironment, provideRuntime } from "../tensor/runtime.js";
+import { computeEnvironment, provideRuntime } from "../tensor/install/runtime.js";
 import { checkCorpus } from "./corpus/load.js";
 import { checkVectors } from "./corpus/vectors.js";
 import { checkMetric, defaultMetric } from "./metric-names.js";

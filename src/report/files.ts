@@ -5,7 +5,7 @@ import { z } from "zod";
 import { writeExport } from "../store/export.js";
 import type { SweepResults } from "../store/records.js";
 import { InputError, messageOf } from "../support/errors.js";
-import { writeFileAtomically } from "../support/files.js";
+import { writeFileAtomically } from "../support/files/paths.js";
 import { buildReport } from "./build.js";
 import type { Report } from "./content.js";
 import { renderPng, renderSvg } from "./figures/render.js";

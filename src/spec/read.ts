@@ -1,6 +1,6 @@
 // A sweep file as an editor left it, read into a tree.
 import { InputError } from "../support/errors.js";
-import { readText } from "../support/text.js";
+import { readText } from "../support/files/text.js";
 import { type Node, toJson } from "./tree.js";
 import { parseYaml } from "./yaml.js";
 

@@ -1,5 +1,5 @@
 // What a token means. W&B reads its files as YAML 1.1, where `no` is false and `1_000` a number, and adds `1e-3`.
-import { resolveUserPath } from "../support/files.js";
+import { resolveUserPath } from "../support/files/paths.js";
 import type { ScalarNode } from "./tree.js";
 
 const INTEGER = /^[-+]?\d+(_\d+)*$/;

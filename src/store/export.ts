@@ -1,7 +1,7 @@
 // The JSON export: an array with one trial a line. Its first entry also has `export`, the format and the sweep.
 import type { z } from "zod";
 import { InputError, messageOf } from "../support/errors.js";
-import { readText } from "../support/text.js";
+import { readText } from "../support/files/text.js";
 import { sweepSchema, trialSchema } from "./export-schema.js";
 import type { SweepRecord, SweepResults, TrialRecord } from "./records.js";
 

@@ -1,7 +1,7 @@
 // Adam (Kingma and Ba, 2015) with gradient clipping, on all weights as one vector: a dozen ops whatever the model.
-import { compiled } from "./compiled.js";
+import { compiled } from "./backends/cpu/compiled.js";
+import { inStepMemory } from "./backends/cpu/step-memory.js";
 import type { Parameters } from "./parameters.js";
-import { inStepMemory } from "./step-memory.js";
 import { floats, type Tensor, tf, valuesOf } from "./tf.js";
 
 const [BETA1, BETA2, EPSILON] = [0.9, 0.999, 1e-8];

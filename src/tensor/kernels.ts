@@ -1,6 +1,6 @@
 // Matrix primitives without gradients: a compiled kernel, a TensorFlow op, or a stand-in where WASM lacks one.
-import { compiled, type MixtureEntries, onHost } from "./compiled.js";
-import { attribute, nativeOp } from "./native.js";
+import { compiled, type MixtureEntries, onHost } from "./backends/cpu/compiled.js";
+import { attribute, nativeOp } from "./backends/tensorflow/native.js";
 import { columnsOf, floats, integers, isNative, type Tensor, tf, valuesOf } from "./tf.js";
 
 export function product(a: Tensor, b: Tensor, transposeA = false, transposeB = false): Tensor {

@@ -1,7 +1,7 @@
 // LSTMs over many sequences at once. Gates are in the order input, forget, cell, output.
-import { compiled } from "./compiled.js";
-import { compiledLstm, compiledLstmStep } from "./compiled-lstm.js";
-import { fusedLstm, fusedLstmStep } from "./fused-lstm.js";
+import { compiled } from "./backends/cpu/compiled.js";
+import { compiledLstm, compiledLstmStep } from "./backends/cpu/compiled-lstm.js";
+import { fusedLstm, fusedLstmStep } from "./backends/tensorflow/fused-lstm.js";
 import { dense, rows } from "./ops.js";
 import { Packing } from "./packing.js";
 import { columnsOf, floats, isNative, type Tensor, tf } from "./tf.js";

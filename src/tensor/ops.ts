@@ -1,5 +1,6 @@
 // Differentiable ops on matrices. TensorFlow.js's own gradients for these are slow, or missing on WASM.
-import { compiled, type Kernels, onHost } from "./compiled.js";
+import { compiled, type Kernels, onHost } from "./backends/cpu/compiled.js";
+import { allocate, inStepMemory } from "./backends/cpu/step-memory.js";
 import {
   maxOfRuns,
   product,
@@ -10,7 +11,6 @@ import {
   takeRows,
   throughRelu,
 } from "./kernels.js";
-import { allocate, inStepMemory } from "./step-memory.js";
 import { columnsOf, floats, type Tensor, tf, valuesOf } from "./tf.js";
 
 interface Forward {

@@ -7,7 +7,7 @@ import { overSteps } from "../report/figures/points.js";
 import { renderSvg } from "../report/figures/render.js";
 import { reportPage } from "../report/files.js";
 import { type Store, withStore } from "../store/store.js";
-import { packageRoot } from "../support/package.js";
+import { packageRoot } from "../support/machine/package.js";
 import type { Overview } from "./api.js";
 import { PAGE } from "./page.js";
 import { STYLE } from "./style.js";

@@ -1,10 +1,10 @@
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
+import { createProgress } from "../../src/cli/progress.js";
 import { formatDuration } from "../../src/coordinator/format.js";
-import { identify } from "../../src/coordinator/identity.js";
-import { PathAliases } from "../../src/coordinator/path-aliases.js";
-import { createProgress } from "../../src/coordinator/progress.js";
+import { identify } from "../../src/coordinator/planning/identity.js";
+import { PathAliases } from "../../src/coordinator/planning/path-aliases.js";
 import { readResults, readStatus, runSweep } from "../../src/index.js";
 import { scratch } from "../support/cli.js";
 

@@ -2,9 +2,9 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { Coordinator } from "../../src/coordinator/coordinator.js";
-import { fitToTask } from "../../src/coordinator/experiments.js";
-import { checkSweep } from "../../src/coordinator/planning.js";
+import { fitToTask } from "../../src/coordinator/planning/experiments.js";
+import { checkSweep } from "../../src/coordinator/planning/planning.js";
+import { Coordinator } from "../../src/coordinator/running/coordinator.js";
 import { openQueue } from "../../src/queue/open.js";
 import { ParameterError } from "../../src/task/task.js";
 import { storeAt } from "../store/samples.js";

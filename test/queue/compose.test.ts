@@ -3,7 +3,7 @@ import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { packageRoot } from "../../src/support/package.js";
+import { packageRoot } from "../../src/support/machine/package.js";
 import { scratch, startSweep, sweep } from "../support/cli.js";
 import { freePort, provideProgram } from "../support/redis-server.mjs";
 import { fakeCards, until } from "./harness.js";

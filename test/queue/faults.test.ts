@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { packageRoot } from "../../src/support/package.js";
-import { runProgram } from "../../src/support/programs.js";
+import { packageRoot } from "../../src/support/machine/package.js";
+import { runProgram } from "../../src/support/machine/programs.js";
 
 test("a short fault run stores every trial once, as a run without faults does", { timeout: 300_000 }, async () => {
   const args = ["bench/fleet/faults.mjs", "--trials", "24", "--kills", "9", "--json"];

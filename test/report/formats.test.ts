@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { renderPng } from "../../src/report/figures/render.js";
 import { reportFiles, writeReport } from "../../src/report/files.js";
 import { escapeLatex } from "../../src/report/formats/latex-text.js";
-import { runProgram } from "../../src/support/programs.js";
+import { runProgram } from "../../src/support/machine/programs.js";
 import { scratch } from "../support/cli.js";
 import { optionalProgram, useChromium } from "../support/programs.js";
 import { resultsOf, trial } from "./samples.js";

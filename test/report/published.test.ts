@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { buildReport } from "../../src/report/build.js";
 import { reportFiles } from "../../src/report/files.js";
 import { readExport } from "../../src/store/export.js";
-import { packageRoot } from "../../src/support/package.js";
+import { packageRoot } from "../../src/support/machine/package.js";
 import { rowsOf } from "./samples.js";
 
 const published = (corpus, name) => join(packageRoot, `reports/soft-target-${corpus}`, name);

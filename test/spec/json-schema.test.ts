@@ -5,7 +5,7 @@ import { parse } from "yaml";
 import { z } from "zod";
 import { sweepJsonSchema } from "../../src/spec/json-schema.js";
 import { loadSpec } from "../../src/spec/load.js";
-import { packageRoot } from "../../src/support/package.js";
+import { packageRoot } from "../../src/support/machine/package.js";
 
 const read = (...path: string[]) => readFileSync(join(packageRoot, ...path), "utf8");
 const published = JSON.parse(read("sweep.schema.json"));

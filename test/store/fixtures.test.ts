@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { readExport } from "../../src/store/export.js";
 import { MIGRATIONS } from "../../src/store/migrations.js";
-import { packageRoot } from "../../src/support/package.js";
+import { packageRoot } from "../../src/support/machine/package.js";
 import { scratch } from "../support/cli.js";
 import { storeAt } from "./samples.js";
 

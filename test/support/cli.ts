@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { onTestFinished } from "vitest";
-import { packageRoot } from "../../src/support/package.js";
+import { packageRoot } from "../../src/support/machine/package.js";
 
 export const MAIN = join(packageRoot, "dist/src/cli/main.js");
 

@@ -1,6 +1,6 @@
 import { type Browser, chromium } from "playwright-core";
 import { afterAll, onTestFinished } from "vitest";
-import { findProgram } from "../../src/support/programs.js";
+import { findProgram } from "../../src/support/machine/programs.js";
 
 /** The path of a program that some tests need, or undefined (with a message) where it is absent. */
 export function optionalProgram(...names: string[]) {

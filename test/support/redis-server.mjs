@@ -6,9 +6,9 @@ import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Redis } from "ioredis";
-import { cachePath, withLock } from "../../dist/src/support/cache.js";
-import { installFromCondaForge } from "../../dist/src/support/conda.js";
-import { findProgram } from "../../dist/src/support/programs.js";
+import { cachePath, withLock } from "../../dist/src/support/machine/cache.js";
+import { installFromCondaForge } from "../../dist/src/support/machine/conda.js";
+import { findProgram } from "../../dist/src/support/machine/programs.js";
 
 /** The path of a program that is on the PATH, or else installed into the cache from conda-forge. */
 export async function provideProgram(name, packages = [name]) {

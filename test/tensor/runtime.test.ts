@@ -1,8 +1,8 @@
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { findConda } from "../../src/support/conda.js";
-import { describeRuntime } from "../../src/tensor/runtime.js";
+import { findConda } from "../../src/support/machine/conda.js";
+import { describeRuntime } from "../../src/tensor/install/runtime.js";
 import { scratch, sweep } from "../support/cli.js";
 
 const packaged = (await describeRuntime()).detail.includes("its own libtensorflow");

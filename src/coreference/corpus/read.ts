@@ -1,5 +1,5 @@
 import { formatLocation, InputError } from "../../support/errors.js";
-import { NotTextError, readLines } from "../../support/text.js";
+import { NotTextError, readLines } from "../../support/files/text.js";
 import { countWords, type Document } from "./document.js";
 import { listFiles } from "./files.js";
 import type { ReadContext, ReadOptions, SourceDocument } from "./formats/draft.js";

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { InputError } from "../../support/errors.js";
-import { resolveUserPath } from "../../support/files.js";
+import { resolveUserPath } from "../../support/files/paths.js";
 import { suggestion } from "../../support/suggest.js";
 import { isFolder } from "./files.js";
 import { GLOVE, provideGlove } from "./vectors/glove.js";

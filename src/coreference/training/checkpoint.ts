@@ -1,7 +1,7 @@
 // All that a trial needs to carry on after an epoch. Each epoch's random draws follow from the seed and its number.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { writeFileAtomically } from "../../support/files.js";
+import { writeFileAtomically } from "../../support/files/paths.js";
 import type { Step } from "../../task/protocol.js";
 import type { AdamState } from "../../tensor/adam.js";
 import { encodeSafetensors, type NamedArrays, prefixed, SafetensorsFile } from "../../tensor/safetensors.js";

@@ -1,7 +1,7 @@
 // A trained model on disk: one safetensors file that holds all that prediction needs.
 import { join } from "node:path";
 import { InputError } from "../../support/errors.js";
-import { writeFileAtomically } from "../../support/files.js";
+import { writeFileAtomically } from "../../support/files/paths.js";
 import type { Params } from "../../task/task.js";
 import { encodeSafetensors, type NamedArray, prefixed, SafetensorsFile } from "../../tensor/safetensors.js";
 import type { Lexicon } from "../models/input/lexicon.js";

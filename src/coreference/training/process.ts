@@ -1,11 +1,11 @@
 // The entry of a built-in trial's process. Its one argument is the launch request, as JSON.
 import { writeSync } from "node:fs";
 import { InputError } from "../../support/errors.js";
-import { packageVersion } from "../../support/package.js";
+import { packageVersion } from "../../support/machine/package.js";
 import type { Notice } from "../../task/protocol.js";
 import type { LaunchRequest, Metrics, Params } from "../../task/task.js";
-import { compiledFor } from "../../tensor/compiled.js";
-import { nativeVersion, usesGpu } from "../../tensor/native.js";
+import { compiledFor } from "../../tensor/backends/cpu/compiled.js";
+import { nativeVersion, usesGpu } from "../../tensor/backends/tensorflow/native.js";
 import { tf } from "../../tensor/tf.js";
 import { Divergence } from "./train.js";
 import { runTrial } from "./trial.js";

@@ -5,7 +5,7 @@ import type { TakeLease } from "../../../workers/gpus.js";
 
 export const takeFileLease: TakeLease = async (name, lost) => {
   const [{ cachePath }, { default: lockfile }] = await Promise.all([
-    import("../../support/cache.js"),
+    import("../../support/machine/cache.js"),
     import("proper-lockfile"),
   ]);
   const path = cachePath("gpus", name);

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Claim, Interruption, Progress } from "../../../workers/claim.js";
 import { emptyFolder, type TrialFolders } from "../../../workers/folders.js";
-import { cachePath } from "../../support/cache.js";
+import { cachePath } from "../../support/machine/cache.js";
 import type { Step } from "../../task/protocol.js";
 import type { InputFile } from "../../task/task.js";
 import type { TrialEvent, TrialJob, TrialOutcome } from "../queue.js";

@@ -3,7 +3,7 @@ import { chmodSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, stat
 import { join } from "node:path";
 import { TrialFailure } from "../../../workers/claim.js";
 import { hasContent } from "../../../workers/workspace.js";
-import { cachePath } from "../../support/cache.js";
+import { cachePath } from "../../support/machine/cache.js";
 import type { InputFile } from "../../task/task.js";
 import { download, megabytes } from "./blobs.js";
 import type { Connection } from "./connection.js";

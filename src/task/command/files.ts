@@ -3,7 +3,7 @@ import { closeSync, lstatSync, openSync, readSync, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, posix, relative, resolve } from "node:path";
 import { globSync, isDynamicPattern } from "tinyglobby";
 import { InputError, type Location } from "../../support/errors.js";
-import { resolveUserPath } from "../../support/files.js";
+import { resolveUserPath } from "../../support/files/paths.js";
 import { isFile } from "./imports.js";
 
 /** What running a program, or the sweep itself, leaves in a folder. It would change the trial's id at every run. */

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Json } from "../../support/json.js";
-import { findProgram } from "../../support/programs.js";
+import { findProgram } from "../../support/machine/programs.js";
 import type { Home, Launch, Launcher, LaunchRequest, Params } from "../task.js";
 import { ARGUMENT_FORMS, macroName } from "./macros.js";
 

@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { readDocuments, readForPrediction } from "../../../src/coreference/corpus/read.js";
-import { packageRoot } from "../../../src/support/package.js";
-import { runProgram } from "../../../src/support/programs.js";
-import { MAX_FILE_BYTES, readLines, readText } from "../../../src/support/text.js";
+import { MAX_FILE_BYTES, readLines, readText } from "../../../src/support/files/text.js";
+import { packageRoot } from "../../../src/support/machine/package.js";
+import { runProgram } from "../../../src/support/machine/programs.js";
 import { scratch } from "../../support/cli.js";
 import { conll, read, sentences } from "./support.js";
 

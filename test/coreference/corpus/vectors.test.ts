@@ -6,7 +6,7 @@ import { afterEach, expect, test, vi } from "vitest";
 import { parseWinkVectors, provideGlove } from "../../../src/coreference/corpus/vectors/glove.js";
 import { writePackedVectors } from "../../../src/coreference/corpus/vectors/packed.js";
 import { checkVectors, loadVectors } from "../../../src/coreference/corpus/vectors.js";
-import { cachePath } from "../../../src/support/cache.js";
+import { cachePath } from "../../../src/support/machine/cache.js";
 import { scratch } from "../../support/cli.js";
 
 const CLEAN =

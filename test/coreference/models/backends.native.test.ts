@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { findProgram, runProgram } from "../../../src/support/programs.js";
-import { buildKernels, instructionSets } from "../../../src/tensor/build-kernels.js";
-import { compiled } from "../../../src/tensor/compiled.js";
+import { findProgram, runProgram } from "../../../src/support/machine/programs.js";
+import { compiled } from "../../../src/tensor/backends/cpu/compiled.js";
+import { buildKernels, instructionSets } from "../../../src/tensor/install/build-kernels.js";
 import { isNative } from "../../../src/tensor/tf.js";
 import { expectClose } from "../../tensor/gradient-check.js";
 

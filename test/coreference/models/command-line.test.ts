@@ -5,7 +5,7 @@ import { generateSample } from "../../../src/coreference/corpus/sample/sample.js
 import { writeDocuments } from "../../../src/coreference/corpus/write.js";
 import { withStore } from "../../../src/store/store.js";
 import { Random } from "../../../src/support/random.js";
-import { provideRuntime } from "../../../src/tensor/runtime.js";
+import { provideRuntime } from "../../../src/tensor/install/runtime.js";
 import { encodeSafetensors } from "../../../src/tensor/safetensors.js";
 import { scratch, startSweep, sweep } from "../../support/cli.js";
 import { startRedis } from "../../support/redis.js";

@@ -3,7 +3,7 @@ import { buildModel } from "../../../dist/src/coreference/models/build-model.js"
 import { Example } from "../../../dist/src/coreference/models/input/example.js";
 import { resolveSettings } from "../../../dist/src/coreference/settings.js";
 import { Random } from "../../../dist/src/support/random.js";
-import { compiledFor } from "../../../dist/src/tensor/compiled.js";
+import { compiledFor } from "../../../dist/src/tensor/backends/cpu/compiled.js";
 import { DropoutMasks } from "../../../dist/src/tensor/dropout.js";
 import { tf } from "../../../dist/src/tensor/tf.js";
 import { DOCUMENT, INPUTS, MODELS, SIZES } from "./tiny.mjs";

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { InputError, messageOf } from "../../../support/errors.js";
-import { writeFileAtomically } from "../../../support/files.js";
+import { writeFileAtomically } from "../../../support/files/paths.js";
 import { sha256 } from "../../../support/hash.js";
 import { SPLITS } from "../document.js";
 import type { CatalogueEntry } from "./catalogue.js";

@@ -1,8 +1,8 @@
 // Where a corpus of the catalogue comes from: SWEEP_CORPORA, else the cache, else a download.
 import { join } from "node:path";
-import { cachePath, withLock } from "../../../support/cache.js";
 import { InputError } from "../../../support/errors.js";
-import { resolveUserPath } from "../../../support/files.js";
+import { resolveUserPath } from "../../../support/files/paths.js";
+import { cachePath, withLock } from "../../../support/machine/cache.js";
 import { isFolder } from "../files.js";
 import { CATALOGUE, type CorpusName } from "./catalogue.js";
 import { downloadCorpus } from "./download.js";

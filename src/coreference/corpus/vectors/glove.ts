@@ -1,10 +1,10 @@
 // GloVe's 100-dimensional vectors, from the npm package that holds them as one 307 MB JSON file.
 import { createReadStream, existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { cachePath, withLock } from "../../../support/cache.js";
 import { InputError, messageOf } from "../../../support/errors.js";
 import { sha256OfFile } from "../../../support/hash.js";
-import { runProgram } from "../../../support/programs.js";
+import { cachePath, withLock } from "../../../support/machine/cache.js";
+import { runProgram } from "../../../support/machine/programs.js";
 import { PACKED_VERSION, type VectorRow, writePackedVectors } from "./packed.js";
 
 export const GLOVE = {

@@ -1,6 +1,6 @@
 // GloVe, word2vec and fastText text files: a word and its values on each line, with or without a "rows columns" header.
 import { formatLocation, InputError, type Location } from "../../../support/errors.js";
-import { streamLines } from "../../../support/text-stream.js";
+import { streamLines } from "../../../support/files/text-stream.js";
 import { excerpt } from "../formats/brackets.js";
 
 export interface VectorTable {

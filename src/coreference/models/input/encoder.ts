@@ -1,9 +1,10 @@
 // The encoder that all models share: word inputs and a BiLSTM over each sentence (Eq. 4 and 10).
+
+import { allocate } from "../../../tensor/backends/cpu/step-memory.js";
 import type { Dropout } from "../../../tensor/dropout.js";
 import { type LstmWeights, lstm } from "../../../tensor/lstm.js";
 import { rows } from "../../../tensor/ops.js";
 import { type Parameter, type Parameters, uniform } from "../../../tensor/parameters.js";
-import { allocate } from "../../../tensor/step-memory.js";
 import { floats, type Tensor, tf } from "../../../tensor/tf.js";
 import type { Settings } from "../../settings.js";
 import { CharacterCnn } from "./characters.js";

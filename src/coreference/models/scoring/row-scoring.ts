@@ -1,8 +1,8 @@
 // Scores a block of spans or pairs whose first layer is a sum of a few rows, and goes back from their gradient.
-// There are two ways with one result: TensorFlow's ops, and kernels/scoring.h.
-import { compiled, type Kernels, onHost, type ScoringCall } from "../../../tensor/compiled.js";
+// There are two ways with one result: TensorFlow's ops, and kernels/cpu/scoring.h.
+import { compiled, type Kernels, onHost, type ScoringCall } from "../../../tensor/backends/cpu/compiled.js";
+import { usesGpu } from "../../../tensor/backends/tensorflow/native.js";
 import { product, type SparseMatrix, scatterRows, takeRows } from "../../../tensor/kernels.js";
-import { usesGpu } from "../../../tensor/native.js";
 import { floats, type Tensor, tf, valuesOf } from "../../../tensor/tf.js";
 import type { GradientSample } from "./gradient-sample.js";
 import type { ScoringHead } from "./scoring-head.js";

@@ -1,10 +1,10 @@
 // What the store keeps of a sweep file. Runs of different experiments add up, so the record covers the earlier ones too.
 import { basename, isAbsolute, relative, resolve, sep } from "node:path";
-import { sweepSettings } from "../spec/schema.js";
-import type { LoadOptions, SweepSpec } from "../spec/spec.js";
-import type { ExperimentRecord, SweepRecord } from "../store/records.js";
-import type { Store } from "../store/store.js";
-import { packageVersion } from "../support/package.js";
+import { sweepSettings } from "../../spec/schema.js";
+import type { LoadOptions, SweepSpec } from "../../spec/spec.js";
+import type { ExperimentRecord, SweepRecord } from "../../store/records.js";
+import type { Store } from "../../store/store.js";
+import { packageVersion } from "../../support/machine/package.js";
 import type { PathAliases } from "./path-aliases.js";
 
 function portablePath(file: string): string {

@@ -1,12 +1,12 @@
 // What a run tells its user as it goes.
-import type { WorkerInfo } from "../queue/queue.js";
-import type { Store } from "../store/store.js";
-import type { TrialStanding } from "../store/trials.js";
-import { taskName } from "../task/registry.js";
-import { formatDuration, formatNumber, formatTrial, oneLine, plural } from "./format.js";
-import type { RunOptions } from "./options.js";
-import type { Entry, Plan } from "./plan.js";
-import { type CheckedSweep, countOrigins, formatOrigins, unplannedTrials } from "./planning.js";
+import type { WorkerInfo } from "../../queue/queue.js";
+import type { Store } from "../../store/store.js";
+import type { TrialStanding } from "../../store/trials.js";
+import { taskName } from "../../task/registry.js";
+import { formatDuration, formatNumber, formatTrial, oneLine, plural } from "../format.js";
+import type { RunOptions } from "../options.js";
+import type { Entry, Plan } from "../planning/plan.js";
+import { type CheckedSweep, countOrigins, formatOrigins, unplannedTrials } from "../planning/planning.js";
 
 const STATUS_MS = 500;
 

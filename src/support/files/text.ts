@@ -2,7 +2,7 @@
 import { isUtf8 } from "node:buffer";
 import { readFileSync, statSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
-import { InputError, messageOf } from "./errors.js";
+import { InputError, messageOf } from "../errors.js";
 
 const MEBIBYTE = 2 ** 20;
 export const MAX_FILE_BYTES: number = 256 * MEBIBYTE;

@@ -1,19 +1,19 @@
 // One run of a sweep, from its first plan until every search is over. Events go into the store, whoever's trial they
 // are of, and the plan follows the store: so it makes no difference which coordinator an event reaches.
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
-import type { TrialQueue, WorkerInfo } from "../queue/queue.js";
-import { Bell, unlessAborted } from "../queue/waiting.js";
-import type { Store } from "../store/store.js";
-import { taskName } from "../task/registry.js";
+import type { TrialQueue, WorkerInfo } from "../../queue/queue.js";
+import { Bell, unlessAborted } from "../../queue/waiting.js";
+import type { Store } from "../../store/store.js";
+import { taskName } from "../../task/registry.js";
+import { plural } from "../format.js";
+import type { RunOptions } from "../options.js";
+import type { Plan } from "../planning/plan.js";
+import { type CheckedSweep, firstPlan, unplannedTrials } from "../planning/planning.js";
+import { sweepRecord } from "../planning/sweep-record.js";
 import { Dispatcher } from "./dispatcher.js";
-import { plural } from "./format.js";
 import { clearCheckpoints, clearRedis } from "./leftovers.js";
 import { Narrator } from "./narrator.js";
-import type { RunOptions } from "./options.js";
 import { Overtime } from "./overtime.js";
-import type { Plan } from "./plan.js";
-import { type CheckedSweep, firstPlan, unplannedTrials } from "./planning.js";
-import { sweepRecord } from "./sweep-record.js";
 
 /** How soon a cancel, or a result that another coordinator stored, is noticed. */
 const POLL_MS = 200;

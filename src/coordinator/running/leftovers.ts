@@ -2,8 +2,8 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { TrialQueue } from "../queue/queue.js";
-import type { Plan } from "./plan.js";
+import type { TrialQueue } from "../../queue/queue.js";
+import type { Plan } from "../planning/plan.js";
 
 const PATIENCE_MS = 5000;
 

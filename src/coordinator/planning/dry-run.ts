@@ -1,9 +1,9 @@
 // `sweep run --dry-run`: what a run would reuse and what it would train. It changes nothing and needs no Redis.
-import { type Store, withStore } from "../store/store.js";
-import { secondsLeft } from "../store/time-left.js";
-import type { Params } from "../task/task.js";
-import { trainedBy } from "./jobs.js";
-import { DEFAULT_DIR, localWorkers, type RunOptions } from "./options.js";
+import { type Store, withStore } from "../../store/store.js";
+import { secondsLeft } from "../../store/time-left.js";
+import type { Params } from "../../task/task.js";
+import { DEFAULT_DIR, localWorkers, type RunOptions } from "../options.js";
+import { trainedBy } from "../running/jobs.js";
 import type { Plan } from "./plan.js";
 import { checkSweep, countOrigins, firstPlan, type OriginCounts, unplannedTrials } from "./planning.js";
 

@@ -4,7 +4,7 @@ import { createReadStream } from "node:fs";
 import { open } from "node:fs/promises";
 import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
-import { InputError } from "./errors.js";
+import { InputError } from "../errors.js";
 import { detectEncoding, isGzip, normalise, notText, unreadable } from "./text.js";
 
 const MAX_LINE_CHARACTERS = 2 ** 20;

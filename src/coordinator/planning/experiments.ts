@@ -1,8 +1,8 @@
 // Fits a sweep file's experiments to its task, and checks them before anything is fetched or trained.
-import { probeConfigurations } from "../search/space.js";
-import type { Experiment, SweepSpec } from "../spec/spec.js";
-import { InputError } from "../support/errors.js";
-import { type Metric, ParameterError, type Params, type PreparedTrial, type Task } from "../task/task.js";
+import { probeConfigurations } from "../../search/space.js";
+import type { Experiment, SweepSpec } from "../../spec/spec.js";
+import { InputError } from "../../support/errors.js";
+import { type Metric, ParameterError, type Params, type PreparedTrial, type Task } from "../../task/task.js";
 
 /** The list of a parameter such as `tau` is one value. A list of lists stays a choice among them. */
 function withListsAsValues(experiment: Experiment, task: Task): Experiment {

@@ -1,9 +1,9 @@
 // The compiled kernels of kernels/, where this process trains on one CPU thread and has them (see runtime.ts).
 import { createRequire } from "node:module";
+import { type Tensor, valuesOf } from "../../tf.js";
+import { usesGpu } from "../tensorflow/native.js";
 import { registerHostOps } from "./host-ops.js";
-import { usesGpu } from "./native.js";
 import { allocate } from "./step-memory.js";
-import { type Tensor, valuesOf } from "./tf.js";
 
 export interface HostMatrix {
   values: Float32Array;

@@ -1,13 +1,13 @@
 // From a sweep file to its first plan. A real run and a dry run share this.
-import { probeConfigurations } from "../search/space.js";
-import { loadSpec } from "../spec/load.js";
-import type { SweepSpec } from "../spec/spec.js";
-import type { Store } from "../store/store.js";
-import { openTask } from "../task/registry.js";
-import type { Task } from "../task/task.js";
+import { probeConfigurations } from "../../search/space.js";
+import { loadSpec } from "../../spec/load.js";
+import type { SweepSpec } from "../../spec/spec.js";
+import type { Store } from "../../store/store.js";
+import { openTask } from "../../task/registry.js";
+import type { Task } from "../../task/task.js";
+import { varyingKeys } from "../format.js";
+import { type RunOptions, refuseConflicts, refuseUnfitSearches } from "../options.js";
 import { fitToTask } from "./experiments.js";
-import { varyingKeys } from "./format.js";
-import { type RunOptions, refuseConflicts, refuseUnfitSearches } from "./options.js";
 import { PathAliases } from "./path-aliases.js";
 import { type Origin, Plan } from "./plan.js";
 import { type ResumedSearch, resumeSearch } from "./resume.js";

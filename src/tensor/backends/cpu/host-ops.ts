@@ -1,9 +1,9 @@
 // Keeps a tensor beside the compiled kernels through the TensorFlow.js ops that only move, add or multiply its values.
 // Each of these would otherwise copy it into TensorFlow, and the next kernel would copy it back.
 import type { NamedAttrMap, NamedTensorInfoMap } from "@tensorflow/tfjs";
+import { floats, type Tensor, tf } from "../../tf.js";
 import type { HostMatrix, Kernels } from "./compiled.js";
 import { allocate } from "./step-memory.js";
-import { floats, type Tensor, tf } from "./tf.js";
 
 /** Gives nothing for a case that it leaves to TensorFlow. */
 type HostOp = (inputs: HostMatrix[], attributes: NamedAttrMap) => Tensor | Tensor[] | undefined;

@@ -1,8 +1,8 @@
 // A trial's id is a hash of all that decides its numbers. Stored results are found by it, so the recipe never changes.
 import { hash } from "node:crypto";
-import { sha256 } from "../support/hash.js";
-import { canonicalJson } from "../support/json.js";
-import type { InputFile, Metric, PreparedTrial, Task } from "../task/task.js";
+import { sha256 } from "../../support/hash.js";
+import { canonicalJson } from "../../support/json.js";
+import type { InputFile, Metric, PreparedTrial, Task } from "../../task/task.js";
 
 export interface Identity {
   id: string;

@@ -1,6 +1,14 @@
 // Shows a run's progress: on a terminal as a block that is redrawn under the messages, elsewhere as plain lines.
+
+import {
+  alignColumns,
+  formatCounts,
+  formatDuration,
+  formatStep,
+  formatTimeLeft,
+  formatTrial,
+} from "../coordinator/format.js";
 import type { SweepStatus } from "../store/status.js";
-import { alignColumns, formatCounts, formatDuration, formatStep, formatTimeLeft, formatTrial } from "./format.js";
 
 const PLAIN_EVERY_MS = 15_000;
 const MOST_TRIALS_SHOWN = 16;

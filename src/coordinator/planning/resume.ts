@@ -1,12 +1,12 @@
 // Starts an experiment's search where the sweep's last run left it, unless an edit has made its decisions stale.
-import { createSearch } from "../search/create.js";
-import type { Search } from "../search/search.js";
-import { probeConfigurations } from "../search/space.js";
-import type { Experiment, SweepSpec } from "../spec/spec.js";
-import type { ExperimentRecord } from "../store/records.js";
-import type { Store } from "../store/store.js";
-import { canonicalJson } from "../support/json.js";
-import type { Params, Task } from "../task/task.js";
+import { createSearch } from "../../search/create.js";
+import type { Search } from "../../search/search.js";
+import { probeConfigurations } from "../../search/space.js";
+import type { Experiment, SweepSpec } from "../../spec/spec.js";
+import type { ExperimentRecord } from "../../store/records.js";
+import type { Store } from "../../store/store.js";
+import { canonicalJson } from "../../support/json.js";
+import type { Params, Task } from "../../task/task.js";
 import { prepare } from "./experiments.js";
 import { shortHash } from "./identity.js";
 import type { PathAliases } from "./path-aliases.js";

@@ -1,11 +1,11 @@
 // The native LSTM: TensorFlow's BlockLSTMV2 forwards, and a hand-written pass backwards. BlockLSTMGradV2 forms the
 // weights' gradient anew at every step, and takes twice as long as one product over all steps.
-import { product, sumOfRows } from "./kernels.js";
-import type { LstmState, LstmWeights } from "./lstm.js";
+import { product, sumOfRows } from "../../kernels.js";
+import type { LstmState, LstmWeights } from "../../lstm.js";
+import { customOp } from "../../ops.js";
+import type { Packing } from "../../packing.js";
+import { columnsOf, type Tensor, tf } from "../../tf.js";
 import { attribute, type Handle, inSession, type Session } from "./native.js";
-import { customOp } from "./ops.js";
-import type { Packing } from "./packing.js";
-import { columnsOf, type Tensor, tf } from "./tf.js";
 
 /** What BlockLSTMV2 gives, each [steps, lanes, hidden]. */
 type Trace<T> = [inputGate: T, c: T, forget: T, outputGate: T, candidate: T, tanhC: T, h: T];

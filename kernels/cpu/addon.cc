@@ -1,5 +1,5 @@
 // The fused loops of training on one CPU thread, as a Node addon. Each has a twin in TensorFlow ops, which GPUs and
-// machines without a compiler run, and which the tests compare it with. src/tensor/compiled.ts has their signatures.
+// machines without a compiler run, and which the tests compare it with. src/tensor/backends/cpu/compiled.ts has their signatures.
 #include <string>
 
 #include "adam.h"

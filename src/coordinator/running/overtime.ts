@@ -1,7 +1,7 @@
 // The time after a run's own plan is done. Its local workers finish the trials that they are running for other runs,
 // since leaving at once would have that work repeated.
-import type { TrialQueue } from "../queue/queue.js";
-import type { Store } from "../store/store.js";
+import type { TrialQueue } from "../../queue/queue.js";
+import type { Store } from "../../store/store.js";
 
 /** The outcome of a trial that has ended is waited for this long. After that it stays in Redis for its owner. */
 const STORED_WITHIN_MS = 30_000;

@@ -1,11 +1,11 @@
 // Keeps a queue in line with a plan: each wanted trial is in exactly one queue, and no trial that nobody wants runs on.
 // A trial is put in a queue by its owner alone, and passes to another run only when that owner has gone.
-import type { TrialJob, TrialQueue } from "../queue/queue.js";
-import type { Store } from "../store/store.js";
-import type { TrialStanding } from "../store/trials.js";
-import { plural } from "./format.js";
+import type { TrialJob, TrialQueue } from "../../queue/queue.js";
+import type { Store } from "../../store/store.js";
+import type { TrialStanding } from "../../store/trials.js";
+import { plural } from "../format.js";
+import type { Plan, PlannedTrial } from "../planning/plan.js";
 import { hasScoring, jobFor } from "./jobs.js";
-import type { Plan, PlannedTrial } from "./plan.js";
 
 /** Trials that are enqueued between two looks at the results, so that a huge grid starts at once. */
 const BATCH = 1000;

@@ -2,10 +2,10 @@
 import { existsSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { cachePath, withLock } from "../support/cache.js";
-import { sha256 } from "../support/hash.js";
-import { packageRoot } from "../support/package.js";
-import { runProgram } from "../support/programs.js";
+import { sha256 } from "../../support/hash.js";
+import { cachePath, withLock } from "../../support/machine/cache.js";
+import { packageRoot } from "../../support/machine/package.js";
+import { runProgram } from "../../support/machine/programs.js";
 import { processorFlags } from "./processor.js";
 
 /** Best first, by their names in /proc/cpuinfo. */
@@ -18,7 +18,7 @@ const INSTRUCTION_SETS = {
 export type InstructionSet = keyof typeof INSTRUCTION_SETS;
 
 const FLAGS = ["-std=c++17", "-O3", "-fno-math-errno", "-ffp-contract=fast", "-shared", "-fPIC", "-DNAPI_VERSION=8"];
-const SOURCES = join(packageRoot, "kernels");
+const SOURCES = join(packageRoot, "kernels", "cpu");
 
 export function instructionSets(): InstructionSet[] {
   const flags = processorFlags();

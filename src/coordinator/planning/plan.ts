@@ -1,9 +1,9 @@
 // Turns the searches' proposals into trials, and tells the searches what the store knows of each, old or new.
 // It touches no queue, and writes only in `save`, which a dry run leaves out.
-import type { Proposal, Verdict } from "../search/search.js";
-import type { Member } from "../store/sweeps.js";
-import { isFinished, type NewTrial, type TrialStanding } from "../store/trials.js";
-import type { PreparedTrial } from "../task/task.js";
+import type { Proposal, Verdict } from "../../search/search.js";
+import type { Member } from "../../store/sweeps.js";
+import { isFinished, type NewTrial, type TrialStanding } from "../../store/trials.js";
+import type { PreparedTrial } from "../../task/task.js";
 import { metricOf, prepare } from "./experiments.js";
 import { identify } from "./identity.js";
 import type { PlanContext, ResumedSearch } from "./resume.js";

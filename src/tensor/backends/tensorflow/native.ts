@@ -1,5 +1,5 @@
 // Calls TensorFlow's own ops through the binding, for those that TensorFlow.js lacks or wraps slowly.
-import { isNative, type Tensor, tf } from "./tf.js";
+import { isNative, type Tensor, tf } from "../../tf.js";
 
 /** A tensor inside the binding. */
 export type Handle = number;

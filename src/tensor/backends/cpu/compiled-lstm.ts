@@ -1,9 +1,10 @@
-// The LSTM in the compiled kernels: kernels/lstm.h.
+// The LSTM in the compiled kernels: kernels/cpu/lstm.h.
+
+import type { LstmStep, LstmWeights, Sequences } from "../../lstm.js";
+import { customOp } from "../../ops.js";
+import { floats, type Tensor } from "../../tf.js";
 import { type Kernels, onHost } from "./compiled.js";
-import type { LstmStep, LstmWeights, Sequences } from "./lstm.js";
-import { customOp } from "./ops.js";
 import { allocate } from "./step-memory.js";
-import { floats, type Tensor } from "./tf.js";
 
 export function compiledLstm(kernels: Kernels, sequences: Sequences, directions: LstmWeights[]): Tensor {
   const { input, start, constantColumns } = sequences;

@@ -1,13 +1,13 @@
 // The job for a planned trial. Where the same training is already done, the job carries that model and only scores it.
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join, resolve, sep } from "node:path";
-import type { TrialJob } from "../queue/queue.js";
-import type { SweepSpec } from "../spec/spec.js";
-import type { Store } from "../store/store.js";
-import { sha256OfFile } from "../support/hash.js";
-import { TRAINED_FOLDER } from "../task/protocol.js";
-import type { InputFile } from "../task/task.js";
-import type { PlannedTrial } from "./plan.js";
+import type { TrialJob } from "../../queue/queue.js";
+import type { SweepSpec } from "../../spec/spec.js";
+import type { Store } from "../../store/store.js";
+import { sha256OfFile } from "../../support/hash.js";
+import { TRAINED_FOLDER } from "../../task/protocol.js";
+import type { InputFile } from "../../task/task.js";
+import type { PlannedTrial } from "../planning/plan.js";
 
 export function hasScoring({ prepared }: PlannedTrial): boolean {
   return Object.keys(prepared.scoring).length > 0;

@@ -2,10 +2,10 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import { cachePath, withLock } from "../support/cache.js";
-import { findConda } from "../support/conda.js";
-import { InputError, messageOf } from "../support/errors.js";
-import { runProgram } from "../support/programs.js";
+import { InputError, messageOf } from "../../support/errors.js";
+import { cachePath, withLock } from "../../support/machine/cache.js";
+import { findConda } from "../../support/machine/conda.js";
+import { runProgram } from "../../support/machine/programs.js";
 import {
   BINDING_FILE,
   buildBinding,
