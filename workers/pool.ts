@@ -1,12 +1,12 @@
 // The worker loop: each slot leases a card if there are any, takes a trial, runs it, and starts over.
 import { hostname } from "node:os";
-import { Bell } from "../src/queue/waiting.js";
+import type { Claim, Interruption, TrialSource } from "../src/queue/claim.js";
+import { Bell } from "../src/support/waiting.js";
 import type { DeviceChoice } from "../src/task/task.js";
-import { TrialRun } from "./attempts.js";
-import type { Claim, Interruption, TrialSource } from "./claim.js";
 import { inheritedEnvironment, usableCores } from "./environment.js";
 import { type Gpu, type GpuLease, leaseGpu, type TakeLease } from "./gpus.js";
-import { Supervisor } from "./supervisor.js";
+import { TrialRun } from "./trial/attempts.js";
+import { Supervisor } from "./trial/supervisor.js";
 
 /** New trials ring the bell. This is for what does not: a freed card, or a dead worker's trial. */
 const LOOK_AGAIN_MS = 1000;

@@ -19,7 +19,7 @@ const COMMANDS: Record<string, () => Promise<(program: Command) => void>> = {
   predict: async () => (await import("./predict.js")).registerPredict,
   init: async () => (await import("./init.js")).registerInit,
   setup: async () => (await import("./setup.js")).registerSetup,
-  doctor: async () => (await import("./doctor.js")).registerDoctor,
+  doctor: async () => (await import("./doctor/command.js")).registerDoctor,
 };
 
 const program = new Command("sweep")

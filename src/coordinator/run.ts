@@ -1,7 +1,8 @@
 // `sweep run`: checks the file, opens the store and the queue, coordinates, and closes both however it ends.
-import { openQueue } from "../queue/open.js";
+
 import type { FailedTrial, TrialCounts } from "../store/status.js";
 import { type Store, withStore } from "../store/store.js";
+import { openQueue } from "./open-queue.js";
 import { DEFAULT_DIR, localWorkers, type RunOptions } from "./options.js";
 import type { Plan } from "./planning/plan.js";
 import { type CheckedSweep, checkSweep, countOrigins, type OriginCounts } from "./planning/planning.js";

@@ -2,10 +2,10 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { openQueue } from "../../src/coordinator/open-queue.js";
 import { fitToTask } from "../../src/coordinator/planning/experiments.js";
 import { checkSweep } from "../../src/coordinator/planning/planning.js";
 import { Coordinator } from "../../src/coordinator/running/coordinator.js";
-import { openQueue } from "../../src/queue/open.js";
 import { ParameterError } from "../../src/task/task.js";
 import { storeAt } from "../store/samples.js";
 import { scratch } from "../support/cli.js";

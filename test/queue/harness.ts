@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { chmodSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, vi } from "vitest";
-import { openQueue } from "../../src/queue/open.js";
+import { openQueue } from "../../src/coordinator/open-queue.js";
 import type { QueueOptions, TrialEvent, TrialJob } from "../../src/queue/queue.js";
 import { openTask } from "../../src/task/registry.js";
 import { scratch, startSweep } from "../support/cli.js";

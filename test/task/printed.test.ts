@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { PrintedReader } from "../../workers/printed.js";
-import { bestResult } from "../../workers/verdict.js";
+import { PrintedReader } from "../../workers/trial/printed.js";
+import { bestResult } from "../../workers/trial/verdict.js";
 
 function read(...chunks: string[]) {
   const seen = { steps: [], notices: [], log: "" };

@@ -2,8 +2,8 @@
 // are of, and the plan follows the store: so it makes no difference which coordinator an event reaches.
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import type { TrialQueue, WorkerInfo } from "../../queue/queue.js";
-import { Bell, unlessAborted } from "../../queue/waiting.js";
 import type { Store } from "../../store/store.js";
+import { Bell, unlessAborted } from "../../support/waiting.js";
 import { taskName } from "../../task/registry.js";
 import { plural } from "../format.js";
 import type { RunOptions } from "../options.js";

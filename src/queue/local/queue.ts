@@ -1,11 +1,10 @@
 // The queue for one machine. It lives in the coordinator's memory and feeds workers in the same process.
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
-import type { Claim, Interruption, TrialSource } from "../../../workers/claim.js";
-import { TrialFolders } from "../../../workers/folders.js";
 import type { Gpu } from "../../../workers/gpus.js";
 import { WorkerPool } from "../../../workers/pool.js";
 import { taskName } from "../../task/registry.js";
+import type { Claim, Interruption, TrialSource } from "../claim.js";
 import { explainDiskError, SweepFolder } from "../folder.js";
 import {
   type QueueOptions,
@@ -15,6 +14,7 @@ import {
   type TrialQueue,
   type WorkerInfo,
 } from "../queue.js";
+import { TrialFolders } from "../trial-folders.js";
 import { LocalClaim } from "./claim.js";
 import { takeFileLease } from "./leases.js";
 

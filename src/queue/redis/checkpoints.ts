@@ -1,6 +1,6 @@
 // Saves a running trial's checkpoint after each step, in the background. Training never waits for Redis: when saving
 // falls behind, or the budget is spent, only the latest checkpoint is saved.
-import { Bell } from "../waiting.js";
+import { Bell } from "../../support/waiting.js";
 import { Snapshot } from "./blobs.js";
 
 /** A program that prints a step and then saves has usually begun to by now. */

@@ -2,13 +2,13 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Claim, Interruption, Progress } from "../../../workers/claim.js";
-import { emptyFolder, type TrialFolders } from "../../../workers/folders.js";
 import { cachePath } from "../../support/machine/cache.js";
+import { atMost } from "../../support/waiting.js";
 import type { Step } from "../../task/protocol.js";
 import type { InputFile } from "../../task/task.js";
+import type { Claim, Interruption, Progress } from "../claim.js";
 import type { TrialEvent, TrialJob, TrialOutcome } from "../queue.js";
-import { atMost } from "../waiting.js";
+import { emptyFolder, type TrialFolders } from "../trial-folders.js";
 import { download, megabytes, Snapshot } from "./blobs.js";
 import { CheckpointSaver } from "./checkpoints.js";
 import type { Connection } from "./connection.js";

@@ -1,5 +1,6 @@
 // The coordinator's side of the BullMQ queue.
 import type { Gpu } from "../../../workers/gpus.js";
+import { atMost } from "../../support/waiting.js";
 import { taskNames } from "../../task/registry.js";
 import { explainDiskError, SweepFolder } from "../folder.js";
 import {
@@ -10,7 +11,6 @@ import {
   type TrialQueue,
   type WorkerInfo,
 } from "../queue.js";
-import { atMost } from "../waiting.js";
 import { Connection } from "./connection.js";
 import { HOLDING, STOP, TIDY } from "./coordinator-scripts.js";
 import type { Script } from "./lua.js";

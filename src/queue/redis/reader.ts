@@ -1,7 +1,7 @@
 // Brings a database's events from Redis to its coordinator. They lie in a stream, where a worker adds an outcome in the
 // same fenced step that ends its trial, and stay there until they have been handled.
 import { existsSync, rmSync } from "node:fs";
-import { TrialFailure } from "../../../workers/claim.js";
+import { TrialFailure } from "../claim.js";
 import type { SweepFolder } from "../folder.js";
 import type { TrialEvent } from "../queue.js";
 import { download } from "./blobs.js";

@@ -1,8 +1,8 @@
 // Takes jobs from the BullMQ queues that a worker can serve, each queue in turn.
 import { join } from "node:path";
 import { createRedisBackend, type Job, Worker } from "bullmq";
-import type { Claim, Interruption } from "../../../workers/claim.js";
-import { TrialFolders } from "../../../workers/folders.js";
+import type { Claim, Interruption } from "../claim.js";
+import { TrialFolders } from "../trial-folders.js";
 import { RedisClaim } from "./claim.js";
 import type { Connection } from "./connection.js";
 import { InputCache } from "./input-cache.js";

@@ -1,12 +1,12 @@
 // A pool of slots fed from Redis: all of `sweep worker`, and the workers that `sweep run --redis` keeps in its process.
 import { mkdirSync } from "node:fs";
 import { hostname } from "node:os";
-import type { Claim, TrialSource } from "../../../workers/claim.js";
 import { type PoolOptions, WorkerPool } from "../../../workers/pool.js";
 import { InputError } from "../../support/errors.js";
 import { cachePath } from "../../support/machine/cache.js";
+import { atMost, Bell } from "../../support/waiting.js";
+import type { Claim, TrialSource } from "../claim.js";
 import { explainDiskError } from "../folder.js";
-import { atMost, Bell } from "../waiting.js";
 import { RedisClaim } from "./claim.js";
 import type { Connection } from "./connection.js";
 import { WORKERS } from "./names.js";

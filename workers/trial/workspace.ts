@@ -1,10 +1,10 @@
 // The folder that a trial starts in.
 import { existsSync, mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve, sep } from "node:path";
-import { digestOf } from "../src/task/digests.js";
-import type { Home, InputFile } from "../src/task/task.js";
-import { type Claim, TrialFailure } from "./claim.js";
-import { emptyFolder } from "./folders.js";
+import { type Claim, TrialFailure } from "../../src/queue/claim.js";
+import { emptyFolder } from "../../src/queue/trial-folders.js";
+import { digestOf } from "../../src/task/digests.js";
+import type { Home, InputFile } from "../../src/task/task.js";
 
 /** Larger inputs are linked. Smaller ones are copied, since interpreters look for modules beside a script's real path. */
 const LARGEST_COPY = 4 * 2 ** 20;

@@ -1,6 +1,6 @@
 // Sorts what a trial prints on standard output into steps, notices and log, as src/task/protocol.ts lays down.
-import type { Notice, Step } from "../src/task/protocol.js";
-import type { Metrics } from "../src/task/task.js";
+import type { Notice, Step } from "../../src/task/protocol.js";
+import type { Metrics } from "../../src/task/task.js";
 
 /** Text that runs longer than this without a line end is no step. */
 const LONGEST_LINE = 64 * 2 ** 20;

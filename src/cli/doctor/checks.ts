@@ -2,14 +2,14 @@
 import { existsSync, mkdtempSync, rmSync, statfsSync, writeFileSync } from "node:fs";
 import { totalmem } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { explainDiskError } from "../src/queue/folder.js";
-import { InputError, messageOf } from "../src/support/errors.js";
-import { cachePath } from "../src/support/machine/cache.js";
-import { packageVersion } from "../src/support/machine/package.js";
-import { taskNames } from "../src/task/registry.js";
-import { describeRuntime } from "../src/tensor/install/runtime.js";
-import { usableCores } from "./environment.js";
-import { listGpus } from "./gpus.js";
+import { usableCores } from "../../../workers/environment.js";
+import { listGpus } from "../../../workers/gpus.js";
+import { explainDiskError } from "../../queue/folder.js";
+import { InputError, messageOf } from "../../support/errors.js";
+import { cachePath } from "../../support/machine/cache.js";
+import { packageVersion } from "../../support/machine/package.js";
+import { taskNames } from "../../task/registry.js";
+import { describeRuntime } from "../../tensor/install/runtime.js";
 
 const LITTLE_SPACE = 2 ** 30;
 
@@ -54,7 +54,7 @@ function writable(folder: string, otherwise: string): Finding {
 }
 
 async function database(dir: string): Promise<Finding> {
-  const { withStore } = await import("../src/store/store.js");
+  const { withStore } = await import("../../store/store.js");
   return withStore(dir, { readOnly: true }, (store) => {
     const soundness = store.database.sql<string>("PRAGMA quick_check(1)").pluck().get();
     if (soundness !== "ok") throw new Error(`it is damaged (${soundness}). Restore it from a copy, or move it away.`);
@@ -83,9 +83,9 @@ async function gpus(): Promise<Finding> {
 
 async function fleet(url: string | undefined): Promise<Check[]> {
   if (!url) return [{ name: "redis", ...ok("none given (--redis or REDIS_URL), so trials run on this machine") }];
-  const { Connection } = await import("../src/queue/redis/connection.js");
-  const { heartbeats } = await import("../src/queue/redis/presence.js");
-  const { describeRedis } = await import("../src/queue/redis/url.js");
+  const { Connection } = await import("../../queue/redis/connection.js");
+  const { heartbeats } = await import("../../queue/redis/presence.js");
+  const { describeRedis } = await import("../../queue/redis/url.js");
   const redis = await Connection.open(url, () => {});
   const workers = await heartbeats(redis).finally(() => redis.close());
   const { version, budget, risks } = redis.server;

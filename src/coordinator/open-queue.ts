@@ -1,13 +1,13 @@
 import { chooseGpus } from "../../workers/gpus.js";
-import type { QueueOptions, TrialQueue } from "./queue.js";
+import type { QueueOptions, TrialQueue } from "../queue/queue.js";
 
 /** The BullMQ queue when there is a Redis URL, and the local one otherwise. Neither loads the other's libraries. */
 export async function openQueue(options: QueueOptions): Promise<TrialQueue> {
   const gpus = options.localWorkers > 0 ? await chooseGpus(options.device, options.notify) : [];
   if (options.redis) {
-    const { RedisQueue } = await import("./redis/queue.js");
+    const { RedisQueue } = await import("../queue/redis/queue.js");
     return RedisQueue.open(options.redis, options, gpus);
   }
-  const { LocalQueue } = await import("./local/queue.js");
+  const { LocalQueue } = await import("../queue/local/queue.js");
   return new LocalQueue(options, gpus);
 }

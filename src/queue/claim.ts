@@ -1,7 +1,8 @@
 // What a worker needs of a queue. The local and the BullMQ queue each provide it, and so drive the same worker code.
-import type { TrialJob, TrialOutcome } from "../src/queue/queue.js";
-import type { Step } from "../src/task/protocol.js";
-import type { InputFile } from "../src/task/task.js";
+
+import type { Step } from "../task/protocol.js";
+import type { InputFile } from "../task/task.js";
+import type { TrialJob, TrialOutcome } from "./queue.js";
 
 /** What earlier attempts at a trial, on any worker, came to. */
 export interface Progress {

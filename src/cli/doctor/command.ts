@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { alignColumns } from "../coordinator/format.js";
-import { dirOption, redisOption } from "./options.js";
+import { alignColumns } from "../../coordinator/format.js";
+import { dirOption, redisOption } from "../options.js";
 
 export function registerDoctor(program: Command): void {
   program
@@ -10,7 +10,7 @@ export function registerDoctor(program: Command): void {
     .addOption(redisOption())
     .addOption(dirOption())
     .action(async (options: { dir: string; redis?: string; json?: boolean }) => {
-      const { examine } = await import("../../workers/doctor.js");
+      const { examine } = await import("./checks.js");
       const checks = await examine(options);
       const ok = checks.every(({ status }) => status !== "error");
       const table = alignColumns(checks.map(({ status, name, detail }) => [status, name, detail]));

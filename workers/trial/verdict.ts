@@ -1,9 +1,10 @@
 // What an attempt came to: its result, or why it has none and whether another attempt could help.
-import { suggestion } from "../src/support/suggest.js";
-import type { Step, TrialResult } from "../src/task/protocol.js";
-import type { Metric } from "../src/task/task.js";
+
+import { TrialFailure } from "../../src/queue/claim.js";
+import { suggestion } from "../../src/support/suggest.js";
+import type { Step, TrialResult } from "../../src/task/protocol.js";
+import type { Metric } from "../../src/task/task.js";
 import type { Ending } from "./child.js";
-import { TrialFailure } from "./claim.js";
 
 /** The best step by `metric` (the earliest of equals), or the last step without one. `steps` are in rising order. */
 export function bestResult(steps: Step[], metric: Metric | undefined, sawPythonDict: boolean): TrialResult {
