@@ -1,4 +1,5 @@
 // Finds the machine's cards and leases them by UUID, which, unlike an index, is the same in every container.
+import type { TakeLease } from "../src/queue/claim.js";
 import { InputError, messageOf } from "../src/support/errors.js";
 import { findProgram, runProgram } from "../src/support/machine/programs.js";
 import type { DeviceChoice } from "../src/task/task.js";
@@ -8,9 +9,6 @@ export interface Gpu {
   uuid: string;
   name: string;
 }
-
-/** Takes the named lease unless another holds it, and keeps it alive. Gives the function that releases it. */
-export type TakeLease = (name: string, lost: () => void) => Promise<(() => Promise<void>) | undefined>;
 
 export interface GpuLease {
   gpu: Gpu;

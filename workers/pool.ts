@@ -1,44 +1,31 @@
 // The worker loop: each slot leases a card if there are any, takes a trial, runs it, and starts over.
 import { hostname } from "node:os";
-import type { Claim, Interruption, TrialSource } from "../src/queue/claim.js";
+import type { Claim, Interruption, Pool, PoolHost, Slot, TrialSource } from "../src/queue/claim.js";
 import { Bell } from "../src/support/waiting.js";
 import type { DeviceChoice } from "../src/task/task.js";
 import { inheritedEnvironment, usableCores } from "./environment.js";
-import { type Gpu, type GpuLease, leaseGpu, type TakeLease } from "./gpus.js";
+import { type Gpu, type GpuLease, leaseGpu } from "./gpus.js";
 import { TrialRun } from "./trial/attempts.js";
 import { Supervisor } from "./trial/supervisor.js";
 
 /** New trials ring the bell. This is for what does not: a freed card, or a dead worker's trial. */
 const LOOK_AGAIN_MS = 1000;
 
-export interface PoolOptions {
+export interface PoolOptions extends PoolHost {
   slots: number;
   device: DeviceChoice;
   gpus: Gpu[];
   trialsPerGpu: number;
-  takeLease: TakeLease;
   /** By default, the machine's cores divided among its slots. */
   threads?: number;
-  /** Whether the pool runs in the coordinator's process. */
-  atHome: boolean;
   /** Kept from trials. */
   redis?: string;
-  /** Removed when the worker ends, however it does. */
-  scratch: string;
   notify(message: string): void;
   /** Tells of each trial as it ends. */
   narrate?(message: string): void;
-  /** The worker itself cannot go on, as on a full disk. Its trial has been given back. */
-  fail(error: unknown): void;
 }
 
-export interface Slot {
-  name: string;
-  device: string;
-  claim?: Claim;
-}
-
-export class WorkerPool {
+export class WorkerPool implements Pool {
   readonly slots: Slot[];
   private readonly bell = new Bell();
   private readonly cores = usableCores();
@@ -63,14 +50,12 @@ export class WorkerPool {
     this.loops = this.slots.map((slot) => this.serve(slot, source).catch(this.options.fail));
   }
 
-  /** Starts no further trial. Gives those that are still running. */
   windDown(): Claim[] {
     this.leaving = true;
     this.bell.ring();
     return this.slots.flatMap(({ claim }) => (claim && !claim.control.signal.aborted ? [claim] : []));
   }
 
-  /** Kills the running trials and gives them back. */
   async leave(): Promise<void> {
     for (const claim of this.windDown()) claim.control.abort("leaving" satisfies Interruption);
     await Promise.all(this.loops);

@@ -46,3 +46,36 @@ export interface TrialSource {
   /** The trials that may run at once on this machine, counting other processes' where the queue knows of them. */
   slotsOnMachine(): number;
 }
+
+/** Takes the named lease unless another holds it, and keeps it alive. Gives the function that releases it. */
+export type TakeLease = (name: string, lost: () => void) => Promise<(() => Promise<void>) | undefined>;
+
+export interface Slot {
+  name: string;
+  device: string;
+  claim?: Claim;
+}
+
+/** The workers that a queue feeds in its own process. */
+export interface Pool {
+  readonly slots: Slot[];
+  start(source: TrialSource): void;
+  /** Starts no further trial. Gives those that are still running. */
+  windDown(): Claim[];
+  /** Kills the running trials and gives them back. */
+  leave(): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** What a queue gives the workers that it feeds. */
+export interface PoolHost {
+  takeLease: TakeLease;
+  /** Whether the pool runs in the coordinator's process. */
+  atHome: boolean;
+  /** Removed when the worker ends, however it does. */
+  scratch: string;
+  /** The worker itself cannot go on, as on a full disk. Its trial has been given back. */
+  fail(error: unknown): void;
+}
+
+export type OpenPool = (host: PoolHost) => Pool;

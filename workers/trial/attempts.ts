@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Claim, TrialFailure } from "../../src/queue/claim.js";
 import { isDiskTrouble } from "../../src/queue/folder.js";
+import { pathInside } from "../../src/queue/inputs.js";
 import type { TrialOutcome } from "../../src/queue/queue.js";
 import { messageOf } from "../../src/support/errors.js";
 import { unlessAborted } from "../../src/support/waiting.js";
@@ -15,7 +16,7 @@ import { runChild } from "./child.js";
 import { PrintedReader } from "./printed.js";
 import type { Supervisor } from "./supervisor.js";
 import { bestResult, explainCrash } from "./verdict.js";
-import { checkHome, layOutInputs, pathInside } from "./workspace.js";
+import { checkHome, layOutInputs } from "./workspace.js";
 
 /** A machine that shuts down signals all its processes, and the worker may hear of it just after its trial. */
 const SHUTDOWN_GRACE_MS = 300;

@@ -1,34 +1,13 @@
 // The folder that a trial starts in.
-import { existsSync, mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve, sep } from "node:path";
-import { type Claim, TrialFailure } from "../../src/queue/claim.js";
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import type { Claim } from "../../src/queue/claim.js";
+import { changedInput, hasContent, pathInside } from "../../src/queue/inputs.js";
 import { emptyFolder } from "../../src/queue/trial-folders.js";
-import { digestOf } from "../../src/task/digests.js";
 import type { Home, InputFile } from "../../src/task/task.js";
 
 /** Larger inputs are linked. Smaller ones are copied, since interpreters look for modules beside a script's real path. */
 const LARGEST_COPY = 4 * 2 ** 20;
-
-/** The path of `name` under `folder`. A name that comes through the queue may not lead out of it. */
-export function pathInside(folder: string, name: string): string {
-  const path = resolve(folder, name);
-  if (!`${path}${sep}`.startsWith(resolve(folder) + sep)) {
-    throw new TrialFailure(`the path "${name}" leads out of the trial's folder`);
-  }
-  return path;
-}
-
-/** Whether the file at `path` has the input's content. */
-export async function hasContent(path: string, input: InputFile): Promise<boolean> {
-  const stats = existsSync(path) ? statSync(path) : undefined;
-  return (
-    stats?.isFile() === true && stats.size === input.bytes && (await digestOf(path).catch(() => "")) === input.sha256
-  );
-}
-
-export function changedInput(input: InputFile): TrialFailure {
-  return new TrialFailure(`${input.path} has changed since this trial was planned. Run the sweep again to use it.`);
-}
 
 /** A result is stored under its inputs' hashes, so a trial that reads them in place must find them as they were. */
 export async function checkHome(home: Home, inputs: InputFile[]): Promise<void> {

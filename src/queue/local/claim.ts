@@ -2,11 +2,11 @@
 // the sweep folder until it ends, so that the next `sweep run` carries on from there however this one is ended.
 import { appendFileSync, existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { changedInput, hasContent } from "../../../workers/trial/workspace.js";
 import type { Step } from "../../task/protocol.js";
 import type { InputFile } from "../../task/task.js";
 import type { Claim, Progress } from "../claim.js";
 import type { SweepFolder } from "../folder.js";
+import { changedInput, hasContent } from "../inputs.js";
 import type { TrialEvent, TrialJob, TrialOutcome } from "../queue.js";
 import type { TrialFolders } from "../trial-folders.js";
 

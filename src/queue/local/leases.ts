@@ -1,7 +1,7 @@
 // GPU leases without a server: lock files, so that two sweeps on one machine do not share a card.
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
-import type { TakeLease } from "../../../workers/gpus.js";
+import type { TakeLease } from "../claim.js";
 
 export const takeFileLease: TakeLease = async (name, lost) => {
   const [{ cachePath }, { default: lockfile }] = await Promise.all([

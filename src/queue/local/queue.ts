@@ -1,10 +1,8 @@
 // The queue for one machine. It lives in the coordinator's memory and feeds workers in the same process.
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
-import type { Gpu } from "../../../workers/gpus.js";
-import { WorkerPool } from "../../../workers/pool.js";
 import { taskName } from "../../task/registry.js";
-import type { Claim, Interruption, TrialSource } from "../claim.js";
+import type { Claim, Interruption, OpenPool, Pool, TrialSource } from "../claim.js";
 import { explainDiskError, SweepFolder } from "../folder.js";
 import {
   type QueueOptions,
@@ -21,7 +19,7 @@ import { takeFileLease } from "./leases.js";
 export class LocalQueue implements TrialQueue, TrialSource {
   readonly folders: TrialFolders;
   private readonly folder: SweepFolder;
-  private readonly pool: WorkerPool;
+  private readonly pool: Pool;
   /** Every trial from `enqueue` until its outcome has been handled. */
   private readonly held = new Set<string>();
   private readonly waiting = new Map<string, TrialJob>();
@@ -37,20 +35,12 @@ export class LocalQueue implements TrialQueue, TrialSource {
 
   constructor(
     private readonly options: QueueOptions,
-    gpus: Gpu[],
+    openPool: OpenPool,
   ) {
     this.folder = new SweepFolder(options.dir);
     const scratch = this.folder.trialPath("work", `scratch-${randomUUID()}`);
     this.folders = new TrialFolders(scratch);
-    this.pool = new WorkerPool({
-      ...options,
-      scratch,
-      slots: options.localWorkers,
-      gpus,
-      takeLease: takeFileLease,
-      atHome: true,
-      fail: (error) => this.fail(error),
-    });
+    this.pool = openPool({ scratch, takeLease: takeFileLease, atHome: true, fail: (error) => this.fail(error) });
   }
 
   async enqueue(jobs: TrialJob[]): Promise<void> {

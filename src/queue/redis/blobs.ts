@@ -3,7 +3,7 @@ import { closeSync, type Dirent, fstatSync, openSync, read, readdirSync, type St
 import { mkdir, open } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
-import { pathInside } from "../../../workers/trial/workspace.js";
+import { pathInside } from "../inputs.js";
 import type { Connection } from "./connection.js";
 import type { Bundle } from "./names.js";
 

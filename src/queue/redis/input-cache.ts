@@ -1,10 +1,10 @@
 // A worker's copies of inputs, kept in its cache by their hashes.
 import { chmodSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { hasContent } from "../../../workers/trial/workspace.js";
 import { cachePath } from "../../support/machine/cache.js";
 import type { InputFile } from "../../task/task.js";
 import { TrialFailure } from "../claim.js";
+import { hasContent } from "../inputs.js";
 import { download, megabytes } from "./blobs.js";
 import type { Connection } from "./connection.js";
 

@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { hostname } from "node:os";
-import type { TakeLease } from "../../../workers/gpus.js";
+import type { TakeLease } from "../claim.js";
 import type { WorkerInfo } from "../queue.js";
 import type { Connection } from "./connection.js";
 import { GPU_LEASE } from "./names.js";

@@ -1,7 +1,7 @@
 // The coordinator's side of the BullMQ queue.
-import type { Gpu } from "../../../workers/gpus.js";
 import { atMost } from "../../support/waiting.js";
 import { taskNames } from "../../task/registry.js";
+import type { OpenPool } from "../claim.js";
 import { explainDiskError, SweepFolder } from "../folder.js";
 import {
   type QueueOptions,
@@ -38,7 +38,7 @@ export class RedisQueue implements TrialQueue {
   private constructor(
     private readonly redis: Connection,
     private readonly options: QueueOptions,
-    gpus: Gpu[],
+    openPool: OpenPool,
     tasks: string[],
   ) {
     const { databaseId: database, localWorkers: slots } = options;
@@ -47,15 +47,15 @@ export class RedisQueue implements TrialQueue {
     this.shipper = new Shipper(redis, database);
     this.reader = new EventReader(redis, this.prefix, this.folder);
     const fail = (error: unknown): void => this.fail(error);
-    if (slots > 0) this.ownWorkers = new RedisWorker(redis, { ...options, slots, gpus, tasks, database, fail });
+    if (slots > 0) this.ownWorkers = new RedisWorker(redis, { ...options, openPool, tasks, database, fail });
   }
 
-  static async open(url: string, options: QueueOptions, gpus: Gpu[]): Promise<RedisQueue> {
+  static async open(url: string, options: QueueOptions, openPool: OpenPool): Promise<RedisQueue> {
     const tasks = options.localWorkers > 0 ? await taskNames(true) : [];
     const redis = await Connection.open(url, options.notify);
     try {
       for (const risk of redis.server.risks) options.notify(`warning: ${risk}`);
-      return new RedisQueue(redis, options, gpus, tasks);
+      return new RedisQueue(redis, options, openPool, tasks);
     } catch (error) {
       redis.close();
       throw error;

@@ -1,11 +1,10 @@
 // A pool of slots fed from Redis: all of `sweep worker`, and the workers that `sweep run --redis` keeps in its process.
 import { mkdirSync } from "node:fs";
 import { hostname } from "node:os";
-import { type PoolOptions, WorkerPool } from "../../../workers/pool.js";
 import { InputError } from "../../support/errors.js";
 import { cachePath } from "../../support/machine/cache.js";
 import { atMost, Bell } from "../../support/waiting.js";
-import type { Claim, TrialSource } from "../claim.js";
+import type { Claim, OpenPool, Pool, TrialSource } from "../claim.js";
 import { explainDiskError } from "../folder.js";
 import { RedisClaim } from "./claim.js";
 import type { Connection } from "./connection.js";
@@ -16,11 +15,14 @@ import { JobSource } from "./source.js";
 const HEARTBEAT_MS = 1000;
 const LEAVE_MS = 4000;
 
-export interface RedisWorkerOptions extends Omit<PoolOptions, "takeLease" | "scratch" | "atHome"> {
+export interface RedisWorkerOptions {
+  openPool: OpenPool;
   /** As `KIND@VERSION`. */
   tasks: string[];
   /** Set for a coordinator's own workers. */
   database?: string;
+  notify(message: string): void;
+  fail(error: unknown): void;
 }
 
 /** How long a silent worker keeps its trials and cards. */
@@ -35,7 +37,7 @@ export class RedisWorker implements TrialSource {
   private readonly machine = machineId();
   private readonly scratch: string;
   private readonly source: JobSource;
-  private readonly pool: WorkerPool;
+  private readonly pool: Pool;
   private readonly bell = new Bell();
   private readonly refused = new Set<string>();
   private neighbours = 1;
@@ -52,7 +54,7 @@ export class RedisWorker implements TrialSource {
     this.source = new JobSource(redis, { ...options, lockMs: this.lockMs, scratch });
     const takeLease = redisLeases(redis, this.lockMs);
     const atHome = options.database !== undefined;
-    this.pool = new WorkerPool({ ...options, takeLease, scratch, atHome, fail: this.fail });
+    this.pool = options.openPool({ takeLease, scratch, atHome, fail: this.fail });
   }
 
   async start(): Promise<void> {
