@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { parseArgs } from "node:util";
 import { cachePath } from "../dist/src/support/machine/cache.js";
-import { installFromCondaForge } from "../dist/src/support/machine/conda.js";
+import { installFromCondaForge } from "../dist/src/support/machine/programs.js";
 import { median } from "./support.mjs";
 import { oneThread, prepareFolder } from "./training/support.mjs";
 

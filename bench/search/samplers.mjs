@@ -7,7 +7,7 @@ import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { createSearch } from "../../dist/src/search/create.js";
 import { cachePath } from "../../dist/src/support/machine/cache.js";
-import { installFromCondaForge } from "../../dist/src/support/machine/conda.js";
+import { installFromCondaForge } from "../../dist/src/support/machine/programs.js";
 import { specOf } from "./support.mjs";
 
 export function ourRegret(method, { parameters, value, least }, { seed, trials, workers }) {

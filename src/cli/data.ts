@@ -28,7 +28,7 @@ async function get(name: string): Promise<void> {
     console.log(folder);
     notify(CATALOGUE[name].credit);
   } else {
-    const { suggestion } = await import("../support/suggest.js");
+    const { suggestion } = await import("../support/errors.js");
     throw new InputError(`there is no "${name}" to fetch. ${suggestion(name, [...CORPUS_NAMES, GLOVE.name])}`);
   }
 }

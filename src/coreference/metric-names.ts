@@ -1,6 +1,6 @@
 // The names of the metrics that can pick a trial's epoch.
 
-import { suggestion } from "../support/suggest.js";
+import { suggestion } from "../support/errors.js";
 import { type Metric, ParameterError } from "../task/task.js";
 import { METRICS } from "./metrics/score.js";
 import type { Settings } from "./settings.js";

@@ -1,6 +1,6 @@
 // The built-in task's parameters: their ranges, their defaults, and which of them matter to which model.
 import { z } from "zod";
-import { suggestion } from "../support/suggest.js";
+import { suggestion } from "../support/errors.js";
 import { ParameterError, type Params } from "../task/task.js";
 
 /** A number may stand in quotes. */

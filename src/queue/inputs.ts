@@ -1,7 +1,7 @@
 // Checks on the files that a job names.
 import { existsSync, statSync } from "node:fs";
 import { resolve, sep } from "node:path";
-import { digestOf } from "../task/digests.js";
+import { digestOf } from "../support/hash.js";
 import type { InputFile } from "../task/task.js";
 import { TrialFailure } from "./claim.js";
 

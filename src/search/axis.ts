@@ -134,3 +134,10 @@ export function cellsOf(axes: Axis[], params: Params): Cell[] | undefined {
 export function sizeOf(axes: Axis[]): number {
   return axes.reduce((product, { size }) => product * size, 1);
 }
+
+/** A few configurations that between them hold every listed value and each range's ends. */
+export function probeConfigurations(space: Space): Params[] {
+  const axes = axesOf(space);
+  const count = axes.reduce((most, { probes }) => Math.max(most, probes.length), 1);
+  return Array.from({ length: count }, (_, index) => assemble(axes, ({ probes }) => probes[index % probes.length]));
+}

@@ -1,6 +1,4 @@
 import type { Json } from "../support/json.js";
-import type { Params } from "../task/task.js";
-import { assemble, axesOf } from "./axis.js";
 
 /** The most trials, seeds included, that one experiment may plan: as many as fit in Node's default heap. */
 export const MAX_TRIALS = 500_000;
@@ -23,11 +21,4 @@ export type Dimension = Choices | Distribution;
 /** The values that each parameter may take. A group's value is an object of its own parameters. */
 export interface Space {
   [name: string]: Dimension | { parameters: Space };
-}
-
-/** A few configurations that between them hold every listed value and each range's ends. */
-export function probeConfigurations(space: Space): Params[] {
-  const axes = axesOf(space);
-  const count = axes.reduce((most, { probes }) => Math.max(most, probes.length), 1);
-  return Array.from({ length: count }, (_, index) => assemble(axes, ({ probes }) => probes[index % probes.length]));
 }

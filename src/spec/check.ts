@@ -1,7 +1,7 @@
 // Checks a node against a zod schema, and words the first fault with its line and its mend.
 import { distance } from "fastest-levenshtein";
 import { z } from "zod";
-import { suggestion } from "../support/suggest.js";
+import { suggestion } from "../support/errors.js";
 import { hasDecimalComma, parseBoolean, parseLoneNumber } from "./scalars.js";
 import { child, describe, fail, type Node, nearestNode, type Path, type ScalarNode, toJson } from "./tree.js";
 

@@ -1,6 +1,5 @@
 // `--set KEY=VALUE` and `--set EXPERIMENT.KEY=VALUE`, each as a layer.
-import { InputError } from "../support/errors.js";
-import { suggestion } from "../support/suggest.js";
+import { InputError, suggestion } from "../support/errors.js";
 import { slipFor } from "./check.js";
 import { groupOf, type Layer, mapOf } from "./layers.js";
 import { type Reading, spellOut } from "./parameters.js";

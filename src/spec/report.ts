@@ -1,6 +1,6 @@
 // The `report:` key of a sweep file: which experiments make which rows and lines, and which metrics which columns.
 import { z } from "zod";
-import { suggestion } from "../support/suggest.js";
+import { suggestion } from "../support/errors.js";
 
 /** Files that every report writes, so that no table or figure may take their names. */
 const RESERVED_NAMES = ["report", "results", "manifest", "comparisons", "selection", "provenance"];

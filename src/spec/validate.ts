@@ -1,6 +1,6 @@
 // Checks the whole of a sweep file, including the profiles and experiments that this run does not use.
 import { z } from "zod";
-import { suggestion } from "../support/suggest.js";
+import { suggestion } from "../support/errors.js";
 import { check, slipFor } from "./check.js";
 import { layerOf, mapOf, readSpace } from "./layers.js";
 import type { Reading } from "./parameters.js";

@@ -1,7 +1,6 @@
 // YAML or JSON text to a tree: anchors, merge keys, duplicate keys, decimal commas and the limits on size.
 import { isAlias, isMap, isScalar, type ParsedNode, type Scalar, type YAMLMap } from "yaml";
-import { formatLocation, InputError, type Location } from "../support/errors.js";
-import { suggestion } from "../support/suggest.js";
+import { formatLocation, InputError, type Location, suggestion } from "../support/errors.js";
 import { parseBoolean, parseNumber, resolvePlain } from "./scalars.js";
 import { MAX_DEPTH, parseSyntax, refuseDecimalCommas, tooDeep } from "./syntax.js";
 import { fail, type MapNode, type Node, type ScalarNode } from "./tree.js";

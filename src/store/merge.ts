@@ -1,7 +1,7 @@
 // Merges results from elsewhere into the store. Nothing that is already here is lost or replaced by less.
 import { canonicalJson } from "../support/json.js";
 import type { ExperimentRecord, SweepResults, TrialRecord } from "./records.js";
-import type { Store } from "./store.js";
+import type { Tables } from "./tables.js";
 
 export interface MergeSummary {
   /** Distinct trials that were not here, or that were here without the result. */
@@ -11,7 +11,7 @@ export interface MergeSummary {
   conflicting: string[];
 }
 
-function mergeTrial(store: Store, trial: TrialRecord, experiment: ExperimentRecord | undefined): boolean {
+function mergeTrial(store: Tables, trial: TrialRecord, experiment: ExperimentRecord | undefined): boolean {
   const here = store.trials.standing(trial.id);
   const improves = trial.state === "completed" && here?.state !== "completed";
   if (here && !improves) return false;
@@ -27,7 +27,7 @@ function mergeTrial(store: Store, trial: TrialRecord, experiment: ExperimentReco
 }
 
 /** False if the two sides have different trials for one configuration and seed, which one table must not mix. */
-function mergeMembers(store: Store, sweep: string, experiment: string, trials: TrialRecord[]): boolean {
+function mergeMembers(store: Tables, sweep: string, experiment: string, trials: TrialRecord[]): boolean {
   const placeOf = ({ params, seed }: Pick<TrialRecord, "params" | "seed">): string => canonicalJson([params, seed]);
   const here = store.sweeps.members(sweep, experiment);
   const taken = new Map(here.map((member) => [placeOf(member), member.trial]));
@@ -41,7 +41,7 @@ function mergeMembers(store: Store, sweep: string, experiment: string, trials: T
   return true;
 }
 
-export function mergeResults(store: Store, { sweep, trials }: SweepResults): MergeSummary {
+export function mergeResults(store: Tables, { sweep, trials }: SweepResults): MergeSummary {
   const incoming = new Map(sweep.experiments.map((experiment) => [experiment.name, experiment]));
   const local = store.sweeps.find(sweep.name) ?? sweep;
   const experiments = new Map(local.experiments.map((experiment) => [experiment.name, experiment]));

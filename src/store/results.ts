@@ -1,9 +1,10 @@
 // Reads trials as the records that reports, exports and the library see.
+
 import { InputError } from "../support/errors.js";
 import type { Step, TrialResult } from "../task/protocol.js";
-import { bestStep } from "./best-step.js";
+import { bestStep } from "../task/protocol.js";
 import type { SweepResults, TrialRecord, TrialState } from "./records.js";
-import type { Store } from "./store.js";
+import type { Tables } from "./tables.js";
 
 /**
  * A trial's state as one sweep sees it, for a query that joins `members` and `trials` and binds `@runs` to
@@ -15,7 +16,7 @@ export const SHOWN_STATE = `CASE
   WHEN state = 'running' AND owner NOT IN (SELECT value FROM json_each(@runs)) THEN 'queued'
   ELSE state END`;
 
-export function currentRuns(store: Store): string {
+export function currentRuns(store: Tables): string {
   return JSON.stringify(store.runs.list().map(({ id }) => id));
 }
 
@@ -56,7 +57,7 @@ export function withoutLocations(text: string): string {
     .replace(/\b[A-Za-z]:(?:\\[^\\:'"`()\n]+)+\\/g, ".../");
 }
 
-function recordOf(store: Store, row: Row): TrialRecord {
+function recordOf(store: Tables, row: Row): TrialRecord {
   const steps = store.trials.steps(row.id);
   return {
     id: row.id,
@@ -77,7 +78,7 @@ function recordOf(store: Store, row: Row): TrialRecord {
   };
 }
 
-export function readResults(store: Store, name?: string): SweepResults {
+export function readResults(store: Tables, name?: string): SweepResults {
   const sweep = store.sweeps.get(name);
   const runs = currentRuns(store);
   const select = store.database.sql<Row>(
@@ -88,7 +89,7 @@ export function readResults(store: Store, name?: string): SweepResults {
   return { sweep, trials: rows.map((row) => recordOf(store, row)) };
 }
 
-function idOf(store: Store, prefix: string): string {
+function idOf(store: Tables, prefix: string): string {
   const start = prefix.trim().replace(/(…|\.\.\.)$/, "");
   const ids = store.database
     .sql<string>("SELECT id FROM trials WHERE id >= @start AND id < @start || char(127) ORDER BY id LIMIT 6")
@@ -106,7 +107,7 @@ function idOf(store: Store, prefix: string): string {
   return ids[0];
 }
 
-export function readTrial(store: Store, prefix: string): TrialRecord {
+export function readTrial(store: Tables, prefix: string): TrialRecord {
   const row = store.database
     .sql<Row>(
       `SELECT ${COLUMNS} FROM trials JOIN sources ON sources.id = trials.sources
@@ -115,4 +116,23 @@ export function readTrial(store: Store, prefix: string): TrialRecord {
     )
     .get({ id: idOf(store, prefix), runs: currentRuns(store) });
   return recordOf(store, row as Row);
+}
+
+/** A trial without its results: cheap enough to read every second, and enough to tell whether it has changed. */
+export interface ListedTrial {
+  id: string;
+  experiment: string;
+  /** As JSON. */
+  params: string;
+  state: TrialState;
+  revision: number;
+}
+
+export function listTrials(store: Tables, sweep: string): ListedTrial[] {
+  return store.database
+    .sql<ListedTrial>(
+      `SELECT id, members.experiment, members.params, ${SHOWN_STATE} AS state, revision
+       FROM members JOIN trials ON id = trial WHERE sweep = @sweep ORDER BY members.experiment, position`,
+    )
+    .all({ sweep, runs: currentRuns(store) });
 }

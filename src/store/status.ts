@@ -4,7 +4,7 @@ import type { Metric, Params } from "../task/task.js";
 import type { TrialState } from "./records.js";
 import { SHOWN_STATE } from "./results.js";
 import type { Run } from "./runs.js";
-import type { Store } from "./store.js";
+import type { Tables } from "./tables.js";
 import { type ExperimentLoad, secondsLeft } from "./time-left.js";
 
 export type TrialCounts = Record<TrialState | "total", number>;
@@ -56,7 +56,7 @@ function noTrials(): TrialCounts {
   return { total: 0, queued: 0, running: 0, completed: 0, pruned: 0, failed: 0, cancelled: 0 };
 }
 
-function countTrials(store: Store, scope: Scope, experiment: string): { trials: TrialCounts; load: ExperimentLoad } {
+function countTrials(store: Tables, scope: Scope, experiment: string): { trials: TrialCounts; load: ExperimentLoad } {
   const groups = store.database
     .sql<{ shown: TrialState; count: number; timed: number; seconds: number }>(
       `SELECT ${SHOWN_STATE} AS shown, count(*) AS count, count(seconds) AS timed, total(seconds) AS seconds
@@ -75,7 +75,7 @@ function countTrials(store: Store, scope: Scope, experiment: string): { trials: 
   return { trials, load: { ...load, queued: trials.queued } };
 }
 
-function runningTrials(store: Store, scope: Scope): RunningTrial[] {
+function runningTrials(store: Tables, scope: Scope): RunningTrial[] {
   type Row = Omit<WithText<RunningTrial>, "value" | "seconds"> & { metrics: string | null; started_at: number | null };
   return store.database
     .sql<Row>(
@@ -94,7 +94,7 @@ function runningTrials(store: Store, scope: Scope): RunningTrial[] {
     });
 }
 
-function failedTrials(store: Store, sweep: string): FailedTrial[] {
+function failedTrials(store: Tables, sweep: string): FailedTrial[] {
   return store.database
     .sql<WithText<FailedTrial>>(
       `SELECT id, members.experiment, members.params, seed, error FROM members JOIN trials ON id = trial
@@ -110,7 +110,7 @@ function stateOf(runs: Run[], trials: TrialCounts): SweepStatus["state"] {
   return runs.length > 0 ? "detached" : "stopped";
 }
 
-export function readStatus(store: Store, name?: string, knownWorkers?: WorkerInfo[]): SweepStatus {
+export function readStatus(store: Tables, name?: string, knownWorkers?: WorkerInfo[]): SweepStatus {
   const record = store.sweeps.get(name);
   const allRuns = store.runs.list();
   const scope = { sweep: record.name, runs: JSON.stringify(allRuns.map(({ id }) => id)) };

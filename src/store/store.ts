@@ -1,34 +1,13 @@
 // A sweep folder's database, results.sqlite. Any number of processes may read and write it at once.
-import { join } from "node:path";
 import type { WorkerInfo } from "../queue/queue.js";
-import { type Database, openDatabase } from "./database.js";
+import { openDatabase } from "./database.js";
 import { type MergeSummary, mergeResults } from "./merge.js";
 import type { SweepResults, TrialRecord } from "./records.js";
 import { readResults, readTrial } from "./results.js";
-import { Runs } from "./runs.js";
 import { readStatus, type SweepStatus } from "./status.js";
-import { Sweeps } from "./sweeps.js";
-import { Trials } from "./trials.js";
+import { Tables } from "./tables.js";
 
-export class Store {
-  readonly dir: string;
-  /** The tables, for the coordinator. Changes to `sweeps` and `trials` belong inside `database.write`. */
-  readonly sweeps: Sweeps;
-  readonly trials: Trials;
-  readonly runs: Runs;
-
-  constructor(readonly database: Database) {
-    this.dir = database.dir;
-    this.sweeps = new Sweeps(database);
-    this.trials = new Trials(database);
-    this.runs = new Runs(database);
-  }
-
-  /** Keeps this database's jobs and results apart from others' in a shared Redis. */
-  get id(): string {
-    return this.database.sql<string>("SELECT uuid FROM identity").pluck().get() as string;
-  }
-
+export class Store extends Tables {
   /** The latest first. */
   sweepNames(): string[] {
     return this.database.read(() => this.sweeps.names());
@@ -51,14 +30,6 @@ export class Store {
 
   merge(results: SweepResults): MergeSummary {
     return this.database.writeDurably(() => mergeResults(this, results));
-  }
-
-  logFile(trial: string): string {
-    return join(this.dir, "logs", `${trial}.log`);
-  }
-
-  modelFolder(trial: string): string {
-    return join(this.dir, "models", trial);
   }
 
   close(): void {

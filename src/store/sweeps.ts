@@ -1,6 +1,5 @@
 // Sweeps, and which trials their experiments consist of.
-import { InputError } from "../support/errors.js";
-import { suggestion } from "../support/suggest.js";
+import { InputError, suggestion } from "../support/errors.js";
 import type { Params } from "../task/task.js";
 import type { Database } from "./database.js";
 import type { SweepRecord } from "./records.js";

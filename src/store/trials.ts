@@ -1,8 +1,8 @@
 // The life of a trial in the database. Storing an event twice, or late, changes nothing.
 import type { TrialEvent, TrialOutcome, WorkerInfo } from "../queue/queue.js";
 import type { Step } from "../task/protocol.js";
+import { bestStep } from "../task/protocol.js";
 import type { DataSource, Metric, Metrics, Params } from "../task/task.js";
-import { bestStep } from "./best-step.js";
 import type { Database } from "./database.js";
 
 /** Every change to a trial takes the next revision, so that each coordinator can follow what the others store. */

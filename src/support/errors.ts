@@ -1,3 +1,5 @@
+// Errors that a user can fix, and the words that they end with.
+import { closest, distance } from "fastest-levenshtein";
 /** Where a piece of input stands: a file and a 1-based line, or a flag such as `--set rho=2`. */
 export interface Location {
   file: string;
@@ -22,4 +24,13 @@ export class InputError extends Error {
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
+}
+
+/** The end of an error about an unknown name: the nearest known one, or else all of them. */
+export function suggestion(name: string, known: readonly string[]): string {
+  if (known.length === 0) return "";
+  const nearest = closest(name.toLowerCase(), known);
+  return distance(name.toLowerCase(), nearest) <= Math.max(2, name.length / 3)
+    ? `Did you mean "${nearest}"?`
+    : `Choose from: ${known.join(", ")}.`;
 }

@@ -4,7 +4,7 @@
 //   SWEEP_OUTPUT_DIR      what a completed trial leaves here is kept in the sweep folder, under models/TRIAL/
 // A line of standard output that is one JSON object is a step of metrics or, with a "sweep" key, a `Notice`.
 // Anything else, and all of standard error, is the log.
-import type { Metrics } from "./task.js";
+import type { Metric, Metrics } from "./task.js";
 
 /** The inputs of a trial that only scores include, under this folder, the output of the trial that trained. */
 export const TRAINED_FOLDER = "trained";
@@ -50,3 +50,16 @@ export type Notice =
   | ({ sweep: "result" } & TrialResult)
   /** A failure that another attempt would repeat. */
   | { sweep: "failure"; reason: string };
+
+/** The earliest of the best steps or, without a metric, the last step. */
+export function bestStep(steps: Step[], metric: Metric | undefined): Step | undefined {
+  if (!metric) return steps.at(-1);
+  const sign = metric.goal === "minimize" ? 1 : -1;
+  let best: Step | undefined;
+  let least = Number.POSITIVE_INFINITY;
+  for (const step of steps) {
+    const value = step.metrics[metric.name];
+    if (typeof value === "number" && sign * value < least) [best, least] = [step, sign * value];
+  }
+  return best;
+}

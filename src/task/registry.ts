@@ -1,7 +1,6 @@
 // The tasks that this package can run. A built-in one is loaded only when it is asked for.
 import type { SweepSpec } from "../spec/spec.js";
-import { InputError } from "../support/errors.js";
-import { suggestion } from "../support/suggest.js";
+import { InputError, suggestion } from "../support/errors.js";
 import { commandLauncher } from "./command/launcher.js";
 import type { Launcher, Task, TaskContext } from "./task.js";
 

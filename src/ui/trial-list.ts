@@ -1,5 +1,5 @@
 // The list behind the trial table. Each reading loads only the trials that have changed since the last.
-import { listTrials } from "../store/listing.js";
+import { listTrials } from "../store/results.js";
 import type { Store } from "../store/store.js";
 import type { TrialList, TrialSummary } from "./api.js";
 

@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
-import { axesOf } from "../../src/search/axis.js";
+import { axesOf, probeConfigurations } from "../../src/search/axis.js";
 import { sobolCoordinate } from "../../src/search/sobol.js";
-import { probeConfigurations } from "../../src/search/space.js";
 import { load, withParameter } from "../spec/support.js";
 
 const spaceOf = (definition: string) => load(withParameter(definition)).experiments[0].space;

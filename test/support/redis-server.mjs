@@ -7,8 +7,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Redis } from "ioredis";
 import { cachePath, withLock } from "../../dist/src/support/machine/cache.js";
-import { installFromCondaForge } from "../../dist/src/support/machine/conda.js";
-import { findProgram } from "../../dist/src/support/machine/programs.js";
+import { findProgram, installFromCondaForge } from "../../dist/src/support/machine/programs.js";
 
 /** The path of a program that is on the PATH, or else installed into the cache from conda-forge. */
 export async function provideProgram(name, packages = [name]) {

@@ -1,7 +1,7 @@
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { findConda } from "../../src/support/machine/conda.js";
+import { findConda } from "../../src/support/machine/programs.js";
 import { describeRuntime } from "../../src/tensor/install/runtime.js";
 import { scratch, sweep } from "../support/cli.js";
 

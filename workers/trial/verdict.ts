@@ -1,7 +1,7 @@
 // What an attempt came to: its result, or why it has none and whether another attempt could help.
 
 import { TrialFailure } from "../../src/queue/claim.js";
-import { suggestion } from "../../src/support/suggest.js";
+import { suggestion } from "../../src/support/errors.js";
 import type { Step, TrialResult } from "../../src/task/protocol.js";
 import type { Metric } from "../../src/task/task.js";
 import type { Ending } from "./child.js";

@@ -1,5 +1,5 @@
 // Fits a sweep file's experiments to its task, and checks them before anything is fetched or trained.
-import { probeConfigurations } from "../../search/space.js";
+import { probeConfigurations } from "../../search/axis.js";
 import type { Experiment, SweepSpec } from "../../spec/spec.js";
 import { InputError } from "../../support/errors.js";
 import { type Metric, ParameterError, type Params, type PreparedTrial, type Task } from "../../task/task.js";

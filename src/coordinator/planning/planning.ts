@@ -1,5 +1,5 @@
 // From a sweep file to its first plan. A real run and a dry run share this.
-import { probeConfigurations } from "../../search/space.js";
+import { probeConfigurations } from "../../search/axis.js";
 import { loadSpec } from "../../spec/load.js";
 import type { SweepSpec } from "../../spec/spec.js";
 import type { Store } from "../../store/store.js";

@@ -1,7 +1,8 @@
 // Starts an experiment's search where the sweep's last run left it, unless an edit has made its decisions stale.
+
+import { probeConfigurations } from "../../search/axis.js";
 import { createSearch } from "../../search/create.js";
 import type { Search } from "../../search/search.js";
-import { probeConfigurations } from "../../search/space.js";
 import type { Experiment, SweepSpec } from "../../spec/spec.js";
 import type { ExperimentRecord } from "../../store/records.js";
 import type { Store } from "../../store/store.js";

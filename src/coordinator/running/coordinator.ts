@@ -11,9 +11,8 @@ import type { Plan } from "../planning/plan.js";
 import { type CheckedSweep, firstPlan, unplannedTrials } from "../planning/planning.js";
 import { sweepRecord } from "../planning/sweep-record.js";
 import { Dispatcher } from "./dispatcher.js";
-import { clearCheckpoints, clearRedis } from "./leftovers.js";
 import { Narrator } from "./narrator.js";
-import { Overtime } from "./overtime.js";
+import { clearCheckpoints, clearRedis, Overtime } from "./winding-down.js";
 
 /** How soon a cancel, or a result that another coordinator stored, is noticed. */
 const POLL_MS = 200;

@@ -1,8 +1,7 @@
 // From the `corpus` parameter to documents ready to train on.
 import { basename } from "node:path";
-import { InputError } from "../../support/errors.js";
+import { InputError, suggestion } from "../../support/errors.js";
 import { resolveUserPath } from "../../support/files/paths.js";
-import { suggestion } from "../../support/suggest.js";
 import { CATALOGUE, CORPUS_NAMES, type CorpusName, isCorpusName } from "./catalogue/catalogue.js";
 import { findLocalCopy, provideCorpus, provideFuller } from "./catalogue/provide.js";
 import { cleanDocument } from "./clean.js";

@@ -1,6 +1,6 @@
 // Sentence breaks for text that has none.
 import type { Span } from "./document.js";
-import { MAX_SENTENCE_WORDS } from "./limits.js";
+import { MAX_SENTENCE_WORDS } from "./document.js";
 
 const FULL_STOP = /^\/?\p{Sentence_Terminal}+$/u;
 const CLOSER = /^(?:[\p{Pe}\p{Pf}]|''|-R[RSC]B-)$/u;

@@ -1,9 +1,8 @@
 // From the `vectors` parameter to the vectors of a corpus's words.
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
-import { InputError } from "../../support/errors.js";
+import { InputError, suggestion } from "../../support/errors.js";
 import { resolveUserPath } from "../../support/files/paths.js";
-import { suggestion } from "../../support/suggest.js";
 import { isFolder } from "./files.js";
 import { GLOVE, provideGlove } from "./vectors/glove.js";
 import { readPackedVectors } from "./vectors/packed.js";

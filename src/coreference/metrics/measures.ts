@@ -1,7 +1,8 @@
 // The coreference metrics as Pradhan et al. (2014) define them for predicted mentions, and LEA (Moosavi and Strube, 2016).
 // Each takes the key's chains and the response's. Precision is recall with the two sides swapped.
+import { spanKey } from "../corpus/clusters.js";
+import type { Cluster } from "../corpus/document.js";
 import { bestAssignment } from "./assignment.js";
-import type { Chain } from "./overlap.js";
 import type { Tally } from "./tally.js";
 
 type Metric = (key: Chain[], response: Chain[]) => Tally;
@@ -69,3 +70,26 @@ export const blancNoncoref: Metric = (key, response) => {
   const apartInBoth = pairs(sum(key, sharedMentions)) - joined(key) - joined(response) + sum(key, sharedLinks);
   return [apartInBoth, apart(key), apartInBoth, apart(response)];
 };
+
+// The sparse table of mentions shared by key and response chains. Every metric is a function of it alone.
+
+export interface Chain {
+  size: number;
+  /** The chains of the other side that hold some of its mentions: their index, their size, and how many they share. */
+  overlaps: { index: number; size: number; shared: number }[];
+}
+
+/** No span may stand twice in `own`, or twice in `other`. */
+export function overlapsOf(own: Cluster[], other: Cluster[]): Chain[] {
+  const holder = new Map<number, number>();
+  for (const [index, cluster] of other.entries()) for (const span of cluster) holder.set(spanKey(span), index);
+  return own.map((cluster) => {
+    const counts = new Map<number, number>();
+    for (const span of cluster) {
+      const index = holder.get(spanKey(span));
+      if (index !== undefined) counts.set(index, (counts.get(index) ?? 0) + 1);
+    }
+    const overlaps = [...counts].map(([index, shared]) => ({ index, size: other[index].length, shared }));
+    return { size: cluster.length, overlaps };
+  });
+}

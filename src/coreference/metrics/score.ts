@@ -1,7 +1,6 @@
 import { withoutRepeats } from "../corpus/clusters.js";
 import type { Cluster } from "../corpus/document.js";
-import { bcub, blancCoref, blancNoncoref, ceafe, ceafm, lea, mentions, muc } from "./measures.js";
-import { overlapsOf } from "./overlap.js";
+import { bcub, blancCoref, blancNoncoref, ceafe, ceafm, lea, mentions, muc, overlapsOf } from "./measures.js";
 import { type Score, scoreTally, sumTallies, type Tally } from "./tally.js";
 
 export type Measure = "mentions" | "muc" | "bcub" | "ceafm" | "ceafe" | "lea" | "blanc_coref" | "blanc_noncoref";

@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { accessSync, constants, statSync } from "node:fs";
+import { accessSync, constants, rmSync, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
 
 function isExecutable(path: string): boolean {
@@ -37,4 +37,26 @@ export function runProgram(
       else reject(new Error(`${program} ended with ${signal ?? `status ${status}`}:\n${tail}`));
     });
   });
+}
+
+export function findConda(): string | undefined {
+  return findProgram("micromamba", "mamba", "conda");
+}
+
+/** Makes a new environment at `prefix` from conda-forge alone, in place of whatever an interrupted attempt left. */
+export async function installFromCondaForge(prefix: string, packages: string[]): Promise<void> {
+  const conda = findConda();
+  if (!conda) throw new Error("none of micromamba, mamba and conda is on the PATH");
+  rmSync(prefix, { recursive: true, force: true });
+  await runProgram(conda, [
+    "create",
+    "-y",
+    "-q",
+    "-p",
+    prefix,
+    "--override-channels",
+    "-c",
+    "conda-forge",
+    ...packages,
+  ]);
 }

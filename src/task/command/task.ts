@@ -2,10 +2,9 @@
 import { existsSync, statSync } from "node:fs";
 import { dirname, isAbsolute, normalize, relative, resolve } from "node:path";
 import type { CommandSpec } from "../../spec/spec.js";
-import { InputError, type Location, messageOf } from "../../support/errors.js";
+import { InputError, type Location, messageOf, suggestion } from "../../support/errors.js";
+import { digestOf } from "../../support/hash.js";
 import type { Json } from "../../support/json.js";
-import { suggestion } from "../../support/suggest.js";
-import { digestOf } from "../digests.js";
 import type { InputFile, Params, PreparedTrial, Task, TaskContext } from "../task.js";
 import { type Dependency, dependencyOn, listedFiles, namedFile, scratchName, subfolderFor } from "./files.js";
 import { pythonModule, withImports } from "./imports.js";

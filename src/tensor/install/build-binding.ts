@@ -1,8 +1,7 @@
 // Builds tfjs-node-gpu's binding against conda-forge's libtensorflow, for machines where its own download failed.
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { installFromCondaForge } from "../../support/machine/conda.js";
-import { findProgram, runProgram } from "../../support/machine/programs.js";
+import { findProgram, installFromCondaForge, runProgram } from "../../support/machine/programs.js";
 import { processorFlags } from "./processor.js";
 
 export const NATIVE_PACKAGE = "@tensorflow/tfjs-node-gpu";

@@ -4,8 +4,7 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { InputError, messageOf } from "../../support/errors.js";
 import { cachePath, withLock } from "../../support/machine/cache.js";
-import { findConda } from "../../support/machine/conda.js";
-import { runProgram } from "../../support/machine/programs.js";
+import { findConda, runProgram } from "../../support/machine/programs.js";
 import {
   BINDING_FILE,
   buildBinding,

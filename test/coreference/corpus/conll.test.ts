@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { MAX_DOCUMENT_WORDS, MAX_SENTENCE_WORDS } from "../../../src/coreference/corpus/limits.js";
+import { MAX_DOCUMENT_WORDS, MAX_SENTENCE_WORDS } from "../../../src/coreference/corpus/document.js";
 import { chains, conll, documentOf, read, sentences } from "./support.js";
 
 const CLEAN = `#begin document (story); part 000

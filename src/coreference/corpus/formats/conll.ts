@@ -1,7 +1,6 @@
 // CoNLL-2012 and its narrower kin: one word a line, chains in the last column.
 import { InputError } from "../../../support/errors.js";
-import { countWords, type Document } from "../document.js";
-import { MAX_DOCUMENT_WORDS } from "../limits.js";
+import { countWords, type Document, MAX_DOCUMENT_WORDS } from "../document.js";
 import { asField, type Bracket, bracketsByWord, excerpt } from "./brackets.js";
 import { findLayout, type Layout, parseChains, speakerOf, splitFields } from "./columns.js";
 import { Draft, type ReadContext, tooManyWords } from "./draft.js";

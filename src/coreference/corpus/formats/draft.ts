@@ -2,8 +2,8 @@
 import { formatLocation, InputError, type Location } from "../../../support/errors.js";
 import { sortClusters } from "../clusters.js";
 import type { Cluster, Document, Span } from "../document.js";
+import { MAX_DOCUMENT_WORDS, MAX_NESTING, MAX_SENTENCE_WORDS } from "../document.js";
 import type { DropKind, Dropped } from "../dropped.js";
-import { MAX_DOCUMENT_WORDS, MAX_NESTING, MAX_SENTENCE_WORDS } from "../limits.js";
 import { splitSentences } from "../sentences.js";
 
 export interface ReadOptions {

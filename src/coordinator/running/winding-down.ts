@@ -1,8 +1,9 @@
-// Clears up, when a run is over, what earlier kills left behind of trials that will not run again.
+// What a run does once its own plan is done: it finishes other runs' trials, and clears up after earlier kills.
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { TrialQueue } from "../../queue/queue.js";
+import type { Store } from "../../store/store.js";
 import type { Plan } from "../planning/plan.js";
 
 const PATIENCE_MS = 5000;
@@ -36,4 +37,35 @@ export function clearCheckpoints(plan: Plan): void {
     for (const id of readdirSync(folder))
       if (isSettled(plan, id)) rmSync(join(folder, id), { recursive: true, force: true });
   });
+}
+
+/** The outcome of a trial that has ended is waited for this long. After that it stays in Redis for its owner. */
+const STORED_WITHIN_MS = 30_000;
+
+/** Local workers finish the trials that they run for other runs, since leaving at once would repeat that work. */
+export class Overtime {
+  hasBegun = false;
+  private readonly lastRunning = new Map<string, number>();
+
+  constructor(
+    private readonly store: Store,
+    private readonly queue: TrialQueue,
+    private readonly run: number,
+    private readonly onBegin: (trials: number) => void,
+  ) {}
+
+  /** From the first call on, local workers start no trial. */
+  goesOn(): boolean {
+    const now = performance.now();
+    for (const id of this.queue.windDown()) this.lastRunning.set(id, now);
+    for (const [id, time] of this.lastRunning) {
+      if (now - time > STORED_WITHIN_MS || !this.store.trials.standing(id)?.owner) this.lastRunning.delete(id);
+    }
+    if (this.lastRunning.size > 0 && !this.hasBegun) {
+      this.hasBegun = true;
+      this.store.runs.leaveExperiments(this.run);
+      this.onBegin(this.lastRunning.size);
+    }
+    return this.lastRunning.size > 0;
+  }
 }
