@@ -1,5 +1,4 @@
-// Finds the machine's cards and leases them by UUID, which, unlike an index, is the same in every container.
-import type { TakeLease } from "../src/queue/claim.js";
+// Finds the machine's cards.
 import { InputError, messageOf } from "../src/support/errors.js";
 import { findProgram, runProgram } from "../src/support/machine/programs.js";
 import type { DeviceChoice } from "../src/task/task.js";
@@ -8,12 +7,6 @@ export interface Gpu {
   index: string;
   uuid: string;
   name: string;
-}
-
-export interface GpuLease {
-  gpu: Gpu;
-  lost: AbortSignal;
-  release(): Promise<void>;
 }
 
 /** The cards that `nvidia-smi` lists and `CUDA_VISIBLE_DEVICES` allows. */
@@ -45,16 +38,4 @@ export async function chooseGpus(device: DeviceChoice, notify: (message: string)
     throw new InputError(`--device gpu found no GPU: ${cause}. Mend that, or use --device cpu.`);
   }
   return gpus;
-}
-
-/** A free place on a card, if there is one. No card gets a second trial while another has none. */
-export async function leaseGpu(gpus: Gpu[], trialsPerGpu: number, take: TakeLease): Promise<GpuLease | undefined> {
-  const loss = new AbortController();
-  for (let place = 0; place < trialsPerGpu; place++) {
-    for (const gpu of gpus) {
-      const release = await take(`${gpu.uuid}.${place}`, () => loss.abort());
-      if (release) return { gpu, lost: loss.signal, release };
-    }
-  }
-  return undefined;
 }

@@ -1,10 +1,13 @@
 // The worker loop: each slot leases a card if there are any, takes a trial, runs it, and starts over.
+
 import { hostname } from "node:os";
 import type { Claim, Interruption, Pool, PoolHost, Slot, TrialSource } from "../src/queue/claim.js";
 import { Bell } from "../src/support/waiting.js";
 import type { DeviceChoice } from "../src/task/task.js";
 import { inheritedEnvironment, usableCores } from "./environment.js";
-import { type Gpu, type GpuLease, leaseGpu } from "./gpus.js";
+import type { Gpu } from "./gpus.js";
+import { type GpuLease, leaseGpu } from "./leases.js";
+import { runWithRetries } from "./retries.js";
 import { TrialRun } from "./trial/attempts.js";
 import { Supervisor } from "./trial/supervisor.js";
 
@@ -107,11 +110,20 @@ export class WorkerPool implements Pool {
   private async run(claim: Claim, worker: string, threads: number, gpu: Gpu | undefined): Promise<void> {
     const { device, atHome, notify, narrate } = this.options;
     const { environment, supervisor } = this;
-    const trial = new TrialRun(claim, { worker, device, gpu, threads, atHome, environment, supervisor, notify });
+    const trial = new TrialRun(claim, {
+      worker,
+      device,
+      gpus: gpu ? [gpu] : [],
+      threads,
+      atHome,
+      environment,
+      supervisor,
+      notify,
+    });
     const name = `trial ${claim.job.id.slice(0, 12)}`;
     narrate?.(`${name} started`);
     try {
-      const outcome = await trial.run();
+      const outcome = await runWithRetries(claim, trial);
       await claim.finish(outcome);
       narrate?.(`${name} ${outcome.state}${outcome.error ? `: ${outcome.error}` : ""}`);
     } catch (error) {

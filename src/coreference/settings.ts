@@ -155,3 +155,6 @@ export function hasThreshold({ model }: Settings): boolean {
 export function selectionThreshold({ resolver, train_tau }: Settings): number {
   return resolver ? train_tau : 0.5;
 }
+
+/** Raise the version with any change that moves a trial's numbers. training.native.test.ts holds it to that. */
+export const IDENTITY = { kind: "mentions", version: 1 };

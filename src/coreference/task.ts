@@ -1,26 +1,13 @@
-// The built-in task, `task: mentions`, as the coordinator and the workers see it. It loads no TensorFlow.
+// The built-in task, `task: mentions`, as the coordinator sees it. It loads no TensorFlow.
 import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { InputError } from "../support/errors.js";
 import { resolveUserPath } from "../support/files/paths.js";
-import { packageRoot } from "../support/machine/package.js";
-import {
-  type Launcher,
-  type LaunchRequest,
-  ParameterError,
-  type Params,
-  type Task,
-  type TaskContext,
-} from "../task/task.js";
-import { computeEnvironment, provideRuntime } from "../tensor/install/runtime.js";
+import { ParameterError, type Task, type TaskContext } from "../task/task.js";
 import { checkCorpus } from "./corpus/load.js";
 import { checkVectors } from "./corpus/vectors.js";
 import { checkMetric, defaultMetric } from "./metric-names.js";
 import { type PreparedData, prepareData } from "./prepare.js";
-import { type DataSettings, hasThreshold, resolveSettings, trainingSettings } from "./settings.js";
-
-/** Raise the version with any change that moves a trial's numbers. training.native.test.ts holds it to that. */
-const IDENTITY = { kind: "mentions", version: 1 };
+import { type DataSettings, hasThreshold, IDENTITY, resolveSettings, trainingSettings } from "./settings.js";
 
 function checkContext(source: string, directory: string): void {
   const path = resolveUserPath(source, directory);
@@ -68,13 +55,4 @@ export function createTask(context: TaskContext): Task {
   };
 }
 
-export const launcher: Launcher = {
-  ...IDENTITY,
-  async launch(request: LaunchRequest, notify) {
-    return {
-      program: process.execPath,
-      args: [join(packageRoot, "dist/src/coreference/training/process.js"), JSON.stringify(request)],
-      env: computeEnvironment(await provideRuntime(notify), resolveSettings(request.payload as Params).threads),
-    };
-  },
-};
+export { launcher } from "./launcher.js";

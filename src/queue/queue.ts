@@ -2,7 +2,7 @@
 
 import type { Json } from "../support/json.js";
 import type { Runtime, Step, TrialResult } from "../task/protocol.js";
-import type { DeviceChoice, InputFile, Metric } from "../task/task.js";
+import type { DeviceChoice, Fold, InputFile, Metric, Resources, Segment } from "../task/task.js";
 
 export interface TrialJob {
   /** The trial's id. */
@@ -16,6 +16,11 @@ export interface TrialJob {
   retries: number;
   /** An attempt that prints nothing for this long has hung. */
   timeoutSeconds: number;
+  /** The trial fails, with no further attempt, once all its attempts together have run for this long. */
+  maxSeconds?: number;
+  fold?: Fold;
+  segment?: Segment;
+  resources?: Resources;
 }
 
 export interface TrialOutcome {

@@ -28,7 +28,7 @@ function createSampler(spec: SweepSpec, experiment: Experiment, axes: Axis[], pl
   const sequence =
     method === "grid"
       ? grid(axes, plan.limit, earlyStopping && samplerSeed)
-      : { random, sobol }[method](axes, samplerSeed);
+      : (method === "sobol" ? sobol : random)(axes, samplerSeed);
   const resumed: Params[] = [];
   let upcoming: Params | undefined = sequence.next().value;
   const next = (): Params | undefined => {

@@ -1,17 +1,22 @@
 // The search of one experiment, as the coordinator drives it. It does no input or output.
-import type { Params } from "../task/task.js";
+import type { Params, Segment } from "../task/task.js";
 
 export interface Proposal {
   /** Counts the experiment's configurations from 0. */
   configuration: number;
   params: Params;
   seed: number;
+  fold?: number;
+  /** In population-based training: the steps to run, from the checkpoint of `parent`'s trial with this seed and fold. */
+  lineage?: { member: number; generation: number; segment: Segment; parent?: number };
 }
 
 export interface Verdict {
   state: "completed" | "pruned" | "failed" | "cancelled";
   /** The metric at the best step; null when there is no finite one. */
   value: number | null;
+  /** With `objectives`: each one's value at that step. */
+  values?: (number | null)[];
 }
 
 export interface Search {

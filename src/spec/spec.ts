@@ -1,7 +1,8 @@
 // A sweep file once its profile, overrides and shorthands are resolved.
 import type { Space } from "../search/space.js";
 import type { Location } from "../support/errors.js";
-import type { Metric } from "../task/task.js";
+import type { Json } from "../support/json.js";
+import type { Metric, Params, Resources } from "../task/task.js";
 import type { ReportSpec } from "./report.js";
 
 export interface CommandSpec {
@@ -11,9 +12,27 @@ export interface CommandSpec {
   program?: string;
   /** Files, folders and globs, relative to the sweep file. */
   inputs: string[];
+  /** Regular expressions whose named groups are metrics. */
+  patterns?: string[];
+  /** With their macros still in place. */
+  env?: Record<string, string>;
 }
 
-export type TaskSpec = CommandSpec | { kind: "builtin"; name: string };
+/** A `module` is a user's own task. Its path is relative to the sweep file. */
+export type TaskSpec =
+  CommandSpec | { kind: "builtin"; name: string } | { kind: "module"; path: string; inputs: string[] };
+
+/** The parameter at `path` exists only where each of the named parameters has one of the listed values. */
+export interface Condition {
+  path: string[];
+  /** By dotted name. */
+  when: Record<string, Json[]>;
+}
+
+export interface Constraint {
+  expression: string;
+  location: Location;
+}
 
 export interface Experiment {
   name: string;
@@ -22,6 +41,19 @@ export interface Experiment {
   /** Searches on `seeds`, then gives the best `top` configurations these seeds too. */
   confirm?: { top: number; seeds: number[] };
   metric?: Metric & { target?: number };
+  /** Two or more, of which `metric` is the first. */
+  objectives?: Metric[];
+  /** Each configuration and seed runs once on each of this many folds. */
+  folds?: number;
+  conditions?: Condition[];
+  constraints?: Constraint[];
+  /** Configurations to try first, each with any of the parameters. */
+  start?: { params: Params; location: Location }[];
+  /** The experiments that must be over before this one starts. */
+  after?: string[];
+  /** Its own program or command, in place of the sweep's. */
+  task?: TaskSpec;
+  resources?: Resources;
   /** Where a parameter, or the key `metric`, got its value; else where the experiment stands. */
   locate(key: string): Location;
 }
@@ -31,6 +63,24 @@ export interface EarlyStopping {
   rungs: number[];
   /** One in `eta` goes on from each rung. */
   eta: number;
+  /** W&B's `strict`, where the file is in W&B's form (`type: hyperband`). Undefined for `type: asha`. */
+  strict?: boolean;
+}
+
+/** Population-based training. */
+export interface Population {
+  size: number;
+  generations: number;
+  /** The steps in one generation. */
+  interval: number;
+  /** The dotted names of the parameters that may change between generations. Default: all numeric ones. */
+  perturb?: string[];
+}
+
+export interface Budget {
+  seconds?: number;
+  trialSeconds?: number;
+  failures?: number;
 }
 
 export interface SweepSpec {
@@ -40,7 +90,13 @@ export interface SweepSpec {
   /** The file's folder, as an absolute path. */
   directory: string;
   task: TaskSpec;
-  method: "grid" | "random" | "sobol" | "bayes";
+  /** With `module`, `samplerModule` is the path of the user's sampler, relative to the sweep file. */
+  method: "grid" | "random" | "sobol" | "bayes" | "gp" | "pbt" | "module";
+  samplerModule?: string;
+  population?: Population;
+  budget?: Budget;
+  /** Only this many of each experiment's best configurations keep their outputs. */
+  keep?: number;
   samplerSeed: number;
   /** The most configurations that one experiment tries. */
   runCap?: number;

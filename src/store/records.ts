@@ -1,7 +1,7 @@
 // Results as reports, exports and the library see them. Keys are in snake case because they are the export's.
 import type { ReportSpec } from "../spec/report.js";
 import type { Runtime, Step, TrialResult } from "../task/protocol.js";
-import type { DataSource, Metric, Params } from "../task/task.js";
+import type { DataSource, GitState, Metric, Params } from "../task/task.js";
 
 export type TrialState = "queued" | "running" | "completed" | "pruned" | "failed" | "cancelled";
 
@@ -9,9 +9,13 @@ export type TrialState = "queued" | "running" | "completed" | "pruned" | "failed
 export interface TrialRecord extends TrialResult {
   id: string;
   experiment: string;
-  /** The configuration as the sweep file gave it. Trials of an experiment with equal `params` differ by seed alone. */
+  /** The configuration as the sweep file gave it. Trials of an experiment with equal `params` differ by seed and fold alone. */
   params: Params;
   seed: number;
+  fold?: number;
+  /** In population-based training. `parent` is the trial whose checkpoint this one started from. */
+  lineage?: { member: number; generation: number; parent?: string };
+  git?: GitState;
   state: TrialState;
   attempts: number;
   task: { kind: string; version: number };
@@ -28,6 +32,9 @@ export interface TrialRecord extends TrialResult {
 export interface ExperimentRecord {
   name: string;
   metric?: Metric;
+  /** Two or more, of which `metric` is the first. */
+  objectives?: Metric[];
+  folds?: number;
   /** The `--set` values that it last ran under. */
   set?: string[];
   /** Hashes of the settings behind its proposals and its pruning. While they hold, a later run keeps those decisions. */

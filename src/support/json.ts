@@ -13,3 +13,12 @@ function withSortedKeys(value: unknown): unknown {
 export function canonicalJson(value: unknown): string {
   return JSON.stringify(withSortedKeys(value));
 }
+
+/** A whole number that its file wrote as a float, such as `1.0`. JSON alone cannot tell it from the integer. */
+export type WholeFloat = { $float: number };
+
+export function isWholeFloat(value: unknown): value is WholeFloat {
+  return (
+    typeof (value as WholeFloat | null | undefined)?.$float === "number" && Object.keys(value as object).length === 1
+  );
+}

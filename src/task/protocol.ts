@@ -9,6 +9,15 @@ import type { Metric, Metrics } from "./task.js";
 /** The inputs of a trial that only scores include, under this folder, the output of the trial that trained. */
 export const TRAINED_FOLDER = "trained";
 
+/** A trial that runs a `Segment` leaves its last checkpoint in this folder of its output. */
+export const SEGMENT_CHECKPOINT_FOLDER = "checkpoint";
+
+/** The inputs under this folder are an earlier segment's checkpoint, which a trial without its own starts from. */
+export const INHERITED_FOLDER = ".inherited";
+
+/** The inputs under `STAGES_FOLDER/NAME` are the output of experiment NAME's best trial, which `${best:NAME}` names. */
+export const STAGES_FOLDER = ".best";
+
 /** A step that is reported again, as after a resume, replaces the earlier one. */
 export interface Step {
   step: number;

@@ -18,6 +18,7 @@ export async function openTask(spec: SweepSpec, context: TaskContext): Promise<T
     const { createCommandTask } = await import("./command/task.js");
     return createCommandTask(spec.task, spec.locate, context);
   }
+  if (spec.task.kind === "module") throw new InputError("a task of your own cannot be loaded.", spec.locate("task"));
   const { name } = spec.task;
   if (!Object.hasOwn(BUILTIN_TASKS, name)) {
     const mend = `${suggestion(name, Object.keys(BUILTIN_TASKS))} For a program of your own, use "command".`;

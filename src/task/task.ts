@@ -11,6 +11,27 @@ export interface Metric {
   goal: "minimize" | "maximize";
 }
 
+/** One round of a cross-validation. `index` counts from 0. */
+export interface Fold {
+  index: number;
+  count: number;
+}
+
+/** The steps that one generation of population-based training covers: those after `after`, up to `until`. */
+export interface Segment {
+  after: number;
+  until: number;
+}
+
+/** What a trial needs of a worker. It is no part of the trial's id. */
+export interface Resources {
+  /** Whole cards, or below 1 a share of one. Without it, the trial takes a place on a card if the worker has any. */
+  gpus?: number;
+  cpus?: number;
+  memoryBytes?: number;
+  tags?: string[];
+}
+
 export type DeviceChoice = "auto" | "cpu" | "gpu";
 
 /** A parameter that a task refuses. The coordinator adds the line that set it. */
@@ -45,6 +66,12 @@ export interface DataSource {
   dropped?: Record<string, number>;
 }
 
+export interface GitState {
+  commit: string;
+  /** Whether the tree had changes that were not committed. */
+  dirty: boolean;
+}
+
 export interface PreparedTrial {
   /** All that decides training besides the seed, the metric and the inputs' content: defaults filled in, no paths. */
   training: Params;
@@ -54,6 +81,8 @@ export interface PreparedTrial {
   sources: DataSource[];
   /** Handed to `Launcher.launch` on the worker. */
   payload: Json;
+  /** The state of the git repository that holds the code. It is no part of the trial's id. */
+  git?: GitState;
   /** The number of steps that the trial will report, where the task knows it. */
   steps?: number;
 }
@@ -83,6 +112,8 @@ export interface TaskContext {
 export interface LaunchRequest {
   payload: Json;
   metric?: Metric;
+  fold?: Fold;
+  segment?: Segment;
   /** `gpu` must fail rather than fall back; `auto` has been shown a card if the worker holds one. */
   device: DeviceChoice;
   threads: number;
@@ -114,6 +145,10 @@ export interface Home {
 export interface Launcher {
   readonly kind: string;
   readonly version: number;
+  /** How many of these trials share a card, unless the user says. Default: 1. */
+  readonly trialsPerGpu?: number;
+  /** Rejects, with the cause and the fix, if these trials cannot train correctly on the card with this UUID. */
+  checkGpu?(uuid: string, notify: (message: string) => void): Promise<void>;
   home?(payload: Json): Home | undefined;
   launch(request: LaunchRequest, notify: (message: string) => void): Promise<Launch>;
 }

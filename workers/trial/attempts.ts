@@ -1,12 +1,10 @@
-// Takes one claimed trial to its outcome: a child process an attempt, and further attempts after a crash.
+// Takes one claimed trial to its outcome: a child process an attempt.
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Claim, TrialFailure } from "../../src/queue/claim.js";
-import { isDiskTrouble } from "../../src/queue/folder.js";
 import { pathInside } from "../../src/queue/inputs.js";
 import type { TrialOutcome } from "../../src/queue/queue.js";
-import { messageOf } from "../../src/support/errors.js";
 import { unlessAborted } from "../../src/support/waiting.js";
 import type { Notice, Runtime, Step, TrialResult } from "../../src/task/protocol.js";
 import { loadLauncher } from "../../src/task/registry.js";
@@ -27,7 +25,8 @@ const UNKNOWN_RUNTIME: Runtime = { backend: "unknown", device: "unknown", versio
 export interface Place {
   worker: string;
   device: DeviceChoice;
-  gpu?: Gpu;
+  /** The cards that the trial has leased. */
+  gpus: Gpu[];
   threads: number;
   /** Whether this is the coordinator's own process, and so its machine. */
   atHome: boolean;
@@ -43,7 +42,7 @@ export class TrialRun {
   private readonly checkpoint: string;
   private readonly output: string;
   private readonly startedAt = performance.now();
-  private attempts: number;
+  attempts: number;
   private runtime?: Runtime;
 
   constructor(
@@ -54,26 +53,6 @@ export class TrialRun {
     this.attempts = claim.progress.attempts;
     this.checkpoint = join(claim.folder, "checkpoint");
     this.output = join(claim.folder, "output");
-  }
-
-  /** Throws when the claim is interrupted, and when the fault is the worker's, such as a full disk. */
-  async run(): Promise<TrialOutcome> {
-    const { claim } = this;
-    let crashes = claim.progress.crashes;
-    try {
-      await unlessAborted(claim.restore(), claim.control.signal);
-      for (;;) {
-        const attempt = await this.attempt(crashes);
-        if ("result" in attempt) return this.outcome("completed", attempt);
-        if (++crashes > claim.job.retries) throw new TrialFailure(attempt.crash);
-        claim.log(`sweep: attempt ${this.attempts} failed, and another follows: ${attempt.crash}\n`);
-      }
-    } catch (error) {
-      // Any other error is put down to the trial, which would otherwise end one worker after another.
-      if (claim.control.signal.aborted || isDiskTrouble(error)) throw error;
-      claim.log(`sweep: failed: ${messageOf(error)}\n`);
-      return this.outcome("failed", { error: messageOf(error) });
-    }
   }
 
   outcome(state: TrialOutcome["state"], details: Pick<TrialOutcome, "result" | "error"> = {}): TrialOutcome {
@@ -107,10 +86,10 @@ export class TrialRun {
   }
 
   private environment(launch: Launch): NodeJS.ProcessEnv {
-    const { gpu, device, environment, threads } = this.place;
+    const { gpus, device, environment, threads } = this.place;
     return {
       ...environment,
-      ...((gpu || device === "cpu") && { CUDA_VISIBLE_DEVICES: gpu?.uuid ?? "" }),
+      ...((gpus.length > 0 || device === "cpu") && { CUDA_VISIBLE_DEVICES: gpus.map(({ uuid }) => uuid).join() }),
       SWEEP_TRIAL: this.claim.job.id,
       SWEEP_SEED: String(this.claim.job.seed),
       SWEEP_THREADS: String(threads),
@@ -120,7 +99,8 @@ export class TrialRun {
     };
   }
 
-  private async attempt(crashes: number): Promise<Attempt> {
+  /** Throws a TrialFailure where another attempt would fail too. */
+  async attempt(crashes: number): Promise<Attempt> {
     const { claim, place } = this;
     const { metric, timeoutSeconds } = claim.job;
     const interrupted = claim.control.signal;

@@ -1,31 +1,18 @@
 // The checks of `sweep doctor`. They install nothing and leave nothing behind.
+
 import { existsSync, mkdtempSync, rmSync, statfsSync, writeFileSync } from "node:fs";
 import { totalmem } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { usableCores } from "../../../workers/environment.js";
-import { listGpus } from "../../../workers/gpus.js";
 import { explainDiskError } from "../../queue/folder.js";
 import { InputError, messageOf } from "../../support/errors.js";
 import { cachePath } from "../../support/machine/cache.js";
 import { packageVersion } from "../../support/machine/package.js";
-import { taskNames } from "../../task/registry.js";
-import { describeRuntime } from "../../tensor/install/runtime.js";
+import { gpus, runtime } from "./compute.js";
+import { type Check, type Finding, gigabytes, ok, warning } from "./finding.js";
+import { fleet } from "./fleet.js";
 
 const LITTLE_SPACE = 2 ** 30;
-
-export interface Check {
-  name: string;
-  /** Sweeps run in spite of a `warning`, and not with an `error`. */
-  status: "ok" | "warning" | "error";
-  /** What was found and, unless all is well, the mend. */
-  detail: string;
-}
-
-type Finding = Omit<Check, "name">;
-
-const ok = (detail: string): Finding => ({ status: "ok", detail });
-const warning = (detail: string): Finding => ({ status: "warning", detail });
-const gigabytes = (bytes: number): string => `${(bytes / 2 ** 30).toFixed(1)} GB`;
 
 function machine(): Finding {
   const found = `sweep ${packageVersion} on Node ${process.versions.node}, ${process.platform}-${process.arch}`;
@@ -64,44 +51,6 @@ async function database(dir: string): Promise<Finding> {
     if (!/bindings file|NODE_MODULE_VERSION/.test(messageOf(error))) throw error;
     throw new Error("SQLite is not built for this version of Node. Run `npm rebuild better-sqlite3`.");
   });
-}
-
-async function runtime(): Promise<Finding> {
-  const { backend, detail } = await describeRuntime();
-  if (backend === "wasm") return warning(detail);
-  return backend === "tensorflow" ? ok(`native TensorFlow: ${detail}`) : warning(`TensorFlow is ${backend}. ${detail}`);
-}
-
-async function gpus(): Promise<Finding> {
-  try {
-    const cards = (await listGpus()).map(({ uuid, name }) => `${name} (${uuid})`);
-    return ok(cards.join(", ") || "none that nvidia-smi lists and CUDA_VISIBLE_DEVICES allows, so trials use the CPU");
-  } catch (error) {
-    return warning(`trials will use the CPU until the driver is mended: ${messageOf(error).replace(/\s+/g, " ")}`);
-  }
-}
-
-async function fleet(url: string | undefined): Promise<Check[]> {
-  if (!url) return [{ name: "redis", ...ok("none given (--redis or REDIS_URL), so trials run on this machine") }];
-  const { Connection } = await import("../../queue/redis/connection.js");
-  const { heartbeats } = await import("../../queue/redis/presence.js");
-  const { describeRedis } = await import("../../queue/redis/url.js");
-  const redis = await Connection.open(url, () => {});
-  const workers = await heartbeats(redis).finally(() => redis.close());
-  const { version, budget, risks } = redis.server;
-  const server = `version ${version} at ${describeRedis(url)}, where files may take ${gigabytes(budget)}`;
-  const shared = workers.filter(({ database }) => database === undefined);
-  const places = (await taskNames(true)).map((task) => {
-    return `${shared.filter(({ tasks }) => tasks.includes(task)).flatMap(({ slots }) => slots).length} of ${task}`;
-  });
-  const none = "none of this version is connected. Start one: sweep worker --redis URL [--allow-commands]";
-  return [
-    { name: "redis", ...(risks.length > 0 ? warning([`${server}.`, ...risks].join(" ")) : ok(server)) },
-    {
-      name: "workers",
-      ...(shared.length > 0 ? ok(`${shared.length} connected; trials at once: ${places.join(", ")}`) : warning(none)),
-    },
-  ];
 }
 
 export async function examine({ dir, redis }: { dir: string; redis?: string }): Promise<Check[]> {

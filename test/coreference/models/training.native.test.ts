@@ -118,7 +118,7 @@ describe("a trial", () => {
   });
 });
 
-// Finished trials are reused by id. If this fails, raise the version in src/coreference/task.ts and record its losses.
+// Finished trials are reused by id. If this fails, raise the version in src/coreference/settings.ts and record its losses.
 const FIRST_EPOCH_LOSSES = { 1: [0.985878, 0.445129, 1.01102, 0.916366, 1.23586, 1.90109, 1.811, 2.39107, 0.357428] };
 
 test("the trainer's numbers are those of its version", async () => {
