@@ -1,5 +1,7 @@
 // Flags and parsers that several commands share.
+
 import { InvalidArgumentError, Option } from "commander";
+import { DURATION_FORMS, parseDuration, parseSize, SIZE_FORMS } from "../support/quantities.js";
 
 export function dirOption(): Option {
   return new Option("--dir <dir>", "folder of results, logs and models").env("SWEEP_DIR").default(".sweep");
@@ -24,6 +26,24 @@ export function wholeNumber(least: number): (text: string) => number {
     }
     return Number(text);
   };
+}
+
+/** In seconds. */
+export function duration(text: string): number {
+  const seconds = parseDuration(text);
+  if (seconds === undefined) throw new InvalidArgumentError(`It must be ${DURATION_FORMS}.`);
+  return seconds;
+}
+
+/** In bytes. */
+export function size(text: string): number {
+  const bytes = parseSize(text);
+  if (bytes === undefined) throw new InvalidArgumentError(`It must be ${SIZE_FORMS}.`);
+  return bytes;
+}
+
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
 }
 
 /** Progress and warnings go to standard error, which leaves standard output for results. */

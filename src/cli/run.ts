@@ -3,13 +3,9 @@ import { alignColumns, formatCounts, formatDuration, formatTrial, oneLine, plura
 import type { RunOptions } from "../coordinator/options.js";
 import type { SweepPlan } from "../coordinator/planning/dry-run.js";
 import type { RunSummary } from "../coordinator/run.js";
-import { deviceOption, dirOption, notify, redisOption, trialsPerGpuOption, wholeNumber } from "./options.js";
+import { deviceOption, dirOption, notify, redisOption, repeated, trialsPerGpuOption, wholeNumber } from "./options.js";
 
 const INTERRUPTED = 130;
-
-function repeated(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
-}
 
 function formatEstimate({ seconds, workers }: SweepPlan): string {
   if (seconds === 0) return "Estimated time: none for training, since the models are trained already";

@@ -45,3 +45,12 @@ export class Bell {
     });
   }
 }
+
+/** A wait that lasts this long says what it is for. */
+export const SILENT_WAIT_MS = 2000;
+
+/** Settles as `work` does, and calls `announce` if that takes long enough for a user to wonder. */
+export function whileWaiting<T>(work: Promise<T>, announce: () => void): Promise<T> {
+  const timer = setTimeout(announce, SILENT_WAIT_MS).unref();
+  return work.finally(() => clearTimeout(timer));
+}
