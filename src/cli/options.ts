@@ -50,3 +50,19 @@ export function repeated(value: string, earlier: string[] = []): string[] {
 export function notify(message: string): void {
   console.error(message);
 }
+
+const BAR_WIDTH = 30;
+const tenthsShown = new Map<string, number>();
+
+/** Long work before the trials: a bar on a terminal, and elsewhere a line for each tenth. */
+export function progress(label: string, done: number, total: number): void {
+  const share = total > 0 ? Math.min(1, done / total) : 1;
+  const percent = `${Math.floor(100 * share)}%`;
+  if (process.stderr.isTTY) {
+    const bar = "#".repeat(Math.floor(BAR_WIDTH * share)).padEnd(BAR_WIDTH, ".");
+    process.stderr.write(`\r\x1b[K\x1b[?7l[${bar}] ${percent} ${label}\x1b[?7h${share === 1 ? "\n" : "\r"}`);
+  } else if (tenthsShown.get(label) !== Math.floor(10 * share)) {
+    tenthsShown.set(label, Math.floor(10 * share));
+    notify(`${label}: ${percent}`);
+  }
+}

@@ -30,6 +30,11 @@ export function settingNode(layers: Layer[], key: string): Node | undefined {
   return current && !isNull(current) ? current : undefined;
 }
 
+/** The index of the last layer that has the key, or -1. */
+export function lastLayerWith(layers: Layer[], key: string): number {
+  return layers.findLastIndex(({ settings }) => settings.has(key));
+}
+
 export function setting<Shape extends Record<string, z.ZodType>, Key extends keyof Shape & string>(
   layers: Layer[],
   schemas: Shape,
@@ -40,12 +45,16 @@ export function setting<Shape extends Record<string, z.ZodType>, Key extends key
   return node && value !== undefined && value !== null ? { value, node } : undefined;
 }
 
+function mergedGroup(earlier: Node | undefined, later: Node, parameters: Map<string, Node>): MapNode {
+  return mapOf([...entriesOf(earlier), ...entriesOf(later), ...groupOf(parameters, later).entries], later);
+}
+
 /** A parameter replaces the earlier one, but groups of nested parameters merge. */
 export function mergeParameters(sets: Map<string, Node>[]): Map<string, Node> {
   const merged = new Map<string, Node>();
   for (const [name, node] of sets.flatMap((set) => [...set])) {
     const [earlier, later] = [nestedIn(merged.get(name)), nestedIn(node)];
-    merged.set(name, earlier && later ? groupOf(mergeParameters([earlier, later]), node) : node);
+    merged.set(name, earlier && later ? mergedGroup(merged.get(name), node, mergeParameters([earlier, later])) : node);
   }
   return merged;
 }

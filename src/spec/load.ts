@@ -1,13 +1,27 @@
 // A sweep file, a profile and the flags, to the spec that a run follows.
+
 import { dirname, parse, resolve } from "node:path";
 import { formatLocation, InputError } from "../support/errors.js";
+import { canonicalJson } from "../support/json.js";
+import { WrittenFloats } from "./floats.js";
 import { type Layer, layerOf, mergeParameters, readSpace, setting, settingNode, walkParameters } from "./layers.js";
 import { type Override, readOverrides } from "./overrides.js";
 import type { Reading } from "./parameters.js";
 import { readTree } from "./read.js";
-import { nameSetting, sweepSettings } from "./schema.js";
-import { readEarlyStopping, readMetric, readSeeds, readTask, readTimeout } from "./settings.js";
-import type { Experiment, LoadOptions, SweepSpec } from "./spec.js";
+import { experimentSettings, MODULE_PATH, nameSetting, sweepSettings } from "./schema.js";
+import { readSeeds } from "./seeds.js";
+import {
+  readBudget,
+  readEarlyStopping,
+  readMethod,
+  readMetrics,
+  readResources,
+  readSlurm,
+  readTimeout,
+} from "./settings.js";
+import type { Experiment, LoadOptions, SweepSpec, TaskSpec } from "./spec.js";
+import { readSteering } from "./steering.js";
+import { readTask, startFolder } from "./task.js";
 import { child, entriesOf, fail, type Node } from "./tree.js";
 import { experimentNames, sectionsOf, unknownName, validateFile } from "./validate.js";
 
@@ -38,17 +52,58 @@ function withoutFileConfirm(fromFile: Layer[], flags: Layer[]): Layer[] {
   }));
 }
 
-function readExperiment(name: string, at: Node, layers: Layer[], reading: Reading): Experiment {
-  const parameters = mergeParameters(layers.map((layer) => layer.parameters));
-  const nodes = new Map([...walkParameters(parameters)].map(([path, node]) => [path.join("."), node]));
-  const metric = readMetric(layers, reading.warn);
+interface Stack {
+  name: string;
+  at: Node;
+  layers: Layer[];
+  task: TaskSpec;
+}
+
+function readExperiment({ name, at, layers, task }: Stack, sweepTask: TaskSpec, shared: Reading): Experiment {
+  const floats = task.kind === "command" ? new WrittenFloats() : undefined;
+  const reading = { ...shared, builtin: task.kind === "builtin", floats };
+  const merged = mergeParameters(layers.map((layer) => layer.parameters));
+  const parameters = [...walkParameters(merged)];
+  const nodes = new Map(parameters.map(([path, node]) => [path.join("."), node]));
+  const metrics = readMetrics(layers, reading.warn);
+  const seeded = readSeeds(layers, readSpace(merged, reading), nodes, reading);
+  const searched = parameters.filter(([[first]]) => first !== seeded.seedParameter);
+  const folds = setting(layers, experimentSettings, "folds")?.value;
+  const after = [setting(layers, experimentSettings, "after")?.value ?? []].flat();
+  const resources = readResources(layers);
   return {
     name,
-    space: readSpace(parameters, reading),
-    ...readSeeds(layers, reading.warn),
-    ...(metric && { metric }),
+    ...seeded,
+    ...metrics,
+    ...readSteering(layers, searched, seeded.space, reading),
+    ...(folds && { folds }),
+    ...(after.length > 0 && { after }),
+    ...(resources && { resources }),
+    ...(canonicalJson(task) !== canonicalJson(sweepTask) && { task }),
+    ...(floats && !floats.isEmpty && { typed: (params) => floats.restore(params) }),
     locate: (key) => (nodes.get(key) ?? settingNode(layers, key) ?? at).location,
   };
+}
+
+function checkOrder(stacks: Stack[], experiments: Experiment[]): void {
+  const earlier = new Map(experiments.map(({ name, after = [] }) => [name, after]));
+  const nodes = new Map(stacks.map(({ name, at, layers }) => [name, settingNode(layers, "after") ?? at]));
+  const sound = new Set<string>();
+  const visit = (name: string, waiting: string[]): void => {
+    const node = nodes.get(name) as Node;
+    if (waiting.includes(name)) {
+      fail(
+        node,
+        `these experiments wait for each other: ${[...waiting.slice(waiting.indexOf(name)), name].join(" after ")}.`,
+      );
+    }
+    for (const other of sound.has(name) ? [] : (earlier.get(name) ?? [])) {
+      if (!earlier.has(other)) fail(node, unknownName("experiment", other, [...earlier.keys()]));
+      visit(other, [...waiting, name]);
+    }
+    sound.add(name);
+  };
+  for (const name of earlier.keys()) visit(name, []);
 }
 
 function select(experiments: Experiment[], only: string[]): Experiment[] {
@@ -63,7 +118,8 @@ export function loadSpec(file: string, options: LoadOptions = {}): SweepSpec {
   const root = readTree(file);
   const warnings = new Set<string>();
   const warn = (node: Node, message: string): void => void warnings.add(`${formatLocation(node.location)}: ${message}`);
-  const reading: Reading = { builtin: child(root, "task") !== undefined, grid: false, warn };
+  const named = child(root, "task");
+  const reading: Reading = { builtin: named?.kind === "scalar" && !MODULE_PATH.test(named.text), grid: false, warn };
   const { report } = validateFile(root, reading);
 
   const { profile, suffix } = chooseProfile(root, options.profile);
@@ -71,28 +127,43 @@ export function loadSpec(file: string, options: LoadOptions = {}): SweepSpec {
   const flagsFor = (name: string | undefined): Layer[] => overrides.filter(({ experiment }) => experiment === name);
   const shared = [layerOf(root), layerOf(profile)];
   const layers = [...shared, ...flagsFor(undefined)];
-  const method = setting(layers, sweepSettings, "method")?.value ?? "grid";
+  const sampler = readMethod(layers, warn);
+  const { method } = sampler;
 
   const declared = entriesOf(child(root, "experiments"));
-  const allExperiments = (declared.size > 0 ? [...declared.keys()] : ["default"]).map((name) => {
+  const stacks = (declared.size > 0 ? [...declared.keys()] : ["default"]).map((name): Stack => {
     const own = [declared.get(name), child(child(profile, "experiments"), name)].map(layerOf);
     const flags = [...flagsFor(undefined), ...flagsFor(name)];
-    const at = declared.get(name) ?? child(root, "parameters") ?? root;
     const stack = [...withoutFileConfirm([...shared, ...own], flags), ...flags];
-    return readExperiment(name, at, stack, { ...reading, grid: method === "grid" });
+    const owned = [...stack.slice(shared.length, shared.length + own.length), ...flagsFor(name)];
+    const task = readTask(stack, owned, root, declared.get(name) ?? root);
+    return { name, at: declared.get(name) ?? child(root, "parameters") ?? root, layers: stack, task };
   });
+  const { task } = stacks[0];
+  const allExperiments = stacks.map((stack) => readExperiment(stack, task, { ...reading, grid: method === "grid" }));
+  checkOrder(stacks, allExperiments);
+  const program = settingNode(layers, "program") ?? settingNode(layers, "command") ?? root;
 
   const runCap = setting(layers, sweepSettings, "run_cap")?.value;
-  if (method !== "grid" && runCap === undefined) {
-    const reason = `without run_cap, method: ${method} goes on until you stop it or no new configuration is left.`;
+  const budget = readBudget(layers);
+  if (method !== "grid" && method !== "pbt" && runCap === undefined && budget?.seconds === undefined) {
+    const reason = `without run_cap, method: ${sampler.samplerModule ?? method} goes on until you stop it or no new configuration is left.`;
     warn(settingNode(layers, "method") ?? root, reason);
   }
   return {
     name: (setting(layers, { name: nameSetting }, "name")?.value ?? parse(file).name) + suffix,
     file,
-    directory: dirname(resolve(file)),
-    task: readTask(layers, root),
-    method,
+    directory: startFolder(
+      stacks.map((stack) => stack.task),
+      dirname(resolve(file)),
+      program,
+      warn,
+    ),
+    task,
+    ...sampler,
+    budget,
+    slurm: readSlurm(layers),
+    keep: setting(layers, sweepSettings, "keep")?.value,
     samplerSeed: setting(layers, sweepSettings, "sampler_seed")?.value ?? 0,
     runCap,
     earlyStopping: readEarlyStopping(layers),

@@ -4,7 +4,7 @@ import { slipFor } from "./check.js";
 import { groupOf, type Layer, mapOf } from "./layers.js";
 import { type Reading, spellOut } from "./parameters.js";
 import { experimentSettings, sweepSettings } from "./schema.js";
-import { fail, type Node } from "./tree.js";
+import { fail, isNull, type Node } from "./tree.js";
 import { parseYaml } from "./yaml.js";
 
 export interface Override extends Layer {
@@ -20,7 +20,11 @@ export interface Names {
 
 const FOR_AN_EXPERIMENT = Object.keys(experimentSettings);
 const SETTINGS = [...FOR_AN_EXPERIMENT, ...Object.keys(sweepSettings), "name"];
-const WITH_KEYS = ["metric", "confirm", "early_terminate"];
+const WITH_KEYS = ["metric", "confirm", "early_terminate", "budget", "resources", "population", "env", "slurm"];
+/** These settings have names that parameters often have, or nearly have: `--set env=CartPole`, `--set fold=2`. */
+const STRUCTURED = ["budget", "resources", "population", "env", "start", "objectives", "slurm"];
+const COMMON_WORDS = [...STRUCTURED, "folds", "keep", "after", "patterns", "constraints"];
+const DISTINCTIVE = SETTINGS.filter((name) => !COMMON_WORDS.includes(name));
 
 function parseFlag(flag: string): { key: string; value: Node } {
   const location = { file: `--set ${flag}` };
@@ -51,7 +55,7 @@ function vetNewParameter(key: string, value: Node, names: Names, { builtin, warn
       fail(value, `there is no experiment "${head}". ${suggestion(head, names.experiments)}`);
     }
   }
-  const slip = slipFor(key, builtin ? SETTINGS : [...names.parameters.keys(), ...SETTINGS]);
+  const slip = slipFor(key, builtin ? SETTINGS : [...names.parameters.keys(), ...DISTINCTIVE]);
   if (slip) {
     const mend = builtin ? "" : " To add a parameter of that name, put it in the file.";
     fail(value, `the file has no parameter "${key}". Did you mean "${slip}"?${mend}`);
@@ -77,11 +81,12 @@ function overrideOf(written: string, value: Node, names: Names, reading: Reading
   }
 
   const [head, ...rest] = key.split(".");
-  if (SETTINGS.includes(key)) return { parameters: new Map(), settings: new Map([[key, value]]) };
-  if (WITH_KEYS.includes(head) && !names.parameters.has(head)) {
+  const fitsNoSetting = STRUCTURED.includes(key) && value.kind === "scalar" && !isNull(value);
+  if (SETTINGS.includes(key) && !fitsNoSetting) return { parameters: new Map(), settings: new Map([[key, value]]) };
+  if (rest.length > 0 && WITH_KEYS.includes(head) && !names.parameters.has(head)) {
     return {
       parameters: new Map(),
-      settings: new Map([[head, mapOf([[rest.join("."), value]], value)]]),
+      settings: new Map([[head, mapOf([[written.slice(head.length + 1), value]], value)]]),
       patches: true,
     };
   }

@@ -1,4 +1,5 @@
 // One parameter of a sweep file, in any of its forms, to the values that it may take.
+
 import { z } from "zod";
 import { type Axis, axisOf } from "../search/axis.js";
 import { type Choices, type Dimension, type Distribution, MAX_TRIALS } from "../search/space.js";
@@ -6,6 +7,7 @@ import { formatLocation } from "../support/errors.js";
 import { canonicalJson, type Json } from "../support/json.js";
 import { check, mendFor } from "./check.js";
 import { categoricalSchema, constantSchema, FAMILIES } from "./distributions.js";
+import { type WrittenFloats, withFloats } from "./floats.js";
 import { expandHome, hasDecimalComma, isIntegerToken, parseNumber } from "./scalars.js";
 import { child, describe, fail, type MapNode, type Node, type ScalarNode, toJson } from "./tree.js";
 
@@ -13,6 +15,8 @@ export interface Reading {
   /** A built-in task has no use for numbers as text, while a command may. */
   builtin: boolean;
   grid: boolean;
+  /** Takes note of the whole numbers that were written as floats. */
+  floats?: WrittenFloats;
   warn(node: Node, message: string): void;
 }
 
@@ -29,6 +33,7 @@ const KEYS = [
   "sigma",
   "a",
   "b",
+  "when",
 ];
 const DISTRIBUTIONS = ["constant", "categorical", "categorical_w_probabilities", ...FAMILIES.keys()];
 
@@ -53,15 +58,23 @@ function readScalar(node: ScalarNode, name: string, { builtin, warn }: Reading):
   return parseNumber(text) ?? (/^(true|false)$/i.test(text) ? text.toLowerCase() === "true" : value);
 }
 
+export function readValue(node: Node, name: string, reading: Reading): Json {
+  if (node.kind === "scalar" && node.text === "" && !node.quoted) {
+    fail(node, `${name} has no value. Give one, or write null.`);
+  }
+  const read = (scalar: ScalarNode): Json => readScalar(scalar, name, reading);
+  return toJson(node, reading.floats ? (scalar) => withFloats(scalar, read(scalar)) : read);
+}
+
 function choices(nodes: Node[], name: string, reading: Reading, weights?: number[]): Choices {
+  const written = nodes.map((node) => readValue(node, name, reading));
+  const listed = reading.floats?.list(name, written) ?? written;
   const distinct = new Map<string, { value: Json; weight: number }>();
-  for (const [index, node] of nodes.entries()) {
-    if (node.kind === "scalar" && node.text === "" && !node.quoted) {
-      fail(node, `${name} has no value. Give one, or write null.`);
-    }
-    const value = toJson(node, (scalar) => readScalar(scalar, name, reading));
+  for (const [index, value] of listed.entries()) {
     const key = canonicalJson(value);
-    if (distinct.has(key)) reading.warn(node, `${name} lists ${key} more than once. Use seeds to repeat a trial.`);
+    if (distinct.has(key)) {
+      reading.warn(nodes[index], `${name} lists ${key} more than once. Use seeds to repeat a trial.`);
+    }
     distinct.set(key, { value, weight: (distinct.get(key)?.weight ?? 0) + (weights?.[index] ?? 1) });
   }
   const possible = [...distinct.values()].filter(({ weight }) => weight > 0);
@@ -143,13 +156,23 @@ function distribution(node: MapNode, familyName: string, name: string, reading: 
       `${name} reaches numbers too large or too small to hold. ${family.twin ? `Did you mean ${family.twin}?` : "Narrow it."}`,
     );
   }
+  const q = child(node, "q");
+  const isContinuous = reduced.distribution !== "int_uniform" && reduced.q === undefined;
+  if (isContinuous || (q?.kind === "scalar" && !isIntegerToken(q.text))) reading.floats?.range(name);
   if (!reading.grid || reduced.distribution !== "uniform" || !reduced.q || axis.size > MAX_TRIALS) return reduced;
   const values = gridSteps(reduced.min, reduced.max, reduced.q);
   reading.warn(node, `as in W&B, a grid over ${name} stops short of max: its last value is ${values.at(-1)}.`);
   return { values };
 }
 
-export function readDimension(node: Node, name: string, reading: Reading): Dimension {
+/** A parameter's condition is read with the experiment's other steering. */
+function withoutCondition(node: Node): Node {
+  if (node.kind !== "map" || !node.entries.has("when")) return node;
+  return { ...node, entries: new Map([...node.entries].filter(([key]) => key !== "when")) };
+}
+
+export function readDimension(written: Node, name: string, reading: Reading): Dimension {
+  const node = withoutCondition(written);
   if (node.kind === "scalar") return choices([node], name, reading);
   if (node.kind === "list") {
     return node.items.length > 0 ? choices(node.items, name, reading) : fail(node, `${name} needs at least one value.`);
@@ -192,7 +215,7 @@ export function nestedIn(node: Node | undefined): Map<string, Node> | undefined 
   const inner = child(node, "parameters");
   if (node?.kind !== "map" || !inner) return undefined;
   for (const [key, item] of node.entries) {
-    if (key !== "parameters")
+    if (key !== "parameters" && key !== "when")
       fail(item, `"${key}" cannot stand beside parameters. Indent it under them, or remove it.`);
   }
   return parametersOf(inner);

@@ -1,62 +1,81 @@
 // The keys of a sweep file other than parameters, from the layer that wins to what the spec holds.
-import { type Layer, setting } from "./layers.js";
+import { DURATION_FORMS, parseDuration, parseSize, SIZE_FORMS } from "../support/quantities.js";
+import type { Metric, Resources } from "../task/task.js";
+import { type Layer, lastLayerWith, setting } from "./layers.js";
 import type { Reading } from "./parameters.js";
 import { expandHome } from "./scalars.js";
-import { experimentSettings, sweepSettings } from "./schema.js";
-import type { EarlyStopping, Experiment, TaskSpec } from "./spec.js";
-import { child, fail, type Node } from "./tree.js";
+import { experimentSettings, MODULE_PATH, sweepSettings } from "./schema.js";
+import type { Budget, EarlyStopping, Experiment, SlurmSettings, SweepSpec } from "./spec.js";
+import { fail, type Node, nearestNode } from "./tree.js";
 
 type Warn = Reading["warn"];
 
-const WANDB_COMMAND = ["${env}", "${interpreter}", "${program}", "${args}"];
-const UNIT_SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400 };
-const DEFAULT_TIMEOUT_SECONDS = 6 * UNIT_SECONDS.h;
-/** The longest that Node's timers can wait. */
-const MAX_TIMEOUT_SECONDS = 24 * UNIT_SECONDS.d;
+const DEFAULT_TIMEOUT_SECONDS = 6 * 3600;
 const MAX_RUNGS = 100;
 const HIGHER_IS_BETTER = /(?<![a-z])(acc|accuracy|f1|auc|auroc|bleu|rouge|recall|precision|reward|map|iou)(?![a-z])/i;
 
-export function readTask(layers: Layer[], root: Node): TaskSpec {
-  const [command, program, inputs] = [
-    setting(layers, sweepSettings, "command"),
-    setting(layers, sweepSettings, "program"),
-    setting(layers, sweepSettings, "inputs"),
-  ];
-  const task = child(root, "task");
-  if (task?.kind === "scalar") {
-    const extra = command ?? program ?? inputs;
-    if (extra) fail(extra.node, "a built-in task takes no command, program or inputs. Remove this, or the key task.");
-    return { kind: "builtin", name: task.text };
-  }
-  if (!command && !program) {
-    fail(root, 'nothing says what to run. Add program: train.py, or command: [node, train.js, "${args}"].');
-  }
-  if (command && !program && command.value.some((word) => word.includes("${program}"))) {
-    fail(command.node, "the command has ${program}, but the file has no program. Add program: train.py.");
-  }
-  return {
-    kind: "command",
-    command: command?.value.map(expandHome) ?? WANDB_COMMAND,
-    ...(program && { program: expandHome(program.value) }),
-    inputs: [inputs?.value ?? []].flat(),
-  };
+function seconds(written: string | number, node: Node, name: string): number {
+  return parseDuration(written) ?? fail(node, `${name} must be ${DURATION_FORMS}.`);
 }
 
 export function readTimeout(layers: Layer[]): number {
   const timeout = setting(layers, sweepSettings, "timeout");
-  if (!timeout) return DEFAULT_TIMEOUT_SECONDS;
-  const { value, node } = timeout;
-  const [, amount, unit] = /^(\d*\.?\d+) ?(s|secs?|seconds?|m|mins?|minutes?|h|hours?|d|days?)$/.exec(`${value}`) ?? [];
-  const seconds = typeof value === "number" ? value : Number(amount) * UNIT_SECONDS[unit?.[0]];
-  if (seconds > 0 && seconds <= MAX_TIMEOUT_SECONDS) return seconds;
-  return fail(node, "timeout must be seconds, or a time such as 90s, 10m or 2h, above 0 and up to 24d.");
+  return timeout ? seconds(timeout.value, timeout.node, "timeout") : DEFAULT_TIMEOUT_SECONDS;
+}
+
+export function readBudget(layers: Layer[]): Budget | undefined {
+  const budget = setting(layers, sweepSettings, "budget");
+  if (!budget) return undefined;
+  const [time, trialTime] = (["time", "trial_time"] as const).map((key) => {
+    const written = budget.value[key];
+    return written === undefined ? undefined : seconds(written, nearestNode(budget.node, [key]), `budget.${key}`);
+  });
+  return { seconds: time, trialSeconds: trialTime, failures: budget.value.failures };
+}
+
+export function readResources(layers: Layer[]): Resources | undefined {
+  const found = setting(layers, experimentSettings, "resources");
+  if (!found) return undefined;
+  const { gpus, cpus, memory, tags } = found.value;
+  const refuse = (key: string, reason: string): never =>
+    fail(nearestNode(found.node, [key]), `resources.${key} ${reason}`);
+  if (gpus !== undefined && gpus > 1 && !Number.isInteger(gpus)) {
+    refuse("gpus", `cannot be ${gpus}. Ask for whole cards, or for a fraction of one.`);
+  }
+  const tagList = [tags ?? []].flat();
+  if (tagList.some((tag) => /[,\s]/.test(tag))) refuse("tags", "cannot hold a comma or a space. List them: [a, b].");
+  return {
+    ...(gpus !== undefined && { gpus }),
+    ...(cpus !== undefined && { cpus }),
+    ...(memory !== undefined && { memoryBytes: parseSize(memory) ?? refuse("memory", `must be ${SIZE_FORMS}.`) }),
+    ...(tagList.length > 0 && { tags: tagList }),
+  };
+}
+
+export function readSlurm(layers: Layer[]): SlurmSettings | undefined {
+  const found = setting(layers, sweepSettings, "slurm")?.value;
+  if (!found) return undefined;
+  const { sbatch, setup, ...rest } = found;
+  return { ...rest, ...(sbatch && { sbatch: [sbatch].flat() }), ...(setup && { setup: [setup].flat() }) };
+}
+
+export function readMethod(layers: Layer[], warn: Warn): Pick<SweepSpec, "method" | "samplerModule" | "population"> {
+  const found = setting(layers, sweepSettings, "method");
+  const population = setting(layers, sweepSettings, "population");
+  if (population && found?.value !== "pbt") warn(population.node, "population has no effect without method: pbt.");
+  if (!found) return { method: "grid" };
+  if (MODULE_PATH.test(found.value)) return { method: "module", samplerModule: expandHome(found.value) };
+  const method = found.value as SweepSpec["method"];
+  if (method !== "pbt") return { method };
+  if (!population) fail(found.node, "method: pbt needs population: {size: 8, generations: 5, interval: 2}.");
+  return { method, population: population.value };
 }
 
 /** The rungs are W&B's brackets: up from `min_iter`, or down from `max_iter`, which wins where `s` is given too. */
 export function readEarlyStopping(layers: Layer[]): EarlyStopping | undefined {
   const found = setting(layers, sweepSettings, "early_terminate");
   if (!found) return undefined;
-  const { min_iter: least, max_iter: most, s, eta } = found.value;
+  const { min_iter: least, max_iter: most, s, eta, type, strict } = found.value;
   const powers = Array.from({ length: MAX_RUNGS }, (_, power) => eta ** power);
   let steps: number[];
   if (most && s) steps = powers.slice(1, s + 1).map((factor) => most / factor);
@@ -64,36 +83,34 @@ export function readEarlyStopping(layers: Layer[]): EarlyStopping | undefined {
   else fail(found.node, "early_terminate needs min_iter, or both max_iter and s.");
   const rungs = [...new Set(steps.map((step) => Math.floor(step + 1e-9)))].filter((step) => step >= 1);
   if (rungs.length === 0) fail(found.node, "early_terminate leaves no step to compare at. Raise max_iter.");
-  return { rungs: rungs.sort((a, b) => a - b), eta };
+  return {
+    rungs: rungs.sort((a, b) => a - b),
+    eta,
+    ...((type === "hyperband" || strict !== undefined) && { strict: strict ?? true }),
+  };
 }
 
-function seedList(seeds: number | number[], node: Node, warn: Warn): number[] {
-  if (!Array.isArray(seeds)) {
-    if (seeds > 1) warn(node, `seeds: ${seeds} is the one seed ${seeds}. For several, list them: [1, 2, 3].`);
-    return [seeds];
-  }
-  const repeated = seeds.toSorted((a, b) => a - b).find((seed, index, sorted) => seed === sorted[index - 1]);
-  return repeated === undefined ? seeds : fail(node, `the seed ${repeated} is listed twice. Keep one.`);
-}
-
-export function readSeeds(layers: Layer[], warn: Warn): Pick<Experiment, "seeds" | "confirm"> {
-  const given = setting(layers, experimentSettings, "seeds");
-  const seeds = given ? seedList(given.value, given.node, warn) : [1];
-  const confirm = setting(layers, experimentSettings, "confirm");
-  if (!confirm) return { seeds };
-  const searched = new Set(seeds);
-  const further = seedList(confirm.value.seeds, confirm.node, warn).filter((seed) => !searched.has(seed));
-  if (further.length > 0) return { seeds, confirm: { top: confirm.value.top, seeds: further } };
-  warn(confirm.node, "confirm adds no seed to those that every configuration runs. List fewer under seeds.");
-  return { seeds };
-}
-
-export function readMetric(layers: Layer[], warn: Warn): Experiment["metric"] {
-  const metric = setting(layers, experimentSettings, "metric");
-  if (!metric) return undefined;
-  const { name, goal, target } = typeof metric.value === "string" ? { name: metric.value } : metric.value;
+function metricOf({ name, goal }: { name: string; goal?: Metric["goal"] }, node: Node, warn: Warn): Metric {
   if (goal === undefined && HIGHER_IS_BETTER.test(name)) {
-    warn(metric.node, `${name} will be minimized, since no goal is given. Add goal: maximize if higher is better.`);
+    warn(node, `${name} will be minimized, since no goal is given. Add goal: maximize if higher is better.`);
   }
-  return { name, goal: goal ?? "minimize", ...(target !== undefined && { target }) };
+  return { name, goal: goal ?? "minimize" };
+}
+
+/** `metric` and `objectives` are two forms of one setting, so the later layer wins. */
+export function readMetrics(layers: Layer[], warn: Warn): Pick<Experiment, "metric" | "objectives"> {
+  const metric = setting(layers, experimentSettings, "metric");
+  const listed = setting(layers, experimentSettings, "objectives");
+  const lead = lastLayerWith(layers, "objectives") - lastLayerWith(layers, "metric");
+  if (listed && metric && lead === 0) fail(listed.node, "objectives stands in place of metric. Keep one of them.");
+  if (listed && (!metric || lead > 0)) {
+    const objectives = listed.value.map((one, index) => metricOf(one, nearestNode(listed.node, [index]), warn));
+    const repeated = objectives.find(({ name }, index) => objectives.findIndex((one) => one.name === name) < index);
+    if (repeated) fail(listed.node, `the objective ${repeated.name} is listed twice. Keep one.`);
+    return { metric: objectives[0], ...(objectives.length > 1 && { objectives }) };
+  }
+  if (!metric) return {};
+  const written = typeof metric.value === "string" ? { name: metric.value, target: undefined } : metric.value;
+  const { target } = written;
+  return { metric: { ...metricOf(written, metric.node, warn), ...(target !== undefined && { target }) } };
 }

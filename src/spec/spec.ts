@@ -38,6 +38,10 @@ export interface Experiment {
   name: string;
   space: Space;
   seeds: number[];
+  /** The parameter that the seeds were listed as. It is not in `space`, and each trial is given its seed under it. */
+  seedParameter?: string;
+  /** Gives a command's parameters the types that the file wrote them with. */
+  typed?(params: Params): Params;
   /** Searches on `seeds`, then gives the best `top` configurations these seeds too. */
   confirm?: { top: number; seeds: number[] };
   metric?: Metric & { target?: number };
@@ -51,7 +55,7 @@ export interface Experiment {
   start?: { params: Params; location: Location }[];
   /** The experiments that must be over before this one starts. */
   after?: string[];
-  /** Its own program or command, in place of the sweep's. */
+  /** Where it differs from the sweep's. */
   task?: TaskSpec;
   resources?: Resources;
   /** Where a parameter, or the key `metric`, got its value; else where the experiment stands. */
@@ -83,18 +87,30 @@ export interface Budget {
   failures?: number;
 }
 
+export interface SlurmSettings {
+  workers?: number;
+  partition?: string;
+  account?: string;
+  time?: string;
+  sbatch?: string[];
+  setup?: string[];
+  host?: string;
+}
+
 export interface SweepSpec {
   /** With `-PROFILE` added under a profile other than the default. */
   name: string;
   file: string;
-  /** The file's folder, as an absolute path. */
+  /** The absolute path that the file's paths start from: its folder or, if its program is only there, the current one. */
   directory: string;
+  /** That of the first experiment. */
   task: TaskSpec;
   /** With `module`, `samplerModule` is the path of the user's sampler, relative to the sweep file. */
   method: "grid" | "random" | "sobol" | "bayes" | "gp" | "pbt" | "module";
   samplerModule?: string;
   population?: Population;
   budget?: Budget;
+  slurm?: SlurmSettings;
   /** Only this many of each experiment's best configurations keep their outputs. */
   keep?: number;
   samplerSeed: number;

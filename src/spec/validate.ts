@@ -5,7 +5,7 @@ import { check, slipFor } from "./check.js";
 import { layerOf, mapOf, readSpace } from "./layers.js";
 import type { Reading } from "./parameters.js";
 import { experimentsNamed, type ReportSpec } from "./report.js";
-import { ANCHOR_HOLDER, fileSchema, SERVICE_KEYS, sweepSettings } from "./schema.js";
+import { ANCHOR_HOLDER, fileSchema, SERVICE_KEYS, sweepSettings, WANDB_KEYS } from "./schema.js";
 import { child, entriesOf, fail, isNull, type Node, nearestNode } from "./tree.js";
 
 const MAX_EXPERIMENTS = 1000;
@@ -57,16 +57,26 @@ function warnOfServiceKeys(root: Node, warn: Reading["warn"]): void {
   warn(found[0].node, `ignoring what only the W&B service uses: ${found.map(({ name }) => name).join(", ")}.`);
 }
 
+/** A file that uses nothing of ours is W&B's, where an unknown top-level key is only a warning. */
+function strayWandbKeys(root: Node): [string, Node][] {
+  const known = Object.keys(schema.shape);
+  const keys = [...entriesOf(root)].filter((entry) => !holdsAnchors(entry));
+  const theirs = [...WANDB_KEYS, ...SERVICE_KEYS.file, "$schema"];
+  const parameters = [...entriesOf(child(root, "parameters")).values()];
+  const usesOurs = keys.some(([key]) => known.includes(key) && !theirs.includes(key));
+  if (usesOurs || parameters.length === 0 || parameters.some(({ kind }) => kind !== "map")) return [];
+  return keys.filter(([key]) => !known.includes(key) && !slipFor(key, known));
+}
+
 export function validateFile(root: Node, reading: Reading): { report?: ReportSpec } {
   if (isNull(root)) fail(root, "the file is empty. A sweep needs parameters, and a command, program or task.");
-  const keys =
-    root.kind === "map"
-      ? mapOf(
-          [...root.entries].filter((entry) => !holdsAnchors(entry)),
-          root,
-        )
-      : root;
-  refuseCommandAsText(root);
+  const stray = new Map(strayWandbKeys(root));
+  for (const [key, node] of stray) {
+    reading.warn(node, `ignoring the unknown key "${key}", as W&B does. ${misplaced(key, node, root) ?? ""}`.trim());
+  }
+  const kept = [...entriesOf(root)].filter((entry) => !holdsAnchors(entry) && !stray.has(entry[0]));
+  const keys = root.kind === "map" ? mapOf(kept, root) : root;
+  for (const section of sectionsOf(root)) refuseCommandAsText(section);
   const file = check(schema, keys, [], (key, value) => misplaced(key, value, root));
   const report = (file.report ?? undefined) as ReportSpec | undefined;
   for (const section of sectionsOf(root)) {

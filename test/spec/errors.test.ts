@@ -19,7 +19,7 @@ test.each([
   ["timeout: soon", 2, "such as 90s, 10m or 2h"],
   ["early_terminate: {type: hyperband, max_iter: 27}", 2, "needs min_iter, or both max_iter and s"],
   ["early_terminate: {type: hyperband, min_iter: 1, eta: 1}", 2, "eta must be above 1"],
-  ["task: mentions", 1, "a built-in task takes no command"],
+  ["task: mentions", 1, "a built-in task takes no program"],
   ["command: python train.py ${args}", 2, '["python", "train.py", "${args}"]'],
   ["command: [python, ${args}]", 2, "put a macro in quotes"],
   ["experiments:\n  a:\n    run_cap: 3", 4, "It belongs at the top of the file"],

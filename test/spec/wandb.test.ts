@@ -23,7 +23,7 @@ command:
   - \${args_no_hyphens}
 `);
   expect(spec.warnings).toEqual([
-    expect.stringMatching(/:2: .*: entity, project, controller, metric.impute, early_terminate.strict.$/),
+    expect.stringMatching(/:2: .*: entity, project, controller, metric.impute.$/),
   ]);
   expect(spec).toMatchObject({
     task: { command: ["${env}", "python3", "${program}", "${args_no_hyphens}"] },
