@@ -15,7 +15,6 @@ import type { Connection } from "./connection.js";
 import type { InputCache } from "./input-cache.js";
 import type { Script } from "./lua.js";
 import type { Bundle } from "./names.js";
-import { PUT_CHUNK, RENEW, REPORT, RESERVE } from "./worker-scripts.js";
 
 /** Events gather for this long, so that a very short trial costs one message. */
 const GATHER_MS = 25;
@@ -73,7 +72,7 @@ export class RedisClaim implements Claim {
     this.saver = new CheckpointSaver(this.folder, (snapshot) => this.saveCheckpoint(snapshot), this.fail);
     const { base, jobId, ms } = details.lock;
     this.renewal = setTimeout(() => {
-      this.write(RENEW, [base, jobId, ms]).then(() => this.ended || this.renewal.refresh(), this.fail);
+      this.write("worker/renew", [base, jobId, ms]).then(() => this.ended || this.renewal.refresh(), this.fail);
     }, ms / 4).unref();
   }
 
@@ -168,7 +167,7 @@ export class RedisClaim implements Claim {
         event.type === "step" ? [event.step.step, JSON.stringify(event.step)] : [],
       );
       const message = [kind, JSON.stringify(events), log, bundle ? JSON.stringify(bundle) : ""];
-      return this.write(REPORT, [...message, ...this.counts, seconds, ...steps]);
+      return this.write("worker/report", [...message, ...this.counts, seconds, ...steps]);
     });
     this.sent = sending.catch(() => {});
     return sending;
@@ -178,8 +177,8 @@ export class RedisClaim implements Claim {
   private async upload(kind: "checkpoint" | "model", snapshot: Snapshot): Promise<Bundle | undefined> {
     const { budget } = this.redis.server;
     const blob = `${this.details.lock.token}.${this.blobs++}`;
-    if (await this.write(RESERVE, [kind, blob, snapshot.bytes, budget])) {
-      return snapshot.upload(blob, (field, chunk) => this.write(PUT_CHUNK, [blob, field, chunk]));
+    if (await this.write("worker/reserve", [kind, blob, snapshot.bytes, budget])) {
+      return snapshot.upload(blob, (field, chunk) => this.write("worker/put-chunk", [blob, field, chunk]));
     }
     if (!this.toldOfBudget) {
       const waiting = `its ${kind} of ${megabytes(snapshot.bytes)} waits for room in Redis, where files may take`;

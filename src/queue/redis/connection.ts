@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Redis } from "ioredis";
 import { InputError, messageOf } from "../../support/errors.js";
-import type { Script } from "./lua.js";
+import { type Script, sourceOf } from "./lua.js";
 import { ALIVE, NEWS } from "./names.js";
 import { describeRedis } from "./url.js";
 
@@ -121,8 +121,8 @@ export class Connection {
     return client;
   }
 
-  run<T>({ name, lua }: Script, args: (string | number | Buffer)[]): Promise<T> {
-    if (!(name in this.client)) this.client.defineCommand(name, { numberOfKeys: 0, lua });
+  run<T>(name: Script, args: (string | number | Buffer)[]): Promise<T> {
+    if (!(name in this.client)) this.client.defineCommand(name, { numberOfKeys: 0, lua: sourceOf(name) });
     const commands = this.client as unknown as Record<string, (args: unknown[]) => Promise<T>>;
     return this.patiently(() => commands[name](args));
   }

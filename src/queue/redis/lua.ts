@@ -1,77 +1,21 @@
-// What the Lua scripts share. Each change of a trial's state is one script, so that no kill leaves it half made, and
+// Loads the scripts in lua/. Each change of a trial's state is one script, so that no kill leaves it half made, and
 // each is safe to run twice, since ioredis sends a command again when its connection breaks before the reply.
-import { ALIVE, BYTES, NEWS, QUEUES } from "./names.js";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { packageRoot } from "../../support/machine/package.js";
+import { ALIVE, BYTES, NEWS, QUEUES, WORKERS } from "./names.js";
 
-export interface Script {
-  name: string;
-  lua: string;
+/** A file in lua/, without its ending. */
+export type Script = `${"coordinator" | "worker"}/${string}`;
+
+const NAMES = Object.entries({ ALIVE, BYTES, NEWS, QUEUES, WORKERS }).map(([name, key]) => `local ${name} = '${key}'`);
+
+/** A line `-- @include NAME` stands for lua/shared/NAME.lua. */
+function read(path: string): string {
+  const text = readFileSync(join(packageRoot, "src/queue/redis/lua", `${path}.lua`), "utf8");
+  return text.replace(/^-- @include (\S+)$/gm, (_line, name) => read(`shared/${name}`));
 }
 
-const PRELUDE = `
-local call = redis.call
-local db = ARGV[1]
-
-local function spent()
-  return tonumber(call('HGET', '${BYTES}', 'total') or 0)
-end
-
-local function reserve(blob, bytes)
-  if call('HSETNX', '${BYTES}', db .. 'blob:' .. blob, bytes) == 1 then call('HINCRBY', '${BYTES}', 'total', bytes) end
-end
-
-local function free(blob)
-  if not blob then return end
-  local key = db .. 'blob:' .. blob
-  local bytes = call('HGET', '${BYTES}', key)
-  call('UNLINK', key)
-  if not bytes then return end
-  call('HDEL', '${BYTES}', key)
-  if bytes ~= '0' then call('HINCRBY', '${BYTES}', 'total', '-' .. bytes) end
-  if call('HLEN', '${BYTES}') == 1 then call('DEL', '${BYTES}') end
-end
-
--- Frees the blob that a trial's field names.
-local function drop(key, field)
-  free(call('HGET', key, field))
-  call('HDEL', key, field)
-end
-
--- Ends a trial's running or waiting. From here on no worker can write to it.
-local function retire(trial)
-  local key = db .. 'trial:' .. trial
-  drop(key, 'upload')
-  drop(key, 'checkpoint')
-  call('HDEL', key, 'token')
-  call('UNLINK', db .. 'steps:' .. trial)
-  call('HINCRBY', db .. 'uses', call('HGET', key, 'manifest'), -1)
-end
-
-local function report(trial, events, log, model)
-  return call('XADD', db .. 'events', '*', 'trial', trial, 'events', events, 'log', log, 'model', model)
-end
-
-local function isAlive(id)
-  return call('PUBSUB', 'NUMSUB', '${ALIVE}' .. id)[2] > 0
-end
-
-local function now()
-  local time = call('TIME')
-  return time[1] * 1000 + math.floor(time[2] / 1000)
-end
-
-local function deleteQueue(name)
-  local base = 'bull:' .. name .. ':'
-  for _, list in ipairs({'wait', 'active'}) do
-    for _, id in ipairs(call('LRANGE', base .. list, 0, -1)) do call('DEL', base .. id, base .. id .. ':lock') end
-  end
-  for _, part in ipairs({'wait', 'active', 'id', 'meta', 'events', 'marker', 'stalled', 'stalled-check', 'pc'}) do
-    call('UNLINK', base .. part)
-  end
-  if call('HDEL', '${QUEUES}', name) == 1 then call('PUBLISH', '${NEWS}', 'queues') end
-end
-`;
-
-/** A script's first argument is a database's key prefix, or empty where it concerns none. */
-export function script(name: string, body: string): Script {
-  return { name: `sweep${name}`, lua: PRELUDE + body };
+export function sourceOf(script: Script): string {
+  return [...NAMES, read("shared/prelude"), read(script)].join("\n");
 }

@@ -6,7 +6,6 @@ import type { TakeLease } from "../claim.js";
 import type { WorkerInfo } from "../queue.js";
 import type { Connection } from "./connection.js";
 import { GPU_LEASE } from "./names.js";
-import { HEARTBEATS, LEASE } from "./worker-scripts.js";
 
 const BOOT_ID = "/proc/sys/kernel/random/boot_id";
 
@@ -28,7 +27,7 @@ export function machineId(): string {
 /** The heartbeats of all living workers, after recording this process's if it has one. */
 export async function heartbeats(redis: Connection, own?: { heartbeat: Heartbeat; ms: number }): Promise<Heartbeat[]> {
   const args = own ? [redis.id, JSON.stringify(own.heartbeat), own.ms] : [];
-  return (await redis.run<string[]>(HEARTBEATS, ["", ...args])).map((text) => JSON.parse(text));
+  return (await redis.run<string[]>("worker/heartbeats", ["", ...args])).map((text) => JSON.parse(text));
 }
 
 /** One entry for each trial that a worker can run at once. */
@@ -46,7 +45,7 @@ export function describeWorkers(all: Heartbeat[], prefix: string): WorkerInfo[] 
 export function redisLeases(redis: Connection, ms: number): TakeLease {
   return async (name, lost) => {
     const owner = randomUUID();
-    const hold = (time: number): Promise<number> => redis.run(LEASE, ["", GPU_LEASE + name, owner, time]);
+    const hold = (time: number): Promise<number> => redis.run("worker/lease", ["", GPU_LEASE + name, owner, time]);
     if (!(await hold(ms))) return undefined;
     let released = false;
     const renewal = setTimeout(() => {

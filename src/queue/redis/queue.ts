@@ -12,7 +12,6 @@ import {
   type WorkerInfo,
 } from "../queue.js";
 import { Connection } from "./connection.js";
-import { HOLDING, STOP, TIDY } from "./coordinator-scripts.js";
 import type { Script } from "./lua.js";
 import { databasePrefix } from "./names.js";
 import { describeWorkers, heartbeats } from "./presence.js";
@@ -73,7 +72,7 @@ export class RedisQueue implements TrialQueue {
   holding(trials: string[]): Promise<Set<string>> {
     return this.shipper.inTurn(async () => {
       const pending = trials.filter((trial) => this.shipper.pending.has(trial));
-      return new Set([...pending, ...(await this.inBatches<string[]>(HOLDING, trials)).flat()]);
+      return new Set([...pending, ...(await this.inBatches<string[]>("coordinator/holding", trials)).flat()]);
     });
   }
 
@@ -90,7 +89,7 @@ export class RedisQueue implements TrialQueue {
   stop(trials: string[]): Promise<void> {
     return this.shipper.inTurn(async () => {
       for (const trial of trials) if (this.shipper.pending.delete(trial)) this.handle?.(stoppedUnstarted(trial));
-      await this.inBatches(STOP, trials);
+      await this.inBatches("coordinator/stop", trials);
     });
   }
 
@@ -121,7 +120,9 @@ export class RedisQueue implements TrialQueue {
     shipper.pending.clear();
     const acknowledged = this.reader.stop().catch(() => {});
     await this.ownWorkers?.close();
-    const tidied = acknowledged.then(() => redis.run(TIDY, [this.prefix, redis.id, ...shipper.queues.keys()]));
+    const tidied = acknowledged.then(() =>
+      redis.run("coordinator/tidy", [this.prefix, redis.id, ...shipper.queues.keys()]),
+    );
     await atMost(redis.client.status === "ready" ? TIDY_MS : 0, tidied);
     redis.close();
   }

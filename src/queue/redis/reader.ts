@@ -6,7 +6,6 @@ import type { SweepFolder } from "../folder.js";
 import type { TrialEvent } from "../queue.js";
 import { download } from "./blobs.js";
 import type { Connection } from "./connection.js";
-import { ACKNOWLEDGE, CLAIM_LOGS } from "./coordinator-scripts.js";
 import type { Report } from "./names.js";
 
 const BATCH = 200;
@@ -62,7 +61,7 @@ export class EventReader {
 
   private acknowledge(finished: Entry[], last = ""): Promise<string> {
     const trials = finished.flatMap(({ trial, id }) => [trial, id]);
-    const cursor = this.redis.run<string>(ACKNOWLEDGE, [this.prefix, this.redis.id, last, ...trials]);
+    const cursor = this.redis.run<string>("coordinator/acknowledge", [this.prefix, this.redis.id, last, ...trials]);
     this.acknowledging = cursor;
     return cursor;
   }
@@ -70,7 +69,7 @@ export class EventReader {
   private async writeLogs(entries: Entry[]): Promise<void> {
     if (entries.length === 0) return;
     const sizes = entries.flatMap(({ id, log }) => [id, Buffer.byteLength(log)]);
-    const mine = new Set(await this.redis.run<string[]>(CLAIM_LOGS, [this.prefix, ...sizes]));
+    const mine = new Set(await this.redis.run<string[]>("coordinator/claim-logs", [this.prefix, ...sizes]));
     for (const { id, trial, log } of entries) if (mine.has(id)) this.folder.appendLog(trial, log);
   }
 

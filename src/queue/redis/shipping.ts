@@ -9,7 +9,6 @@ import type { InputFile } from "../../task/task.js";
 import type { TrialJob } from "../queue.js";
 import { chunksOf, megabytes, uploadFile } from "./blobs.js";
 import type { Connection } from "./connection.js";
-import { INPUT_READY, PUT_INPUT_CHUNK, REGISTER } from "./coordinator-scripts.js";
 import { databasePrefix, type JobData, type Manifest, NEWS, type QueueEntry, queueName } from "./names.js";
 
 const BATCH = 1000;
@@ -96,7 +95,7 @@ export class Shipper {
     const name = queueName(database, task);
     const entry: QueueEntry = { database, task: taskName(task) };
     const { id: manifest, text } = this.listing(inputs);
-    const reply = await redis.run<[hashes: string[], jobIds: string[]] | null>(REGISTER, [
+    const reply = await redis.run<[hashes: string[], jobIds: string[]] | null>("coordinator/register", [
       ...[this.prefix, redis.id, name, JSON.stringify(entry), randomBytes(4).toString("hex")],
       ...[manifest, text, redis.server.budget * ALL_INPUTS],
       ...batch.map(({ id }) => id),
@@ -129,10 +128,10 @@ export class Shipper {
     const hash = createHash("sha256");
     await uploadFile(file.fd, bytes, 0, (field, chunk) => {
       hash.update(chunk);
-      return this.redis.run(PUT_INPUT_CHUNK, [this.prefix, expected, field, chunk]);
+      return this.redis.run("coordinator/put-input-chunk", [this.prefix, expected, field, chunk]);
     }).finally(() => file.close());
     if (hash.digest("hex") !== expected) throw changed;
-    return (await this.redis.run(INPUT_READY, [this.prefix, expected, chunksOf(bytes)])) === 1;
+    return (await this.redis.run("coordinator/input-ready", [this.prefix, expected, chunksOf(bytes)])) === 1;
   }
 
   private queue(name: string): Queue<JobData> {

@@ -7,7 +7,6 @@ import { RedisClaim } from "./claim.js";
 import type { Connection } from "./connection.js";
 import { InputCache } from "./input-cache.js";
 import { databasePrefix, type JobData, type Manifest, NEWS, QUEUES, type QueueEntry } from "./names.js";
-import { BEGIN, FORGET_QUEUE } from "./worker-scripts.js";
 
 const MOST_MANIFESTS = 100;
 
@@ -107,7 +106,7 @@ export class JobSource {
 
   private async forget({ name, bull }: Served): Promise<void> {
     await bull.close(true);
-    await this.redis.run(FORGET_QUEUE, ["", name]);
+    await this.redis.run("worker/forget-queue", ["", name]);
   }
 
   private async begin(queue: Served, job: Job<JobData>, token: string, worker: string): Promise<Claim | undefined> {
@@ -121,7 +120,7 @@ export class JobSource {
     };
     const { manifest, ...rest } = job.data;
     const [begun, inputs] = await Promise.all([
-      this.redis.run<Begun | null>(BEGIN, [prefix, rest.id, token, base + jobId, worker]),
+      this.redis.run<Begun | null>("worker/begin", [prefix, rest.id, token, base + jobId, worker]),
       this.manifest(prefix, manifest),
     ]);
     if (!begun || !inputs) {
