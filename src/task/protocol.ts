@@ -1,5 +1,7 @@
 // How a trial process talks to its worker. It starts in a folder that holds its inputs, with these variables:
 //   SWEEP_TRIAL, SWEEP_SEED
+//   SWEEP_FOLD, SWEEP_FOLDS             in a cross-validation
+//   SWEEP_AFTER_STEP, SWEEP_UNTIL_STEP  in a `Segment`
 //   SWEEP_CHECKPOINT_DIR  saved after each step line, and restored when another attempt carries on
 //   SWEEP_OUTPUT_DIR      what a completed trial leaves here is kept in the sweep folder, under models/TRIAL/
 // A line of standard output that is one JSON object is a step of metrics or, with a "sweep" key, a `Notice`.

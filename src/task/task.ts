@@ -52,6 +52,8 @@ export interface InputFile {
   sha256: string;
   bytes: number;
   executable?: boolean;
+  /** Computed from the other inputs, with last digits that depend on the machine. It is no part of the trial's id. */
+  derived?: boolean;
 }
 
 /** What a report says of data that a trial used. It holds no path of the machine and no text of the data. */
@@ -85,6 +87,8 @@ export interface PreparedTrial {
   git?: GitState;
   /** The number of steps that the trial will report, where the task knows it. */
   steps?: number;
+  /** Whether the program seems to log through wandb, whose steps count every call and not only the metric's. */
+  logsToWandb?: boolean;
 }
 
 /** The coordinator's side of a task. It never loads a training library. */
@@ -107,9 +111,14 @@ export interface TaskContext {
   directory: string;
   /** Progress and warnings for the user. */
   notify(message: string): void;
+  /** Long work in `prepare`. The last call has `done` equal to `total`. */
+  progress?(label: string, done: number, total: number): void;
 }
 
 export interface LaunchRequest {
+  /** The trial's id. */
+  trial: string;
+  seed: number;
   payload: Json;
   metric?: Metric;
   fold?: Fold;
@@ -119,6 +128,10 @@ export interface LaunchRequest {
   threads: number;
   /** The trial's own folder on the worker. */
   folder: string;
+  /** Where the inputs will lie, by their names. In a `Home`, only those under `STAGES_FOLDER` are laid out. */
+  inputsFolder: string;
+  checkpointFolder: string;
+  outputFolder: string;
   /** Whether the trial will start in its `Home`, and not in a scratch folder. */
   atHome: boolean;
 }
@@ -132,6 +145,8 @@ export interface Launch {
   subfolder?: string;
   /** Texts to write first, by their names in the request's `folder`. */
   files?: Record<string, string>;
+  /** For a program that was not written for us: also read these patterns, Python dictionaries and the hook's file. */
+  readers?: { patterns: string[] };
 }
 
 /** The folder in which a trial starts on the coordinator's own workers, among its inputs and whatever lies beside them. */

@@ -71,7 +71,18 @@ export class TrialRun {
     const launcher = await loadLauncher(task.kind);
     const home = place.atHome ? launcher.home?.(payload) : undefined;
     const request = { payload, metric, device: place.device, threads: place.threads, atHome: home !== undefined };
-    const launch = await launcher.launch({ ...request, folder: claim.folder }, place.notify);
+    const launch = await launcher.launch(
+      {
+        ...request,
+        folder: claim.folder,
+        trial: claim.job.id,
+        seed: claim.job.seed,
+        inputsFolder: join(claim.folder, "inputs"),
+        checkpointFolder: this.checkpoint,
+        outputFolder: this.output,
+      },
+      place.notify,
+    );
     claim.control.signal.throwIfAborted();
     mkdirSync(this.checkpoint, { recursive: true });
     mkdirSync(this.output, { recursive: true });
