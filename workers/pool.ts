@@ -18,7 +18,7 @@ export interface PoolOptions extends PoolHost {
   slots: number;
   device: DeviceChoice;
   gpus: Gpu[];
-  trialsPerGpu: number;
+  trialsPerGpu?: number;
   /** By default, the machine's cores divided among its slots. */
   threads?: number;
   /** Kept from trials. */
@@ -74,7 +74,7 @@ export class WorkerPool implements Pool {
   }
 
   private async serve(slot: Slot, source: TrialSource): Promise<void> {
-    const { gpus, trialsPerGpu, takeLease } = this.options;
+    const { gpus, trialsPerGpu = 1, takeLease } = this.options;
     while (!this.leaving) {
       const seen = this.bell.rings;
       if (source.mayHaveWork()) {

@@ -1,6 +1,10 @@
 import { type Command, Option } from "commander";
 import type { WorkerOptions } from "../../workers/serve.js";
-import { deviceOption, notify, redisOption, trialsPerGpuOption, wholeNumber } from "./options.js";
+import { deviceOption, duration, notify, redisOption, size, trialsPerGpuOption, wholeNumber } from "./options.js";
+
+export function tagList(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...text.split(",").map((tag) => tag.trim())].filter(Boolean);
+}
 
 export function registerWorker(program: Command): void {
   program
@@ -20,6 +24,11 @@ export function registerWorker(program: Command): void {
         wholeNumber(1),
       ),
     )
+    .option("--tags <a,b>", "names that a sweep may ask for under resources.tags", tagList)
+    .option("--cpus <n>", "cores that its trials may ask for together (default: the machine's)", wholeNumber(1))
+    .option("--memory <size>", "memory that its trials may ask for together (default: the machine's)", size)
+    .option("--idle-exit <time>", "exit after this long without a trial, such as 5m", duration)
+    .addOption(new Option("--only-folder <id>", "take only the trials of the sweep folder with this id").hideHelp())
     .action(async (options: WorkerOptions) => {
       const { serve } = await import("../../workers/serve.js");
       const signal = await serve(options, notify);

@@ -18,6 +18,9 @@ export type Interruption = "stopped" | "lost" | "leaving";
 /** A failure that another attempt would repeat. */
 export class TrialFailure extends Error {}
 
+/** A failure that another attempt on this machine would repeat, though one on another machine may not. */
+export class MachineFailure extends TrialFailure {}
+
 /** One worker's hold on one trial. It ends with `finish` or `giveBack`. */
 export interface Claim {
   readonly job: TrialJob;
@@ -33,6 +36,8 @@ export interface Claim {
   started(attempt: number, crashes: number): void;
   step(step: Step): void;
   log(text: string): void;
+  /** The trial was told to stop and has ended by itself, so what lies in its folder is a whole checkpoint. */
+  saved(): void;
   finish(outcome: TrialOutcome): Promise<void>;
   giveBack(): Promise<void>;
 }

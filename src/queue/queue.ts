@@ -55,6 +55,16 @@ export interface WorkerInfo {
   tasks: string[];
   /** The trials that it is running for this database. */
   trials: string[];
+  /** The process. Its entries share the cards, cores and memory below. */
+  pool?: string;
+  gpus?: number;
+  cpus?: number;
+  memoryBytes?: number;
+  tags?: string[];
+  /** The Slurm job that it runs in. */
+  job?: string;
+  /** Why it takes fewer trials than it could, or none. A task that it has stopped taking is not among its `tasks`. */
+  trouble?: string;
 }
 
 export interface QueueOptions {
@@ -67,13 +77,20 @@ export interface QueueOptions {
   /** Workers to run in this process once `consume` is called. They may run commands. */
   localWorkers: number;
   device: DeviceChoice;
-  trialsPerGpu: number;
+  /** By default, each task's own number. */
+  trialsPerGpu?: number;
+  /** Those of the local workers. */
+  tags?: string[];
+  /** A shared folder or `s3://BUCKET/PREFIX` that holds inputs, checkpoints and models in place of Redis. */
+  files?: string;
   notify(message: string): void;
 }
 
 export interface TrialQueue {
   /** Ships the inputs and adds the jobs. A trial that the queue already holds is not added again. */
   enqueue(jobs: TrialJob[]): Promise<void>;
+  /** How many more jobs like this one the queue has memory for now. `enqueue` holds back the rest until they fit. */
+  room(job: TrialJob): Promise<number>;
   /** Those of `trials` that are waiting, running, or finished with an outcome that is not yet acknowledged. */
   holding(trials: string[]): Promise<Set<string>>;
   /**

@@ -40,3 +40,4 @@ export class TrialFolders {
     } catch {}
   }
 }
+export { clearFolder } from "./listing.js";

@@ -71,6 +71,8 @@ export class LocalClaim implements Claim {
     this.write(() => this.sweepFolder.appendLog(this.job.id, text));
   }
 
+  saved(): void {}
+
   async finish(outcome: TrialOutcome): Promise<void> {
     if (outcome.state === "completed") this.sweepFolder.keepModel(this.job.id, join(this.folder, "output"));
     this.queue.emit({ type: "finished", trial: this.job.id, outcome });

@@ -53,6 +53,10 @@ export class LocalQueue implements TrialQueue, TrialSource {
     this.wake();
   }
 
+  async room(): Promise<number> {
+    return Number.POSITIVE_INFINITY;
+  }
+
   async holding(trials: string[]): Promise<Set<string>> {
     return new Set(trials.filter((trial) => this.held.has(trial)));
   }

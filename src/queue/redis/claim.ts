@@ -111,6 +111,10 @@ export class RedisClaim implements Claim {
     this.sendSoon();
   }
 
+  saved(): void {
+    this.saver.afterStep();
+  }
+
   async finish(outcome: TrialOutcome): Promise<void> {
     await this.saver.end(true);
     const model = outcome.state === "completed" ? await this.uploadModel() : undefined;

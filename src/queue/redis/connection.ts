@@ -14,6 +14,8 @@ const PASSING_TROUBLE = /\b(OOM|MISCONF|BUSY|LOADING|READONLY|NOREPLICAS|MASTERD
 
 export interface ServerFacts {
   version: string;
+  /** Its `maxmemory`, or 0. */
+  limit: number;
   /** The bytes that inputs, checkpoints and models may take together. */
   budget: number;
   /** Settings that put work at risk, each with its mend. */
@@ -56,8 +58,12 @@ async function connect(url: string): Promise<Redis> {
   return client;
 }
 
+export function infoField(info: string, name: string): string | undefined {
+  return new RegExp(`^${name}:(.*?)\\r?$`, "m").exec(info)?.[1];
+}
+
 function readFacts(info: string): ServerFacts {
-  const field = (name: string): string | undefined => new RegExp(`^${name}:(.*?)\\r?$`, "m").exec(info)?.[1];
+  const field = (name: string): string | undefined => infoField(info, name);
   const limit = Number(field("maxmemory") ?? 0);
   const risks: string[] = [];
   if (limit > 0 && field("maxmemory_policy") !== "noeviction") {
@@ -66,7 +72,7 @@ function readFacts(info: string): ServerFacts {
   if (field("aof_enabled") === "0") {
     risks.push("Redis will forget queued trials and waiting results if it restarts. Set appendonly to yes.");
   }
-  return { version: field("redis_version") ?? "", budget: Math.floor(limit / 2) || DEFAULT_BUDGET, risks };
+  return { version: field("redis_version") ?? "", limit, budget: Math.floor(limit / 2) || DEFAULT_BUDGET, risks };
 }
 
 export class Connection {

@@ -69,6 +69,10 @@ export class RedisQueue implements TrialQueue {
     await this.shipper.ship();
   }
 
+  room(job: TrialJob): Promise<number> {
+    return this.shipper.room(job);
+  }
+
   holding(trials: string[]): Promise<Set<string>> {
     return this.shipper.inTurn(async () => {
       const pending = trials.filter((trial) => this.shipper.pending.has(trial));

@@ -8,14 +8,19 @@ import { taskName } from "../../task/registry.js";
 import type { InputFile } from "../../task/task.js";
 import type { TrialJob } from "../queue.js";
 import { chunksOf, megabytes, uploadFile } from "./blobs.js";
-import type { Connection } from "./connection.js";
-import { databasePrefix, type JobData, type Manifest, NEWS, type QueueEntry, queueName } from "./names.js";
+import { type Connection, infoField } from "./connection.js";
+import { BYTES, databasePrefix, type JobData, type Manifest, NEWS, type QueueEntry, queueName } from "./names.js";
 
 const BATCH = 1000;
 const FILES_AT_ONCE = 8;
 /** Shares of the budget: for one trial's inputs, and up to which inputs may fill it, leaving the rest to checkpoints. */
 const ONE_TRIAL = 1 / 2;
 const ALL_INPUTS = 3 / 4;
+
+/** Jobs may fill Redis up to this share of its memory, counting the files' budget as spent. Results need the rest. */
+const FULLEST = 0.9;
+/** What Redis takes for a job's keys, beyond its data. */
+const JOB_BYTES = 1000;
 
 interface Listing {
   id: string;
@@ -49,6 +54,17 @@ export class Shipper {
         for (const { id } of batch) this.pending.delete(id);
       }
     });
+  }
+
+  async room({ inputs: _inputs, ...job }: TrialJob): Promise<number> {
+    const { redis } = this;
+    const { limit, budget } = redis.server;
+    if (limit === 0) return Number.POSITIVE_INFINITY;
+    const [info, files] = await redis.patiently(() =>
+      Promise.all([redis.client.info("memory"), redis.client.hget(BYTES, "total")]),
+    );
+    const free = limit * FULLEST - Number(infoField(info, "used_memory")) - Math.max(0, budget - Number(files));
+    return Math.max(0, Math.floor(free / (JOB_BYTES + 1.25 * Buffer.byteLength(JSON.stringify(job)))));
   }
 
   /** Runs `work` while no batch is half way into Redis. */
