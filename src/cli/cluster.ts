@@ -1,0 +1,15 @@
+// The flags of `sweep run` that concern Slurm. Each but the first stands for a key under `slurm:` in the sweep file.
+import { Option } from "commander";
+import { repeated } from "./options.js";
+
+export function clusterOptions(): Option[] {
+  return [
+    new Option("--cluster <scheduler>", "start and stop the workers there").choices(["slurm"]),
+    new Option("--partition <name>", "the jobs' partition"),
+    new Option("--account <name>", "the account that the jobs are charged to"),
+    new Option("--time <limit>", "each job's time limit, such as 4h or 4:00:00"),
+    new Option("--sbatch <option>", "a further option of sbatch (repeatable)").argParser(repeated),
+    new Option("--setup <line>", "a shell line to run before each worker (repeatable)").argParser(repeated),
+    new Option("--host <name>", "the name under which the nodes reach this machine (default: its host name)"),
+  ].map((option) => option.helpGroup("Slurm:"));
+}

@@ -1,0 +1,20 @@
+// The secrets and logs in a sweep folder's slurm/.
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+
+const LINES = 10;
+
+/** The file is the user's alone from its first byte on. */
+export function writePrivately(path: string, text: string): void {
+  const partial = `${path}.${process.pid}.partial`;
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  writeFileSync(partial, text, { mode: 0o600, flush: true });
+  renameSync(partial, path);
+}
+
+/** The end of a log, as the end of an error message. */
+export function lastLines(log: string): string {
+  const lines = existsSync(log) ? readFileSync(log, "utf8").split("\n").filter(Boolean).slice(-LINES) : [];
+  if (lines.length === 0) return `Its log, ${log}, is empty or missing.`;
+  return [`${log} ends:`, ...lines.map((line) => line.replace(/\p{Cc}/gu, " ").slice(0, 500))].join("\n  ");
+}

@@ -1,0 +1,177 @@
+// Keeps as many worker jobs in Slurm as a sweep's waiting trials can use. Slurm's own list, searched by job name, is the
+// only record of them, so a coordinator that comes back finds them and one that is killed in mid-submission loses none.
+import type { WorkerInfo } from "../queue/queue.js";
+import { InputError, messageOf } from "../support/errors.js";
+import { lastLines } from "./files.js";
+import { type Home, type JobKind, logFile } from "./script.js";
+import { cancel, hasEnded, isAway, type Job, listJobs, submit, summarize } from "./slurm.js";
+
+/** Rounds of replacements that may come to nothing before there are no more. */
+const MOST_SETBACKS = 3;
+/** A worker that has had trials for this long has started well, however it ends. */
+const PROVEN_MS = 30_000;
+const SUBMIT_AGAIN_MS = 60_000;
+const TAKEN_AWAY = ["CANCELLED", "PREEMPTED", "NODE_FAIL"];
+const CRASHED = ["FAILED", "OUT_OF_MEMORY", "BOOT_FAIL"];
+
+interface Standing {
+  /** Its trials that no worker has. */
+  waiting: number;
+  setbacks: number;
+  /** What came of the last job that did not start well. */
+  lastSetback?: string;
+  refusal?: { message: string; at: number };
+}
+
+interface Submitted {
+  kind: JobKind;
+  /** Those of its kind when it was submitted. Jobs that were submitted together make one setback. */
+  setbacks: number;
+  busySince?: number;
+  proven?: boolean;
+}
+
+export class Jobs {
+  /** Those that have not ended, as of the last round. */
+  private active: Job[] = [];
+  private readonly standings: Map<JobKind, Standing>;
+  private readonly submitted = new Map<string, Submitted>();
+  /** By job id, the trials that its worker is running. */
+  private load = new Map<string, number>();
+  private hasAdopted = false;
+  private summary?: string;
+
+  constructor(
+    kinds: JobKind[],
+    private readonly most: number,
+    private readonly home: Home,
+    private readonly notify: (message: string) => void,
+  ) {
+    this.standings = new Map(kinds.map((kind) => [kind, { waiting: 0, setbacks: 0 }]));
+  }
+
+  /** Takes the number of waiting trials of each kind. True if it is worth asking Slurm at once. */
+  observe(waiting: Map<JobKind, number>, workers: WorkerInfo[]): boolean {
+    const before = [...this.load.keys()].sort().join();
+    this.load = new Map();
+    for (const { job, trials } of workers) if (job) this.load.set(job, (this.load.get(job) ?? 0) + trials.length);
+    for (const [kind, standing] of this.standings) standing.waiting = waiting.get(kind) ?? 0;
+    for (const [id, job] of this.submitted) {
+      if (!this.load.get(id) || job.proven) continue;
+      job.busySince ??= performance.now();
+      job.proven = performance.now() - job.busySince > PROVEN_MS;
+      if (job.proven) this.standing(job.kind).setbacks = 0;
+    }
+    const hasRoom = this.active.length < this.most;
+    return before !== [...this.load.keys()].sort().join() || (hasRoom && this.neediest() !== undefined);
+  }
+
+  /** One round. Gives whether anything has changed, and throws when trials wait for jobs that will never come. */
+  async adjust(): Promise<boolean> {
+    const listed = await listJobs(this.home.name);
+    this.active = listed.filter((job) => !hasEnded(job));
+    for (const [id, job] of this.submitted) {
+      if (this.active.some((other) => other.id === id)) continue;
+      this.submitted.delete(id);
+      this.judge(id, job, listed.find((other) => other.id === id)?.state ?? "ENDED");
+    }
+    if (!this.hasAdopted) await this.adopt();
+    if (this.active.length >= this.most && this.neediest()) await this.makeRoom();
+    for (let kind = this.neediest(); kind && this.active.length < this.most; kind = this.neediest()) {
+      await this.add(kind);
+    }
+    this.giveUpIfStuck();
+    const summary = summarize(this.active);
+    if (summary === this.summary) return false;
+    this.summary = summary;
+    if (summary) this.notify(`Slurm: ${summary}`);
+    return true;
+  }
+
+  private standing(kind: JobKind): Standing {
+    return this.standings.get(kind) as Standing;
+  }
+
+  private activeOf(kind: JobKind): Job[] {
+    return this.active.filter(({ name }) => name === kind.name);
+  }
+
+  /** Of the kinds that could use another job and may have one, that with the fewest. */
+  private neediest(): JobKind | undefined {
+    const needy = [...this.standings].filter(([kind, { waiting, setbacks, refusal }]) => {
+      const jobs = this.activeOf(kind).filter(({ state }) => state !== "COMPLETING");
+      const spare = jobs.reduce((sum, { id }) => sum + kind.slots - (this.load.get(id) ?? 0), 0);
+      // After a setback one job at a time is tried, so that a broken set-up does not flood the cluster.
+      const isTrying = setbacks > 0 && jobs.some(({ id }) => this.submitted.get(id)?.setbacks === setbacks);
+      const isResting = refusal !== undefined && performance.now() - refusal.at < SUBMIT_AGAIN_MS;
+      return waiting > spare && setbacks < MOST_SETBACKS && !isTrying && !isResting;
+    });
+    return needy.map(([kind]) => kind).sort((a, b) => this.activeOf(a).length - this.activeOf(b).length)[0];
+  }
+
+  private async adopt(): Promise<void> {
+    const names = [...this.standings.keys()].map(({ name }) => name);
+    const kept = this.active
+      .filter(({ name, state }) => names.includes(name) && state !== "COMPLETING")
+      .sort((a, b) => Number(b.state === "RUNNING") - Number(a.state === "RUNNING"))
+      .slice(0, this.most);
+    const outdated = this.active.filter((job) => !kept.includes(job) && job.state !== "COMPLETING");
+    await cancel(outdated);
+    this.hasAdopted = true;
+    if (kept.length > 0) this.notify(`Adopted Slurm jobs: ${kept.map(({ id }) => id).join(", ")}`);
+    if (outdated.length > 0) {
+      this.notify(`Cancelled Slurm jobs that had other settings: ${outdated.map(({ id }) => id).join(", ")}`);
+    }
+  }
+
+  /** A place in Slurm's queue is worth keeping, so a job that is not needed goes only when another is. */
+  private async makeRoom(): Promise<void> {
+    const idle = [...this.standings].flatMap(([kind, { waiting }]) => (waiting > 0 ? [] : this.activeOf(kind)));
+    await cancel(idle.filter(({ id, state }) => state !== "COMPLETING" && !this.load.get(id)));
+  }
+
+  private async add(kind: JobKind): Promise<void> {
+    const standing = this.standing(kind);
+    try {
+      const id = await submit(kind);
+      this.submitted.set(id, { kind, setbacks: standing.setbacks });
+      this.active.push({ id, name: kind.name, state: "PENDING", reason: "None" });
+      standing.refusal = undefined;
+    } catch (error) {
+      if (isAway(error)) throw error;
+      const message = `Slurm refused a worker's job:\n${messageOf(error)}`;
+      // With jobs in the queue the cause may be a limit on their number, which passes.
+      if (this.active.length === 0) throw new InputError(message);
+      if (standing.refusal?.message !== message) this.notify(`warning: ${message}`);
+      standing.refusal = { message, at: performance.now() };
+    }
+  }
+
+  private judge(id: string, job: Submitted, state: string): void {
+    const standing = this.standing(job.kind);
+    if (TAKEN_AWAY.includes(state)) return;
+    const crashed = CRASHED.includes(state) && !job.proven;
+    if (!crashed && job.busySince !== undefined) standing.setbacks = 0;
+    // One that never had a trial is a setback only while trials wait and none of its fellows takes them.
+    else if (crashed || (standing.waiting > 0 && !this.activeOf(job.kind).some(({ id }) => this.load.get(id)))) {
+      if (job.setbacks !== standing.setbacks) return;
+      standing.setbacks++;
+      const ending = `job ${id} ${crashed ? "died at start-up" : "ended without running a trial"} (${state}).`;
+      standing.lastSetback = `${ending} ${lastLines(logFile(this.home, id))}`;
+      const sequel = standing.setbacks < MOST_SETBACKS ? "" : " It is not replaced.";
+      this.notify(`warning: Slurm ${ending}${sequel} Its log is ${logFile(this.home, id)}`);
+    }
+  }
+
+  private giveUpIfStuck(): void {
+    if (this.active.length > 0) return;
+    for (const standing of this.standings.values()) {
+      standing.refusal = undefined;
+      if (standing.waiting === 0 || standing.setbacks < MOST_SETBACKS) continue;
+      throw new InputError(
+        `Slurm's workers failed ${MOST_SETBACKS} times in a row, so no more are submitted. ` +
+          `Fix the cause and run again. The last time, ${standing.lastSetback}`,
+      );
+    }
+  }
+}
