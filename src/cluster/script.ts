@@ -55,13 +55,15 @@ export function jobKind(resources: Resources = {}, settings: Settings, home: Hom
   const gpus = resources.gpus ?? (wantsGpu ? 1 / settings.trialsPerGpu : 0);
   const slots = gpus > 0 && gpus < 1 ? Math.floor(1 / gpus + 1e-9) : 1;
   const warning = Math.min(WARNING_SECONDS, Math.ceil((settings.limitSeconds ?? Number.POSITIVE_INFINITY) / 4));
+  const cores = Math.ceil((cpus ?? 1) * slots);
+  const memory = memoryBytes && `${Math.ceil((memoryBytes * slots) / 2 ** 20)}M`;
 
   const options = [
     `--output=${join(home.folder.replaceAll("%", "%%"), "%j.log")}`,
     "--nodes=1",
     "--ntasks=1",
-    `--cpus-per-task=${Math.ceil((cpus ?? 1) * slots)}`,
-    memoryBytes && !userSets(/^--mem(=|-per)/) && `--mem=${Math.ceil((memoryBytes * slots) / 2 ** 20)}M`,
+    `--cpus-per-task=${cores}`,
+    memory && !userSets(/^--mem(=|-per)/) && `--mem=${memory}`,
     gpus > 0 && !userSetsGpus && `--gres=gpu:${Math.ceil(gpus)}`,
     tags.length > 0 && !userSets(/^(--constraint|-C)/) && `--constraint=${tags.join("&")}`,
     `--signal=B:TERM@${warning}`,
@@ -72,6 +74,8 @@ export function jobKind(resources: Resources = {}, settings: Settings, home: Hom
   const worker = [
     ...[process.execPath, join(packageRoot, "dist/src/cli/main.js"), "worker", "--allow-commands"],
     ...["--only-folder", home.databaseId, "--idle-exit", `${IDLE_SECONDS}s`, "--concurrency", `${slots}`],
+    ...(cpus ? ["--cpus", `${cores}`] : []),
+    ...(memory ? ["--memory", memory] : []),
     // A job that asked for no card may still see other people's.
     ...["--device", gpus > 0 ? "gpu" : "cpu"],
     ...(resources.gpus === undefined && slots > 1 ? ["--trials-per-gpu", `${slots}`] : []),
@@ -83,7 +87,7 @@ export function jobKind(resources: Resources = {}, settings: Settings, home: Hom
     "# The URL holds the password, which must show in no trace.",
     "set +x",
     `REDIS_URL=$(< ${shellWord(home.urlFile)})`,
-    `export REDIS_URL SWEEP_LEAVE_SECONDS=${warning}`,
+    "export REDIS_URL",
     `exec ${worker.map(shellWord).join(" ")}`,
   ];
   const name = `${home.name}${sha256(JSON.stringify([options, body, home.address])).slice(0, 6)}`;
