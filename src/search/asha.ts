@@ -5,13 +5,18 @@
 // run one after another, and waiting for the last would save almost nothing. So a configuration with seeds still to
 // start is stopped once its mean so far misses the cut by more than those seeds could be expected to make up.
 // Means move as seeds come in, so one is also never stopped unless a survivor beats it at the highest rung it reached.
+//
+// Folds count as seeds do, but some folds are harder than others for every configuration. So each fold's usual offset
+// is taken out before a mean over some folds is compared with means over all.
 import type { EarlyStopping } from "../spec/spec.js";
-import { countBelow } from "./axis.js";
-import { type Configuration, mean } from "./configuration.js";
+import type { Configuration, Repeat } from "./configuration.js";
 import type { Verdict } from "./search.js";
+import { countBelow, mean, median } from "./statistics.js";
 
 /** How many standard errors a configuration with missing seeds must trail by. */
 const CAUTION = 1;
+/** The folds' offsets are estimated once this many configurations have run on all folds, and anew at each doubling. */
+const FIRST_ESTIMATE = 4;
 
 interface Progress {
   /** The steps that had a finite value. */
@@ -19,6 +24,15 @@ interface Progress {
   best: number;
   /** The highest rung reached, or -1. */
   rung: number;
+}
+
+/** One trial at one rung. */
+interface Mark {
+  fold: number;
+  /** What it adds to the cut. */
+  loss: number;
+  /** What it is judged by. */
+  judged: { best: number };
 }
 
 /** Numbers kept in rising order. */
@@ -43,89 +57,130 @@ function deviation(losses: number[]): number | undefined {
 }
 
 function isLost({ stopped, outcomes }: Configuration): boolean {
-  return (
-    stopped !== undefined || [...outcomes.values()].some(({ state, loss }) => state !== "completed" || loss === null)
-  );
+  return stopped !== undefined || [...outcomes.values()].includes(null);
 }
 
 class Rung {
-  /** Each seed's best loss up to this rung. */
-  private readonly losses = new Map<Configuration, number[]>();
-  private readonly means = new Ranking();
-  private readonly deviations = new Ranking();
+  private readonly marks = new Map<Configuration, Mark[]>();
+  private means = new Ranking();
+  private deviations = new Ranking();
+  /** By fold; undefined until it can be estimated. */
+  private offsets: number[] | undefined;
+  /** The configurations that have all their marks. */
+  private readonly whole: Mark[][] = [];
 
-  record(configuration: Configuration, loss: number): void {
-    const before = this.losses.get(configuration) ?? [];
-    const after = [...before, loss];
-    this.losses.set(configuration, after);
-    this.means.replace(before.length > 0 ? mean(before) : undefined, mean(after));
-    if (after.length > 1) this.deviations.replace(deviation(before), deviation(after) ?? 0);
+  constructor(
+    private readonly repeats: number,
+    private readonly folds: number,
+  ) {
+    if (folds === 1) this.offsets = [0];
+  }
+
+  record(configuration: Configuration, mark: Mark): void {
+    const before = this.marks.get(configuration) ?? [];
+    const after = [...before, mark];
+    this.marks.set(configuration, after);
+    this.rank(before, after);
+    if (this.folds === 1 || after.length < this.repeats) return;
+    const doublings = Math.log2(this.whole.push(after) / FIRST_ESTIMATE);
+    if (doublings >= 0 && Number.isInteger(doublings)) this.estimateOffsets();
   }
 
   has(configuration: Configuration): boolean {
-    return this.losses.has(configuration);
+    return this.marks.has(configuration);
   }
 
   survivorBeats(configuration: Configuration): boolean {
-    const own = mean(this.losses.get(configuration) ?? []);
-    for (const [other, losses] of this.losses) if (!isLost(other) && mean(losses) < own) return true;
+    const own = this.judged(configuration);
+    for (const [other, marks] of this.marks) if (!isLost(other) && mean(this.levelled(marks)) < own) return true;
     return false;
   }
 
   /** The configuration's mean loss if that is too far behind, else undefined. */
-  lagging(configuration: Configuration, seeds: number, eta: number): number | undefined {
-    const losses = this.losses.get(configuration) ?? [];
+  lagging(configuration: Configuration, eta: number): number | undefined {
+    const count = this.marks.get(configuration)?.length ?? 0;
     // The median, since one diverged run would make any average of the noise useless.
-    const noise = this.deviations.cut(0.5) ?? Infinity;
-    const margin = losses.length === seeds ? 0 : CAUTION * noise * Math.sqrt(1 / losses.length - 1 / seeds);
-    return mean(losses) - margin > (this.means.cut(1 / eta) ?? Infinity) ? mean(losses) : undefined;
+    const noise = (this.offsets && this.deviations.cut(0.5)) ?? Infinity;
+    const margin = count === this.repeats ? 0 : CAUTION * noise * Math.sqrt(1 / count - 1 / this.repeats);
+    const loss = this.judged(configuration);
+    return loss - margin > (this.means.cut(1 / eta) ?? Infinity) ? loss : undefined;
+  }
+
+  private levelled(marks: Mark[], lossOf = (mark: Mark): number => mark.loss): number[] {
+    return marks.map((mark) => lossOf(mark) - (this.offsets?.[mark.fold] ?? 0));
+  }
+
+  private judged(configuration: Configuration): number {
+    return mean(this.levelled(this.marks.get(configuration) ?? [], ({ judged }) => judged.best));
+  }
+
+  private rank(marksBefore: Mark[], marksAfter: Mark[]): void {
+    const [before, after] = [this.levelled(marksBefore), this.levelled(marksAfter)];
+    this.means.replace(before.length > 0 ? mean(before) : undefined, mean(after));
+    if (after.length > 1) this.deviations.replace(deviation(before), deviation(after) ?? 0);
+  }
+
+  private estimateOffsets(): void {
+    const gaps = Array.from({ length: this.folds }, (): number[] => []);
+    for (const marks of this.whole) {
+      const centre = mean(marks.map(({ loss }) => loss));
+      for (const { fold, loss } of marks) gaps[fold].push(loss - centre);
+    }
+    this.offsets = gaps.map(median);
+    [this.means, this.deviations] = [new Ranking(), new Ranking()];
+    for (const marks of this.marks.values()) this.rank([], marks);
   }
 }
 
 export class Asha {
   private readonly rungs: Rung[];
-  /** The trials that have reported and not yet ended, by configuration and seed. */
+  /** The trials that have reported and not yet ended, by configuration and repeat. */
   private readonly running = new Map<Configuration, Map<number, Progress>>();
   /** The most steps that a completed trial took. A rung there or later has nothing left to save. */
   private fullLength: number | undefined;
 
   constructor(
     private readonly rule: EarlyStopping,
-    private readonly seeds: number,
+    private readonly repeats: Repeat[],
   ) {
-    this.rungs = rule.rungs.map(() => new Rung());
+    const folds = new Set(repeats.map(({ fold }) => fold)).size;
+    this.rungs = rule.rungs.map(() => new Rung(repeats.length, folds));
   }
 
   /** As in W&B, rungs count the steps that reported the metric, whatever their numbers. Gives those newly stopped. */
-  observe(configuration: Configuration, seed: number, step: number, loss: number): Configuration[] {
+  observe(configuration: Configuration, repeat: number, step: number, loss: number): Configuration[] {
     const trials = this.running.get(configuration) ?? new Map<number, Progress>();
-    const progress = trials.get(seed) ?? { steps: new Set(), best: Infinity, rung: -1 };
-    this.running.set(configuration, trials.set(seed, progress));
+    const progress = trials.get(repeat) ?? { steps: new Set(), best: Infinity, rung: -1 };
+    this.running.set(configuration, trials.set(repeat, progress));
     progress.steps.add(step);
     progress.best = Math.min(progress.best, loss);
     if (progress.steps.size !== this.rule.rungs[progress.rung + 1]) return [];
     const rung = ++progress.rung;
-    this.rungs[rung].record(configuration, progress.best);
+    // W&B sets the cut by the values at the rung. It judges that value if strict, and else the trial's best to date.
+    const { strict } = this.rule;
+    const ranked = strict === undefined ? progress.best : loss;
+    const judged = strict === false ? progress : { best: ranked };
+    this.rungs[rung].record(configuration, { fold: this.repeats[repeat].fold ?? 0, loss: ranked, judged });
     if (this.rule.rungs[rung] >= (this.fullLength ?? Infinity)) return [];
     // The newcomer may also have pushed out one that passed this rung when there were few to compare with.
     return [...this.running.keys()].filter((candidate) => this.stopIfLagging(candidate, rung));
   }
 
-  end(configuration: Configuration, seed: number, state: Verdict["state"]): void {
+  end(configuration: Configuration, repeat: number, state: Verdict["state"]): void {
     const trials = this.running.get(configuration);
-    const progress = trials?.get(seed);
+    const progress = trials?.get(repeat);
     if (progress && state === "completed") this.fullLength = Math.max(this.fullLength ?? 0, progress.steps.size);
     // After a restart, the coordinator keeps to what an earlier run decided.
     if (progress && state === "pruned") configuration.stopped ??= { rung: progress.rung, loss: progress.best };
-    trials?.delete(seed);
+    trials?.delete(repeat);
     if (trials?.size === 0) this.running.delete(configuration);
   }
 
-  /** A configuration is judged at the rung that all its running seeds have reached. */
+  /** A configuration is judged at the rung that all its running trials have reached. */
   private stopIfLagging(configuration: Configuration, rung: number): boolean {
     const reached = Math.min(...[...(this.running.get(configuration)?.values() ?? [])].map((trial) => trial.rung));
     if (configuration.stopped || reached !== rung) return false;
-    const loss = this.rungs[rung].lagging(configuration, this.seeds, this.rule.eta);
+    const loss = this.rungs[rung].lagging(configuration, this.rule.eta);
     if (
       loss === undefined ||
       !this.rungs.findLast((highest) => highest.has(configuration))?.survivorBeats(configuration)

@@ -1,45 +1,95 @@
-// What is known of one configuration, over its seeds. A "loss" is the metric, negated if it is to be maximized.
-import type { Params } from "../task/task.js";
-import type { Verdict } from "./search.js";
+// What is known of one configuration, over its seeds and folds. A "loss" is a metric, negated if it is to be maximized.
+import type { Experiment } from "../spec/spec.js";
+import type { Metric, Params } from "../task/task.js";
+import type { Attempt } from "./sampler.js";
+import type { Proposal, Verdict } from "./search.js";
+import { mean } from "./statistics.js";
 
-export interface Configuration {
-  index: number;
-  params: Params;
-  /** By seed, for the search's own seeds: those of `confirm` come too late to steer it. */
-  outcomes: Map<number, { state: Verdict["state"]; loss: number | null }>;
-  /** Set once early stopping has given it up. */
-  stopped?: { rung: number; loss: number };
+/** Which of a configuration's trials. */
+export type Repeat = Pick<Proposal, "seed" | "fold">;
+
+export interface Configuration extends Attempt {
+  /**
+   * By the repeat's index, each trial that has ended: its losses if it completed with finite ones, else null. The
+   * seeds of `confirm` come too late to steer the search, and are not among them.
+   */
+  outcomes: Map<number, number[] | null>;
 }
 
-export function mean(numbers: readonly number[]): number {
-  return numbers.reduce((sum, number) => sum + number, 0) / numbers.length;
+export function objectivesOf({ objectives, metric }: Experiment): Metric[] {
+  return objectives ?? (metric ? [{ name: metric.name, goal: metric.goal }] : []);
 }
 
-/** The mean over all seeds. One seed that failed or gave no number leaves none: the rest would flatter it. */
-export function meanLoss({ outcomes }: Configuration, seeds: readonly number[]): number | undefined {
-  const losses = seeds.map((seed) => (outcomes.get(seed)?.state === "completed" ? outcomes.get(seed)?.loss : null));
-  return losses.every((loss) => typeof loss === "number") ? mean(losses) : undefined;
+export function lossOf(value: number, metric: Metric | undefined): number {
+  return metric?.goal === "maximize" ? -value : value;
 }
 
-/** Those with a mean over all seeds, the best first and the earlier of equals. */
-export function rankCompleted(configurations: Configuration[], seeds: readonly number[]): Configuration[] {
-  return configurations
-    .flatMap((configuration) => {
-      const loss = meanLoss(configuration, seeds);
-      return loss === undefined ? [] : [{ configuration, loss }];
-    })
-    .sort((a, b) => a.loss - b.loss)
-    .map(({ configuration }) => configuration);
+export function repeatsOf(seeds: number[], folds: number | undefined): Repeat[] {
+  return seeds.flatMap((seed) => (folds ? Array.from({ length: folds }, (_, fold) => ({ seed, fold })) : [{ seed }]));
 }
 
-/** The completed ones, then those stopped early: the later the better, and by their loss there. */
-export function rankScored(configurations: Configuration[], seeds: readonly number[]): Configuration[] {
-  const stopped = configurations
-    .flatMap((configuration) =>
-      configuration.stopped && meanLoss(configuration, seeds) === undefined
-        ? [{ configuration, ...configuration.stopped }]
-        : [],
-    )
-    .sort((a, b) => b.rung - a.rung || a.loss - b.loss);
-  return [...rankCompleted(configurations, seeds), ...stopped.map(({ configuration }) => configuration)];
+export function proposalsFor({ index, params }: Attempt, repeats: Repeat[]): Proposal[] {
+  return repeats.map((repeat) => ({ configuration: index, params, ...repeat }));
+}
+
+/** The configurations of one search, and the results of their trials. */
+export class Ledger {
+  readonly configurations: Configuration[] = [];
+  /** The trials of each configuration. */
+  readonly repeats: Repeat[];
+  /** The trials that have not ended. */
+  open = 0;
+  reachedTarget = false;
+  private readonly objectives: Metric[];
+  private readonly seeds: Map<number, number>;
+
+  constructor(private readonly experiment: Experiment) {
+    this.repeats = repeatsOf(experiment.seeds, experiment.folds);
+    this.objectives = objectivesOf(experiment);
+    this.seeds = new Map(experiment.seeds.map((seed, index) => [seed, index]));
+  }
+
+  add(params: Params): Configuration {
+    const index = this.configurations.length;
+    this.configurations.push({ index, params, state: "running", outcomes: new Map() });
+    this.open += this.repeats.length;
+    return this.configurations[index];
+  }
+
+  /** The trial's index among `repeats`; undefined once it has ended, and for a seed of `confirm`. */
+  openRepeat({ configuration, seed, fold = 0 }: Proposal): number | undefined {
+    const place = this.seeds.get(seed);
+    const repeat = place === undefined ? undefined : place * (this.experiment.folds ?? 1) + fold;
+    return repeat === undefined || this.configurations[configuration].outcomes.has(repeat) ? undefined : repeat;
+  }
+
+  record(configuration: Configuration, repeat: number, { state, value, values = [value] }: Verdict): void {
+    const losses = this.objectives.map((objective, at) => lossOf(values[at] ?? Number.NaN, objective));
+    configuration.outcomes.set(repeat, state === "completed" && losses.every(Number.isFinite) ? losses : null);
+    this.open--;
+    if (configuration.outcomes.size === this.repeats.length) this.settle(configuration);
+  }
+
+  /** One trial that failed or gave no number leaves the configuration without a score: the rest would flatter it. */
+  private settle(configuration: Configuration): void {
+    // In a fixed order, so that the sum's last bit does not depend on which trial ended first.
+    const outcomes = this.repeats.map((_, repeat) => configuration.outcomes.get(repeat));
+    if (!outcomes.every((losses) => Array.isArray(losses))) {
+      configuration.state = configuration.stopped ? "pruned" : "failed";
+      return;
+    }
+    configuration.state = "completed";
+    configuration.losses = this.objectives.map((_, at) => mean(outcomes.map((losses) => losses[at])));
+    const { metric } = this.experiment;
+    if (metric?.target !== undefined && configuration.losses[0] <= lossOf(metric.target, metric)) {
+      this.reachedTarget = true;
+    }
+  }
+}
+
+/** The completed first, by their first loss; then the pruned, the later the better; and the earlier of equals. */
+export function compareAttempts(a: Attempt, b: Attempt): number {
+  const rung = ({ losses, stopped }: Attempt): number => (losses ? Number.MAX_VALUE : (stopped?.rung ?? -1));
+  const loss = ({ losses, stopped }: Attempt): number => losses?.[0] ?? stopped?.loss ?? 0;
+  return rung(b) - rung(a) || loss(a) - loss(b) || a.index - b.index;
 }

@@ -1,136 +1,151 @@
-// Joins a sampler, seeds, early stopping, the target and `confirm` into the search of one experiment.
+// Joins a sampler, `start`, seeds, folds, early stopping, the target and `confirm` into the search of one experiment.
 import type { Experiment, SweepSpec } from "../spec/spec.js";
+import { InputError } from "../support/errors.js";
 import { canonicalJson } from "../support/json.js";
 import type { Params } from "../task/task.js";
 import { Asha } from "./asha.js";
-import { type Axis, axesOf, cellsOf } from "./axis.js";
-import { type Configuration, meanLoss, rankCompleted } from "./configuration.js";
+import { Ledger, lossOf, objectivesOf, proposalsFor, repeatsOf } from "./configuration.js";
+import { type Domain, domainOf } from "./domain.js";
+import { bestByFronts } from "./pareto.js";
 import { type Plan, planSearch } from "./plan.js";
+import { PopulationSearch } from "./population.js";
+import type { Sampler } from "./sampler.js";
+import { grid, random, sobol, startingWith } from "./samplers/sequences.js";
+import { Survey } from "./samplers/survey.js";
+import { Tpe } from "./samplers/tpe.js";
+import { UserSampler } from "./samplers/user.js";
 import type { Proposal, Search, Verdict } from "./search.js";
-import { grid, random, sobol } from "./sequences.js";
-import { Tpe } from "./tpe.js";
+import { startingConfigurations } from "./start.js";
 
-interface Sampler {
+/** Where a search's configurations come from, in this order. */
+interface Sources {
   /** What an earlier run of the sweep proposed, and this one would have too. */
   resumed: Params[];
-  next(history: Configuration[]): Params | undefined;
+  queued: Params[];
+  sampler: Sampler;
 }
 
-function createSampler(spec: SweepSpec, experiment: Experiment, axes: Axis[], plan: Plan, earlier: Params[]): Sampler {
-  const { method, samplerSeed, earlyStopping } = spec;
-  const known = new Map((plan.paced ? earlier : []).map((params) => [canonicalJson(params), params]));
-  if (method === "bayes") {
-    const tpe = new Tpe(axes, experiment.seeds, samplerSeed);
-    const resumed = [...known.values()].filter((params) => cellsOf(axes, params)).slice(0, plan.limit);
-    return { resumed, next: (history) => tpe.next(history) };
-  }
-  // In a grid's own order each point is often better than the last, and then early stopping stops none.
-  const sequence =
-    method === "grid"
-      ? grid(axes, plan.limit, earlyStopping && samplerSeed)
-      : (method === "sobol" ? sobol : random)(axes, samplerSeed);
+/** A sequence goes over the same configurations again, so it resumes as far as the earlier run had come. */
+function fromSequence(sequence: Generator<Params>, known: Map<string, Params>, limit: number): Sources {
   const resumed: Params[] = [];
-  let upcoming: Params | undefined = sequence.next().value;
-  const next = (): Params | undefined => {
-    const params = upcoming;
-    upcoming = sequence.next().value;
-    return params;
-  };
-  while (upcoming && resumed.length < plan.limit && known.has(canonicalJson(upcoming))) resumed.push(next() as Params);
-  return { resumed, next };
+  let next = sequence.next();
+  for (; !next.done && resumed.length < limit && known.has(canonicalJson(next.value)); next = sequence.next()) {
+    resumed.push(next.value);
+  }
+  return { resumed, queued: next.done ? [] : [next.value], sampler: { propose: () => sequence.next().value } };
 }
 
 class ExperimentSearch implements Search {
   readonly adaptiveBecause: string | undefined;
-  private readonly plan: Plan;
-  private readonly sampler: Sampler;
+  readonly warnings: string[];
+  private readonly ledger: Ledger;
+  private readonly sources: Sources;
   private readonly asha: Asha | undefined;
-  private readonly configurations: Configuration[] = [];
-  private readonly sign: number;
-  private untold = 0;
-  private stage: "searching" | "waiting" | "done" = "searching";
+  private confirmed = false;
 
   constructor(
-    spec: SweepSpec,
+    private readonly spec: SweepSpec,
     private readonly experiment: Experiment,
+    private readonly plan: Plan,
     earlier: Params[],
+    samplerExports: unknown,
   ) {
-    const axes = axesOf(experiment.space);
-    this.plan = planSearch(spec, experiment, axes);
-    this.adaptiveBecause = this.plan.adaptiveBecause;
-    this.sampler = createSampler(spec, experiment, axes, this.plan, earlier);
-    this.asha = spec.earlyStopping && new Asha(spec.earlyStopping, experiment.seeds.length);
-    this.sign = experiment.metric?.goal === "maximize" ? -1 : 1;
+    const domain = domainOf(experiment);
+    this.adaptiveBecause = plan.adaptiveBecause;
+    this.warnings = [...domain.warnings];
+    this.ledger = new Ledger(experiment);
+    this.sources = this.openSources(domain, plan.paced ? earlier : [], samplerExports);
+    this.asha = spec.earlyStopping && new Asha(spec.earlyStopping, this.ledger.repeats);
   }
 
   ask(room: number): Proposal[] {
+    const { ledger, plan } = this;
+    const { resumed, queued, sampler } = this.sources;
     // What was proposed before a restart comes alone, so that its results are in before anything new is chosen.
-    const resumed = this.sampler.resumed.splice(0);
-    if (resumed.length > 0) return resumed.flatMap((params) => this.add(params));
+    if (resumed.length > 0) return resumed.splice(0).flatMap((params) => this.add(params));
     const proposals: Proposal[] = [];
-    while (this.stage === "searching") {
-      const full = this.configurations.length >= this.plan.limit;
-      if (!full && this.plan.paced && proposals.length >= room) break;
-      const params = full ? undefined : this.sampler.next(this.configurations);
-      if (params) for (const proposal of this.add(params)) proposals.push(proposal);
-      else this.stage = "waiting";
+    while (!this.confirmed && !ledger.reachedTarget && ledger.configurations.length < plan.limit) {
+      if (plan.paced && proposals.length >= room) return proposals;
+      const params = queued.shift() ?? sampler.propose(ledger.configurations);
+      if (!params) break;
+      for (const proposal of this.add(params)) proposals.push(proposal);
     }
-    return this.stage === "waiting" && this.untold === 0 ? this.confirmations() : proposals;
+    return ledger.open === 0 && !this.confirmed ? this.confirmations() : proposals;
   }
 
-  observe({ configuration: index, seed }: Proposal, step: number, value: number | null): Proposal[] {
-    const configuration = this.configurations[index];
-    if (!this.asha || value === null || !Number.isFinite(value) || !this.isOpen(configuration, seed)) return [];
-    return this.asha.observe(configuration, seed, step, this.sign * value).flatMap((stopped) =>
-      proposalsFor(
-        stopped,
-        this.experiment.seeds.filter((other) => this.isOpen(stopped, other)),
-      ),
-    );
+  observe(proposal: Proposal, step: number, value: number | null): Proposal[] {
+    const { ledger } = this;
+    const repeat = ledger.openRepeat(proposal);
+    if (!this.asha || value === null || !Number.isFinite(value) || repeat === undefined) return [];
+    return this.asha
+      .observe(ledger.configurations[proposal.configuration], repeat, step, lossOf(value, this.experiment.metric))
+      .flatMap((stopped) => proposalsFor(stopped, ledger.repeats))
+      .filter((trial) => ledger.openRepeat(trial) !== undefined);
   }
 
-  tell({ configuration: index, seed }: Proposal, { state, value }: Verdict): void {
-    const configuration = this.configurations[index];
-    if (!this.isOpen(configuration, seed)) return;
-    const loss = value !== null && Number.isFinite(value) ? this.sign * value : null;
-    configuration.outcomes.set(seed, { state, loss });
-    this.untold--;
-    this.asha?.end(configuration, seed, state);
-    const target = this.experiment.metric?.target;
-    if (this.stage !== "searching" || target === undefined) return;
-    if ((meanLoss(configuration, this.experiment.seeds) ?? Infinity) <= this.sign * target) this.stage = "waiting";
+  tell(proposal: Proposal, verdict: Verdict): void {
+    const configuration = this.ledger.configurations[proposal.configuration];
+    const repeat = this.ledger.openRepeat(proposal);
+    if (repeat === undefined) return;
+    this.asha?.end(configuration, repeat, verdict.state);
+    this.ledger.record(configuration, repeat, verdict);
+    if (configuration.state !== "running") this.sources.sampler.learn?.(configuration);
   }
 
-  private isOpen({ outcomes }: Configuration, seed: number): boolean {
-    return this.experiment.seeds.includes(seed) && !outcomes.has(seed);
+  private openSources(domain: Domain, earlier: Params[], samplerExports: unknown): Sources {
+    const { spec, experiment } = this;
+    const { method, samplerSeed: seed, earlyStopping } = spec;
+    const { limit } = this.plan;
+    const start = startingConfigurations(domain, experiment, seed, this.warnings);
+    const adopted = earlier.flatMap((params) => domain.adopt(params) ?? []);
+    const known = new Map(adopted.map((params) => [canonicalJson(params), params]));
+    if (method === "grid" || method === "random" || method === "sobol") {
+      // In a grid's own order each point is often better than the last, and then early stopping stops none.
+      const sequence =
+        method === "grid" ? grid(domain, limit, earlyStopping && seed) : { random, sobol }[method](domain, seed);
+      return fromSequence(startingWith(start, sequence), known, limit);
+    }
+    const objectives = objectivesOf(experiment);
+    return {
+      resumed: [...known.values()].slice(0, limit),
+      queued: start.filter((params) => !known.has(canonicalJson(params))),
+      sampler:
+        method === "module"
+          ? new UserSampler(samplerExports, spec, domain, objectives)
+          : new Tpe(new Survey(domain, seed, objectives.length), seed),
+    };
   }
 
   private add(params: Params): Proposal[] {
-    const { seeds, confirm } = this.experiment;
-    const configuration: Configuration = { index: this.configurations.length, params, outcomes: new Map() };
-    this.configurations.push(configuration);
-    this.untold += seeds.length;
-    return proposalsFor(configuration, confirm && this.plan.confirmsAll ? [...seeds, ...confirm.seeds] : seeds);
+    const { confirm, folds } = this.experiment;
+    const further = confirm && this.plan.confirmsAll ? repeatsOf(confirm.seeds, folds) : [];
+    return proposalsFor(this.ledger.add(params), [...this.ledger.repeats, ...further]);
   }
 
   private confirmations(): Proposal[] {
-    const { seeds, confirm } = this.experiment;
-    this.stage = "done";
+    const { confirm, folds } = this.experiment;
+    this.confirmed = true;
     if (!confirm || this.plan.confirmsAll) return [];
-    return rankCompleted(this.configurations, seeds)
-      .slice(0, confirm.top)
-      .flatMap((configuration) => proposalsFor(configuration, confirm.seeds));
+    const completed = this.ledger.configurations.filter(({ losses }) => losses);
+    return bestByFronts(completed, ({ losses = [] }) => losses, confirm.top).flatMap((configuration) =>
+      proposalsFor(configuration, repeatsOf(confirm.seeds, folds)),
+    );
   }
 }
 
-function proposalsFor({ index, params }: Configuration, seeds: number[]): Proposal[] {
-  return seeds.map((seed) => ({ configuration: index, params, seed }));
-}
-
 /**
- * `earlier` holds the configurations that this experiment of the sweep has already proposed, in order. Throws an
- * InputError for a space that is too large or that the method cannot search.
+ * `earlier` holds the configurations that this experiment of the sweep has already proposed, in order, and
+ * `samplerExports` what a user's sampler module exports. Throws an InputError for a search that cannot be run.
  */
-export function createSearch(spec: SweepSpec, experiment: Experiment, earlier: Params[] = []): Search {
-  return new ExperimentSearch(spec, experiment, earlier);
+export function createSearch(
+  spec: SweepSpec,
+  experiment: Experiment,
+  earlier: Params[] = [],
+  samplerExports?: unknown,
+): Search {
+  const plan = planSearch(spec, experiment);
+  if (spec.method !== "pbt") return new ExperimentSearch(spec, experiment, plan, earlier, samplerExports);
+  if (spec.population) return new PopulationSearch(spec, experiment, spec.population);
+  const reason = "method: pbt needs a population. Add population: {size: 8, generations: 10, interval: 2}.";
+  throw new InputError(reason, spec.locate("method"));
 }

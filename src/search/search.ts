@@ -22,6 +22,8 @@ export interface Verdict {
 export interface Search {
   /** Why later trials depend on earlier results, such as "method: bayes"; undefined when all are known at once. */
   readonly adaptiveBecause: string | undefined;
+  /** What the sweep file may not have meant, each with its place. */
+  readonly warnings: string[];
   /**
    * Trials to add now, given room for about `room` more. Those that no result can change all come at once, whatever
    * the room. The search is over when this gives none while every proposal has been told.

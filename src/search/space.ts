@@ -10,11 +10,15 @@ export interface Choices {
 }
 
 /** Bounds are values, never exponents. With `q`, a draw is rounded to a multiple of it. */
-export type Distribution =
+export type Distribution = (
   | { distribution: "int_uniform"; min: number; max: number }
   | { distribution: "uniform" | "log_uniform"; min: number; max: number; q?: number }
   | { distribution: "normal" | "log_normal"; mu: number; sigma: number; q?: number }
-  | { distribution: "beta"; a: number; b: number; q?: number };
+  | { distribution: "beta"; a: number; b: number; q?: number }
+) & {
+  /** Whether a draw that happens to be whole is still a float, as in `1.0`. */
+  float?: boolean;
+};
 
 export type Dimension = Choices | Distribution;
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { axesOf, probeConfigurations } from "../../src/search/axis.js";
-import { sobolCoordinate } from "../../src/search/sobol.js";
+import { sobolCoordinate } from "../../src/search/samplers/sobol.js";
 import { load, withParameter } from "../spec/support.js";
 
 const spaceOf = (definition: string) => load(withParameter(definition)).experiments[0].space;

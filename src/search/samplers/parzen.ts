@@ -1,7 +1,9 @@
 // A mixture of product kernels in the unit cube, one kernel a configuration, with the uniform prior as one more part.
-import jStat from "jstat";
-import type { Random } from "../support/random.js";
-import type { Axis, Cell } from "./axis.js";
+// Along a parameter that its configuration does not have, a kernel is the prior too.
+import type { Random } from "../../support/random.js";
+import type { Axis } from "../axis.js";
+import { normalCdf } from "../statistics.js";
+import type { Site } from "./survey.js";
 
 export interface Smoothing {
   /** The standard deviation of the kernel along each ordered axis. */
@@ -10,36 +12,34 @@ export interface Smoothing {
   mutation: number;
 }
 
-export function middle([low, high]: Cell): number {
-  return (low + high) / 2;
-}
-
 export class Parzen {
   private readonly weights: number[];
   /** By kernel and axis. A discrete value's kernel is wide enough to reach its neighbours. */
   private readonly deviations: number[][];
-  /** The log of each kernel's weight over the mass that the cube leaves it. */
-  private readonly logScales: number[];
+  /** By kernel and axis, the log of the density at the centre, given the mass that the cube cuts off. */
+  private readonly logPeaks: number[][];
 
   /** `weights` are relative; the prior counts as much as an average kernel. */
   constructor(
     private readonly axes: Axis[],
-    private readonly centres: Cell[][],
+    private readonly centres: Site[],
     weights: number[],
     private readonly smoothing: Smoothing,
   ) {
     const total = weights.reduce((sum, weight) => sum + weight, 0);
     this.weights = weights.map((weight) => (weight / total) * (1 - this.priorWeight));
-    this.deviations = centres.map((cells) =>
-      cells.map(([low, high], axis) => Math.max(smoothing.bandwidths[axis], (high - low) / 2)),
+    const { bandwidths, mutation } = smoothing;
+    this.deviations = centres.map(({ cells }) =>
+      cells.map((cell, axis) => Math.max(bandwidths[axis], cell ? (cell[1] - cell[0]) / 2 : 0)),
     );
-    this.logScales = centres.map((cells, kernel) =>
-      cells.reduce((sum, cell, axis) => {
-        if (!axes[axis].ordered) return sum;
+    this.logPeaks = centres.map(({ cells, shares }, kernel) =>
+      cells.map((cell, axis) => {
+        if (!cell) return 0;
+        if (!axes[axis].ordered) return Math.log(mutation + (1 - mutation) / (cell[1] - cell[0]));
         const deviation = this.deviations[kernel][axis];
-        const inside = jStat.normal.cdf(1, middle(cell), deviation) - jStat.normal.cdf(0, middle(cell), deviation);
-        return sum - Math.log(inside * deviation * Math.sqrt(2 * Math.PI));
-      }, Math.log(this.weights[kernel])),
+        const inside = 1 - normalCdf((shares[axis] - 1) / deviation) - normalCdf(-shares[axis] / deviation);
+        return -Math.log(inside * deviation * Math.sqrt(2 * Math.PI));
+      }),
     );
   }
 
@@ -55,8 +55,8 @@ export class Parzen {
       return rest < 0;
     });
     return this.axes.map(({ ordered }, axis) => {
-      if (kernel < 0) return random.uniform();
-      const centre = middle(this.centres[kernel][axis]);
+      if (!this.centres[kernel]?.cells[axis]) return random.uniform();
+      const centre = this.centres[kernel].shares[axis];
       if (!ordered) return random.uniform() < this.smoothing.mutation ? random.uniform() : centre;
       for (;;) {
         const share = centre + this.deviations[kernel][axis] * random.normal();
@@ -65,19 +65,16 @@ export class Parzen {
     });
   }
 
-  logDensity(point: Cell[]): number {
-    const { mutation } = this.smoothing;
-    const shares = point.map(middle);
-    const [logSame, logOther] = [
-      point.map(([low, high]) => Math.log(mutation + (1 - mutation) / (high - low))),
-      Math.log(mutation),
-    ];
-    const terms = this.centres.map((cells, kernel) => {
-      let term = this.logScales[kernel];
-      for (let axis = 0; axis < cells.length; axis++) {
-        const offset = shares[axis] - middle(cells[axis]);
-        if (this.axes[axis].ordered) term -= (offset / this.deviations[kernel][axis]) ** 2 / 2;
-        else term += offset === 0 ? logSame[axis] : logOther;
+  logDensity({ shares }: Site): number {
+    const logOther = Math.log(this.smoothing.mutation);
+    const terms = this.centres.map((centre, kernel) => {
+      const [logPeaks, deviations] = [this.logPeaks[kernel], this.deviations[kernel]];
+      let term = Math.log(this.weights[kernel]);
+      for (let axis = 0; axis < shares.length; axis++) {
+        const offset = (shares[axis] - centre.shares[axis]) / deviations[axis];
+        if (Number.isNaN(offset)) continue;
+        if (this.axes[axis].ordered) term += logPeaks[axis] - (offset * offset) / 2;
+        else term += offset === 0 ? logPeaks[axis] : logOther;
       }
       return term;
     });

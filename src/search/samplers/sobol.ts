@@ -1,6 +1,6 @@
 // The Sobol sequence, with the direction numbers of Joe and Kuo (2008) and a random linear scramble and digital shift
 // (Matoušek, 1998), which give each seed other points that are just as evenly spread.
-import type { Random } from "../support/random.js";
+import type { Random } from "../../support/random.js";
 
 const BITS = 32;
 

@@ -1,0 +1,92 @@
+// What the model-based samplers know of a search: where each configuration lies, and which are the best. It is kept up
+// as results come in, so that the cost of a proposal does not grow with the history.
+import { canonicalJson } from "../../support/json.js";
+import type { Params } from "../../task/task.js";
+import { type Axis, middle, type Point } from "../axis.js";
+import { compareAttempts } from "../configuration.js";
+import type { Domain } from "../domain.js";
+import { bestByFronts } from "../pareto.js";
+import type { Attempt, Cell } from "../sampler.js";
+import { sobol } from "./sequences.js";
+
+/** No model asks for more of the best than this. */
+const ELITE = 100;
+
+/** Where a configuration lies along each varying axis. */
+export interface Site {
+  point: Point;
+  /** Undefined for an absent parameter. */
+  cells: (Cell | undefined)[];
+  /** The middle of each cell; NaN for an absent parameter. */
+  shares: number[];
+}
+
+export class Survey {
+  /** Those with more than one value. */
+  readonly axes: Axis[];
+  /** The configurations that completed or were pruned. */
+  results = 0;
+  private readonly places: number[];
+  private readonly sites = new Map<Attempt, Site>();
+  private readonly tried = new Set<string>();
+  private readonly startup: Generator<Params>;
+  private elite: Attempt[] = [];
+  private seen = 0;
+
+  constructor(
+    readonly domain: Domain,
+    seed: number,
+    readonly objectives: number,
+  ) {
+    this.axes = domain.parameters.filter(({ size }) => size > 1);
+    this.places = domain.parameters.map((axis) => this.axes.indexOf(axis));
+    this.startup = sobol(domain, seed);
+  }
+
+  /** To be called before each proposal. */
+  catchUp(history: readonly Attempt[]): void {
+    while (this.seen < history.length) this.tried.add(canonicalJson(history[this.seen++].params));
+  }
+
+  learn(attempt: Attempt): void {
+    if (attempt.state === "failed") return;
+    this.results++;
+    if (this.elite.push(attempt) === 2 * ELITE) this.elite = this.best(ELITE);
+  }
+
+  /** The best first. */
+  best(count: number): Attempt[] {
+    const ranked = this.elite.sort(compareAttempts);
+    return this.objectives > 1 ? bestByFronts(ranked, ({ losses = [] }) => losses, count) : ranked.slice(0, count);
+  }
+
+  siteOf(attempt: Attempt): Site {
+    const site = this.sites.get(attempt) ?? this.site(this.domain.read(attempt.params).point);
+    this.sites.set(attempt, site);
+    return site;
+  }
+
+  /** Undefined where a constraint rules the shares out. */
+  siteAt(shares: readonly number[]): Site | undefined {
+    const point = this.domain.point(({ axis, at }) => axis.quantile(shares[this.places[at]] ?? 0.5));
+    return point && this.site(point);
+  }
+
+  isNew({ point }: Site): boolean {
+    return !this.tried.has(canonicalJson(this.domain.paramsOf(point)));
+  }
+
+  /** The chosen site's configuration; without one, the next Sobol point that has not been tried. */
+  paramsOf(site: Site | undefined): Params | undefined {
+    if (site) return this.domain.paramsOf(site.point);
+    for (let draw = this.startup.next(); !draw.done; draw = this.startup.next()) {
+      if (!this.tried.has(canonicalJson(draw.value))) return draw.value;
+    }
+    return undefined;
+  }
+
+  private site(point: Point): Site {
+    const cells = this.domain.cellsOf(point).filter((_, at) => this.places[at] >= 0);
+    return { point, cells, shares: cells.map((cell) => (cell ? middle(cell) : Number.NaN)) };
+  }
+}

@@ -1,0 +1,86 @@
+// The tree-structured Parzen estimator (Bergstra et al., 2011): model where the good configurations lie and where the
+// rest do, draw from the first model, and keep the draw that most favours it. It departs from the paper in these ways:
+// - Kernels span all parameters at once, so that parameters that act together are searched together.
+// - Good configurations are weighted by rank, which the metric's scale and outliers cannot upset.
+// - The bandwidth follows the spread of the good configurations, above a floor that falls as results come in.
+// - Such a model soon settles on one valley, so some proposals draw one parameter afresh from its prior.
+// - Running and failed configurations count among the rest (a "constant liar"), which keeps parallel workers apart.
+// - The first draws are Sobol points, and no configuration is proposed twice.
+import { Random } from "../../support/random.js";
+import type { Params } from "../../task/task.js";
+import type { Attempt, Sampler } from "../sampler.js";
+import { mean } from "../statistics.js";
+import { Parzen, type Smoothing } from "./parzen.js";
+import type { Site, Survey } from "./survey.js";
+
+const STARTUP_RESULTS = 10;
+const CANDIDATES = 24;
+/** In a small space most draws have been tried already. */
+const MAX_DRAWS = 240;
+const GOOD_SHARE = 0.2;
+const MAX_GOOD = 25;
+/** Only the latest of the rest are modelled, which bounds the cost of a proposal. */
+const MAX_REST = 500;
+const FRESH_SHARE = 0.2;
+const LEAST_BANDWIDTH = 0.005;
+
+/** Scott's rule on the good configurations. Both models share it, so that their ratio reflects the data alone. */
+function smoothingFor(good: Site[], results: number): Smoothing {
+  const floor = Math.max(LEAST_BANDWIDTH, 1.5 / results);
+  const shrink = good.length ** (-1 / (good[0].cells.length + 4));
+  const bandwidths = good[0].cells.map((_, axis) => {
+    const shares = good.flatMap((site) => (site.cells[axis] ? [site.shares[axis]] : []));
+    const centre = mean(shares);
+    return Math.max(floor, shrink * Math.sqrt(mean(shares.map((share) => (share - centre) ** 2))) || 0);
+  });
+  return { bandwidths, mutation: 2 / (good.length + 2) };
+}
+
+export class Tpe implements Sampler {
+  constructor(
+    private readonly survey: Survey,
+    private readonly seed: number,
+  ) {}
+
+  learn(attempt: Attempt): void {
+    this.survey.learn(attempt);
+  }
+
+  /** The draw depends on the seed and on `history` alone, so a restart changes nothing. */
+  propose(history: readonly Attempt[]): Params | undefined {
+    const { survey } = this;
+    survey.catchUp(history);
+    return survey.paramsOf(survey.results >= STARTUP_RESULTS ? this.fromModel(history) : undefined);
+  }
+
+  private fromModel(history: readonly Attempt[]): Site | undefined {
+    const { survey } = this;
+    const { axes, results } = survey;
+    const best = survey.best(Math.min(MAX_GOOD, Math.ceil(GOOD_SHARE * results)));
+    const good = best.map((attempt) => survey.siteOf(attempt));
+    const smoothing = smoothingFor(good, results);
+    const weights = good.map((_, rank) => (good.length - rank) ** 2);
+    const goodModel = new Parzen(axes, good, weights, smoothing);
+
+    const random = new Random(this.seed, "tpe", history.length);
+    if (random.uniform() < FRESH_SHARE) {
+      const axis = random.below(axes.length);
+      return this.untried(1, () => goodModel.sample(random).with(axis, random.uniform()))[0];
+    }
+    const others = history.slice(-MAX_REST).filter((attempt) => !best.includes(attempt));
+    const rest = others.map((attempt) => survey.siteOf(attempt));
+    const restModel = new Parzen(axes, rest, Array(rest.length).fill(1), smoothing);
+    const candidates = this.untried(CANDIDATES, () => goodModel.sample(random));
+    const scores = candidates.map((site) => goodModel.logDensity(site) - restModel.logDensity(site));
+    return candidates[scores.indexOf(Math.max(...scores))];
+  }
+
+  private untried(count: number, drawShares: () => number[]): Site[] {
+    const candidates: Site[] = [];
+    for (let draw = 0; candidates.length < count && draw < MAX_DRAWS; draw++) {
+      const site = this.survey.siteAt(drawShares());
+      if (site && this.survey.isNew(site)) candidates.push(site);
+    }
+    return candidates;
+  }
+}
