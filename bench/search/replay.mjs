@@ -1,13 +1,13 @@
 /**
  * Drives a search with known loss curves, on simulated workers that each take one epoch a tick. Gives the epochs spent
- * and, by configuration, the number of seeds that completed.
+ * and, by configuration, the number of trials that completed.
  */
 export function replay(search, curveOf, workers) {
   const queue = [];
   const running = new Map();
   const ended = new Set();
   const completed = new Map();
-  const keyOf = ({ configuration, seed }) => `${configuration} ${seed}`;
+  const keyOf = ({ configuration, seed, fold }) => `${configuration} ${seed} ${fold}`;
   const isOpen = (trial) => !ended.has(keyOf(trial));
   const end = (trial, state, value) => {
     ended.add(keyOf(trial));

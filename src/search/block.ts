@@ -48,9 +48,9 @@ export class Block {
   }
 
   /** Gives each present member its value in `point`, and says whether the constraints allow them. */
-  assign(point: Point, valueOf: (member: Member, place: number) => Json): boolean {
+  assign(point: Point, valueFor: (member: Member, place: number) => Json): boolean {
     for (const [place, member] of this.members.entries()) {
-      point[member.at] = isPresent(member, point) ? valueOf(member, place) : undefined;
+      point[member.at] = isPresent(member, point) ? valueFor(member, place) : undefined;
     }
     return this.rules.every((rule) => rule.holds(point));
   }
@@ -90,9 +90,9 @@ export class Block {
     const random = new Random("probes");
     const most = this.members.reduce((count, { axis }) => Math.max(count, axis.probes.length), 0);
     const inStep = (index: number) => (member: Member) => member.axis.probes[index % member.axis.probes.length];
-    const allowed = (valueOf: (member: Member) => Json): Point[] => {
+    const allowed = (valueFor: (member: Member) => Json): Point[] => {
       const point: Point = [];
-      return this.assign(point, valueOf) ? [point] : [];
+      return this.assign(point, valueFor) ? [point] : [];
     };
     const probed = Array.from({ length: most }, (_, index) => allowed(inStep(index))).flat();
     if (this.members.length === 1 && this.rules.length === 0) return yield* probed;

@@ -97,7 +97,7 @@ class ExperimentSearch implements Search {
     const { method, samplerSeed: seed, earlyStopping } = spec;
     const { limit } = this.plan;
     const start = startingConfigurations(domain, experiment, seed, this.warnings);
-    const adopted = earlier.flatMap((params) => domain.adopt(params) ?? []);
+    const adopted = earlier.map((params) => domain.adopt(params)).filter((params) => params !== undefined);
     const known = new Map(adopted.map((params) => [canonicalJson(params), params]));
     if (method === "grid" || method === "random" || method === "sobol") {
       // In a grid's own order each point is often better than the last, and then early stopping stops none.

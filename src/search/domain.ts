@@ -112,9 +112,9 @@ export class Domain implements SearchSpace {
   }
 
   /** Asks only for the values of the parameters that are present. Undefined if they break a constraint. */
-  point(valueOf: (member: Member) => Json): Point | undefined {
+  point(valueFor: (member: Member) => Json): Point | undefined {
     const point: Point = [];
-    return this.blocks.every((block) => block.assign(point, valueOf)) ? point : undefined;
+    return this.blocks.every((block) => block.assign(point, valueFor)) ? point : undefined;
   }
 
   paramsOf(point: Point): Params {

@@ -6,7 +6,7 @@ import { Random } from "../../src/support/random.js";
 import { load } from "../spec/support.js";
 import { searchOf } from "./support.js";
 
-const FILE = "early_terminate: {type: hyperband, min_iter: 2, eta: 2}\nparameters: {x: [0, 1, 2, 3]}";
+const FILE = "early_terminate: {type: asha, min_iter: 2, eta: 2}\nparameters: {x: [0, 1, 2, 3]}";
 
 /** `report` plays a trial's losses, and gives what was pruned as "x/seed". */
 function start(lines: string, set: string[] = []) {
@@ -87,4 +87,29 @@ test("whatever the curves, seeds and workers, one configuration finishes on all 
     },
   );
   fc.assert(property, { seed: 1, numRuns: 200 });
+});
+
+test.each([
+  ["type: asha", [[], ["1/1"], []]],
+  ["type: hyperband", [[], ["0/1"], ["2/1"]]],
+  ["type: hyperband, strict: false", [[], [], []]],
+])("a good start that fades, under %s", (rule, expected) => {
+  const { report } = start(FILE.replace("type: asha", rule));
+  expect([report(0, 1, [1, 9]), report(1, 1, [5, 5]), report(2, 1, [1, 10])]).toEqual(expected);
+});
+
+test("without strict, one whose best misses the cut at the rung is stopped", () => {
+  const { report } = start(FILE.replace("type: asha", "type: hyperband, strict: false"));
+  report(0, 1, [9, 4]);
+  expect(report(1, 1, [5, 7])).toEqual(["1/1"]);
+});
+
+test("a hard first fold does not stop the best configuration, and folds still save work", () => {
+  for (let order = 0; order < 10; order++) {
+    const search = searchOf(`${FILE}\nfolds: 5\nsampler_seed: ${order}`, { set: ["x={min: 0, max: 29}"] });
+    const curveOf = ({ params, fold }) => Array(8).fill(params.x + (fold === 0 ? 100 : 0));
+    const { completed, epochs } = replay(search, curveOf, 1);
+    expect([...completed].find(([{ x }]) => x === 0)?.[1]).toBe(5);
+    expect(epochs).toBeLessThan(0.75 * 30 * 5 * 8);
+  }
 });

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { axesOf, probeConfigurations } from "../../src/search/axis.js";
+import { axesOf } from "../../src/search/axis.js";
+import { probeConfigurations } from "../../src/search/domain.js";
 import { sobolCoordinate } from "../../src/search/samplers/sobol.js";
 import { load, withParameter } from "../spec/support.js";
 
@@ -40,12 +41,12 @@ test("a rounded value has no floating-point tail, and a narrow range keeps its d
 });
 
 test("probes hold every listed value and each range's ends", () => {
-  const { space } = load(`program: a.py
+  const experiment = load(`program: a.py
 parameters:
   a: [1, 2, 3]
   b: {distribution: log_uniform_values, min: 1e-5, max: 0.3}
   c: {parameters: {d: {min: 1, max: 1000000000}}}`).experiments[0];
-  expect(probeConfigurations(space)).toEqual([
+  expect(probeConfigurations(experiment)).toEqual([
     { a: 1, b: 1e-5, c: { d: 1 } },
     { a: 2, b: 0.3, c: { d: 1e9 } },
     { a: 3, b: 1e-5, c: { d: 1 } },

@@ -52,3 +52,19 @@ describe("metric.target", () => {
     expect(finish(searchOf(file, { set, earlier: paramsOf(first) }), objective, 16)).toEqual(first);
   });
 });
+
+describe("folds", () => {
+  const file = "seeds: [1, 2]\nfolds: 2\nconfirm: {top: 1, seeds: [3]}\nparameters: {x: [0, 1, 2]}";
+
+  test("each seed runs on each fold, and the mean over both decides", () => {
+    const byFold = [
+      [0, 9],
+      [4, 4],
+      [1, null],
+    ];
+    const proposals = finish(searchOf(file), ({ x }, _, fold) => byFold[x][fold]);
+    const trials = proposals.map(({ params, seed, fold }) => `${params.x}/${seed}/${fold}`);
+    expect(trials.slice(0, 5)).toEqual(["0/1/0", "0/1/1", "0/2/0", "0/2/1", "1/1/0"]);
+    expect(trials.slice(12)).toEqual(["1/3/0", "1/3/1"]);
+  });
+});

@@ -1,0 +1,68 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { importance } from "../../src/search/importance.js";
+import { bestByFronts, hypervolume, paretoFront } from "../../src/search/pareto.js";
+import { Random } from "../../src/support/random.js";
+
+const itself = (point: number[]) => point;
+const pointSets = fc
+  .integer({ min: 1, max: 4 })
+  .chain((length) => fc.array(fc.array(fc.nat(4), { minLength: length, maxLength: length }), { minLength: 1 }));
+
+test("the front and the hypervolume agree with their definitions", () => {
+  const covers = (a: number[], b: number[]) => a.every((loss, at) => loss <= b[at]);
+  const property = fc.property(pointSets, (points) => {
+    const front = points.filter((point) => !points.some((other) => covers(other, point) && !covers(point, other)));
+    expect(paretoFront(points, itself)).toEqual(front);
+    const reference = points[0].map(() => 4);
+    const cubes = Array.from({ length: 4 ** reference.length }, (_, cube) =>
+      reference.map((_, at) => (cube >> (2 * at)) & 3),
+    );
+    expect(hypervolume(points, reference)).toBe(cubes.filter((cube) => points.some((p) => covers(p, cube))).length);
+  });
+  fc.assert(property, { seed: 1, numRuns: 200 });
+});
+
+test("the best few span the front before any dominated point is taken", () => {
+  const points = ["5 5", "1 8", "9 0", "0 9", "4 4"].map((pair) => pair.split(" ").map(Number));
+  expect(bestByFronts(points, itself, 9).map(String)).toEqual(["0,9", "9,0", "4,4", "1,8", "5,5"]);
+});
+
+describe("importance", () => {
+  const resultsOf = (count: number, draw: (random: Random) => { params; value: number }) => {
+    const random = new Random("results");
+    return Array.from({ length: count }, () => draw(random));
+  };
+
+  test.each([60, 10_000])("orders nested, logarithmic and idle parameters from %i results", (count) => {
+    const results = resultsOf(count, (random) => {
+      const [lr, act, idle] = [10 ** (-5 * random.uniform()), random.pick(["relu", "tanh", "elu"]), random.uniform()];
+      const value = (Math.log10(lr) + 3) ** 2 + (act === "tanh" ? 1.5 : 0);
+      return { params: { idle, net: { act, fixed: 1 }, lr }, value };
+    });
+    const shares = importance([...results, { ...results[0], value: 1e30 }, { ...results[1], value: Number.NaN }]);
+    expect(Object.keys(shares)).toEqual(["lr", "net.act", "idle"]);
+    expect(shares.idle).toBeLessThan(0.03);
+    expect(shares.lr + shares["net.act"] + shares.idle).toBeCloseTo(1, 12);
+  });
+
+  test("credits a conditional parameter with its own effect, not its parent's", () => {
+    const sharesWith = (effect: number) =>
+      importance(
+        resultsOf(400, (random) => {
+          const [momentum, noise] = [random.uniform(), 0.05 * random.normal()];
+          return random.uniform() < 0.5
+            ? { params: { optimizer: "adam" }, value: noise }
+            : { params: { optimizer: "sgd", momentum }, value: (effect ? effect * (momentum - 0.5) : 1) + noise };
+        }),
+      );
+    expect(sharesWith(0).optimizer).toBeGreaterThan(0.95);
+    expect(sharesWith(3).momentum).toBeGreaterThan(0.9);
+  });
+
+  test("has no shares where nothing varies, and equal ones where nothing matters", () => {
+    expect([importance([]), importance([{ params: { a: 1 }, value: 1 }])]).toEqual([{}, {}]);
+    const results = [1, 2, 3].map((a) => ({ params: { a, b: [a] }, value: 7 }));
+    expect(importance(results)).toEqual({ a: 0.5, b: 0.5 });
+  });
+});
