@@ -8,6 +8,9 @@ import type { Content, Key, Medium } from "./medium.js";
 const PARTS_AT_ONCE = 4;
 const NETWORK_TROUBLE = /^E(CONN\w+|TIMEDOUT|PIPE|NOTFOUND|AI_AGAIN|HOSTUNREACH|NETUNREACH)$/;
 
+// The SDK would otherwise print a notice about its future versions, which users can do nothing about.
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
+
 function statusOf(error: unknown): number {
   return (error as Partial<S3ServiceException>).$metadata?.httpStatusCode ?? 0;
 }

@@ -1,0 +1,82 @@
+#!/usr/bin/env bash
+# Builds the images of workers/Dockerfile with buildah, and runs trials from them. It pulls no image: its base is Debian,
+# made by debootstrap, with this machine's Node laid out as in the official one. It needs root and redis-server.
+#
+#   test/cluster/check-image.sh WORK_FOLDER [STEP…]     # the steps are base, cpu, python and gpu
+set -euo pipefail
+root=$(cd "$(dirname "$0")/../.." && pwd)
+mkdir -p "${1:?name a folder for about 10 GB of images}"
+work=$(cd "$1" && pwd)
+shift
+export BUILDAH_ISOLATION=chroot
+
+buildah() { command buildah --storage-driver vfs --root "$work/images" --runroot "$work/run" "$@"; }
+build() { buildah build --pull-never --build-arg NODE_IMAGE=localhost/base "$@"; }
+
+step_base() {
+  local tree=$work/base node container
+  node=$(dirname "$(dirname "$(readlink -f "$(command -v node)")")")
+  rm -rf "$tree"
+  debootstrap --variant=minbase --include=ca-certificates,libstdc++6 bookworm "$tree" >/dev/null
+  mkdir -p "$tree"/usr/local/lib/node_modules
+  cp "$node/bin/node" "$tree/usr/local/bin/"
+  cp -r "$node/include/node" "$tree/usr/local/include/"
+  cp -r "$(dirname "$(dirname "$(readlink -f "$(command -v npm)")")")" "$tree/usr/local/lib/node_modules/npm"
+  ln -s ../lib/node_modules/npm/bin/npm-cli.js "$tree/usr/local/bin/npm"
+  # The base trusts the authorities that this machine does, as a company's registry needs.
+  cp "${SSL_CERT_FILE:-/etc/ssl/certs/ca-certificates.crt}" "$tree/etc/ssl/host.pem"
+  chroot "$tree" useradd --create-home --uid 1000 node
+  container=$(buildah from scratch)
+  buildah add --quiet "$container" "$tree" /
+  buildah config --env PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin \
+    --env NODE_EXTRA_CA_CERTS=/etc/ssl/host.pem --env PIP_CERT=/etc/ssl/host.pem "$container"
+  buildah commit --quiet --rm "$container" base
+  rm -rf "$tree"
+}
+
+# Runs the sweep file on standard input, with the coordinator on this machine and the worker in IMAGE.
+run_from() (
+  local image=$1 project container
+  shift
+  project=$(mktemp -d "$work/project-XXXX")
+  cd "$project"
+  cat >sweep.yaml
+  cat >train.py <<<'import json, sys, tabulate; print(json.dumps({"step": 1, "venv": int(sys.prefix == "/opt/venv")}))'
+  REDIS_URL=redis://127.0.0.1:$(node -e 'const s = net.createServer().listen(0, "127.0.0.1", () => { console.log("" + s.address().port); s.close(); })')
+  export REDIS_URL
+  container=$(buildah from --pull-never "$image")
+  redis-server --bind 127.0.0.1 --port "${REDIS_URL##*:}" --appendonly yes >/dev/null &
+  trap "kill $!; buildah rm $container >/dev/null" EXIT
+  until redis-cli -u "$REDIS_URL" ping >/dev/null 2>&1; do sleep 0.1; done
+  node "$root/dist/src/cli/main.js" run sweep.yaml --detach
+  buildah run --env REDIS_URL="$REDIS_URL" "$container" sweep worker --idle-exit 3s "$@" </dev/null
+  timeout 60 node "$root/dist/src/cli/main.js" run sweep.yaml
+  node "$root/dist/src/cli/main.js" export --format json | node -e '
+    for (const { state, runtime, metrics } of JSON.parse(fs.readFileSync(0))) console.log(state, runtime?.backend, Object.entries(metrics)[0]);'
+)
+
+step_cpu() {
+  build --file "$root/workers/Dockerfile" --target cpu --tag sweep:cpu "$root"
+  run_from sweep:cpu <<<'{method: grid, task: mentions, data: sample, parameters: {epochs: [1]}}'
+}
+
+step_python() {
+  mkdir -p "$work/python"
+  echo tabulate >"$work/python/requirements.txt"
+  build --file "$root/deploy/python.Dockerfile" --tag mine:cpu "$work/python"
+  run_from mine:cpu --allow-commands <<<'{method: grid, program: train.py, parameters: {x: [1]}}'
+}
+
+# On a base without CUDA and a machine without a card, all that can be shown is that the worker starts and refuses.
+step_gpu() {
+  local container
+  build --file "$root/workers/Dockerfile" --target gpu --build-arg CUDA_IMAGE=localhost/base --tag sweep:gpu "$root"
+  container=$(buildah from --pull-never sweep:gpu)
+  buildah run "$container" sweep doctor --dir /tmp/sweep || true
+  buildah run "$container" sweep worker --device gpu --redis redis://127.0.0.1:1 2>&1 | tee "$work/refusal" || true
+  buildah rm "$container" >/dev/null
+  grep -q "found no GPU" "$work/refusal"
+}
+
+(($#)) || set -- base cpu python gpu
+for step in "$@"; do "step_$step"; done
