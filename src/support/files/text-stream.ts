@@ -1,11 +1,12 @@
-// Lines of a file of any size, in the encodings of text.ts. Bytes that are not UTF-8 pass as U+FFFD: published word
-// vectors hold a few words that were cut in the middle of a character.
+// Lines of a file of any size, by the streaming form of the WHATWG decode algorithm. Bytes that are not UTF-8 pass as
+// U+FFFD: published word vectors hold a few words that were cut in the middle of a character.
 import { createReadStream } from "node:fs";
 import { open } from "node:fs/promises";
 import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { InputError } from "../errors.js";
-import { detectEncoding, isGzip, normalise, notText, unreadable } from "./text.js";
+import { isGzip, normalise, notText, unreadable } from "./text.js";
 
 const MAX_LINE_CHARACTERS = 2 ** 20;
 
@@ -24,7 +25,7 @@ export async function* streamLines(file: string): AsyncGenerator<string[]> {
   let line = 1;
   try {
     for await (const bytes of await openBytes(file)) {
-      decoder ??= new TextDecoder(detectEncoding(bytes));
+      decoder ??= new TextDecoder(getBOMEncoding(bytes) ?? "utf-8");
       const text = rest + decoder.decode(bytes, { stream: true });
       if (text.includes("\0")) throw notText(file);
       // A last "\r" may be half of a line ending.

@@ -1,17 +1,16 @@
-// The one place where a user's file becomes text: gzip, byte-order marks, UTF-16 and any line ending.
+// The one place where a user's file becomes text: gzip, the WHATWG decode algorithm, and any line ending.
 import { isUtf8 } from "node:buffer";
 import { readFileSync, statSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { InputError, messageOf } from "../errors.js";
 
 const MEBIBYTE = 2 ** 20;
 export const MAX_FILE_BYTES: number = 256 * MEBIBYTE;
-const MAX_LINE_BYTES = 32 * MEBIBYTE;
-const PIECE_BYTES = 2 ** 15;
+const MAX_LINE_CHARACTERS = 32 * MEBIBYTE;
+const PIECE_CHARACTERS = 2 ** 15;
 
 export class NotTextError extends InputError {}
-
-export type Encoding = "utf-8" | "utf-16le" | "utf-16be";
 
 const CAUSES: Record<string, string> = {
   ENOENT: "there is no such file. Check the path.",
@@ -26,22 +25,13 @@ export function unreadable(file: string, error: unknown): InputError {
 }
 
 export function notText(file: string): NotTextError {
-  return new NotTextError("this is a binary file, not text. Unpack it, or save it as UTF-8 text.", { file });
+  return new NotTextError("this is a binary file, or text in another encoding. Unpack it, or save it as UTF-8.", {
+    file,
+  });
 }
 
 export function isGzip(bytes: Uint8Array): boolean {
   return bytes[0] === 0x1f && bytes[1] === 0x8b;
-}
-
-/** By the byte-order mark or, without one, by the zero bytes that UTF-16 puts beside every space and digit. */
-export function detectEncoding(bytes: Uint8Array): Encoding {
-  if (bytes[0] === 0xff && bytes[1] === 0xfe) return "utf-16le";
-  if (bytes[0] === 0xfe && bytes[1] === 0xff) return "utf-16be";
-  const head = bytes.subarray(0, 4096);
-  const zeros = [0, 0];
-  for (let at = 0; at < head.length; at++) if (head[at] === 0) zeros[at % 2]++;
-  if (Math.abs(zeros[0] - zeros[1]) * 16 <= head.length) return "utf-8";
-  return zeros[1] > zeros[0] ? "utf-16le" : "utf-16be";
 }
 
 function tooLarge(file: string, maxBytes: number): InputError {
@@ -59,20 +49,17 @@ function unzip(bytes: Uint8Array, file: string, maxBytes: number): Uint8Array {
   }
 }
 
-function toUtf8(content: Uint8Array, file: string, maxBytes: number): Buffer {
+function decode(content: Uint8Array, file: string, maxBytes: number): string {
   const bytes = isGzip(content) ? unzip(content, file, maxBytes) : content;
-  const encoding = detectEncoding(bytes);
-  const utf8 =
-    encoding === "utf-8"
-      ? Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)
-      : Buffer.from(new TextDecoder(encoding).decode(bytes));
-  if (utf8.includes(0)) throw notText(file);
-  if (!isUtf8(utf8)) {
-    const text = utf8.toString();
-    const line = normalise(text.slice(0, text.indexOf("\ufffd"))).split("\n").length;
-    throw new InputError("the text is neither UTF-8 nor UTF-16. Save the file as UTF-8.", { file, line });
+  const text = legacyHookDecode(bytes);
+  if (text.includes("\0")) throw notText(file);
+  // The algorithm puts U+FFFD for bytes that it cannot decode. A sound file may hold that character too.
+  const replaced = text.indexOf("\ufffd");
+  if (replaced >= 0 && !isUtf8(bytes)) {
+    const line = normalise(text.slice(0, replaced)).split("\n").length;
+    throw new InputError("the text cannot be decoded. Save the file as UTF-8.", { file, line });
   }
-  return utf8;
+  return text;
 }
 
 /** Gives every line the ending "\n" and no byte-order mark: files joined with `cat` keep one at the start of each. */
@@ -91,25 +78,23 @@ function readBytes(path: string, maxBytes: number): Buffer {
 }
 
 export function readText(path: string, maxBytes: number = MAX_FILE_BYTES): string {
-  return normalise(toUtf8(readBytes(path, maxBytes), path, maxBytes).toString());
+  return normalise(decode(readBytes(path, maxBytes), path, maxBytes));
 }
 
-/** The lines of a file's bytes, decoded a piece at a time so that a large file is never one string. */
+/** The lines of a file's bytes, split a piece at a time so that those of a large file are never all in memory. */
 export function decodeLines(content: Uint8Array, file: string): Iterable<string> {
-  const bytes = toUtf8(content, file, MAX_FILE_BYTES);
-  const lineEnd = bytes.includes("\n") ? "\n" : "\r";
+  const text = decode(content, file, MAX_FILE_BYTES);
+  const lineEnd = text.includes("\n") ? "\n" : "\r";
   return {
     *[Symbol.iterator](): Generator<string> {
-      for (let start = 0, line = 1; start < bytes.length; ) {
-        const end = bytes.indexOf(lineEnd, start + PIECE_BYTES) + 1 || bytes.length;
-        if (end - start > MAX_LINE_BYTES) {
-          line += bytes.toString("latin1", start, start + PIECE_BYTES).split(lineEnd).length - 1;
-          throw new InputError(`the line is over the limit of ${MAX_LINE_BYTES / MEBIBYTE} MiB. Split it.`, {
-            file,
-            line,
-          });
+      for (let start = 0, line = 1; start < text.length; ) {
+        const end = text.indexOf(lineEnd, start + PIECE_CHARACTERS) + 1 || text.length;
+        if (end - start > MAX_LINE_CHARACTERS) {
+          line += text.slice(start, start + PIECE_CHARACTERS).split(lineEnd).length - 1;
+          const reason = `the line is over the limit of ${MAX_LINE_CHARACTERS.toLocaleString("en-US")} characters.`;
+          throw new InputError(`${reason} Split it.`, { file, line });
         }
-        const lines = normalise(bytes.toString("utf8", start, end)).split("\n");
+        const lines = normalise(text.slice(start, end)).split("\n");
         if (lines.at(-1) === "") lines.pop();
         yield* lines;
         line += lines.length;
