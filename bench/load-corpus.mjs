@@ -23,10 +23,62 @@ const wordsIn = (documents) => documents.reduce((sum, document) => sum + countWo
 
 async function load(folder) {
   const started = performance.now();
-  const { corpus } = await loadCorpus(folder, { directory: ".", notify: console.error });
+  const { corpus } = await loadCorpus(folder, { directory: ".", notify: () => {} });
   const seconds = Number(((performance.now() - started) / 1000).toFixed(2));
   return { words: wordsIn(corpus.train), seconds, peakMB: Math.round(process.resourceUsage().maxRSS / 1024) };
 }
+
+const jsonLine = (story, keys) => `${JSON.stringify({ doc_key: story.id, ...keys })}\n`;
+const mapSpans = (story, change) => story.clusters.map((cluster) => cluster.map(change));
+const sentenceOfWords = (story) => story.sentences.flatMap((words, sentence) => words.map(() => sentence));
+
+/** CoNLL-U rows that end in what `mark` makes of the mentions over each word, outermost first. */
+function table(story, mark) {
+  const mentions = story.clusters
+    .flatMap((cluster, chain) => cluster.map(([start, end]) => ({ start, end, chain })))
+    .sort((a, b) => a.start - b.start || b.end - a.end);
+  let word = -1;
+  const row = (text, at) => {
+    word++;
+    const over = mentions.filter(({ start, end }) => start <= word && word <= end);
+    return `${at + 1}\t${text}\t_\t_\t_\t_\t0\t_\t_\t${mark(over, word)}\n`;
+  };
+  return `# newdoc id = ${story.id}\n${story.sentences.map((words) => `${words.map(row).join("")}\n`).join("")}`;
+}
+
+const WRITERS = {
+  conll: (story) => writeDocuments([story], "conll"),
+  conllu: (story) => writeDocuments([story], "conllu"),
+  jsonlines: (story) => writeDocuments([story], "jsonlines"),
+  stanza: (story) =>
+    table(story, (over, word) => {
+      const place = ({ start, end }) => ["middle", "start", "end", "unit"][(start === word) + 2 * (end === word)];
+      return over.length > 0 ? `coref_chains=${over.map((one) => `${place(one)}-id${one.chain}`)}` : "_";
+    }),
+  conllua: (story) =>
+    table(story, (over, word) => {
+      const opening = over.filter(({ start }) => start === word).map(({ chain }) => `(EntityID=${chain}`);
+      return `_\t${opening.join("") + ")".repeat(over.filter(({ end }) => end === word).length) || "_"}`;
+    }),
+  preco(story) {
+    const sentenceOf = sentenceOfWords(story);
+    const inSentence = (word) => word - sentenceOf.indexOf(sentenceOf[word]);
+    const triples = mapSpans(story, ([start, end]) => [sentenceOf[start], inSentence(start), inSentence(end) + 1]);
+    return jsonLine(story, { sentences: story.sentences, mention_clusters: triples });
+  },
+  "wl-coref": (story) =>
+    jsonLine(story, {
+      cased_words: story.sentences.flat(),
+      sent_id: sentenceOfWords(story),
+      span_clusters: mapSpans(story, ([start, end]) => [start, end + 1]),
+    }),
+  fastcoref(story) {
+    const words = story.sentences.flat();
+    const offset = (word) => words.slice(0, word).join("").length + word;
+    const clusters = mapSpans(story, ([start, end]) => [offset(start), offset(end + 1) - 1]);
+    return jsonLine(story, { text: words.join(" "), clusters });
+  },
+};
 
 /** By input, pieces of text that are repeated under new names until the file is large enough. */
 function makePieces() {
@@ -36,9 +88,8 @@ function makePieces() {
     };
   }
   const { train } = generateSample(500);
-  const pieces = (format) =>
-    train.map((story) => ({ text: writeDocuments([story], format), words: countWords(story) }));
-  return { conll: pieces("conll"), conllu: pieces("conllu"), jsonlines: pieces("jsonlines") };
+  const pieces = (write) => train.map((story) => ({ text: write(story), words: countWords(story) }));
+  return Object.fromEntries(Object.entries(WRITERS).map(([format, write]) => [format, pieces(write)]));
 }
 
 function measure(input, pieces, folder) {

@@ -1,11 +1,17 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { describeDropped } from "../coreference/corpus/dropped.js";
+import type { ReadOptions } from "../coreference/corpus/formats/draft.js";
 import type { Stats } from "../coreference/corpus/stats.js";
 import { InputError } from "../support/errors.js";
 import { numberTable } from "./numbers.js";
 import { notify } from "./options.js";
 
 const COUNTS = ["documents", "sentences", "tokens", "mentions", "entities", "singletons"] as const;
+
+export function spanEndOption(flag: string, files: string): Option {
+  const help = `whether a span in ${files} ends at its last word or after it (default: by the layout)`;
+  return new Option(`${flag} <end>`, help).choices(["inclusive", "exclusive"]);
+}
 
 function formatStats(stats: Stats): string {
   const columns = Object.entries({ ...stats.splits, total: stats });
@@ -43,12 +49,13 @@ export function registerData(program: Command): void {
   data
     .command("stats")
     .description("count what a corpus holds, and what training leaves out")
-    .argument("<path...>", "files, folders or globs in CoNLL-2012, CoNLL-U or jsonlines")
+    .argument("<path...>", "files, folders or globs in CoNLL-2012, CoNLL-U, CoNLL-UA or JSON lines")
+    .addOption(spanEndOption("--span-end", "JSON"))
     .option("--lenient", "drop and count malformed mentions")
     .option("--json", "print JSON")
-    .action(async (paths: string[], { lenient, json }: { lenient?: boolean; json?: boolean }) => {
+    .action(async (paths: string[], { json, ...flags }: ReadOptions & { json?: boolean }) => {
       const { corpusStats } = await import("../coreference/corpus/stats.js");
-      const stats = corpusStats(paths, { lenient, notify });
+      const stats = corpusStats(paths, { ...flags, notify });
       console.log(json ? JSON.stringify(stats, null, 2) : formatStats(stats));
     });
 }

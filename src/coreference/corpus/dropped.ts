@@ -6,6 +6,8 @@ const LABELS = {
   mentions_over_sentence_breaks: "mentions over a sentence break",
   mentions_on_empty_nodes: "mentions of empty nodes alone",
   gaps_in_mentions: "gaps in discontinuous mentions (read from first word to last)",
+  non_referring: "non-referring expressions",
+  mentions_inside_words: "mentions that start or end inside a word of the key (widened to whole words)",
   malformed_mentions: "malformed mentions",
   crossing_pairs: "crossing pairs (kept, but the tagger cannot express them)",
 };

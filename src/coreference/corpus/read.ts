@@ -26,17 +26,22 @@ export function someOf(names: string[]): string {
 export function readFiles(files: string[], options: ReadOptions, read: FileReader = readAnnotated): SourceDocument[] {
   const vocabulary = new Map<string, string>();
   const skipped: string[] = [];
+  const binary: string[] = [];
   const documents = files.flatMap((file) => {
     try {
       const found = read({ ...options, file, vocabulary });
       if (found?.length) return found;
+      skipped.push(file);
     } catch (error) {
       if (!(error instanceof NotTextError)) throw error;
+      binary.push(file);
     }
-    skipped.push(file);
     return [];
   });
   if (skipped.length > 0) options.notify?.(`warning: passed over ${someOf(skipped)}: no ${FORMATS} there.`);
+  if (binary.length > 0) {
+    options.notify?.(`warning: passed over ${someOf(binary)}: not readable as text. If it is text, save it as UTF-8.`);
+  }
   return documents;
 }
 
@@ -60,9 +65,9 @@ export function readDocuments(path: string, options: ReadOptions = {}): Document
   return readSources([path], options).map(({ document }) => document);
 }
 
-/** Takes plain text too. A model does not use the file's chains, so faults in them are no error. */
+/** Takes plain text too. A model does not use the file's chains, so faults and doubts in them do not matter. */
 export function readForPrediction(path: string, options: ReadOptions = {}): Document[] {
-  const sources = readSources([path], { ...options, lenient: true }, readAnyText);
+  const sources = readSources([path], { ...options, lenient: true, spanEnd: "inclusive" }, readAnyText);
   if (!sources.some(({ document }) => countWords(document) > 0)) {
     throw new InputError("there are no words to tag.", { file: path });
   }

@@ -1,8 +1,8 @@
 import { countMentions, withoutCrossings } from "./clusters.js";
 import type { Document } from "./document.js";
 import { writeConll } from "./formats/conll.js";
-import { writeConllu } from "./formats/conllu.js";
-import { writeJsonlines } from "./formats/jsonlines.js";
+import { writeConllu } from "./formats/corefud.js";
+import { writeJsonlines } from "./formats/e2e.js";
 import { writeBrackets } from "./formats/plain.js";
 import type { OutputFormat } from "./output-formats.js";
 

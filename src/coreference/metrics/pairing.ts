@@ -5,6 +5,7 @@ import { asField, excerpt } from "../corpus/formats/brackets.js";
 import type { SourceDocument } from "../corpus/formats/draft.js";
 import { describeSource, someOf } from "../corpus/read.js";
 import { textHash } from "../corpus/repeats.js";
+import { lettersOf } from "./retokenise.js";
 
 type Notify = (message: string) => void;
 
@@ -37,11 +38,16 @@ export function pairDocuments(
   const nameless = (): boolean => [missing, extra].some((side) => side.every(({ named }) => !named));
 
   pairBy(({ document }) => `${textHash(document)} ${document.id}`);
-  if (nameless()) pairBy(({ document }) => textHash(document));
+  if (nameless()) pairBy(({ document }) => lettersOf(document));
   pairBy(({ document }) => document.id);
   // e2e-coref calls part 0 of "name" "name_0".
   pairBy(({ document }) => document.id.replace(/(?:_0{1,3}){1,2}$/, ""));
   if (nameless() && missing.length === extra.length) pairBy(() => "");
+  // wl-coref needs a genre at the start of each name, so its users rename their documents.
+  if (pairs.size === 0) {
+    pairBy(({ document }) => lettersOf(document));
+    if (pairs.size > 0) notify("warning: no document has the same name in both, so they were paired by their words.");
+  }
 
   const [keyNames, responseNames] = [missing, extra].map((side) => someOf(side.map(describeSource)));
   if (pairs.size === 0 && response.length > 0) {

@@ -26,7 +26,7 @@ describe("a file as people save it reads like the clean one", () => {
       CRLF: CLEAN.replaceAll("\n", "\r\n"),
       CR: CLEAN.replaceAll("\n", "\r"),
       "UTF-16": Buffer.from(`\ufeff${CLEAN}`, "utf16le"),
-      "UTF-16, big-endian and unmarked": Buffer.from(CLEAN, "utf16le").swap16(),
+      "big-endian UTF-16": Buffer.from(`\ufeff${CLEAN}`, "utf16le").swap16(),
       gzip: gzipSync(CLEAN),
       "no last newline": CLEAN.trimEnd(),
       "a blank line after every line": `\n${CLEAN.replaceAll("\n", "\n \n")}`,
@@ -50,6 +50,11 @@ describe("a file as people save it reads like the clean one", () => {
       "two columns": CLEAN.replace(/^story\t0\t\d\t/gm, ""),
       "a comment": CLEAN.replace("\n\n", "\n\n# the second sentence\n"),
       "a title": `My corpus\n\n${CLEAN}`,
+      "multiword tokens and empty nodes": CLEAN.replace("story\t0\t0\tShe", "story\t0\t0-1\tShe#\t-\n$&").replace(
+        "story\t0\t2\ther",
+        "story\t0\t1.1\t_\t-\n$&",
+      ),
+      "the comments of CoNLL-U": `# newdoc id = story\n# sent_id = 1\n${withoutLayout(CLEAN).replaceAll("story\t0\t", "")}`,
       "no heading": withoutLayout(CLEAN),
     }),
   )("%s", (_name, content) => {
@@ -71,6 +76,19 @@ bc/show/00/show_0001   ${number}   0     Me   PRP   (TOP(NP*))    -   -   -     
     { ...common, id: "bc/show/00/show_0001" },
     { ...common, id: "bc/show/00/show_0001_2" },
   ]);
+});
+
+test("a table converted from Universal Dependencies keeps its documents apart, and counts its zeros", () => {
+  const rows = ["1-2\tDel\t-", "1\tDe\t(1", "2\tel\t1)", "", "0.1\t_\t(1)", "1\tvino\t(2", "1.1\t_\t2)", ""].join("\n");
+  expect(read(`# newdoc id = a\n${rows}# newdoc id = b\n${rows}`)).toEqual({
+    documents: ["a", "b"].map((id) => documentOf(id, "De el / vino", "0-1, 2")),
+    dropped: { mentions_on_empty_nodes: 1 },
+    warnings: [],
+  });
+});
+
+test("a sound file may hold the replacement character", () => {
+  expect(read(CLEAN.replace("met", "\ufffd")).documents[0].sentences[0][1]).toBe("\ufffd");
 });
 
 test("documents without names are named after their file", () => {
@@ -125,7 +143,9 @@ test("doubtful files are read with a warning", () => {
 test.each([
   [CLEAN.replace("story\t0\t1\tmet", "met"), /:3: .* lacks the columns/],
   [`${CLEAN}story\t0\t0\tstray\t-\n`, /:12: this line is in no document/],
-  [Buffer.from(CLEAN, "latin1"), /:2: the text is neither UTF-8 nor UTF-16/],
+  [Buffer.from(CLEAN, "latin1"), /input.txt:2: the text cannot be decoded. Save the file as UTF-8/],
+  [Buffer.from(CLEAN, "utf16le"), /input.txt: .*save it as UTF-8/],
+  [CLEAN.replace("story\t0\t1\tmet", "story\t0\t1-2\tmet\t(3)\n$&"), /:3: .* on a multiword token/],
   [gzipSync(CLEAN).subarray(0, 40), /gzip file is damaged/],
   ["Just some prose.\nOn two lines.\n", /this is not CoNLL-2012, CoNLL-U or jsonlines/],
 ])("a broken file is refused (%#)", (content, message) => {

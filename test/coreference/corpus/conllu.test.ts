@@ -1,9 +1,5 @@
 import { expect, test } from "vitest";
-import { chains, documentOf, read } from "./support.js";
-
-/** CoNLL-U from lines of "ID FORM MISC". Comments and blank lines stay as they are. */
-const conllu = (...lines: string[]) =>
-  lines.map((line) => `${line.replace(/^([\d.-]+) (.+) (\S+)$/, "$1\t$2\t_\t_\t_\t_\t0\t_\t_\t$3")}\n`).join("");
+import { chains, conllu, documentOf, read } from "./support.js";
 
 const TWO_DOCUMENTS = conllu(
   "# newdoc id = one",
@@ -80,4 +76,16 @@ test.each([
   ["2 b ClusterId=c1|MentionSpan=2", /:3: .*CorefUD 0.x/],
 ])("%s is an error with its line", (line, message) => {
   expect(() => read(conllu("# newdoc", "1 a _", line))).toThrow(message);
+});
+
+test("words may be numbered through the document, as in Universal Anaphora's compact format", () => {
+  const content = conllu(
+    "# sent_id = 1",
+    "1 a Entity=(time-15[1/2])",
+    "",
+    "# sent_id = 2",
+    "2 b _",
+    "3 c Entity=(time-15[2/2])",
+  );
+  expect(read(content).documents).toEqual([documentOf("input", "a / b c", "0-2")]);
 });

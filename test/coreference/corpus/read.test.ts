@@ -25,7 +25,10 @@ test("a folder tree gives each document once, and says what it passed over", () 
   const ids = (path: string) => readDocuments(path, { notify: (text) => warnings.push(text) }).map(({ id }) => id);
   expect(ids(folder)).toEqual(["gold", "auto", "zipped"]);
   expect(ids(join(folder, "**/*_conll"))).toEqual(["gold", "auto"]);
-  expect(warnings).toEqual([expect.stringMatching(/passed over .*notes.txt, .*photo.png/)]);
+  expect(warnings).toEqual([
+    expect.stringMatching(/passed over .*notes.txt: no CoNLL/),
+    expect.stringMatching(/photo.png: .*save it as UTF-8/),
+  ]);
   expect(() => ids(join(folder, "*.conllu"))).toThrow(/no such file or folder/);
   expect(() => ids(join(folder, "*.txt"))).toThrow(/no file here is CoNLL/);
 });
@@ -35,7 +38,7 @@ test("a file or a line over the limit is refused, zipped or not", () => {
   truncateSync(join(folder, "large"), MAX_FILE_BYTES + 1);
   expect(() => readDocuments(join(folder, "large"))).toThrow(/limit of 256 MiB/);
   expect(() => readText(join(folder, "zipped"), 2 ** 20)).toThrow(/limit of 1 MiB/);
-  expect(() => read(`a\nb\n${"c".repeat(2 ** 25)}`)).toThrow(/:3: the line is over the limit of 32 MiB/);
+  expect(() => read(`a\nb\n${"c".repeat(2 ** 25)}`)).toThrow(/:3: the line is over the limit of 33,554,432 characters/);
 });
 
 test("lines are whole however the pieces of a large file fall", () => {
@@ -76,7 +79,7 @@ test("prediction takes a corpus file with broken or no chains, but not an empty 
 test("mutated files give only sound results or clean errors", async () => {
   const args = [join(packageRoot, "bench/fuzz-readers.mjs"), "--inputs", "300", "--json"];
   const readers = JSON.parse(await runProgram(process.execPath, args));
-  expect(readers).toHaveLength(5);
+  expect(readers).toHaveLength(10);
   for (const { results, refusals } of readers) {
     expect(results + refusals).toBe(300);
     expect(Math.min(results, refusals)).toBeGreaterThan(0);

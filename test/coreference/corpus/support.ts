@@ -38,3 +38,11 @@ export function conll(cells: string, heading = "(a); part 000") {
   const rows = cells.split(" ").map((cell, at) => `a\t0\t${at}\tw${at}\t${cell}\n`);
   return `#begin document ${heading}\n${rows.join("")}\n#end document\n`;
 }
+
+/** CoNLL-U from lines of "ID FORM MISC". Comments and blank lines stay as they are. */
+export const conllu = (...lines: string[]) =>
+  lines.map((line) => `${line.replace(/^([\d.-]+) (.+) (\S+)$/, "$1\t$2\t_\t_\t_\t_\t0\t_\t_\t$3")}\n`).join("");
+
+/** CoNLL-UA from lines of "ID FORM IDENTITY", with spaces between its columns as the published corpora have. */
+export const conllUa = (...lines: string[]) =>
+  lines.map((line) => `${line.replace(/^([\d.-]+) (\S+) (\S+)$/, `$1  $2${"  _".repeat(8)}  $3  _`)}\n`).join("");

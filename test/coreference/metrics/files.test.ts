@@ -5,18 +5,10 @@ import { loadCorpus } from "../../../src/coreference/corpus/load.js";
 import { readForPrediction } from "../../../src/coreference/corpus/read.js";
 import { generateSample } from "../../../src/coreference/corpus/sample/sample.js";
 import { writeDocuments } from "../../../src/coreference/corpus/write.js";
-import { scoreFiles } from "../../../src/coreference/metrics/files.js";
 import { scoreTallies, tallyDocument } from "../../../src/coreference/metrics/score.js";
 import { scratch, sweep } from "../../support/cli.js";
-import { conll, documentOf } from "../corpus/support.js";
-
-function score(key: string, response: string, options = {}) {
-  const folder = scratch({ key, response });
-  const warnings: string[] = [];
-  const notify = (message: string) => warnings.push(message);
-  const scores = scoreFiles(join(folder, "key"), join(folder, "response"), { singletons: "keep", notify, ...options });
-  return { ...scores, warnings };
-}
+import { chains, conll, conllUa, conllu, documentOf } from "../corpus/support.js";
+import { score } from "./support.js";
 
 const [FIRST, SECOND] = [conll("(1) (1) -", "(a); part 000"), conll("- (1) (1) -", "(a); part 001")];
 const asJsonlines = (...documents: Document[]) => writeDocuments(documents, "jsonlines");
@@ -104,4 +96,50 @@ test("sweep score prints a table, keeps singletons by default, and exits 2 on ba
   expect(stdout).toMatch(/^Mentions +66\.67 +100\.00 +80\.00$/m);
   expect(stdout).toMatch(/^CoNLL average +82\.22$/m);
   expect(await sweep(["score", "key", "absent"], { cwd })).toMatchObject({ status: 2, stdout: "" });
+});
+
+test("documents with no name in common are paired by their words", () => {
+  expect(score(FIRST, FIRST.replace("(a)", "(nw_a)"))).toMatchObject({
+    conll: 100,
+    warnings: [expect.stringContaining("paired by their words")],
+  });
+});
+
+test("running text is scored on the key's words, however it would be tokenised", () => {
+  const key = asJsonlines(documentOf("a", "The well-fed dog 's bowl / It can not move", "0-3 5, 4"));
+  const response = (spans: string) =>
+    JSON.stringify({ text: "The well-fed dog's bowl\nIt cannot move", clusters: chains(spans) });
+  expect(score(key, response("0-18 24-26, 19-23"))).toMatchObject({ conll: 100, warnings: [] });
+  expect(score(key, response("4-18 24-26, 19-23"), { match: "partial" }).mentions.recall).toBeCloseTo(200 / 3);
+  expect(score(key, response("0-18 24-26, 19-22")).warnings).toEqual([expect.stringMatching(/inside a word.*: 1/)]);
+  expect(() => score(key, response("0-3").replace("bowl", "pot"))).toThrow(/do not line up/);
+});
+
+test.each([
+  ["CoNLL-2012", conll("- - -")],
+  ["CoNLL-2012 with a word like a bracket", conll("- - -").replace("w1", "(1)")],
+  ["CoNLL-U", conllu("# newdoc id = a", "1 w0 NER=S-PERSON", "2 w1 SpaceAfter=No", "3 w2 _")],
+  ["JSON beside its gold chains", '{"tokens": ["w0", "w1", "w2"], "clusters": [[[0, 0]]], "predicted_clusters": []}'],
+])("a response with no mention, in %s, gets a warning that names the layouts", (_name, response) => {
+  const { conll, warnings } = score(FIRST, response);
+  expect(conll).toBe(0);
+  expect(warnings.at(-1)).toMatch(/the response has no mention at all.*Entity=.*coref_chains=.*IDENTITY.*PreCo/);
+});
+
+test.each([
+  [conll("(1)\t- (1)\t- -\t-"), /response:2: .* "\(1\)" in column 5/],
+  [conllu("# newdoc id = a", "1 w0 _", "2 w1 (1)", "3 w2 _"), /response:3: .* in column 10/],
+  [conllu("1 w0 Coref=1", "2 w1 Coref=1", "3 w2 _"), /response:1: .* "Coref=1" in column 10/],
+  [conllUa("1 w0 _", "2 w1 _", "3 w2 _").replace("_\n", "(EntityID=1-DD)\n"), /response:1: .* in column 12/],
+  ['{"tokens": ["w0", "w1", "w2"], "clusters": [], "coref": [[[0, 0]]]}', /response:1: .* the key "coref"/],
+])("chains where we do not look are an error, not a score of 0 (%#)", (response, message) => {
+  expect(() => score(FIRST, response)).toThrow(message);
+  expect(score(FIRST, response, { lenient: true }).warnings[0]).toMatch(message);
+});
+
+test("sweep score takes the flags for span ends and matching", async () => {
+  const entry = (clusters: string) => JSON.stringify({ tokens: ["a", "b", "c", "d"], clusters: chains(clusters) });
+  const cwd = scratch({ key: entry("0-2 2-4"), response: entry("0-1 2-4") });
+  const flags = ["--span-end", "exclusive", "--key-span-end", "exclusive", "--match", "partial"];
+  expect((await sweep(["score", "key", "response", ...flags], { cwd })).stdout).toMatch(/^CoNLL average +100.00$/m);
 });

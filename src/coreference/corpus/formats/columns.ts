@@ -7,6 +7,9 @@ export interface Layout {
   counter?: number;
 }
 
+/** What Universal Dependencies numbers: a word ("3"), a multiword token ("3-4") or an empty node ("3.1"). */
+export const NODE_ID: RegExp = /^\d+(?:[-.]\d+)?$/;
+
 const SPEAKER_COLUMN = 9;
 const ROWS_TO_INSPECT = 50;
 
@@ -34,7 +37,7 @@ export function findLayout(rows: string[][]): Layout {
   // A majority decides, so that one broken row is reported and does not change how the others are read.
   const mostly = (test: (fields: string[]) => boolean): boolean => 2 * sample.filter(test).length > sample.length;
   const numbers = (column: number): boolean =>
-    mostly((fields) => fields.length > column + 1 && /^\d+$/.test(fields[column]));
+    mostly((fields) => fields.length > column + 1 && NODE_ID.test(fields[column]));
   const endsInChains = (width: number): boolean =>
     mostly((fields) => fields.length === width && parseChains(fields[width - 1]) !== undefined);
 

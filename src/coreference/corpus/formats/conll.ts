@@ -2,10 +2,11 @@
 import { InputError } from "../../../support/errors.js";
 import { countWords, type Document, MAX_DOCUMENT_WORDS } from "../document.js";
 import { asField, type Bracket, bracketsByWord, excerpt } from "./brackets.js";
-import { findLayout, type Layout, parseChains, speakerOf, splitFields } from "./columns.js";
+import { findLayout, type Layout, NODE_ID, parseChains, speakerOf, splitFields } from "./columns.js";
 import { Draft, type ReadContext, tooManyWords } from "./draft.js";
 
 export const BEGIN_DOCUMENT: RegExp = /^\s*#\s*begin document(?:[ \t](.*))?$/is;
+const NEW_DOCUMENT = /^\s*#\s*newdoc\b[^=]*(?:=(.*))?$/s;
 const END_DOCUMENT = /^\s*#\s*end document/i;
 
 interface Row {
@@ -41,18 +42,17 @@ function findSentenceStarts(rows: Row[], { counter }: Layout): boolean[] {
 
 /** The order of the items at a word does not matter: a closing bracket ends an earlier mention if one is open. */
 function addBrackets(draft: Draft, brackets: Bracket[], line: number): void {
-  const word = draft.words.length - 1;
   const close = ({ label }: Bracket): void => {
-    const start = draft.close(label, line);
-    if (start !== undefined) draft.addMention(label, [start, word]);
+    const opened = draft.close(label, line);
+    if (opened) draft.endMention(label, opened);
   };
   const late: Bracket[] = [];
   for (const bracket of brackets) {
-    if (bracket.opens && bracket.closes) draft.addMention(bracket.label, [word, word]);
+    if (bracket.opens && bracket.closes) draft.endMention(bracket.label, { start: draft.node, line });
     else if (bracket.closes && draft.isOpen(bracket.label)) close(bracket);
     else if (bracket.closes) late.push(bracket);
   }
-  for (const { label, closes } of brackets) if (!closes) draft.open(label, word, line);
+  for (const { label, closes } of brackets) if (!closes) draft.open(label, line);
   late.forEach(close);
 }
 
@@ -67,20 +67,46 @@ function findTypeClash(labels: string[]): string | undefined {
   return undefined;
 }
 
+/** The number of a row that is no word: a multiword token ("3-4") or an empty node ("3.1"). */
+function nonWordId({ fields }: Row, { counter }: Layout): string | undefined {
+  return counter !== undefined && /[-.]/.test(fields[counter] ?? "") ? fields[counter] : undefined;
+}
+
+/** A blank line above a row that is no word counts for the next word. */
+function wordRows(rows: Row[], layout: Layout): Row[] {
+  let afterBlank = false;
+  const words: Row[] = [];
+  for (const row of rows) {
+    afterBlank ||= row.afterBlank;
+    if (nonWordId(row, layout)) continue;
+    words.push(afterBlank === row.afterBlank ? row : { ...row, afterBlank });
+    afterBlank = false;
+  }
+  return words;
+}
+
 function fill(draft: Draft, rows: Row[]): Draft {
   const layout = findLayout(rows.map(({ fields }) => fields));
-  const starts = findSentenceStarts(rows, layout);
-  for (const [at, { fields, line }] of rows.entries()) {
-    if (fields.length <= layout.word || (layout.counter !== undefined && !/^\d+$/.test(fields[layout.counter]))) {
+  const starts = findSentenceStarts(wordRows(rows, layout), layout);
+  for (const row of rows) {
+    const { fields, line } = row;
+    if (fields.length <= layout.word || (layout.counter !== undefined && !NODE_ID.test(fields[layout.counter]))) {
       const reason = `${excerpt(fields.join(" "))} lacks the columns of the other lines, which have their word in column ${layout.word + 1}`;
-      throw new InputError(`${reason}. Mend the line, or start it with "#" if it is a comment.`, draft.at(line));
+      throw new InputError(`${reason}. Fix the line, or start it with "#" if it is a comment.`, draft.at(line));
     }
-    if (starts[at]) draft.startSentence(speakerOf(fields, layout));
-    draft.addWord(fields[layout.word], line);
+    const id = nonWordId(row, layout);
+    if (id === undefined) {
+      if (starts[draft.words.length]) draft.startSentence(speakerOf(fields, layout));
+      draft.addWord(fields[layout.word], line);
+    } else if (id.includes(".")) {
+      draft.addEmptyNode(id);
+    }
     const last = fields.length > layout.word + 1 ? fields[fields.length - 1] : "-";
     const brackets = parseChains(last);
+    if (brackets?.length === 0) continue;
     if (!brackets) draft.fault(`the last column holds ${excerpt(last)}, not chains such as "(1|(2)" or "-"`, line);
-    else if (brackets.length > 0) addBrackets(draft, brackets, line);
+    else if (id?.includes("-")) draft.fault("a mention is marked on a multiword token, not on its words", line);
+    else addBrackets(draft, brackets, line);
   }
   const clash = findTypeClash(draft.entityLabels);
   if (clash) draft.warn(`the ids ${clash} share a number, and are read as different entities`);
@@ -94,7 +120,7 @@ function isComment(fields: string[]): boolean {
 
 /** Without "#begin document" lines, the first two columns name the document and its part. */
 function headingInRow(fields: string[]): string | undefined {
-  const full = fields.length > 3 && /^\d+$/.test(fields[1]) && /^\d+$/.test(fields[2]);
+  const full = fields.length > 3 && /^\d+$/.test(fields[1]) && NODE_ID.test(fields[2]);
   return full ? `(${fields[0]}); part ${fields[1].padStart(3, "0")}` : undefined;
 }
 
@@ -111,6 +137,8 @@ export function parseConll(lines: Iterable<string>, context: ReadContext): Draft
   };
 
   let headed = false;
+  /** The name in a "# newdoc" line, which a file converted from CoNLL-U may have in place of headings. */
+  let announced: string | undefined;
   let afterBlank = false;
   let line = 0;
   for (const text of lines) {
@@ -121,7 +149,10 @@ export function parseConll(lines: Iterable<string>, context: ReadContext): Draft
     } else if (!isComment(fields)) {
       if (!headed) {
         const heading = headingInRow(fields);
-        if (!current || (heading && heading !== current.draft.heading)) current = begin(heading, line);
+        if (!current || announced !== undefined || (heading && heading !== current.draft.heading)) {
+          current = begin(heading ?? (announced ? `(${announced}); part 000` : undefined), line);
+        }
+        announced = undefined;
       }
       if (!current) throw new InputError('this line is in no document. Put "#begin document" before it.', location);
       if (current.rows.push({ fields, line, afterBlank }) > MAX_DOCUMENT_WORDS) throw tooManyWords(location);
@@ -129,6 +160,8 @@ export function parseConll(lines: Iterable<string>, context: ReadContext): Draft
     } else if (END_DOCUMENT.test(text)) {
       end();
     } else {
+      const newdoc = NEW_DOCUMENT.exec(text);
+      if (newdoc) announced = newdoc[1]?.trim() ?? "";
       const heading = BEGIN_DOCUMENT.exec(text);
       if (!heading) continue;
       // Lines above the first heading are a title or a log, unless they hold chains.

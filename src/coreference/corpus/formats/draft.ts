@@ -5,12 +5,20 @@ import type { Cluster, Document, Span } from "../document.js";
 import { MAX_DOCUMENT_WORDS, MAX_NESTING, MAX_SENTENCE_WORDS } from "../document.js";
 import type { DropKind, Dropped } from "../dropped.js";
 import { splitSentences } from "../sentences.js";
+import { type EmptyNode, emptyPosition, listNodes, type Marked, type Mention, wordsOf } from "./nodes.js";
+
+/** Whether the second number of a span in JSON is its last word, or the word after it. */
+export type SpanEnd = "inclusive" | "exclusive";
 
 export interface ReadOptions {
   /** Drop and count malformed mentions, where they are otherwise errors. */
   lenient?: boolean;
-  /** Take `predicted_clusters` from a jsonlines file that has them. */
-  predicted?: boolean;
+  /** Set for scoring. Where a file holds both gold and predicted chains, a response is read for the predicted. */
+  side?: "key" | "response";
+  /** Overrides what a JSON layout means by a span's end. */
+  spanEnd?: SpanEnd;
+  /** Also gives `chains` and `parents`. */
+  withHeads?: boolean;
   notify?(message: string): void;
 }
 
@@ -30,10 +38,23 @@ export interface SourceDocument {
   /** The mentions of each entity as annotated, those of empty nodes included. */
   entitySizes: number[];
   dropped: Dropped;
+  /** True where the file holds running text, so that the words are of our own making. */
+  untokenised: boolean;
+  /** The entities with every node and head of their mentions. */
+  chains: Mention[][];
+  /** Each word's parent in the dependency tree, or -1. */
+  parents: number[];
 }
 
-export function overLimit(what: string, limit: number, mend: string, location: Location): InputError {
-  return new InputError(`${what} is over the limit of ${limit.toLocaleString("en-US")}. ${mend}`, location);
+/** A mention whose closing bracket is still to come. */
+export interface Opened {
+  start: number;
+  line: number;
+  head?: Marked["head"];
+}
+
+export function overLimit(what: string, limit: number, fix: string, location: Location): InputError {
+  return new InputError(`${what} is over the limit of ${limit.toLocaleString("en-US")}. ${fix}`, location);
 }
 
 export function tooManyWords(location: Location): InputError {
@@ -49,12 +70,17 @@ export class Draft {
   id = "";
   heading?: string;
   genre?: string;
+  untokenised = false;
   readonly words: string[] = [];
+  /** The position of the latest word or empty node. */
+  node = -1;
+  private readonly parents: number[] = [];
+  private readonly emptyNodes = new Map<number, EmptyNode[]>();
   private readonly wordLines: number[] = [];
   private starts: number[] = [];
   private speakers: string[] = [];
-  private readonly entities = new Map<string, { spans: Cluster; size: number }>();
-  private readonly unclosed = new Map<string, { start: number; line: number }[]>();
+  private readonly entities = new Map<string, { spans: Cluster; size: number; marked: Marked[] }>();
+  private readonly unclosed = new Map<string, Opened[]>();
   private depth = 0;
   private readonly dropped: Dropped = {};
 
@@ -69,6 +95,11 @@ export class Draft {
 
   get entityLabels(): string[] {
     return [...this.entities.keys()];
+  }
+
+  /** Whether no mention was met, not even one that was then left out. */
+  get isBare(): boolean {
+    return this.entities.size === 0 && this.unclosed.size === 0 && !this.dropped.non_referring;
   }
 
   warn(doubt: string): void {
@@ -94,10 +125,24 @@ export class Draft {
     this.speakers.push(/^[-_]$/.test(speaker) ? "" : this.keep(speaker));
   }
 
-  addWord(word: string, line: number): void {
+  addWord(word: string, line: number, parent = -1): void {
     if (this.words.length === MAX_DOCUMENT_WORDS) throw tooManyWords(this.at(this.line));
-    this.words.push(this.keep(word));
+    this.node = this.words.push(this.keep(word)) - 1;
     this.wordLines.push(line);
+    if (this.context.withHeads) this.parents.push(parent);
+  }
+
+  /** A row such as "5.1" of Universal Dependencies: a word that is understood but not written. */
+  addEmptyNode(id: string, dependencies = "_"): void {
+    this.node = emptyPosition(id, this.words.length);
+    if (!this.context.withHeads) return;
+    const node = {
+      position: this.node,
+      sentence: this.starts.length - (id.startsWith("0.") ? 0 : 1),
+      dependencies: dependencies === "_" ? [] : dependencies.split("|"),
+    };
+    const word = this.words.length - 1;
+    if (!this.emptyNodes.get(word)?.push(node)) this.emptyNodes.set(word, [node]);
   }
 
   count(kind: DropKind, amount = 1): void {
@@ -107,38 +152,51 @@ export class Draft {
   /** A mention that cannot be read. */
   fault(reason: string, line: number): void {
     if (!this.context.lenient) {
-      const mend = 'Mend it, or drop such mentions with --lenient (in a sweep file, "lenient: true").';
-      throw new InputError(`${reason}. ${mend}`, this.at(line));
+      const fix = 'Fix it, or drop such mentions with --lenient (in a sweep file, "lenient: true").';
+      throw new InputError(`${reason}. ${fix}`, this.at(line));
     }
     this.count("malformed_mentions");
   }
 
-  /** A span that ends before it starts has no words: it stands on empty nodes. */
-  addMention(entity: string, span: Span): void {
-    const mentions = this.entities.get(entity) ?? { spans: [], size: 0 };
+  /** A document's own mentions are runs of words: gaps are filled, and empty nodes left out. */
+  addMention(entity: string, mention: Marked): void {
+    const mentions = this.entities.get(entity) ?? { spans: [], size: 0, marked: [] };
     this.entities.set(entity, mentions);
     mentions.size++;
-    if (span[0] <= span[1]) mentions.spans.push(span);
+    if (this.context.withHeads) mentions.marked.push(mention);
+    let span: Span | undefined;
+    for (const [start, end] of mention.parts.map(wordsOf)) {
+      if (start > end) continue;
+      if (span && start > span[1] + 1) this.count("gaps_in_mentions");
+      span = span ? [Math.min(span[0], start), Math.max(span[1], end)] : [start, end];
+    }
+    if (span) mentions.spans.push(span);
     else this.count("mentions_on_empty_nodes");
   }
 
-  open(label: string, start: number, line: number): void {
+  /** Adds the mention that runs from `opened` to the latest node. */
+  endMention(entity: string, { start, head, line }: Opened): void {
+    this.addMention(entity, { parts: [[start, this.node]], head, line });
+  }
+
+  /** Starts a mention at the latest node. */
+  open(label: string, line: number, head?: Marked["head"]): void {
     if (++this.depth > MAX_NESTING && !this.context.lenient) throw this.tooDeep(line);
     const stack = this.unclosed.get(label) ?? [];
     this.unclosed.set(label, stack);
-    stack.push({ start, line });
+    stack.push({ start: this.node, line, head });
   }
 
   isOpen(label: string): boolean {
     return Boolean(this.unclosed.get(label)?.length);
   }
 
-  /** Ends the innermost open mention of this label, and gives its first word. */
-  close(label: string, line: number): number | undefined {
-    const opened = this.unclosed.get(label)?.pop();
+  /** Takes the innermost open mention of this label, less the `passed` that were opened after it and go on. */
+  close(label: string, line: number, passed = 0): Opened | undefined {
+    const opened = this.unclosed.get(label)?.splice(-1 - passed, 1)[0];
     if (opened) this.depth--;
     else this.fault(`"${label})" closes a mention that was never opened`, line);
-    return opened?.start;
+    return opened;
   }
 
   /** Finds sentence breaks for a document that came as one sentence. */
@@ -171,8 +229,20 @@ export class Draft {
     if (genre) document.genre = this.keep(genre);
     if (this.speakers.some(Boolean)) document.speakers = this.speakers;
     const entitySizes = [...this.entities.values()].map(({ size }) => size);
-    const { wordLines, dropped } = this;
-    return { document, location: this.at(this.line), named: this.id !== "", wordLines, entitySizes, dropped };
+    const chains = this.context.withHeads ? this.listChains() : [];
+    const { wordLines, dropped, untokenised, parents } = this;
+    const [location, named] = [this.at(this.line), this.id !== ""];
+    return { document, location, named, wordLines, entitySizes, dropped, untokenised, chains, parents };
+  }
+
+  private listChains(): Mention[][] {
+    return [...this.entities.values()].map(({ marked }) =>
+      marked.flatMap((mention) => {
+        const listed = listNodes(mention, this.emptyNodes);
+        if (!listed) this.fault("the mention's head is not one of its words", mention.line);
+        return listed ?? [];
+      }),
+    );
   }
 
   private clusters(): Cluster[] {

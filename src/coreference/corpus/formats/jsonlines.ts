@@ -1,118 +1,168 @@
-// The format of e2e-coref and its heirs: one JSON object a document, spans counted over the whole document.
+// What the JSON formats share: one object a document, with chains that are lists of spans.
 import { InputError, messageOf } from "../../../support/errors.js";
-import type { Document, Span } from "../document.js";
+import type { Span } from "../document.js";
 import { excerpt } from "./brackets.js";
-import { Draft, type ReadContext } from "./draft.js";
+import { Draft, type ReadContext, type SpanEnd } from "./draft.js";
 
-/** A line's keys, before they are checked. */
-type Entry = Partial<
+/** An object's keys, before they are checked. */
+export type Keys = Partial<
   Record<
-    | "doc_key"
-    | "genre"
-    | "sentences"
-    | "speakers"
+    | "cased_words"
     | "clusters"
+    | "clusters_strings"
+    | "doc_key"
+    | "document_id"
+    | "genre"
+    | "id"
+    | "mention_clusters"
+    | "part_id"
     | "predicted_clusters"
+    | "sent_id"
+    | "sentence_map"
+    | "sentences"
+    | "span_clusters"
+    | "span_end"
+    | "speaker"
+    | "speakers"
     | "subtoken_map"
-    | "sentence_map",
+    | "text"
+    | "tokens"
+    | "word_clusters",
     unknown
   >
 >;
 
-const SPECIAL_PIECES = new Set(["[CLS]", "[SEP]", "<s>", "</s>"]);
+export interface JsonLayout {
+  fits(keys: Keys): boolean;
+  /** Fills `entry.draft`. */
+  read(entry: Entry): void;
+}
 
-function isListOf<T>(value: unknown, test: (item: unknown) => item is T): value is T[] {
+/** An item of a chain, before it is checked. */
+interface Item {
+  entity: string;
+  item: unknown;
+  /** The item at the same place in another list of chains. */
+  twinIn(chains: unknown): unknown;
+}
+
+export function isListOf<T>(value: unknown, test: (item: unknown) => item is T): value is T[] {
   return Array.isArray(value) && value.every(test);
 }
 
 const isString = (value: unknown): value is string => typeof value === "string";
-const isWords = (value: unknown): value is string[] => isListOf(value, isString);
-const isIndex = (value: unknown): value is number => Number.isInteger(value) && (value as number) >= 0;
+export const isWords = (value: unknown): value is string[] => isListOf(value, isString);
+export const isIndex = (value: unknown): value is number => Number.isInteger(value) && (value as number) >= 0;
 
-/** Two whole numbers, quoted or not. */
-function toSpan(item: unknown): Span | undefined {
-  const isEnd = (end: unknown): end is number | string => isIndex(end) || (isString(end) && /^\d+$/.test(end));
-  return isListOf(item, isEnd) && item.length === 2 ? [Number(item[0]), Number(item[1])] : undefined;
+/** So many whole numbers, quoted or not. */
+export function toIndices(item: unknown, count: number): number[] | undefined {
+  const isNumber = (one: unknown): one is number | string => isIndex(one) || (isString(one) && /^\d+$/.test(one));
+  return isListOf(item, isNumber) && item.length === count ? item.map(Number) : undefined;
 }
 
-/** One name a word, from one a word (by sentence, or in one list) or one a sentence. */
-function speakersByWord(speakers: unknown, sentences: string[][], refuse: (reason: string) => InputError): string[] {
-  const names = [speakers ?? []].flat(2).map((name) => (typeof name === "object" ? "" : String(name)));
-  if (names.length === 0 || names.length === sentences.flat().length) return names;
-  if (names.length === sentences.length) return sentences.flatMap((words, at) => words.map(() => names[at]));
-  throw refuse('"speakers" must have one name for each word, or one for each sentence.');
+function howToSettle(end: SpanEnd, { side }: ReadContext): string {
+  const flag = side === "key" ? "--key-span-end" : "--span-end";
+  return `${flag} ${end} (or put "span_end": "${end}" in each document)`;
 }
 
-/** BERT-based heirs hold segments of word pieces, with maps to words and sentences. Gives each piece's word. */
-function addPieces(
-  draft: Draft,
-  pieces: string[],
-  wordOf: number[],
-  sentenceOf: number[],
-  speakers: string[],
-  line: number,
-): number[] {
-  const words: { text: string; piece: number }[] = [];
-  const positions = pieces.map((text, piece) => {
-    if (SPECIAL_PIECES.has(text)) return Math.max(0, words.length - 1);
-    const last = words.at(-1);
-    if (last && wordOf[last.piece] === wordOf[piece]) last.text += text.replace(/^##/, "");
-    else words.push({ text: text.replace(/^[▁Ġ](?=.)/, ""), piece });
-    return words.length - 1;
-  });
-  for (const [at, { text, piece }] of words.entries()) {
-    if (at === 0 || sentenceOf[piece] !== sentenceOf[words[at - 1].piece]) draft.startSentence(speakers[piece]);
-    draft.addWord(text, line);
+/** One document's object, and the draft that it becomes. */
+export class Entry {
+  readonly draft: Draft;
+  /** For each span whose end was taken to be inclusive unasked, whether it could be nothing else. */
+  readonly proofs = new Set<boolean>();
+  private readonly statedEnd?: SpanEnd;
+
+  constructor(
+    readonly keys: Keys,
+    private readonly context: ReadContext,
+    readonly line: number,
+  ) {
+    this.draft = new Draft(context, line);
+    if (isString(keys.genre)) this.draft.genre = keys.genre;
+    const { span_end: end } = keys;
+    if (end !== undefined && end !== "inclusive" && end !== "exclusive") {
+      throw this.refuse('"span_end" must be "inclusive" or "exclusive".');
+    }
+    this.statedEnd = context.spanEnd ?? end;
   }
-  return words.length > 0 ? positions : [];
-}
 
-function parseEntry(value: unknown, context: ReadContext, line: number): Draft {
-  const draft = new Draft(context, line);
-  const refuse = (reason: string): InputError => new InputError(reason, draft.at(line));
-  const entry: Entry = typeof value === "object" && value !== null ? value : {};
-  const { doc_key: id, genre, sentences, subtoken_map: wordOf, sentence_map: sentenceOf } = entry;
-  if (!isListOf(sentences, isWords)) {
-    throw refuse('"sentences" must be a list of lists of words, such as [["Hi", "."]].');
+  refuse(reason: string): InputError {
+    return new InputError(reason, this.draft.at(this.line));
   }
-  if (typeof id === "string" || typeof id === "number") draft.id = String(id);
-  if (isString(genre)) draft.genre = genre;
 
-  const speakers = speakersByWord(entry.speakers, sentences, refuse);
-  let positions: number[] | undefined;
-  if (wordOf === undefined) {
+  name(id: unknown): void {
+    if (typeof id === "string" || typeof id === "number") this.draft.id = String(id);
+  }
+
+  words(key: keyof Keys): string[] {
+    const words = this.keys[key];
+    if (!isWords(words)) throw this.refuse(`"${key}" must be a list of words, such as ["Hi", "."].`);
+    return words;
+  }
+
+  sentences(): string[][] {
+    const { sentences } = this.keys;
+    if (isListOf(sentences, isWords)) return sentences;
+    throw this.refuse('"sentences" must be a list of lists of words, such as [["Hi", "."]].');
+  }
+
+  /** One name a word, from one a word (by sentence, or in one list) or one a sentence. */
+  speakers(key: keyof Keys, sentences: string[][]): string[] {
+    const names = [this.keys[key] ?? []].flat(2).map((name) => (typeof name === "object" ? "" : String(name)));
+    if (names.length === 0 || names.length === sentences.flat().length) return names;
+    if (names.length === sentences.length) return sentences.flatMap((words, at) => words.map(() => names[at]));
+    throw this.refuse(`"${key}" must have one name for each word, or one for each sentence.`);
+  }
+
+  addSentences(sentences: string[][], speakers: string[] = []): void {
     for (const words of sentences.filter(({ length }) => length > 0)) {
-      draft.startSentence(speakers[draft.words.length]);
-      for (const word of words) draft.addWord(word, line);
+      this.draft.startSentence(speakers[this.draft.words.length]);
+      for (const word of words) this.draft.addWord(word, this.line);
     }
-  } else {
-    const pieces = sentences.flat();
-    const isMap = (map: unknown): map is number[] => isListOf(map, isIndex) && map.length === pieces.length;
-    if (!isMap(wordOf) || !isMap(sentenceOf)) {
-      throw refuse('"subtoken_map" and "sentence_map" must each have one number for each word piece.');
-    }
-    positions = addPieces(draft, pieces, wordOf, sentenceOf, speakers, line);
   }
 
-  const clusters =
-    (context.predicted ? entry.predicted_clusters : undefined) ?? entry.clusters ?? entry.predicted_clusters;
-  if (clusters === undefined && context.lenient) return draft;
-  if (!isListOf(clusters, Array.isArray)) {
-    throw refuse('"clusters" must be a list of chains, such as [[[0, 1], [4, 4]]] or [].');
-  }
-  const length = (positions ?? draft.words).length;
-  for (const [chain, cluster] of clusters.entries()) {
-    for (const item of cluster) {
-      const span = toSpan(item);
-      if (span && span[0] <= span[1] && span[1] < length) {
-        draft.addMention(String(chain), positions ? [positions[span[0]], positions[span[1]]] : span);
-      } else {
-        const shown = span ? `[${span}]` : `an item of chain ${chain + 1}`;
-        draft.fault(`${shown} is not a span [first word, last word] within words 0 to ${length - 1}`, line);
-      }
+  /** The items under the first of these keys that is there. Gold chains come first, so a response takes the last. */
+  mentions(...names: (keyof Keys)[]): Item[] {
+    const present = [...names, "predicted_clusters" as const].filter((name) => (this.keys[name] ?? null) !== null);
+    const name = present.at(this.context.side === "response" ? -1 : 0);
+    if (name === undefined && this.context.lenient) return [];
+    const chains = name && this.keys[name];
+    if (!isListOf(chains, Array.isArray)) {
+      throw this.refuse(`"${name ?? names.at(-1)}" must be a list of chains, each a list of spans, or [].`);
     }
+    return chains.flatMap((chain, index) =>
+      chain.map((item, at) => ({
+        entity: String(index + 1),
+        item,
+        twinIn: (others: unknown) =>
+          Array.isArray(others) && others.length === chains.length && others[index]?.length === chain.length
+            ? others[index][at]
+            : undefined,
+      })),
+    );
   }
-  return draft;
+
+  /** The first and last of `length` units that a pair of numbers covers. `usual` is what the layout means by its end. */
+  span(item: unknown, entity: string, length: number, usual: SpanEnd, unit = "word"): Span | undefined {
+    const pair = toIndices(item, 2);
+    const fits = (end: SpanEnd): Span | undefined => {
+      if (!pair) return undefined;
+      const last = end === "inclusive" ? pair[1] : pair[1] - 1;
+      return pair[0] <= last && last < length ? [pair[0], last] : undefined;
+    };
+    const end = this.statedEnd ?? usual;
+    const span = fits(end);
+    if (span) {
+      if (!this.statedEnd && end === "inclusive") this.proofs.add(span[0] === span[1]);
+      return span;
+    }
+    const other = end === "inclusive" ? "exclusive" : "inclusive";
+    const shown = pair ? `[${pair}]` : `an item of chain ${entity}`;
+    const form = `[first ${unit}, last ${unit}${end === "inclusive" ? "" : " + 1"}]`;
+    const hint = fits(other) ? `. If this file's ends are ${other}, pass ${howToSettle(other, this.context)}` : "";
+    this.draft.fault(`${shown} is not a span ${form} within ${unit}s 0 to ${length - 1}${hint}`, this.line);
+    return undefined;
+  }
 }
 
 /** A file that is one JSON value over many lines: a document, or a list of them. */
@@ -124,9 +174,9 @@ function parseWhole(lines: Iterable<string>): unknown {
   }
 }
 
-export function parseJsonlines(lines: Iterable<string>, context: ReadContext): Draft[] {
-  const drafts: Draft[] = [];
+function* valuesOf(lines: Iterable<string>, file: string): Generator<[value: unknown, line: number]> {
   let line = 0;
+  let first = true;
   for (const text of lines) {
     line++;
     if (text.trim() === "") continue;
@@ -134,17 +184,45 @@ export function parseJsonlines(lines: Iterable<string>, context: ReadContext): D
     try {
       value = JSON.parse(text);
     } catch (error) {
-      const whole = drafts.length === 0 ? parseWhole(lines) : undefined;
-      if (whole) return [whole].flat().map((entry) => parseEntry(entry, context, line));
+      const whole = first ? parseWhole(lines) : undefined;
+      if (whole) return yield [whole, line];
       const reason = `${excerpt(text)} is not JSON (${messageOf(error)}). Each line must hold one whole document.`;
-      throw new InputError(reason, { file: context.file, line });
+      throw new InputError(reason, { file, line });
     }
-    for (const entry of [value].flat()) drafts.push(parseEntry(entry, context, line));
+    first = false;
+    yield [value, line];
   }
-  return drafts;
 }
 
-export function writeJsonlines({ id, genre, sentences, speakers, clusters }: Document): string {
-  const byWord = sentences.map((words, at) => words.map(() => speakers?.[at] || "-"));
-  return `${JSON.stringify({ doc_key: id, genre, sentences, speakers: byWord, clusters })}\n`;
+/** Each object is read by the first of `layouts` that fits it. */
+export function parseJsonlines(lines: Iterable<string>, context: ReadContext, layouts: JsonLayout[]): Draft[] {
+  const drafts: Draft[] = [];
+  const proofs = new Set<boolean>();
+  let unreadKey: string | undefined;
+  for (const [value, line] of valuesOf(lines, context.file)) {
+    for (const object of [value].flat()) {
+      const entry = new Entry(typeof object === "object" && object !== null ? object : {}, context, line);
+      const layout = layouts.find(({ fits }) => fits(entry.keys));
+      if (!layout)
+        throw entry.refuse('a document needs its words, under "sentences", "tokens", "cased_words" or "text".');
+      layout.read(entry);
+      drafts.push(entry.draft);
+      for (const proof of entry.proofs) proofs.add(proof);
+      if (context.side === "response" && !("predicted_clusters" in entry.keys)) {
+        unreadKey ??= Object.keys(entry.keys).find((key) => /pred|sys/i.test(key) && /cluster|chain/i.test(key));
+      }
+    }
+  }
+  // Nearly every text has a mention of one word, and only inclusive ends can write it as [4, 4].
+  if (proofs.has(false) && !proofs.has(true)) {
+    context.notify?.(
+      `warning: ${context.file}: no span starts and ends at the same word, so its ends could be inclusive or exclusive. They were read as inclusive. If that is wrong, pass ${howToSettle("exclusive", context)}.`,
+    );
+  }
+  if (unreadKey !== undefined) {
+    context.notify?.(
+      `warning: ${context.file}: ${excerpt(unreadKey)} was not read. If it holds the chains to score, name it "predicted_clusters".`,
+    );
+  }
+  return drafts;
 }

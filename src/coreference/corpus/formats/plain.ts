@@ -34,6 +34,10 @@ function tokenise(chunk: string): string[] {
   return chunk.split(WHOLE_TOKEN).flatMap((piece, at) => (at % 2 === 1 ? [piece] : segment(piece)));
 }
 
+export function* wordsIn(text: string): Generator<string> {
+  for (const [chunk] of text.matchAll(CHUNK)) yield* tokenise(chunk);
+}
+
 /** One document. A blank line ends a sentence; a single line break does not. */
 export function parsePlainText(lines: Iterable<string>, context: ReadContext): Draft {
   const draft = new Draft(context, 1);
@@ -48,7 +52,7 @@ export function parsePlainText(lines: Iterable<string>, context: ReadContext): D
   for (const text of lines) {
     line++;
     if (text.trim() === "") endParagraph();
-    for (const [chunk] of text.matchAll(CHUNK)) for (const word of tokenise(chunk)) draft.addWord(word, line);
+    for (const word of wordsIn(text)) draft.addWord(word, line);
   }
   endParagraph();
   return draft;
