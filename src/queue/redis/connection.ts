@@ -62,7 +62,7 @@ export function infoField(info: string, name: string): string | undefined {
   return new RegExp(`^${name}:(.*?)\\r?$`, "m").exec(info)?.[1];
 }
 
-function readFacts(info: string): ServerFacts {
+function readFacts(info: string, { password }: Redis["options"]): ServerFacts {
   const field = (name: string): string | undefined => infoField(info, name);
   const limit = Number(field("maxmemory") ?? 0);
   const risks: string[] = [];
@@ -71,6 +71,9 @@ function readFacts(info: string): ServerFacts {
   }
   if (field("aof_enabled") === "0") {
     risks.push("Redis will forget queued trials and waiting results if it restarts. Set appendonly to yes.");
+  }
+  if (password === "change-me") {
+    risks.push("Redis's password is change-me, which anyone can guess. `sweep init` writes a random one to .env.");
   }
   return { version: field("redis_version") ?? "", limit, budget: Math.floor(limit / 2) || DEFAULT_BUDGET, risks };
 }
@@ -101,7 +104,7 @@ export class Connection {
     const where = describeRedis(url);
     const clients = [await connect(url)];
     try {
-      const server = readFacts(await clients[0].info());
+      const server = readFacts(await clients[0].info(), clients[0].options);
       if (server.version.localeCompare("6.2", "en", { numeric: true }) < 0) {
         throw new InputError(`Redis at ${where} is version ${server.version}. Use 6.2 or later.`);
       }
