@@ -3,6 +3,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { runProgram } from "../dist/src/support/machine/programs.js";
+import { computeEnvironment, provideRuntime } from "../dist/src/tensor/install/runtime.js";
 import { median } from "./support.mjs";
 import { oneThread, prepareFolder } from "./training/support.mjs";
 
@@ -67,9 +68,9 @@ const CASES = {
     }
   },
   async backends() {
-    const stock = { SWEEP_KERNELS_FILE: "" };
-    const backends = { "compiled kernels": {}, "TensorFlow's ops": stock, WASM: { ...stock, SWEEP_NATIVE_MODULE: "" } };
-    for (const [name, env] of Object.entries(backends)) {
+    for (const name of ["cpu", "tensorflow", "wasm"]) {
+      process.env.SWEEP_BACKEND = name;
+      const env = computeEnvironment(await provideRuntime(console.warn), 1);
       const { words, epochs } = await trial({ resolver: true, epochs: 3 }, { documents: 6 }, env);
       console.log(`${name}: ${Math.round(words / median(epochs.map(({ seconds }) => seconds)))} words/s`);
     }

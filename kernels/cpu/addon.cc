@@ -1,63 +1,51 @@
-// The fused loops of training on one CPU thread, as a Node addon. Each has a twin in TensorFlow ops, which GPUs and
-// machines without a compiler run, and which the tests compare it with. src/tensor/backends/cpu/compiled.ts has their signatures.
-#include <string>
-
+// The `cpu` backend's kernels, as a Node addon. src/tensor/backends/cpu/backend.ts calls them.
 #include "adam.h"
+#include "dense.h"
+#include "device.h"
+#include "losses.h"
 #include "lstm.h"
 #include "rows.h"
 #include "scoring.h"
+#include "tagging.h"
+#include "transformer.h"
 
 namespace {
 
-void product(const Call& call) {
-  Matrix left = call.matrix("left"), right = call.matrix("right");
-  if (call.flag("transposeLeft")) left = left.transposed();
-  if (call.flag("transposeRight")) right = right.transposed();
-  require(left.columns == right.rows && left.columns > 0, "right");
-  const Matrix bias = call.optionalMatrix("bias", 1, right.columns);
-  multiplyLarge(left, right, bias.repeated(left.rows), call.newMatrix("result", left.rows, right.columns));
-}
+void useThreads(const Call& call) { threads.growTo(call.number("count")); }
 
-template <void kernel(const Call&)>
+template <auto kernel>
 napi_value run(napi_env env, napi_callback_info info) {
+  size_t count = 1;
+  napi_value arguments, result = nullptr;
+  napi_get_cb_info(env, info, &count, &arguments, nullptr, nullptr);
   try {
     [[maybe_unused]] const FlushDenormals flushing;
-    const Call call(env, info);
-    kernel(call);
-    return call.results;
+    const Call call(env, arguments);
+    if constexpr (std::is_void_v<decltype(kernel(call))>) kernel(call);
+    else napi_create_double(env, kernel(call), &result);
   } catch (const std::invalid_argument& error) {
     napi_throw_range_error(env, nullptr, (std::string("A kernel cannot take ") + error.what() + ".").c_str());
   } catch (const std::exception& error) {
     napi_throw_error(env, nullptr, error.what());
   }
-  return nullptr;
+  return result;
 }
 
 }  // namespace
 
+#define KERNEL(name) {#name, nullptr, run<name>, nullptr, nullptr, nullptr, napi_enumerable, nullptr}
+
 NAPI_MODULE_INIT() {
-  const std::pair<const char*, napi_callback> kernels[] = {
-      {"product", run<product>},
-      {"add", run<add>},
-      {"times", run<times>},
-      {"copyColumns", run<copyColumns>},
-      {"takeRows", run<takeRows>},
-      {"scatterRows", run<scatterRows>},
-      {"sumOfRows", run<sumOfRows>},
-      {"maxOfRuns", run<maxOfRuns>},
-      {"mix", run<mix>},
-      {"lstmForward", run<lstmForward>},
-      {"lstmBackward", run<lstmBackward>},
-      {"lstmPrepare", run<lstmPrepare>},
-      {"lstmStep", run<lstmStep>},
-      {"scoreForward", run<scoreForward>},
-      {"scoreBackward", run<scoreBackward>},
-      {"adamStep", run<adamStep>},
+  const napi_property_descriptor kernels[] = {
+      KERNEL(useThreads), KERNEL(allocate), KERNEL(release), KERNEL(upload), KERNEL(download),
+      KERNEL(map), KERNEL(reduce),
+      KERNEL(product), KERNEL(pack), KERNEL(packedProduct),
+      KERNEL(takeRows), KERNEL(scatterRows), KERNEL(sumOfRows), KERNEL(mix), KERNEL(maxPool), KERNEL(maxPoolBackward),
+      KERNEL(lstmForward), KERNEL(lstmBackward), KERNEL(lstmStep), KERNEL(greedyTags),
+      KERNEL(scoreForward), KERNEL(scoreBackward), KERNEL(binaryLoss), KERNEL(rankingLoss),
+      KERNEL(layerNorm), KERNEL(layerNormBackward), KERNEL(gelu), KERNEL(attention), KERNEL(attentionBackward),
+      KERNEL(adamStep),
   };
-  for (const auto& [name, callback] : kernels) {
-    napi_value function;
-    napi_create_function(env, name, NAPI_AUTO_LENGTH, callback, nullptr, &function);
-    napi_set_named_property(env, exports, name, function);
-  }
+  napi_define_properties(env, exports, std::size(kernels), kernels);
   return exports;
 }

@@ -1,73 +1,60 @@
 // An LSTM over many sequences, without padding. Gates are in the order input, forget, cell, output.
+// The inputs' part of every step is one large product, so only the recurrent weights have to stay in the cache.
 #pragma once
 #include <numeric>
 
-#include "call.h"
-#include "products.h"
+#include "dense.h"
 
-// Sequences stand longest first, so those still going at a step are its first lanes. A slot is one step of one lane.
-struct Schedule {
-  std::vector<int> sequenceOfLane, itemOfSlot;
-  // Of each step, and one more for the end.
-  std::vector<int> firstSlots;
+// Some of the sequences, longest first, so that those still going at a step are its first lanes.
+struct Lanes {
+  const std::vector<int>& firstItems;
+  std::vector<int> sequences;
 
-  Schedule(Indices lengths, int items, bool reversed) : sequenceOfLane(lengths.size) {
-    require(lengths.size > 0 && lengths.allBelow(items + 1), "lengths");
-    std::vector<int64_t> firstItems(lengths.size + 1);
-    for (int index = 0; index < lengths.size; index++) firstItems[index + 1] = firstItems[index] + lengths[index];
-    require(firstItems.back() == items, "lengths");
-    std::iota(sequenceOfLane.begin(), sequenceOfLane.end(), 0);
-    std::stable_sort(sequenceOfLane.begin(), sequenceOfLane.end(), [&](int a, int b) { return lengths[a] > lengths[b]; });
-    for (int step = 0; step < lengths[sequenceOfLane[0]]; step++) {
-      firstSlots.push_back(itemOfSlot.size());
-      for (const int sequence : sequenceOfLane) {
-        if (lengths[sequence] <= step) break;
-        itemOfSlot.push_back(firstItems[sequence] + (reversed ? lengths[sequence] - 1 - step : step));
-      }
-    }
-    firstSlots.push_back(items);
+  // Deals the sequences out to `parts` groups in turn.
+  Lanes(const std::vector<int>& firstItems, int part, int parts) : firstItems(firstItems) {
+    std::vector<int> all(firstItems.size() - 1);
+    std::iota(all.begin(), all.end(), 0);
+    std::stable_sort(all.begin(), all.end(), [&](int a, int b) { return lengthOf(a) > lengthOf(b); });
+    for (size_t rank = part; rank < all.size(); rank += parts) sequences.push_back(all[rank]);
   }
 
-  int steps() const { return firstSlots.size() - 1; }
-  int lanes(int step) const { return firstSlots[step + 1] - firstSlots[step]; }
-};
+  int lengthOf(int sequence) const { return firstItems[sequence + 1] - firstItems[sequence]; }
+  int size() const { return sequences.size(); }
+  int steps() const { return sequences.empty() ? 0 : lengthOf(sequences[0]); }
 
-// What the backward pass needs of one direction, with a row for each slot.
-struct Trace {
-  // `read` is the input and then the previous h.
-  Matrix gates, read, cells;
-
-  static size_t floatsFor(int items, int width, int hidden) {
-    return size_t(items) * (width + 6 * hidden) + ALIGNMENT_SLACK;
+  int goingAt(int step) const {
+    const auto isGoing = [&](int sequence) { return lengthOf(sequence) > step; };
+    return std::partition_point(sequences.begin(), sequences.end(), isGoing) - sequences.begin();
   }
 
-  Trace(float* memory, int items, int width, int hidden)
-      : gates{aligned(memory), items, 4 * hidden, 4 * hidden},
-        read{gates[items], items, width + hidden, width + hidden},
-        cells{read[items], items, hidden, hidden} {}
+  int item(int lane, int step, bool reversed) const {
+    return reversed ? firstItems[sequences[lane] + 1] - 1 - step : firstItems[sequences[lane]] + step;
+  }
 };
 
-// Activates one row of gates in place. No `cellBefore` means zeros.
-inline void advanceCell(float* gates, const float* cellBefore, float* cell, float* h, int hidden) {
-  for (int gate = 0; gate < 4; gate++) {
-    float* const values = gates + gate * hidden;
-    for (int at = 0; at < hidden; at += LANES) {
-      const Vector value = load(values + at, hidden - at);
-      store(values + at, gate == 2 ? hyperbolicTangent(value) : sigmoid(value), hidden - at);
-    }
+// Sets `gates` to the activations of gates + recurrent, and steps a cell on. `cell` may be `cellBefore`.
+inline void advanceCell(float* gates, const float* recurrent, const float* cellBefore, float* cell, float* h,
+                        int hidden) {
+  // tanh x = 2 σ(2x) − 1, so one pass over the row serves all four gates.
+  for (int at = 0; at < 4 * hidden; at += LANES) {
+    const int count = 4 * hidden - at;
+    const Integers column = at + laneNumbers();
+    const Vector factor = (column >= 2 * hidden) & (column < 3 * hidden) ? splat(2) : splat(1);
+    const Vector sum = load(gates + at, count) + load(recurrent + at, count);
+    store(gates + at, factor * sigmoid(factor * sum) - (factor - 1), count);
   }
   for (int at = 0; at < hidden; at += LANES) {
     const int count = hidden - at;
     const auto gate = [&](int index) { return load(gates + index * hidden + at, count); };
-    const Vector next = gate(0) * gate(2) + (cellBefore ? gate(1) * load(cellBefore + at, count) : Vector{});
+    const Vector next = gate(0) * gate(2) + gate(1) * load(cellBefore + at, count);
     store(cell + at, next, count);
     store(h + at, gate(3) * hyperbolicTangent(next), count);
   }
 }
 
-// Replaces one row of gates with the gradient before their activations, and steps `atCell` back.
-inline void retreatCell(float* gates, const float* cellBefore, const float* cell, const float* fromAbove,
-                        const float* fromLater, float* atCell, int hidden) {
+// Gives the gradient at the gates before their activations, and steps `atCell` back.
+inline void retreatCell(const float* gates, const float* cellBefore, const float* cell, const float* fromAbove,
+                        const float* fromLater, float* atCell, float* atGates, int hidden) {
   for (int at = 0; at < hidden; at += LANES) {
     const int count = hidden - at;
     const auto gate = [&](int index) { return load(gates + index * hidden + at, count); };
@@ -75,109 +62,131 @@ inline void retreatCell(float* gates, const float* cellBefore, const float* cell
     const Vector squashed = hyperbolicTangent(load(cell + at, count));
     const Vector dh = load(fromAbove + at, count) + load(fromLater + at);
     const Vector dc = load(atCell + at) + dh * output * (1 - squashed * squashed);
-    const Vector before = cellBefore ? load(cellBefore + at, count) : Vector{};
-    store(gates + at, dc * candidate * input * (1 - input), count);
-    store(gates + hidden + at, dc * before * forget * (1 - forget), count);
-    store(gates + 2 * hidden + at, dc * input * (1 - candidate * candidate), count);
-    store(gates + 3 * hidden + at, dh * squashed * output * (1 - output), count);
+    store(atGates + at, dc * candidate * input * (1 - input), count);
+    store(atGates + hidden + at, dc * load(cellBefore + at, count) * forget * (1 - forget), count);
+    store(atGates + 2 * hidden + at, dc * input * (1 - candidate * candidate), count);
+    store(atGates + 3 * hidden + at, dh * squashed * output * (1 - output), count);
     store(atCell + at, dc * forget);
   }
 }
 
-// Direction 0 runs forwards and direction 1 backwards. Each has its own `hidden` columns of `states`.
-inline Matrix columnsOfDirection(Matrix states, int direction, int hidden) {
-  require(direction >= 0 && (direction + 1) * int64_t(hidden) <= states.columns, "direction");
-  return states.someColumns(direction * hidden, hidden);
-}
+// One direction's weights, and its trace: what the backward pass needs, with a row for each item.
+struct Direction {
+  Matrix fromInput, fromState, gates, cells, statesBefore;
 
-// Writes into `states`.
+  Direction(const Call& call, int items, int width, int hidden) {
+    const Matrix kernel = call.matrix("kernel", width + hidden, 4 * hidden);
+    fromInput = kernel.someRows(0, width);
+    fromState = kernel.someRows(width, hidden);
+    gates = {call.matrix("trace", items, 6 * hidden).data, items, 4 * hidden, 4 * hidden};
+    cells = {gates[items], items, hidden, hidden};
+    statesBefore = {cells[items], items, hidden, hidden};
+  }
+};
+
+// Direction 0 runs forwards and direction 1 backwards. Each has its own `hidden` columns of the states.
+struct Lstm {
+  const Matrix input, states;
+  const std::vector<Call> calls;
+  const std::vector<int> firstItems;
+  const int items = input.rows, sequences = firstItems.size() - 1;
+  const int hidden = states.columns / std::max<int>(1, calls.size());
+  const Scratch zeros{1, hidden};
+  std::vector<Direction> directions;
+
+  Lstm(const Call& call, const char* statesName)
+      : input(call.matrix("input")),
+        states(call.matrix(statesName)),
+        calls(call.list("directions")),
+        firstItems(call.indices("lengths").firstsOfRuns(input.rows)) {
+    require(states.rows == items, statesName);
+    for (const Call& direction : calls) directions.emplace_back(direction, items, input.columns, hidden);
+  }
+
+  // Calls work(direction, lanes) for each direction and group of sequences.
+  template <class Work>
+  void forEachRun(Work work) const {
+    const int count = directions.size(), groups = (partsFor(4.0 * items * hidden * hidden * count) + count - 1) / count;
+    threads.run(count * groups, [&](int task) { work(task % count, Lanes(firstItems, task / count, groups)); });
+  }
+
+  const float* cellBefore(int direction, int item, int step) const {
+    return step == 0 ? zeros.data : directions[direction].cells[direction == 0 ? item - 1 : item + 1];
+  }
+};
+
 inline void lstmForward(const Call& call) {
-  const Matrix input = call.matrix("input"), bias = call.matrix("bias");
-  const int items = input.rows, width = input.columns, hidden = bias.columns / 4, direction = call.number("direction");
-  require(bias.is(1, 4 * hidden), "bias");
-  const Indices lengths = call.indices("lengths");
-  const Schedule schedule(lengths, items, direction == 1);
-  const Packed kernel(call.matrix("kernel", width + hidden, 4 * hidden));
-  const Matrix start = call.optionalMatrix("start", lengths.size, hidden);
-  const Matrix states = columnsOfDirection(call.matrix("states"), direction, hidden);
-  require(states.rows == items, "states");
-  const Trace trace(call.newFloats("trace", Trace::floatsFor(items, width, hidden)), items, width, hidden);
-
-  for (int step = 0; step < schedule.steps(); step++) {
-    const int first = schedule.firstSlots[step], lanes = schedule.lanes(step);
-    const int before = step > 0 ? schedule.firstSlots[step - 1] : 0;
-    for (int lane = 0; lane < lanes; lane++) {
-      float* const read = trace.read[first + lane];
-      std::copy_n(input[schedule.itemOfSlot[first + lane]], width, read);
-      if (step > 0) std::copy_n(states[schedule.itemOfSlot[before + lane]], hidden, read + width);
-      else if (start) std::copy_n(start[schedule.sequenceOfLane[lane]], hidden, read + width);
-      else std::fill_n(read + width, hidden, 0.0f);
-    }
-    multiply(trace.read.someRows(first, lanes), kernel, bias.repeated(lanes), trace.gates.someRows(first, lanes));
-    for (int lane = 0; lane < lanes; lane++) {
-      advanceCell(trace.gates[first + lane], step > 0 ? trace.cells[before + lane] : nullptr, trace.cells[first + lane],
-                  states[schedule.itemOfSlot[first + lane]], hidden);
-    }
+  const Lstm lstm(call, "states");
+  const int hidden = lstm.hidden;
+  const Matrix start = call.optionalMatrix("start", lstm.sequences, hidden);
+  for (size_t index = 0; index < lstm.calls.size(); index++) {
+    const Matrix bias = lstm.calls[index].matrix("bias", 1, 4 * hidden).repeated(lstm.items);
+    multiplyLarge(lstm.input, lstm.directions[index].fromInput, bias, lstm.directions[index].gates);
   }
+  lstm.forEachRun([&](int index, const Lanes& lanes) {
+    const Direction& direction = lstm.directions[index];
+    const Packed weights(direction.fromState);
+    const Scratch h(lanes.size(), hidden), recurrent(lanes.size(), 4 * hidden);
+    for (int lane = 0; start && lane < lanes.size(); lane++) copyRow(start[lanes.sequences[lane]], hidden, h[lane]);
+    for (int step = 0; step < lanes.steps(); step++) {
+      const int going = lanes.goingAt(step);
+      if (step > 0 || start) multiply(h.someRows(0, going), weights, {}, recurrent);
+      for (int lane = 0; lane < going; lane++) {
+        const int item = lanes.item(lane, step, index == 1);
+        copyRow(h[lane], hidden, direction.statesBefore[item]);
+        advanceCell(direction.gates[item], recurrent[lane], lstm.cellBefore(index, item, step), direction.cells[item],
+                    h[lane], hidden);
+        copyRow(h[lane], hidden, lstm.states[item] + index * hidden);
+      }
+    }
+  });
 }
 
-// Uses `trace` up, and adds to `atInput`, save for its first `constantColumns`.
+// Uses the traces up: their gates become the gradient at the gates.
 inline void lstmBackward(const Call& call) {
-  const Matrix atInput = call.matrix("atInput"), kernel = call.matrix("kernel"), memory = call.floats("trace");
-  const int items = atInput.rows, width = atInput.columns, hidden = kernel.columns / 4;
-  const int direction = call.number("direction"), constant = call.number("constantColumns");
-  require(kernel.is(width + hidden, 4 * hidden), "kernel");
+  const Lstm lstm(call, "atStates");
+  const int hidden = lstm.hidden, width = lstm.input.columns, constant = call.number("constantColumns");
   require(constant >= 0 && constant <= width, "constantColumns");
-  require(size_t(memory.columns) == Trace::floatsFor(items, width, hidden), "trace");
-  const Indices lengths = call.indices("lengths");
-  const Schedule schedule(lengths, items, direction == 1);
-  const Matrix atStates = columnsOfDirection(call.matrix("atStates"), direction, hidden);
-  require(atStates.rows == items, "atStates");
-  const Trace trace(memory.data, items, width, hidden);
-
-  // One product a step gives the gradient at the learned inputs and at the previous h.
-  const int learned = width - constant;
-  const Packed back(kernel.someRows(constant, learned + hidden).transposed());
-  const Scratch atRead(lengths.size, learned + hidden + LANES), atCells(lengths.size, hidden);
-  const Matrix atBias = call.newZeros("atBias", 1, 4 * hidden);
-  for (int step = schedule.steps() - 1; step >= 0; step--) {
-    const int first = schedule.firstSlots[step], lanes = schedule.lanes(step);
-    const Matrix atGates = trace.gates.someRows(first, lanes);
-    for (int lane = 0; lane < lanes; lane++) {
-      retreatCell(atGates[lane], step > 0 ? trace.cells[schedule.firstSlots[step - 1] + lane] : nullptr,
-                  trace.cells[first + lane], atStates[schedule.itemOfSlot[first + lane]], atRead[lane] + learned,
-                  atCells[lane], hidden);
+  const Matrix atStart = call.optionalMatrix("atStart", lstm.sequences, hidden);
+  require(!atStart || lstm.directions.size() == 1, "atStart");
+  lstm.forEachRun([&](int index, const Lanes& lanes) {
+    const Direction& direction = lstm.directions[index];
+    const Packed weights(direction.fromState.transposed());
+    const Scratch atH(lanes.size(), hidden), atCells(lanes.size(), hidden), atGates(lanes.size(), 4 * hidden);
+    for (int step = lanes.steps() - 1; step >= 0; step--) {
+      const int going = lanes.goingAt(step);
+      for (int lane = 0; lane < going; lane++) {
+        const int item = lanes.item(lane, step, index == 1);
+        retreatCell(direction.gates[item], lstm.cellBefore(index, item, step), direction.cells[item],
+                    lstm.states[item] + index * hidden, atH[lane], atCells[lane], atGates[lane], hidden);
+        copyRow(atGates[lane], 4 * hidden, direction.gates[item]);
+      }
+      if (step > 0 || atStart) multiply(atGates.someRows(0, going), weights, {}, atH);
     }
-    addRowsUp(atGates, atBias.data);
-    multiply(atGates, back, {}, atRead.someRows(0, lanes).someColumns(0, learned + hidden));
-    for (int lane = 0; lane < lanes; lane++) {
-      addScaled(atInput[schedule.itemOfSlot[first + lane]] + constant, atRead[lane], 1, learned);
-    }
+    for (int lane = 0; atStart && lane < lanes.size(); lane++) copyRow(atH[lane], hidden, atStart[lanes.sequences[lane]]);
+  });
+  const Matrix atLearned = call.zeros("atInput", lstm.items, width).someColumns(constant, width - constant);
+  for (size_t index = 0; index < lstm.calls.size(); index++) {
+    const Direction& direction = lstm.directions[index];
+    const Matrix atKernel = lstm.calls[index].matrix("atKernel", width + hidden, 4 * hidden);
+    addRowsUp(direction.gates, lstm.calls[index].zeros("atBias", 1, 4 * hidden).data);
+    multiplyLarge(lstm.input.transposed(), direction.gates, {}, atKernel.someRows(0, width));
+    multiplyLarge(direction.statesBefore.transposed(), direction.gates, {}, atKernel.someRows(width, hidden));
+    multiplyLarge(direction.gates, direction.fromInput.someRows(constant, width - constant).transposed(), atLearned,
+                  atLearned);
   }
-  const Matrix atStart = call.newMatrix("atStart", lengths.size, hidden);
-  for (int lane = 0; lane < lengths.size; lane++) {
-    std::copy_n(atRead[lane] + learned, hidden, atStart[schedule.sequenceOfLane[lane]]);
-  }
-  multiplyLarge(trace.read.transposed(), trace.gates, {}, call.newMatrix("atKernel", width + hidden, 4 * hidden));
 }
 
-// Lays a kernel out once for many calls of `lstmStep`.
-inline void lstmPrepare(const Call& call) {
-  const Matrix kernel = call.matrix("kernel");
-  float* const memory = call.newFloats("prepared", Panels::floatsFor(kernel.rows, kernel.columns) + ALIGNMENT_SLACK);
-  Panels{aligned(memory), kernel.rows, kernel.columns}.fill(kernel);
-}
-
+// One step, through a kernel that `pack` has laid out.
 inline void lstmStep(const Call& call) {
-  const Matrix input = call.matrix("input"), h = call.matrix("h"), prepared = call.floats("prepared");
+  const Matrix input = call.matrix("input"), h = call.matrix("h");
   const int lanes = input.rows, width = input.columns, hidden = h.columns;
-  const Matrix c = call.matrix("c", lanes, hidden), bias = call.matrix("bias", 1, 4 * hidden);
   require(h.rows == lanes, "h");
-  require(size_t(prepared.columns) == Panels::floatsFor(width + hidden, 4 * hidden) + ALIGNMENT_SLACK, "prepared");
+  const Matrix c = call.matrix("c", lanes, hidden), bias = call.matrix("bias", 1, 4 * hidden);
+  const Matrix nextH = call.matrix("nextH", lanes, hidden), nextC = call.matrix("nextC", lanes, hidden);
   const Scratch read(lanes, width + hidden), gates(lanes, 4 * hidden);
   copy(input, read);
   copy(h, read.someColumns(width, hidden));
-  multiply(read, Panels{aligned(prepared.data), width + hidden, 4 * hidden}, bias.repeated(lanes), gates);
-  const Matrix nextH = call.newMatrix("h", lanes, hidden), nextC = call.newMatrix("c", lanes, hidden);
-  for (int lane = 0; lane < lanes; lane++) advanceCell(gates[lane], c[lane], nextC[lane], nextH[lane], hidden);
+  multiplyLarge(read, panelsIn(call.matrix("packed"), width + hidden, 4 * hidden), {}, gates);
+  for (int lane = 0; lane < lanes; lane++) advanceCell(gates[lane], bias.data, c[lane], nextC[lane], nextH[lane], hidden);
 }

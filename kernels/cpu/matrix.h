@@ -1,4 +1,4 @@
-// Views of matrices that JavaScript owns, and scratch ones of the kernels' own.
+// Views of tensors, and scratch matrices of the kernels' own.
 #pragma once
 #include <stdexcept>
 #include <vector>
@@ -33,7 +33,20 @@ struct Indices {
 
   int operator[](ptrdiff_t index) const { return data[index]; }
   bool allBelow(int limit) const {
-    return std::all_of(data, data + size, [&](int index) { return index >= 0 && index < limit; });
+    uint32_t largest = 0;
+    for (int at = 0; at < size; at++) largest = std::max(largest, uint32_t(data[at]));
+    return size == 0 || largest < uint32_t(std::max(limit, 0));
+  }
+
+  // Takes these as the lengths of runs that cover `total` items: where each starts, and then the total.
+  std::vector<int> firstsOfRuns(int total) const {
+    std::vector<int> firsts{0};
+    for (int at = 0; at < size; at++) {
+      require(data[at] > 0 && data[at] <= total - firsts.back(), "lengths");
+      firsts.push_back(firsts.back() + data[at]);
+    }
+    require(firsts.back() == total, "lengths");
+    return firsts;
   }
 };
 
@@ -53,10 +66,17 @@ class Scratch : public Matrix {
     static_cast<Matrix&>(*this) = {aligned(memory.data()), height, width, vectorsFor(width) * LANES};
   }
   Scratch(const Scratch&) = delete;
+
+  Matrix padded() const { return someColumns(0, rowStride); }
 };
 
 inline void copy(Matrix from, Matrix to) {
-  for (int row = 0; row < from.rows; row++) std::memcpy(to[row], from[row], sizeof(float) * from.columns);
+  for (int row = 0; row < from.rows; row++) copyRow(from[row], from.columns, to[row]);
+}
+
+// A relu, in place, on rows of a Scratch.
+inline void rectify(Matrix scratch) {
+  for (float* at = scratch[0]; at < scratch[scratch.rows]; at += LANES) store(at, atLeast(load(at), 0));
 }
 
 inline void addRowsUp(Matrix rows, float* sum) {

@@ -1,37 +1,62 @@
 // Matrix products in register tiles: dense ones, and ones that skip what a relu has switched off.
 #pragma once
 #include "matrix.h"
+#include "threads.h"
+
+// Where a panel stands among the columns of a product. Panels are as near to equal as they can be.
+struct Panel {
+  int column, vectors;
+
+  static int countFor(int columns) { return (vectorsFor(columns) + TILE_VECTORS - 1) / TILE_VECTORS; }
+
+  Panel(int index, int columns) {
+    const int all = vectorsFor(columns), count = countFor(columns);
+    column = (all / count * index + std::min(index, all % count)) * LANES;
+    vectors = all / count + (index < all % count);
+  }
+
+  // Copies its columns of `from`, padded with zeros. Either the rows or the columns of `from` are contiguous.
+  void fill(float* to, Matrix from) const {
+    const int width = vectors * LANES, used = std::min(width, from.columns - column);
+    if (from.columnStride == 1) {
+      for (int row = 0; row < from.rows; row++, to += width) {
+        for (int at = 0; at < width; at += LANES) store(to + at, load(from[row] + column + at, used - at));
+      }
+      return;
+    }
+    for (int at = 0; at < width; at += LANES) {
+      for (int row = 0; row < from.rows; row += LANES) {
+        Vector square[LANES];
+        for (int lane = 0; lane < LANES; lane++) {
+          const float* const source = from[row] + (column + at + lane) * from.columnStride;
+          square[lane] = at + lane < used ? load(source, from.rows - row) : Vector{};
+        }
+        transpose(square);
+        const int rows = std::min(LANES, from.rows - row);
+        for (int lane = 0; lane < rows; lane++) store(to + size_t(row + lane) * width + at, square[lane]);
+      }
+    }
+  }
+};
 
 // The right side of a product, cut into panels of at most TILE_VECTORS vectors that are each read straight through.
 struct Panels {
   float* data;
   int rows, columns;
 
-  static size_t floatsFor(int rows, int columns) { return size_t(rows) * vectorsFor(columns) * LANES; }
+  float* valuesOf(Panel panel) const { return data + size_t(panel.column) * rows; }
 
-  // Calls visit(panel, its first column, its vectors). Panels are as near to equal as they can be.
+  // Calls visit(the panel's values, the panel).
   template <class Visit>
   void forEach(Visit visit) const {
-    const int vectors = vectorsFor(columns), count = (vectors + TILE_VECTORS - 1) / TILE_VECTORS;
-    for (int index = 0, first = 0; index < count; index++) {
-      const int width = vectors / count + (index < vectors % count);
-      visit(data + size_t(first) * rows, first, width);
-      first += width * LANES;
+    for (int index = 0; index < Panel::countFor(columns); index++) {
+      const Panel panel(index, columns);
+      visit(valuesOf(panel), panel);
     }
   }
 
   void fill(Matrix from) const {
-    forEach([&](float* panel, int first, int vectors) {
-      const int width = vectors * LANES, used = std::min(width, columns - first);
-      for (int row = 0; row < rows; row++, panel += width) {
-        const float* source = from[row] + first * from.columnStride;
-        if (from.columnStride == 1) {
-          for (int at = 0; at < width; at += LANES) store(panel + at, load(source + at, used - at));
-        } else {
-          for (int at = 0; at < width; at++) panel[at] = at < used ? source[at * from.columnStride] : 0;
-        }
-      }
-    });
+    forEach([&](float* values, Panel panel) { panel.fill(values, from); });
   }
 };
 
@@ -44,17 +69,6 @@ class Packed : public Panels {
     fill(from);
   }
 };
-
-// Calls work with `size`, from 1 to MOST, as a constant, so that loops over it unroll into registers.
-template <int MOST, class Work>
-inline void withConstant(int size, Work work) {
-  if constexpr (MOST > 1) {
-    if (size < MOST) return withConstant<MOST - 1>(size, work);
-  }
-  work(std::integral_constant<int, MOST>{});
-}
-
-#define UNROLLED _Pragma("GCC unroll 8") for
 
 struct AllColumns {
   int size;
@@ -85,43 +99,52 @@ __attribute__((noinline)) void multiplyTile(const Matrix& left, Terms terms, con
 }
 
 template <class Terms>
-inline void multiplyTileAt(int row, int column, int vectors, Matrix left, Terms terms, const float* panel, Matrix start,
+inline void multiplyTileAt(int row, Panel panel, Matrix left, Terms terms, const float* values, Matrix start,
                            Matrix result) {
-  const int rows = std::min(TILE_ROWS, left.rows - row), columns = std::min(vectors * LANES, result.columns - column);
-  const auto tile = [&](Matrix whole) { return whole ? whole.someRows(row, rows).someColumns(column, columns) : whole; };
+  const int rows = std::min(TILE_ROWS, left.rows - row);
+  const int columns = std::min(panel.vectors * LANES, result.columns - panel.column);
+  const auto tile = [&](Matrix all) { return all ? all.someRows(row, rows).someColumns(panel.column, columns) : all; };
   withConstant<TILE_ROWS>(rows, [&](auto height) {
-    withConstant<TILE_VECTORS>(vectors, [&](auto width) {
-      multiplyTile<height.value, width.value>(left.someRows(row, rows), terms, panel, tile(start), tile(result));
+    withConstant<TILE_VECTORS>(panel.vectors, [&](auto width) {
+      multiplyTile<height.value, width.value>(left.someRows(row, rows), terms, values, tile(start), tile(result));
     });
   });
 }
 
-// result = start + left × right, where no `start` means zeros. For as few rows as stay in the cache.
+// result = start + left × right, where no `start` means zeros. On this thread, for sizes that stay in the cache.
 inline void multiply(Matrix left, const Panels& right, Matrix start, Matrix result) {
-  right.forEach([&](const float* panel, int column, int vectors) {
+  right.forEach([&](const float* values, Panel panel) {
     for (int row = 0; row < left.rows; row += TILE_ROWS) {
-      multiplyTileAt(row, column, vectors, left, AllColumns{left.columns}, panel, start, result);
+      multiplyTileAt(row, panel, left, AllColumns{left.columns}, values, start, result);
     }
   });
 }
 
-// The same for any sizes, and either side transposed.
-inline void multiplyLarge(Matrix left, Matrix right, Matrix start, Matrix result) {
-  constexpr int MOST_TERMS = 160, MOST_ROWS = 48 * TILE_ROWS;
-  const int parts = (left.columns + MOST_TERMS - 1) / MOST_TERMS;
-  const Scratch memory(MOST_TERMS, right.columns);
-  for (int part = 0, first = 0; part < parts; part++) {
-    const int terms = left.columns / parts + (part < left.columns % parts);
-    const Panels panels{memory.data, terms, right.columns};
-    panels.fill(right.someRows(first, terms));
-    for (int row = 0; row < left.rows; row += MOST_ROWS) {
-      const int rows = std::min(MOST_ROWS, left.rows - row);
-      const Matrix sofar = part > 0 ? result : start;
-      multiply(left.someRows(row, rows).someColumns(first, terms), panels, sofar ? sofar.someRows(row, rows) : sofar,
-               result.someRows(row, rows));
+// The same for any sizes, on all threads, where `right` is Panels or a Matrix. Either side may be transposed.
+// Each sum is taken in one order, whatever the number of threads.
+template <class Right>
+inline void multiplyLarge(Matrix left, const Right& right, Matrix start, Matrix result) {
+  constexpr int MOST_TERMS = 768, MOST_TERMS_ACROSS = 128;
+  const int panels = Panel::countFor(right.columns), tiles = (left.rows + TILE_ROWS - 1) / TILE_ROWS;
+  // A term of a transposed left side takes up a cache line of its own.
+  const int most = left.columnStride == 1 ? MOST_TERMS : MOST_TERMS_ACROSS, runs = (left.columns + most - 1) / most;
+  // Each thread takes a stretch of the tiles, which are numbered down one panel after another.
+  inParts(partsFor(double(left.rows) * left.columns * right.columns), int64_t(panels) * tiles, [&](int, int begin, int end) {
+    static thread_local const Scratch packed(MOST_TERMS, TILE_VECTORS * LANES);
+    for (int run = 0; run < runs; run++) {
+      const int first = int64_t(left.columns) * run / runs, terms = int64_t(left.columns) * (run + 1) / runs - first;
+      for (int tile = begin; tile < end;) {
+        const Panel panel(tile / tiles, right.columns);
+        const float* values = packed.data;
+        if constexpr (std::is_base_of_v<Panels, Right>) values = right.valuesOf(panel) + first * panel.vectors * LANES;
+        else panel.fill(packed.data, right.someRows(first, terms));
+        do {
+          multiplyTileAt(tile % tiles * TILE_ROWS, panel, left.someColumns(first, terms), AllColumns{terms}, values,
+                         run > 0 ? result : start, result);
+        } while (++tile < end && tile % tiles > 0);
+      }
     }
-    first += terms;
-  }
+  });
 }
 
 // Calls visit(row, columns) for each tile of rows of a Scratch, with the columns in which any of them is not zero.
@@ -147,9 +170,7 @@ inline void forEachSparseTile(Matrix matrix, Visit visit) {
 // As `multiply`, where `left` is a Scratch with many zeros.
 inline void multiplySparse(Matrix left, const Panels& right, Matrix start, Matrix result) {
   forEachSparseTile(left, [&](int row, Indices terms) {
-    right.forEach([&](const float* panel, int column, int vectors) {
-      multiplyTileAt(row, column, vectors, left, terms, panel, start, result);
-    });
+    right.forEach([&](const float* values, Panel panel) { multiplyTileAt(row, panel, left, terms, values, start, result); });
   });
 }
 
@@ -175,7 +196,8 @@ __attribute__((noinline)) void addOuterTile(const Matrix left, Indices terms, co
 inline void addSparseOuter(Matrix left, Matrix right, Matrix sum) {
   forEachSparseTile(left, [&](int row, Indices terms) {
     const int rows = std::min(TILE_ROWS, left.rows - row);
-    Panels{sum.data, 0, sum.columns}.forEach([&](const float*, int column, int vectors) {
+    Panels{sum.data, 0, sum.columns}.forEach([&](const float*, Panel panel) {
+      const int column = panel.column, vectors = panel.vectors;
       withConstant<TILE_ROWS>(rows, [&](auto height) {
         withConstant<TILE_VECTORS>(vectors, [&](auto width) {
           addOuterTile<height.value, width.value>(left.someRows(row, rows), terms,

@@ -1,170 +1,224 @@
-// Scores spans or pairs from the rows that they add up: src/coreference/models/scoring/scoring-head.ts, a few rows at a time.
-// Nothing as large as [rows, size] is ever written. The backward pass forms the first layer again.
+// Scores spans or pairs from the rows that they add up, a few rows at a time: `scoreRows` in src/tensor/backend.ts.
+// For spans nothing as large as [rows, size] is written, and the backward pass forms the first layer again. For pairs
+// that layer costs a product, so it is kept.
 #pragma once
+#include <cmath>
+#include <deque>
 #include <numeric>
-#include <optional>
 
 #include "mixture.h"
 #include "products.h"
 
 constexpr int CHUNK = 4 * TILE_ROWS;
 
-class Scorer {
- protected:
+// What both passes read.
+struct Scoring {
   const Mixture mixture;
   const Matrix table;
-  const int size;
+  const int size = table.columns;
   const Matrix extra, hidden, hiddenBias, output;
   // For pairs: the product of two rows of `vectors` goes through `productWeights`.
-  const Matrix vectors, productWeights;
-  const Indices left, right;
-  std::optional<Packed> packedProduct;
-  const Scratch first, both;
-  // Which units of the second layer are on. Bit b of a lane stands for that lane of the b-th vector.
-  const int maskSize = (vectorsFor(size) + 30) / 31 * LANES;
+  Matrix vectors, productWeights, keptFirst;
+  Indices left, right;
+  // Which units of the second layer are on, one bit each.
+  const Matrix masks;
 
-  explicit Scorer(const Call& call)
-      : mixture(call),
+  explicit Scoring(const Call& call)
+      : mixture(call.part("mixture")),
         table(call.matrix("table")),
-        size(table.columns),
         extra(call.optionalMatrix("extra", mixture.rows, size)),
         hidden(call.matrix("hidden", size, size)),
         hiddenBias(call.matrix("hiddenBias", 1, size)),
         output(call.matrix("output", size, 1)),
-        vectors(call.has("vectors") ? call.matrix("vectors") : Matrix{}),
-        productWeights(vectors ? call.matrix("productWeights", vectors.columns, size) : Matrix{}),
-        left(vectors ? call.indices("left") : Indices{}),
-        right(vectors ? call.indices("right") : Indices{}),
-        first(CHUNK, size),
-        both(CHUNK, vectors.columns) {
+        masks(call.matrix("masks", mixture.rows, (size + 15) / 16)) {
     require(table.rows == mixture.columns, "table");
-    if (!vectors) return;
+    if (!call.has("pairs")) return;
+    const Call pairs = call.part("pairs");
+    vectors = pairs.matrix("vectors");
+    productWeights = pairs.matrix("weights", vectors.columns, size);
+    keptFirst = call.matrix("keptFirst", mixture.rows, size);
+    left = pairs.indices("left");
+    right = pairs.indices("right");
     require(left.size == mixture.rows && left.allBelow(vectors.rows), "left");
     require(right.size == mixture.rows && right.allBelow(vectors.rows), "right");
-    packedProduct.emplace(productWeights);
   }
 
-  // Fills `first` and `both` for these rows.
-  void firstLayer(const int* rows, int count) const {
-    for (int index = 0; index < count; index++) {
-      mixture.gather(rows[index], table, extra ? extra[rows[index]] : nullptr, first[index]);
-      for (int at = 0; at < vectors.columns; at += LANES) {
-        const auto side = [&](Indices sides) { return load(vectors[sides[rows[index]]] + at, vectors.columns - at); };
-        store(both[index] + at, side(left) * side(right));
-      }
+  int parts(int rows) const { return partsFor(double(rows) * size * size); }
+
+  LaneBits* maskOf(int row) const { return reinterpret_cast<LaneBits*>(masks[row]); }
+
+  void addUp(int row, float* sum) const { mixture.gather(row, table, extra ? extra[row] : nullptr, sum); }
+
+  void multiplySides(int row, float* both) const {
+    for (int at = 0; at < vectors.columns; at += LANES) {
+      const int count = vectors.columns - at;
+      store(both + at, load(vectors[left[row]] + at, count) * load(vectors[right[row]] + at, count));
     }
-    if (vectors) multiplySparse(both.someRows(0, count), *packedProduct, first, first);
-    for (float* at = first[0]; at < first[count]; at += LANES) store(at, atLeast(load(at), 0));
   }
 };
 
-struct ForwardScorer : Scorer {
-  explicit ForwardScorer(const Call& call) : Scorer(call) {
-    const Packed packedHidden(hidden);
-    const Scratch second(CHUNK, size);
-    const float outputBias = *call.matrix("outputBias", 1, 1).data;
-    float* const scores = call.newFloats("scores", mixture.rows);
-    int32_t* const masks = call.newIndices("masks", size_t(mixture.rows) * maskSize);
-    for (int from = 0; from < mixture.rows; from += CHUNK) {
-      const int count = std::min(CHUNK, mixture.rows - from);
-      int rows[CHUNK];
-      for (int index = 0; index < count; index++) rows[index] = from + index;
-      firstLayer(rows, count);
-      multiplySparse(first.someRows(0, count), packedHidden, hiddenBias.repeated(count), second);
+inline void scoreForward(const Call& call) {
+  const Scoring s(call);
+  const int size = s.size;
+  const Packed hidden(s.hidden), productWeights(s.productWeights);
+  const Scratch output(1, size);
+  copyRow(s.output.data, size, output.data);
+  const float outputBias = *call.matrix("outputBias", 1, 1).data;
+  float* const scores = call.matrix("result", s.mixture.rows, 1).data;
+  inParts(s.parts(s.mixture.rows), s.mixture.rows, [&](int, int begin, int end) {
+    const Scratch firstRows(CHUNK, size), both(CHUNK, s.vectors.columns), second(CHUNK, size);
+    for (int from = begin; from < end; from += CHUNK) {
+      const int count = std::min(CHUNK, end - from);
+      const Matrix first = firstRows.someRows(0, count);
       for (int index = 0; index < count; index++) {
-        Integers* const mask = reinterpret_cast<Integers*>(masks + size_t(from + index) * maskSize);
+        s.addUp(from + index, first[index]);
+        s.multiplySides(from + index, both[index]);
+      }
+      if (s.vectors) multiplySparse(both.someRows(0, count), productWeights, first, first);
+      rectify(first);
+      if (s.vectors) copy(first, s.keptFirst.someRows(from, count));
+      multiplySparse(first, hidden, s.hiddenBias.repeated(count), second);
+      for (int index = 0; index < count; index++) {
+        LaneBits* mask = s.maskOf(from + index);
         Vector sum{};
-        for (int vector = 0, at = 0; at < size; vector++, at += LANES) {
+        for (int at = 0; at < size; at += LANES) {
           const Vector value = load(second[index] + at);
-          sum += atLeast(value, 0) * load(output.data + at, size - at);
-          mask[vector / 31] |= (value > 0) & (1 << vector % 31);
+          sum += atLeast(value, 0) * load(output.data + at);
+          *mask++ = bitsAbove0(value);
         }
         scores[from + index] = sumOfLanes(sum) + outputBias;
       }
     }
+  });
+}
+
+// The rows to go back through, each with its gradient: src/tensor/gradient-sample.ts. Zeros are left out.
+struct Sample {
+  std::vector<int> rows;
+  std::vector<float> gradients;
+
+  Sample(const float* all, int count, double threshold) {
+    if (count == 0) return;
+    uint32_t first, last;
+    std::memcpy(&first, all, 4);
+    std::memcpy(&last, all + count - 1, 4);
+    double owed = (((first * 0x9e3779b1u) ^ last) * 0x85ebca6bu >> 8) / double(1 << 24);
+    for (int row = 0; row < count; row++) {
+      if (all[row] == 0) continue;
+      const double chance = threshold > 0 ? std::abs(all[row]) / threshold : 1;
+      if (chance < 1) {
+        owed += chance;
+        if (owed < 1) continue;
+        owed -= 1;
+      }
+      rows.push_back(row);
+      gradients.push_back(chance < 1 ? all[row] / chance : all[row]);
+    }
   }
 };
 
-// Goes back through the rows that `chosen` lists, each with its entry of `gradient`.
-struct BackwardScorer : Scorer {
-  explicit BackwardScorer(const Call& call) : Scorer(call) {
-    const Indices chosen = call.indices("chosen"), masks = call.indices("masks");
-    const Matrix gradient = call.floats("gradient");
-    require(chosen.allBelow(mixture.rows) && gradient.columns == chosen.size, "chosen");
-    require(size_t(masks.size) == size_t(mixture.rows) * maskSize, "masks");
-    const Matrix atTable = call.newZeros("atTable", table.rows, size);
-    const Matrix atExtra = extra ? call.newZeros("atExtra", extra.rows, size) : Matrix{};
-    const Matrix atVectors = vectors ? call.newZeros("atVectors", vectors.rows, vectors.columns) : Matrix{};
+// One thread's sums over its share of the rows. `outer` is firstᵀ × active, where `active` is the gradient at the
+// second layer without the factor V, which is the same for every row.
+struct ScoringSums {
+  const Scratch atTable, atVectors, atProductAcross, outer, active;
 
-    // V is the same for every row, so it scales W and the sums, and not each row's `active`.
-    const Scratch scaled(size, size), outer(size, size), sumOfActive(1, size), atProduct(vectors.columns, size);
-    for (int row = 0; row < size; row++) {
-      for (int unit = 0; unit < size; unit++) scaled[row][unit] = hidden[row][unit] * output.data[unit];
+  explicit ScoringSums(const Scoring& s)
+      : atTable(s.table.rows, s.size),
+        atVectors(s.vectors.rows, s.vectors.columns),
+        atProductAcross(s.size, s.vectors.columns),
+        outer(s.size, s.size),
+        active(1, s.size) {}
+
+  void add(const ScoringSums& other) const {
+    using Sums = ScoringSums;
+    for (const auto part : {&Sums::atTable, &Sums::atVectors, &Sums::atProductAcross, &Sums::outer, &Sums::active}) {
+      const Matrix sum = this->*part;
+      for (int row = 0; row < sum.rows; row++) addScaled(sum[row], (other.*part)[row], 1, sum.columns);
     }
-    const Packed throughHidden(scaled.transposed());
-    std::optional<Packed> throughProduct;
-    if (vectors) throughProduct.emplace(productWeights.transposed());
-    const Scratch active(CHUNK, size), atFirst(CHUNK, size), atBoth(CHUNK, vectors.columns);
+  }
+};
 
-    for (int from = 0; from < chosen.size; from += CHUNK) {
-      const int count = std::min(CHUNK, chosen.size - from);
-      const int* const rows = chosen.data + from;
-      firstLayer(rows, count);
+// A unit that is on equals W · first + b, so V's gradient follows from the sums, without the second layer's values.
+inline void giveHeadGradients(const Call& call, const Scoring& s, const ScoringSums& sums) {
+  const Matrix atHidden = call.matrix("atHidden", s.size, s.size);
+  float* const atHiddenBias = call.matrix("atHiddenBias", 1, s.size).data;
+  float* const atOutput = call.matrix("atOutput", s.size, 1).data;
+  for (int unit = 0; unit < s.size; unit++) {
+    atHiddenBias[unit] = sums.active.data[unit] * s.output.data[unit];
+    atOutput[unit] = sums.active.data[unit] * s.hiddenBias.data[unit];
+  }
+  for (int row = 0; row < s.size; row++) {
+    for (int unit = 0; unit < s.size; unit++) {
+      atHidden[row][unit] = sums.outer[row][unit] * s.output.data[unit];
+      atOutput[unit] += sums.outer[row][unit] * s.hidden[row][unit];
+    }
+  }
+}
+
+inline void scoreBackward(const Call& call) {
+  const Scoring s(call);
+  const int size = s.size, width = s.vectors.columns;
+  const Sample sample(call.matrix("gradient", s.mixture.rows, 1).data, s.mixture.rows, call.number("sampleBelow"));
+  const Matrix atExtra = s.extra ? call.zeros("atExtra", s.extra.rows, size) : Matrix{};
+  const Scratch scaled(size, size);
+  for (int row = 0; row < size; row++) {
+    for (int unit = 0; unit < size; unit++) scaled[row][unit] = s.hidden[row][unit] * s.output.data[unit];
+  }
+  const Packed throughHidden(scaled.transposed()), throughProduct(s.productWeights.transposed());
+  const int parts = s.parts(sample.rows.size());
+  std::deque<ScoringSums> allSums;
+  for (int part = 0; part < parts; part++) allSums.emplace_back(s);
+
+  inParts(parts, sample.rows.size(), [&](int part, int begin, int end) {
+    const ScoringSums& sums = allSums[part];
+    const Scratch first(CHUNK, size), active(CHUNK, size), atFirst(CHUNK, size), both(CHUNK, width), atBoth(CHUNK, width);
+    for (int from = begin; from < end; from += CHUNK) {
+      const int count = std::min(CHUNK, end - from);
+      const int* const rows = sample.rows.data() + from;
       for (int index = 0; index < count; index++) {
-        const Integers* const mask = reinterpret_cast<Integers*>(masks.data + size_t(rows[index]) * maskSize);
-        for (int vector = 0, at = 0; at < size; vector++, at += LANES) {
-          const Integers isOn = (mask[vector / 31] & (1 << vector % 31)) != 0;
-          store(active[index] + at, isOn ? splat(gradient.data[from + index]) : Vector{});
-        }
+        if (s.vectors) copyRow(s.keptFirst[rows[index]], size, first[index]);
+        else s.addUp(rows[index], first[index]);
+        const LaneBits* mask = s.maskOf(rows[index]);
+        const float gradient = sample.gradients[from + index];
+        for (int at = 0; at < size; at += LANES) store(active[index] + at, whereBits(*mask++, gradient));
       }
-      addRowsUp(active.someRows(0, count), sumOfActive.data);
-      addSparseOuter(first.someRows(0, count), active, outer);
+      if (!s.vectors) rectify(first.someRows(0, count));
+      addRowsUp(active.someRows(0, count), sums.active.data);
+      addSparseOuter(first.someRows(0, count), active, sums.outer);
       multiplySparse(active.someRows(0, count), throughHidden, {}, atFirst);
       for (ptrdiff_t at = 0; at < count * first.rowStride; at += LANES) {
         store(atFirst.data + at, load(first.data + at) > 0 ? load(atFirst.data + at) : Vector{});
       }
       for (int index = 0; index < count; index++) {
-        mixture.scatter(rows[index], atFirst[index], atTable);
-        if (extra) addScaled(atExtra[rows[index]], atFirst[index], 1, size);
+        s.mixture.scatter(rows[index], atFirst[index], sums.atTable.padded());
+        if (atExtra) copyRow(atFirst[index], size, atExtra[rows[index]]);
+        s.multiplySides(rows[index], both[index]);
       }
-      if (!vectors) continue;
-      addSparseOuter(both.someRows(0, count), atFirst, atProduct);
-      multiplySparse(atFirst.someRows(0, count), *throughProduct, {}, atBoth);
+      if (!s.vectors) continue;
+      addSparseOuter(atFirst.someRows(0, count), both, sums.atProductAcross);
+      multiplySparse(atFirst.someRows(0, count), throughProduct, {}, atBoth);
       for (int index = 0; index < count; index++) {
-        addProduct(atVectors[left[rows[index]]], atBoth[index], vectors[right[rows[index]]]);
-        addProduct(atVectors[right[rows[index]]], atBoth[index], vectors[left[rows[index]]]);
+        const int sides[] = {s.left[rows[index]], s.right[rows[index]]};
+        for (const int side : {0, 1}) {
+          float *const sum = sums.atVectors[sides[side]], *const other = s.vectors[sides[1 - side]];
+          for (int at = 0; at < width; at += LANES) {
+            store(sum + at, load(sum + at) + load(atBoth[index] + at) * load(other + at, width - at));
+          }
+        }
       }
     }
-    if (vectors) copy(atProduct, call.newMatrix("atProductWeights", vectors.columns, size));
-    giveHeadGradients(call, outer, sumOfActive.data, std::accumulate(gradient[0], gradient[1], 0.0));
-  }
+  });
 
-  void addProduct(float* sum, const float* a, const float* b) const {
-    for (int at = 0; at < vectors.columns; at += LANES) {
-      const int count = vectors.columns - at;
-      store(sum + at, load(sum + at, count) + load(a + at) * load(b + at, count), count);
+  const ScoringSums& sums = allSums[0];
+  for (int part = 1; part < parts; part++) sums.add(allSums[part]);
+  copy(sums.atTable, call.matrix("atTable", s.table.rows, size));
+  if (s.vectors) {
+    copy(sums.atVectors, call.matrix("atVectors", s.vectors.rows, width));
+    const Matrix atProductWeights = call.matrix("atProductWeights", width, size);
+    for (int row = 0; row < width; row++) {
+      for (int unit = 0; unit < size; unit++) atProductWeights[row][unit] = sums.atProductAcross[unit][row];
     }
   }
-
-  // A unit that is on equals W · first + b, so V's gradient follows from the sums, without the second layer's values.
-  void giveHeadGradients(const Call& call, Matrix outer, const float* sumOfActive, double sumOfGradient) const {
-    const Matrix atHidden = call.newMatrix("atHidden", size, size);
-    float* const atHiddenBias = call.newFloats("atHiddenBias", size);
-    float* const atOutput = call.newFloats("atOutput", size);
-    for (int unit = 0; unit < size; unit++) {
-      atHiddenBias[unit] = sumOfActive[unit] * output.data[unit];
-      atOutput[unit] = sumOfActive[unit] * hiddenBias.data[unit];
-    }
-    for (int row = 0; row < size; row++) {
-      for (int unit = 0; unit < size; unit++) {
-        atHidden[row][unit] = outer[row][unit] * output.data[unit];
-        atOutput[unit] += outer[row][unit] * hidden[row][unit];
-      }
-    }
-    *call.newFloats("atOutputBias", 1) = sumOfGradient;
-  }
-};
-
-inline void scoreForward(const Call& call) { ForwardScorer{call}; }
-
-inline void scoreBackward(const Call& call) { BackwardScorer{call}; }
+  giveHeadGradients(call, s, sums);
+  *call.matrix("atOutputBias", 1, 1).data = std::accumulate(sample.gradients.begin(), sample.gradients.end(), 0.0);
+}

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
+#include <utility>
 #if defined(__SSE2__)
 #include <immintrin.h>
 #endif
@@ -20,6 +22,32 @@ typedef float Vector __attribute__((vector_size(4 * LANES), aligned(4), may_alia
 typedef int32_t Integers __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 
 inline int vectorsFor(int count) { return (count + LANES - 1) / LANES; }
+
+// Calls work with `size`, from 1 to MOST, as a constant, so that loops over it unroll into registers.
+template <int MOST, class Work>
+inline void withConstant(int size, Work work) {
+  if constexpr (MOST > 1) {
+    if (size < MOST) return withConstant<MOST - 1>(size, work);
+  }
+  work(std::integral_constant<int, MOST>{});
+}
+
+#define UNROLLED _Pragma("GCC unroll 16") for
+
+// Cuts a row into strips that fit the registers. Calls work(first column, vectors as a constant, floats in the last).
+template <class Work>
+inline void forEachStrip(int columns, Work work) {
+  constexpr int MOST = 10;
+  for (int column = 0; column < columns; column += MOST * LANES) {
+    const int vectors = std::min(MOST, vectorsFor(columns - column));
+    withConstant<MOST>(vectors, [&](auto width) { work(column, width, columns - column - (vectors - 1) * LANES); });
+  }
+}
+
+inline Integers laneNumbers() {
+  static constexpr int32_t NUMBERS[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return *reinterpret_cast<const Integers*>(NUMBERS);
+}
 
 inline Vector splat(float value) { return value - Vector{}; }
 
@@ -48,6 +76,10 @@ inline void store(float* to, Vector value, int count) {
 #endif
 }
 
+inline void copyRow(const float* from, int count, float* to) {
+  for (int at = 0; at < count; at += LANES) store(to + at, load(from + at, count - at), count - at);
+}
+
 inline void addScaled(float* to, const float* from, float scale, int count) {
   for (int at = 0; at < count; at += LANES) {
     store(to + at, load(to + at, count - at) + scale * load(from + at, count - at), count - at);
@@ -64,11 +96,52 @@ inline float sumOfLanes(Vector value) {
 #endif
 }
 
+inline float largestOfLanes(Vector value) {
+  float largest = value[0];
+  for (int lane = 1; lane < LANES; lane++) largest = std::max(largest, float(value[lane]));
+  return largest;
+}
+
+// The lanes of a and b in turn, from their lane FIRST on. The compiler makes one shuffle of it.
+template <int FIRST, size_t... LANE>
+inline Vector interleave(Vector a, Vector b, std::index_sequence<LANE...>) {
+  return Vector{(LANE % 2 ? b : a)[FIRST + LANE / 2]...};
+}
+
+inline void transpose(Vector (&square)[LANES]) {
+  UNROLLED(int round = 1; round < LANES; round *= 2) {
+    Vector next[LANES];
+    UNROLLED(int row = 0; row < LANES / 2; row++) {
+      next[2 * row] = interleave<0>(square[row], square[row + LANES / 2], std::make_index_sequence<LANES>{});
+      next[2 * row + 1] = interleave<LANES / 2>(square[row], square[row + LANES / 2], std::make_index_sequence<LANES>{});
+    }
+    UNROLLED(int row = 0; row < LANES; row++) square[row] = next[row];
+  }
+}
+
+// One bit for each lane of a vector.
+typedef std::conditional_t<(LANES > 8), uint16_t, uint8_t> LaneBits;
+
+inline LaneBits bitsAbove0(Vector value) {
+#if defined(__AVX512F__)
+  return _mm512_cmp_ps_mask(value, Vector{}, _CMP_GT_OQ);
+#elif defined(__AVX2__)
+  return _mm256_movemask_ps((__m256)(value > 0));
+#else
+  const Integers bits = (value > 0) & (1 << laneNumbers());
+  return bits[0] | bits[1] | bits[2] | bits[3];
+#endif
+}
+
+inline Vector whereBits(LaneBits bits, float value) {
+  return (int32_t(bits) & (1 << laneNumbers())) != 0 ? splat(value) : Vector{};
+}
+
 // Appends `first` + the number of each lane that is not zero. It may write up to LANES entries past the new end.
 inline int* appendNonZero(int* list, Integers value, int first) {
 #if defined(__AVX512F__)
   const __mmask16 lanes = _mm512_test_epi32_mask((__m512i)value, (__m512i)value);
-  const Integers numbers = first + Integers{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  const Integers numbers = first + laneNumbers();
   _mm512_storeu_si512(list, _mm512_maskz_compress_epi32(lanes, (__m512i)numbers));
   return list + __builtin_popcount(lanes);
 #else
@@ -85,6 +158,8 @@ inline Vector atLeast(Vector value, float floor) { return value < floor ? splat(
 
 inline Vector atMost(Vector value, float ceiling) { return value > ceiling ? splat(ceiling) : value; }
 
+inline Vector magnitude(Vector value) { return (Vector)((Integers)value & INT32_MAX); }
+
 // e^x = 2^n · e^r with |r| ≤ ln 2 / 2, and e^r from its Taylor series: within two units of the last place.
 inline Vector exponential(Vector x) {
   constexpr float ROUNDER = 12582912;  // 1.5 × 2²³: a sum with it keeps no fraction
@@ -100,6 +175,14 @@ inline Vector exponential(Vector x) {
 inline Vector sigmoid(Vector x) { return 1 / (1 + exponential(-x)); }
 
 inline Vector hyperbolicTangent(Vector x) { return 2 / (1 + exponential(-2 * x)) - 1; }
+
+// ln(1 + e^x) = max(x, 0) + ln(1 + u) with u = e^−|x|, and ln(1 + u) = 2 artanh(u / (2 + u)) from its series.
+inline Vector softplus(Vector x) {
+  const Vector u = exponential(-magnitude(x)), z = u / (2 + u);
+  Vector series = splat(1.0f / 15);
+  for (int odd = 13; odd > 0; odd -= 2) series = series * z * z + 1.0f / odd;
+  return atLeast(x, 0) + 2 * z * series;
+}
 
 // Arithmetic on denormals is a hundred times slower on x86. TensorFlow's own ops flush them too.
 class FlushDenormals {

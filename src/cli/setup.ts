@@ -4,11 +4,16 @@ import { notify } from "./options.js";
 export function registerSetup(program: Command): void {
   program
     .command("setup")
-    .description("install native TensorFlow and the CPU kernels for the built-in task, if they are missing")
+    .description("compile or install what the built-in task trains on, for the CPU and for this machine's cards")
     .action(async () => {
-      const { provideRuntime } = await import("../tensor/install/runtime.js");
-      const { backend, detail } = await provideRuntime(notify);
-      if (backend === "tensorflow") console.log(`Native TensorFlow is ready: ${detail}`);
-      else process.exitCode = 1;
+      const { provideRuntime, requestedBackend } = await import("../tensor/install/runtime.js");
+      const { listGpus } = await import("../../workers/gpus.js");
+      const hasCard = (await listGpus()).length > 0;
+      // With a card and no choice made, both are needed: `cuda` is checked against the CPU's backend.
+      for (const gpu of hasCard && !requestedBackend() ? [false, true] : [hasCard]) {
+        const { backend, detail } = await provideRuntime(notify, { gpu });
+        if (backend === "wasm") process.exitCode = 1;
+        else console.log(`The ${backend} backend is ready: ${detail}`);
+      }
     });
 }

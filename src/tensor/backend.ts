@@ -191,7 +191,7 @@ export interface Backend extends Primitives {
   freeze(weights: Tensor, bias: Tensor): FrozenLayer;
   /** Single steps, for a beam search. They can be taken until the enclosing `tf.tidy` ends. */
   lstmSteps(weights: LstmWeights): LstmStep;
-  /** Each sentence's tags: at every step the allowed one that scores highest, or the first of several. One read-back. */
+  /** Each sentence's tags: at every step the allowed one that scores highest, or the first of several. It reads them back. */
   greedyTags(decoding: TagDecoding): number[][];
   scoreRows(rows: Rows, head: HeadWeights): ScoredRows;
   /** Σ weight × (softplus(logit) − target × logit − floor), over [n, 1] logits. */

@@ -25,7 +25,7 @@ export class DropoutMasks {
         const length = Math.min(missing, POOL_SIZE / 2);
         stretches.push(tf.slice(this.pool(rate), random.below(POOL_SIZE - length), length));
       }
-      return tf.mul(input, tf.reshape(tf.concat(stretches), input.shape));
+      return tf.mul(input, tf.reshape(stretches.length > 1 ? tf.concat(stretches) : stretches[0], input.shape));
     };
   }
 

@@ -1,4 +1,4 @@
-// A model's weights. Each has its own tensor for the forward pass, and all are updated as one flat vector.
+// A model's weights. Their order is that of the optimiser's state in a checkpoint.
 import { Random } from "../support/random.js";
 import type { NamedArrays } from "./safetensors.js";
 import { floats, type Tensor, tf, valuesOf } from "./tf.js";
@@ -6,6 +6,8 @@ import { floats, type Tensor, tf, valuesOf } from "./tf.js";
 export interface Parameter {
   readonly name: string;
   readonly shape: number[];
+  /** Multiplies the learning rate. */
+  readonly rateFactor: number;
   value: Tensor;
 }
 
@@ -25,15 +27,15 @@ export class Parameters {
 
   constructor(private readonly seed: number) {}
 
-  add(name: string, shape: number[], initialiser: Initialiser | number): Parameter {
-    const values = new Float32Array(tf.util.sizeFromShape(shape));
-    if (typeof initialiser === "number") {
-      values.fill(initialiser);
-    } else {
+  /** `start` is an initialiser, one value for all, or the values themselves. */
+  add(name: string, shape: number[], start: Initialiser | number | Float32Array, rateFactor = 1): Parameter {
+    const values = start instanceof Float32Array ? start : new Float32Array(tf.util.sizeFromShape(shape));
+    if (typeof start === "number") values.fill(start);
+    if (typeof start === "function") {
       const random = new Random(this.seed, "weights", name);
-      for (let index = 0; index < values.length; index++) values[index] = initialiser(random, index);
+      for (let index = 0; index < values.length; index++) values[index] = start(random, index);
     }
-    const parameter = { name, shape, value: tf.keep(floats(values, shape)) };
+    const parameter = { name, shape, rateFactor, value: tf.keep(floats(values, shape)) };
     this.all.push(parameter);
     return parameter;
   }
@@ -48,16 +50,28 @@ export class Parameters {
 
   assign(flat: Tensor): void {
     const sizes = this.all.map(({ value }) => value.size);
-    for (const [index, part] of tf.split(flat, sizes).entries()) {
-      replace(this.all[index], tf.reshape(part, this.all[index].shape));
+    this.replace(tf.split(flat, sizes).map((part, index) => tf.reshape(part, this.all[index].shape)));
+  }
+
+  /** Takes one tensor for each parameter, which may be the one that it has. */
+  replace(values: Tensor[]): void {
+    for (const [index, parameter] of this.all.entries()) {
+      if (values[index] !== parameter.value) parameter.value.dispose();
+      parameter.value = tf.keep(values[index]);
     }
   }
 
-  /** The loss, and its gradient as one flat vector. A weight that the loss did not use gets zeros. */
-  differentiate(loss: () => Tensor): { loss: Tensor; gradient: Tensor } {
+  /** The loss, and its gradient at each parameter that it used. */
+  gradients(loss: () => Tensor): { loss: Tensor; gradients: (Tensor | undefined)[] } {
     const weights = this.all.map(({ value }) => value);
     const { value, grads } = tf.engine().gradients(loss, weights, undefined, true);
-    return { loss: value, gradient: flatten(weights.map((weight, index) => grads[index] ?? tf.zerosLike(weight))) };
+    return { loss: value, gradients: grads };
+  }
+
+  /** The loss, and its gradient as one flat vector. A weight that the loss did not use gets zeros. */
+  differentiate(lossOf: () => Tensor): { loss: Tensor; gradient: Tensor } {
+    const { loss, gradients } = this.gradients(lossOf);
+    return { loss, gradient: flatten(this.all.map(({ value }, index) => gradients[index] ?? tf.zerosLike(value))) };
   }
 
   export(): NamedArrays {
@@ -65,7 +79,7 @@ export class Parameters {
   }
 
   import(arrays: NamedArrays): void {
-    for (const parameter of this.all) replace(parameter, floats(arrays[parameter.name].values, parameter.shape));
+    this.replace(this.all.map(({ name, shape }) => floats(arrays[name].values, shape)));
   }
 
   dispose(): void {
@@ -75,9 +89,4 @@ export class Parameters {
 
 function flatten(tensors: Tensor[]): Tensor {
   return tf.concat(tensors.map((tensor) => tf.reshape(tensor, [-1])));
-}
-
-function replace(parameter: Parameter, value: Tensor): void {
-  parameter.value.dispose();
-  parameter.value = tf.keep(value);
 }

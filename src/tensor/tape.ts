@@ -1,4 +1,5 @@
 // Putting an op on TensorFlow.js's gradient tape, and keeping work off it.
+import type { Primitives } from "./backend.js";
 import { type Tensor, tf } from "./library.js";
 
 export interface Forward {
@@ -27,4 +28,25 @@ export function withoutGradients<T>(work: () => T): T {
   } finally {
     engine.state.kernelDepth--;
   }
+}
+
+/** `dense` of ops.ts, on any primitives. */
+export function denseLayer(ops: Primitives, input: Tensor, weights: Tensor, bias?: Tensor): Tensor {
+  return customOp(bias ? [input, weights, bias] : [input, weights], () => ({
+    value: ops.product(input, weights, { bias }),
+    saved: [input, weights],
+    backward: (gradient, [x, w]) => [
+      ops.product(gradient, w, { transposeRight: true }),
+      ops.product(x, gradient, { transposeLeft: true }),
+      ...(bias ? [ops.sumOfRows(gradient)] : []),
+    ],
+  }));
+}
+
+/** `rows` of ops.ts, on any primitives. */
+export function gatherRows(ops: Primitives, table: Tensor, indices: Int32Array): Tensor {
+  return customOp([table], () => ({
+    value: ops.takeRows(table, indices),
+    backward: (gradient) => [ops.scatterRows(gradient, indices, table.shape[0])],
+  }));
 }

@@ -2,15 +2,14 @@ import { describe, expect, test } from "vitest";
 import { Random } from "../../src/support/random.js";
 import { Adam } from "../../src/tensor/adam.js";
 import { DropoutMasks } from "../../src/tensor/dropout.js";
-import { SparseMatrix } from "../../src/tensor/kernels.js";
-import { lstm, lstmSteps } from "../../src/tensor/lstm.js";
-import { dense, maxPool, mixRows, relu, rows } from "../../src/tensor/ops.js";
+import { dense, mixRows, rows } from "../../src/tensor/ops.js";
 import { Parameters, uniform } from "../../src/tensor/parameters.js";
-import { floats, isNative, tf, valuesOf } from "../../src/tensor/tf.js";
+import { SparseMatrix } from "../../src/tensor/sparse-matrix.js";
+import { backend, floats, tf, valuesOf } from "../../src/tensor/tf.js";
 import { checkGradients, expectClose, randomTensor } from "./gradient-check.js";
 
-test("the backend is native or WASM, never plain JavaScript", () => {
-  expect(tf.getBackend()).toBe(isNative ? "tensorflow" : "wasm");
+test("the backend is the one that the environment names", () => {
+  expect(backend.name).toBe(process.env.SWEEP_BACKEND);
 });
 
 describe("gradients match central differences", () => {
@@ -21,7 +20,7 @@ describe("gradients match central differences", () => {
   ])("dense %i × %i × %i", (height, inner, width) => {
     const inputs = [randomTensor([height, inner], 1), randomTensor([inner, width], 2), randomTensor([width], 3)];
     checkGradients((x, w, b) => dense(x, w, b), inputs);
-    checkGradients((x, w, b) => relu(dense(x, w, b)), inputs);
+    checkGradients((x, w, b) => tf.relu(dense(x, w, b)), inputs);
   });
 
   test("rows, with one taken twice and one never", () => {
@@ -39,9 +38,9 @@ describe("gradients match central differences", () => {
 
   test("maxPool, also where rows tie", () => {
     const segments = Int32Array.of(0, 0, 0, 1, 2, 2);
-    checkGradients((input) => maxPool(input, segments), [randomTensor([6, 3], 1)]);
+    checkGradients((input) => backend.maxPool(input, segments), [randomTensor([6, 3], 1)]);
     checkGradients(
-      (input) => maxPool(rows(input, Int32Array.of(0, 1, 0, 2, 3, 3)), segments),
+      (input) => backend.maxPool(rows(input, Int32Array.of(0, 1, 0, 2, 3, 3)), segments),
       [randomTensor([4, 3], 1)],
     );
   });
@@ -51,7 +50,7 @@ describe("gradients match central differences", () => {
     const weights = [1, 2].flatMap((seed) => [randomTensor([5, 8], seed), randomTensor([8], -seed)]);
     const constant = randomTensor([items, 1], 4);
     const run = (input, kernel, bias, backKernel, backBias) =>
-      lstm({ input: tf.concat([constant, input], 1), lengths, constantColumns: 1 }, [
+      backend.lstm({ input: tf.concat([constant, input], 1), lengths, constantColumns: 1 }, [
         { kernel, bias },
         { kernel: backKernel, bias: backBias },
       ]);
@@ -60,7 +59,7 @@ describe("gradients match central differences", () => {
 
   test("an LSTM from given states", () => {
     const run = (input, start, kernel, bias) =>
-      lstm({ input, lengths: [2, 1, 4], start, constantColumns: 0 }, [{ kernel, bias }]);
+      backend.lstm({ input, lengths: [2, 1, 4], start, constantColumns: 0 }, [{ kernel, bias }]);
     const inputs = [[7, 3], [3, 2], [5, 8], [8]].map((shape, seed) => randomTensor(shape, seed));
     checkGradients(run, inputs, 1e-2);
   });
@@ -85,7 +84,7 @@ test("packed sequences give what each gives alone, step by step", () => {
   const alone = (steps, weights) => {
     let state = { h: tf.zeros([1, 4]), c: tf.zeros([1, 4]) };
     return steps.map((step) => {
-      state = lstmSteps(weights)(step, state);
+      state = backend.lstmSteps(weights)(step, state);
       return [...valuesOf(state.h)];
     });
   };
@@ -94,14 +93,14 @@ test("packed sequences give what each gives alone, step by step", () => {
     const backward = alone(steps.toReversed(), directions[1]).reverse();
     return alone(steps, directions[0]).flatMap((forward, index) => [...forward, ...backward[index]]);
   });
-  expectClose(valuesOf(lstm({ input, lengths, constantColumns: 0 }, directions)), expected, 1e-5);
+  expectClose(valuesOf(backend.lstm({ input, lengths, constantColumns: 0 }, directions)), expected, 1e-5);
 });
 
-test("the flat Adam takes the steps of TensorFlow.js's own, after clipping", () => {
+test("Adam takes the steps of TensorFlow.js's own, after clipping", () => {
   const parameters = new Parameters(1);
   const weights = parameters.add("weights", [2, 3], uniform(1));
   const unused = parameters.add("unused", [2], 7);
-  const reference = tf.variable(tf.clone(weights.value));
+  const reference = tf.variable(floats([...valuesOf(weights.value)], weights.shape));
   const loss = (value) => tf.sum(tf.square(tf.sub(value, 2)));
   const [ours, theirs] = [new Adam(parameters, 7), tf.train.adam(0.2, 0.9, 0.999, 1e-8)];
   for (let step = 0; step < 8; step++) {

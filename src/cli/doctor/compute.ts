@@ -6,8 +6,7 @@ import { type Finding, ok, warning } from "./finding.js";
 
 export async function runtime(): Promise<Finding> {
   const { backend, detail } = await describeRuntime();
-  if (backend === "wasm") return warning(detail);
-  return backend === "tensorflow" ? ok(`native TensorFlow: ${detail}`) : warning(`TensorFlow is ${backend}. ${detail}`);
+  return backend === "wasm" ? warning(detail) : ok(`the ${backend} backend: ${detail}`);
 }
 
 export async function gpus(): Promise<Finding> {

@@ -1,6 +1,6 @@
 // Lee et al. (2017): the resolver over the best spans that do not cross, trained on the coreference loss alone.
 import { type Dropout, noDropout } from "../../tensor/dropout.js";
-import { inference } from "../../tensor/ops.js";
+import { withoutGradients } from "../../tensor/ops.js";
 import type { Parameters } from "../../tensor/parameters.js";
 import { type Tensor, tf } from "../../tensor/tf.js";
 import type { Settings } from "../settings.js";
@@ -32,7 +32,7 @@ export class LeeModel implements Model {
   }
 
   decode(example: Example, thresholds: number[]): Decoded {
-    return inference(() => {
+    return withoutGradients(() => {
       const candidates = this.candidates(example, noDropout);
       const clusters = candidates.spans.starts.length < 2 ? [] : this.resolver.resolve(candidates);
       return { predictions: thresholds.map(() => ({ detected: candidates.spans, clusters })) };

@@ -1,7 +1,7 @@
 // The span scorer, alone (§3) or with a resolver over the spans that pass τ (§5).
 
 import { type Dropout, noDropout } from "../../tensor/dropout.js";
-import { inference } from "../../tensor/ops.js";
+import { withoutGradients } from "../../tensor/ops.js";
 import type { Parameters } from "../../tensor/parameters.js";
 import { floats, type Tensor, tf } from "../../tensor/tf.js";
 import type { Cluster } from "../corpus/document.js";
@@ -43,7 +43,7 @@ export class SpanModel implements Model {
   }
 
   decode(example: Example, thresholds: number[]): Decoded {
-    return inference(() => {
+    return withoutGradients(() => {
       const encoded = this.encoder.apply(example, noDropout);
       const spans = allSpans(example, this.settings.max_width);
       const logits = this.scorer.logits(encoded, spans);

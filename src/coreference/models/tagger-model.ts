@@ -1,7 +1,7 @@
 // The sequence tagger, alone (§2) or with a resolver over the mentions that it tags (§5).
 
 import { type Dropout, noDropout } from "../../tensor/dropout.js";
-import { inference, rows } from "../../tensor/ops.js";
+import { rows, withoutGradients } from "../../tensor/ops.js";
 import type { Parameters } from "../../tensor/parameters.js";
 import { type Tensor, tf } from "../../tensor/tf.js";
 import type { Span } from "../corpus/document.js";
@@ -98,7 +98,7 @@ export class TaggerModel implements Model {
   }
 
   decode(example: Example, thresholds: number[]): Decoded {
-    return inference(() => {
+    return withoutGradients(() => {
       const encoded = this.encoder.apply(example, noDropout);
       const sequences = this.tagger.decode(encoded, this.settings.beam).map((tags, sentence) => ({ sentence, tags }));
       const mentions = taggedMentions(example, sequences);

@@ -4,9 +4,7 @@ import { InputError } from "../../support/errors.js";
 import { packageVersion } from "../../support/machine/package.js";
 import type { Notice } from "../../task/protocol.js";
 import type { LaunchRequest, Metrics, Params } from "../../task/task.js";
-import { compiledFor } from "../../tensor/backends/cpu/compiled.js";
-import { nativeVersion, usesGpu } from "../../tensor/backends/tensorflow/native.js";
-import { tf } from "../../tensor/tf.js";
+import { backend, tf } from "../../tensor/tf.js";
 import { Divergence } from "./train.js";
 import { runTrial } from "./trial.js";
 
@@ -31,19 +29,15 @@ const request: LaunchRequest = JSON.parse(process.argv[2]);
 const versions = { sweep: packageVersion, node: process.versions.node, tfjs: tf.version_core };
 send({
   sweep: "runtime",
-  backend: tf.getBackend(),
-  device: usesGpu ? "gpu" : "cpu",
-  versions: {
-    ...versions,
-    ...(nativeVersion && { tensorflow: nativeVersion }),
-    ...(compiledFor && { kernels: compiledFor }),
-  },
+  backend: backend.name,
+  device: backend.device,
+  versions: { ...versions, ...backend.versions },
 });
 
-if (request.device === "gpu" && !usesGpu) {
+if (request.device === "gpu" && backend.device !== "gpu") {
   fail(
-    "--device gpu was asked for, but TensorFlow fell back to the CPU. It needs a CUDA build of libtensorflow and " +
-      "the CUDA libraries that match it; `sweep doctor` says what is here.",
+    `--device gpu was asked for, but the ${backend.name} backend would train on the CPU. ` +
+      "`sweep doctor` says what is here.",
   );
 }
 

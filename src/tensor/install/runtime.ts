@@ -1,150 +1,121 @@
-// Finds or installs the TensorFlow that trials run on, and gives the environment that selects it. It loads none of it.
-import { existsSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+// Chooses the backend that a process computes on, installs it if need be, and gives the environment that starts it.
+// It loads none of it.
 import { InputError, messageOf } from "../../support/errors.js";
-import { cachePath, withLock } from "../../support/machine/cache.js";
-import { findConda, runProgram } from "../../support/machine/programs.js";
-import {
-  BINDING_FILE,
-  buildBinding,
-  findCompiler,
-  libtensorflowVersion,
-  NATIVE_PACKAGE,
-  NATIVE_VERSION,
-  type NativeInstall,
-  nativeInstallIn,
-} from "./build-binding.js";
-import { buildKernels, instructionSets, kernelsFile } from "./build-kernels.js";
+import { BACKEND_NAMES, type BackendName } from "../backend.js";
+import { describeKernels, provideKernels } from "./cpu.js";
+import { describeTensorflow, provideTensorflow } from "./tensorflow.js";
 
-export interface TensorRuntime {
-  backend: "tensorflow" | "wasm";
+type Notify = (message: string) => void;
+
+interface Installed {
   detail: string;
-  /** The compiled kernels' file. */
-  kernels?: string;
-  /** A process started with these variables gets this runtime from `tf.ts`. */
+  /** What a process needs in its environment to load it. */
   env: Record<string, string>;
 }
 
-const NO_CONDA = `${NATIVE_PACKAGE} did not install, and none of micromamba, mamba and conda is on the PATH`;
-
-function buildFolder(): string {
-  return cachePath("runtime", `tfjs-${NATIVE_VERSION}-${process.platform}-${process.arch}-${libtensorflowVersion()}`);
+export interface TensorRuntime extends Installed {
+  backend: BackendName;
 }
 
-const readyMark = (): string => join(buildFolder(), "ready");
+/** Each rejects with the reason why its backend cannot be had. */
+const PROVIDERS: Record<BackendName, (notify: Notify, gpu: boolean) => Promise<Installed>> = {
+  cpu: provideKernels,
+  cuda: () => Promise.reject(new Error("it is not written yet")),
+  tensorflow: provideTensorflow,
+  wasm: async () => ({ detail: wasmWarning("SWEEP_BACKEND asks for it"), env: {} }),
+};
 
-function requestedBackend(): string | undefined {
-  const backend = process.env.SWEEP_BACKEND || undefined;
-  if (backend === undefined || backend === "tensorflow" || backend === "wasm") return backend;
-  throw new InputError(`SWEEP_BACKEND is "${backend}". Set it to tensorflow or wasm, or unset it.`);
+function wasmWarning(reason: string): string {
+  return (
+    `Training on the WASM backend, which is about 30 times slower than the compiled one and uses no GPU: ${reason}. ` +
+    "For the compiled one, put a C++ compiler (g++ or clang++) on the PATH and run `sweep setup`."
+  );
 }
 
-function packagedInstall(): NativeInstall | undefined {
-  try {
-    const module = dirname(createRequire(import.meta.url).resolve(`${NATIVE_PACKAGE}/package.json`));
-    return existsSync(join(module, BINDING_FILE)) ? { module, env: {} } : undefined;
-  } catch {
-    return undefined;
-  }
+export function requestedBackend(): BackendName | undefined {
+  const name = process.env.SWEEP_BACKEND;
+  if (!name || BACKEND_NAMES.includes(name as BackendName)) return (name || undefined) as BackendName | undefined;
+  throw new InputError(`SWEEP_BACKEND is "${name}". Set it to one of ${BACKEND_NAMES.join(", ")}, or unset it.`);
 }
 
-function native({ module, env }: NativeInstall, detail: string): TensorRuntime {
-  return { backend: "tensorflow", detail, env: { ...env, SWEEP_NATIVE_MODULE: module } };
+const provided = new Map<string, Promise<TensorRuntime>>();
+
+/** A process installs and warns once. It tries again after a failure, which the user may have fixed. */
+function once(key: string, provide: () => Promise<TensorRuntime>): Promise<TensorRuntime> {
+  const runtime = provided.get(key) ?? provide();
+  provided.set(key, runtime);
+  runtime.catch(() => provided.delete(key));
+  return runtime;
 }
 
-function wasm(reason: string): TensorRuntime {
-  const detail =
-    `Training on the WASM backend, which is about 17 times slower than the native one and uses no GPU: ${reason}. ` +
-    "For the native one, put micromamba, mamba or conda on the PATH and run `sweep setup`.";
-  return { backend: "wasm", detail, env: { SWEEP_NATIVE_MODULE: "" } };
-}
-
-/** The runtime that needs no installing, if there is one. */
-function settledRuntime(): TensorRuntime | undefined {
-  if (requestedBackend() === "wasm") return wasm("SWEEP_BACKEND asks for it");
-  const packaged = packagedInstall();
-  if (packaged) return native(packaged, `${NATIVE_PACKAGE} ${NATIVE_VERSION} with its own libtensorflow`);
-  if (!existsSync(readyMark())) return undefined;
-  return native(nativeInstallIn(buildFolder()), `libtensorflow ${libtensorflowVersion()} in ${buildFolder()}`);
-}
-
-export async function describeRuntime(): Promise<{
-  backend: TensorRuntime["backend"] | "not installed yet";
-  detail: string;
-}> {
-  const runtime = settledRuntime() ?? (findConda() ? undefined : wasm(NO_CONDA));
-  if (runtime) return { backend: runtime.backend, detail: runtime.detail };
-  return {
-    backend: "not installed yet",
-    detail: `The first trial, or \`sweep setup\`, builds it in ${buildFolder()}.`,
-  };
-}
-
-async function install(notify: (message: string) => void): Promise<TensorRuntime> {
-  if (!findConda()) throw new Error(NO_CONDA);
-  return withLock(buildFolder(), async () => {
-    if (!existsSync(readyMark())) {
-      notify(
-        `Installing libtensorflow ${libtensorflowVersion()} from conda-forge and ${NATIVE_PACKAGE} ${NATIVE_VERSION} ` +
-          `from npm in ${buildFolder()}, and compiling the binding between them. This happens once.`,
-      );
-      await buildBinding(buildFolder());
-      writeFileSync(readyMark(), "");
+/** The fastest backend that can be had for the CPU, with a warning unless that is `cpu`. */
+export function provideCpuRuntime(notify: Notify): Promise<TensorRuntime> {
+  return once("any CPU", async () => {
+    const reasons: string[] = [];
+    for (const backend of ["cpu", "tensorflow"] as const) {
+      try {
+        const installed = await PROVIDERS[backend](notify, false);
+        if (reasons.length > 0 && process.env.SWEEP_KERNELS !== "off") {
+          notify(`warning: TensorFlow trains at about half the speed of the compiled kernels, but ${reasons[0]}`);
+        }
+        return { backend, ...installed };
+      } catch (error) {
+        reasons.push(messageOf(error));
+      }
     }
-    return settledRuntime() as TensorRuntime;
+    const detail = wasmWarning(reasons.join("; and "));
+    notify(`warning: ${detail}`);
+    return { backend: "wasm", detail, env: {} };
   });
 }
 
-async function provideKernels({ env }: TensorRuntime, notify: (message: string) => void): Promise<string | undefined> {
-  if (process.env.SWEEP_KERNELS === "off") return undefined;
-  try {
-    const file = kernelsFile();
-    if (!existsSync(file)) {
-      const compiler = findCompiler(buildFolder());
-      if (!compiler) throw new Error("none of g++, c++ and clang++ is on the PATH");
-      notify(`Compiling the CPU kernels (${instructionSets()[0]}) as ${file}. This happens once.`);
-      await buildKernels(compiler);
+/** The backend that SWEEP_BACKEND names, or else `cuda` for work on a card and the best for the CPU otherwise. */
+export async function provideRuntime(notify: Notify, { gpu = false } = {}): Promise<TensorRuntime> {
+  const backend = requestedBackend() ?? (gpu ? "cuda" : undefined);
+  if (!backend) return provideCpuRuntime(notify);
+  return once(`${backend} ${gpu}`, async () => {
+    const installed = await PROVIDERS[backend](notify, gpu).catch((error: unknown) => {
+      throw error instanceof InputError
+        ? error
+        : new InputError(`The ${backend} backend cannot be used: ${messageOf(error)}`);
+    });
+    if (backend === "wasm") notify(`warning: ${installed.detail}`);
+    return { backend, ...installed };
+  });
+}
+
+/** What a trial without a card would train on. It installs nothing. */
+export async function describeRuntime(): Promise<{ backend: BackendName; detail: string }> {
+  const requested = requestedBackend();
+  if (requested === "cuda")
+    return { backend: requested, detail: "SWEEP_BACKEND asks for it, so every trial needs a card" };
+  const reasons = requested === "wasm" ? ["SWEEP_BACKEND asks for it"] : [];
+  for (const [backend, describe] of [
+    ["cpu", describeKernels],
+    ["tensorflow", describeTensorflow],
+  ] as const) {
+    if (requested && requested !== backend) continue;
+    try {
+      return { backend, detail: await describe() };
+    } catch (error) {
+      if (requested) throw new InputError(`The ${backend} backend cannot be used: ${messageOf(error)}`);
+      reasons.push(messageOf(error));
     }
-    // A machine with a newer C library may have built it in a shared cache.
-    await runProgram(process.execPath, ["-e", "require(process.argv[1])", file], {
-      env: { ...process.env, ...env },
-    }).catch(() => Promise.reject(new Error(`${file} does not load here. Remove it, and it is compiled again.`)));
-    return file;
-  } catch (error) {
-    notify(`warning: a CPU trains at about half the speed without the compiled kernels: ${messageOf(error)}`);
-    return undefined;
   }
+  return { backend: "wasm", detail: wasmWarning(reasons.join("; and ")) };
 }
 
-let provided: Promise<TensorRuntime> | undefined;
-
-/** Native TensorFlow where it can be had, else WASM with a warning. A process tries and warns once. */
-export function provideRuntime(notify: (message: string) => void): Promise<TensorRuntime> {
-  provided ??= (async () => {
-    const runtime =
-      settledRuntime() ??
-      (await install(notify).catch((error: unknown) => {
-        if (requestedBackend() !== "tensorflow") return wasm(messageOf(error));
-        throw new InputError(`SWEEP_BACKEND asks for native TensorFlow, but ${messageOf(error)}`);
-      }));
-    if (runtime.backend === "tensorflow") return { ...runtime, kernels: await provideKernels(runtime, notify) };
-    notify(`warning: ${runtime.detail}`);
-    return runtime;
-  })();
-  return provided;
-}
-
-/** The whole environment of a process that computes with `threads` threads. */
+/** What to lay over the environment of a process that computes with `threads` threads. */
 export function computeEnvironment(runtime: TensorRuntime, threads: number): Record<string, string> {
   const lists = ["LD_PRELOAD", "LD_LIBRARY_PATH"]
     .filter((name) => runtime.env[name] && process.env[name])
     .map((name) => [name, `${runtime.env[name]}:${process.env[name]}`]);
   return {
+    SWEEP_BACKEND: runtime.backend,
+    SWEEP_NATIVE_MODULE: "",
     ...runtime.env,
     ...Object.fromEntries(lists),
-    // The kernels use one thread, so a trial with more leaves them to TensorFlow.
-    SWEEP_KERNELS_FILE: (threads === 1 && runtime.kernels) || "",
+    SWEEP_KERNEL_THREADS: String(threads),
     TF_NUM_INTRAOP_THREADS: String(threads),
     TF_NUM_INTEROP_THREADS: "1",
     OMP_NUM_THREADS: String(threads),

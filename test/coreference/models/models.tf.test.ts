@@ -2,7 +2,6 @@ import { describe, expect, test } from "vitest";
 import { buildModel } from "../../../src/coreference/models/build-model.js";
 import { Encoder } from "../../../src/coreference/models/input/encoder.js";
 import { Example } from "../../../src/coreference/models/input/example.js";
-import { sampleGradients } from "../../../src/coreference/models/scoring/gradient-sample.js";
 import { spanLoss } from "../../../src/coreference/models/spans/span-loss.js";
 import { SpanScorer } from "../../../src/coreference/models/spans/span-scorer.js";
 import { allSpans, goldIndices, logit } from "../../../src/coreference/models/spans/spans.js";
@@ -12,6 +11,7 @@ import { resolveSettings } from "../../../src/coreference/settings.js";
 import { Random } from "../../../src/support/random.js";
 import { Adam } from "../../../src/tensor/adam.js";
 import { DropoutMasks, noDropout } from "../../../src/tensor/dropout.js";
+import { sampleGradients } from "../../../src/tensor/gradient-sample.js";
 import { Parameters } from "../../../src/tensor/parameters.js";
 import { floats, tf, valuesOf } from "../../../src/tensor/tf.js";
 import { expectClose } from "../../tensor/gradient-check.js";
@@ -134,7 +134,7 @@ test.each([{}, { width_embedding: true }, { attention: true, width_embedding: tr
     const fused = parameters.differentiate(() => scorer.loss(encode(document), spans));
     const plain = parameters.differentiate(() => {
       const logits = plainLogits();
-      return tf.sum(tf.sub(tf.softplus(logits), tf.mul(logits, floats(labels))));
+      return tf.sum(tf.sub(tf.log(tf.add(tf.exp(logits), 1)), tf.mul(logits, floats(labels))));
     });
     expectClose(valuesOf(fused.loss), valuesOf(plain.loss), 1e-4);
     expectClose(valuesOf(fused.gradient), valuesOf(plain.gradient), 1e-3);
@@ -143,7 +143,7 @@ test.each([{}, { width_embedding: true }, { attention: true, width_embedding: tr
 
 describe("soft targets and weights", () => {
   const lossOf = (probabilities, gold, params) =>
-    valuesOf(spanLoss(floats(probabilities.map(logit), [gold.length, 1]), Uint8Array.from(gold), params).loss)[0];
+    valuesOf(spanLoss(floats(probabilities.map(logit), [gold.length, 1]), Int32Array.from(gold), params).loss)[0];
 
   test("w scales the negatives alone", () => {
     expect(lossOf([0.8, 0.4], [1, 0], { rho: 0, w: 0.3 })).toBeCloseTo(-Math.log(0.8) - 0.3 * Math.log(0.6), 5);

@@ -3,9 +3,8 @@ import { buildModel } from "../../../dist/src/coreference/models/build-model.js"
 import { Example } from "../../../dist/src/coreference/models/input/example.js";
 import { resolveSettings } from "../../../dist/src/coreference/settings.js";
 import { Random } from "../../../dist/src/support/random.js";
-import { compiledFor } from "../../../dist/src/tensor/backends/cpu/compiled.js";
 import { DropoutMasks } from "../../../dist/src/tensor/dropout.js";
-import { tf } from "../../../dist/src/tensor/tf.js";
+import { backend } from "../../../dist/src/tensor/tf.js";
 import { DOCUMENT, INPUTS, MODELS, SIZES } from "./tiny.mjs";
 
 const dropout = new DropoutMasks(1).drawnWith(new Random(1));
@@ -18,4 +17,4 @@ const models = Object.values(MODELS).map((params) => {
   const { loss, gradient } = parameters.differentiate(() => model.loss(new Example(DOCUMENT), dropout));
   return { loss: loss.arraySync(), gradient: gradient.arraySync() };
 });
-console.log(JSON.stringify({ backend: compiledFor ?? tf.getBackend(), models }));
+console.log(JSON.stringify({ backend: backend.name, models }));

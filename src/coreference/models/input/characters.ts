@@ -1,7 +1,7 @@
 // The character CNN: filters 3, 4 and 5 characters wide, max-pooled over each word.
-import { dense, maxPool, relu, rows } from "../../../tensor/ops.js";
+import { dense, rows } from "../../../tensor/ops.js";
 import { glorot, type Parameter, type Parameters, uniform } from "../../../tensor/parameters.js";
-import { floats, type Tensor, tf } from "../../../tensor/tf.js";
+import { backend, floats, type Tensor, tf } from "../../../tensor/tf.js";
 
 const WIDTHS = [3, 4, 5];
 const WINDOW = 5;
@@ -52,7 +52,7 @@ export class CharacterCnn {
     }
     const input = tf.reshape(rows(this.embeddings.value, new Int32Array(windows)), [typeOfWindow.length, -1]);
     const filters = tf.mul(this.filters.value, floats(this.reach, this.filters.shape));
-    const pooled = relu(maxPool(dense(input, filters, this.bias.value), new Int32Array(typeOfWindow)));
+    const pooled = tf.relu(backend.maxPool(dense(input, filters, this.bias.value), new Int32Array(typeOfWindow)));
     return rows(pooled, new Int32Array(words.map((word) => types.get(word) as number)));
   }
 }

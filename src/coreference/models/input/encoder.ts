@@ -1,11 +1,10 @@
 // The encoder that all models share: word inputs and a BiLSTM over each sentence (Eq. 4 and 10).
 
-import { allocate } from "../../../tensor/backends/cpu/step-memory.js";
+import type { LstmWeights } from "../../../tensor/backend.js";
 import type { Dropout } from "../../../tensor/dropout.js";
-import { type LstmWeights, lstm } from "../../../tensor/lstm.js";
 import { rows } from "../../../tensor/ops.js";
 import { type Parameter, type Parameters, uniform } from "../../../tensor/parameters.js";
-import { floats, type Tensor, tf } from "../../../tensor/tf.js";
+import { backend, floats, type Tensor, tf } from "../../../tensor/tf.js";
 import type { Settings } from "../../settings.js";
 import { CharacterCnn } from "./characters.js";
 import type { Example } from "./example.js";
@@ -77,7 +76,7 @@ export class Encoder {
     const lengths = sentences.map(({ length }) => length);
     const directions = this.directions.map(({ weights }) => weights);
     const states = dropout(
-      lstm({ input: inputs, lengths, constantColumns: this.frozenSize }, directions),
+      backend.lstm({ input: inputs, lengths, constantColumns: this.frozenSize }, directions),
       this.settings.dropout,
     );
     return { example, inputs, states };
@@ -88,7 +87,7 @@ export class Encoder {
     const { vectors, context, lexicon } = this.source;
     const [width, contextSize, scale] = [vectors.shape[1], lexicon.contextSize, this.settings.vector_scale];
     const contextual = context?.read(id).values.subarray(offset * contextSize);
-    const values = allocate(words.length * this.frozenSize).fill(0);
+    const values = new Float32Array(words.length * this.frozenSize);
     for (const [index, word] of words.entries()) {
       const [row, at] = [this.vectorRows.get(word), index * this.frozenSize];
       if (row !== undefined) {

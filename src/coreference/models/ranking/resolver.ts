@@ -1,16 +1,15 @@
 // The mention-ranking resolver (Eq. 12). s_c reads both spans, their product, and distance, speaker and genre.
 
+import type { ScoredRows } from "../../../tensor/backend.js";
 import type { Dropout } from "../../../tensor/dropout.js";
 import { noDropout } from "../../../tensor/dropout.js";
-import { SparseMatrix, scatterRows, takeRows } from "../../../tensor/kernels.js";
 import { dense, fusedLoss, rows, sumOverBlocks, withoutGradients } from "../../../tensor/ops.js";
 import { glorot, type Parameter, type Parameters, uniform } from "../../../tensor/parameters.js";
-import { type Tensor, tf, valuesOf } from "../../../tensor/tf.js";
+import { SparseMatrix } from "../../../tensor/sparse-matrix.js";
+import { backend, type Tensor, tf, valuesOf } from "../../../tensor/tf.js";
 import type { Cluster } from "../../corpus/document.js";
 import type { Settings } from "../../settings.js";
 import type { Example } from "../input/example.js";
-import { gradientSample } from "../scoring/gradient-sample.js";
-import { BLOCK_SIZE, type ScoredRows, scoreRows } from "../scoring/row-scoring.js";
 import { ScoringHead } from "../scoring/scoring-head.js";
 import { FEATURE_SIZE } from "../spans/span-representation.js";
 import type { Spans } from "../spans/spans.js";
@@ -82,13 +81,9 @@ export class Resolver {
         const { scores, backward } = this.forward(candidates, projected, block);
         const { loss, gradient } = rankingLoss(scores, block, entities);
         const [asAnaphor, asAntecedent] = [block.anaphors, block.antecedents].map((side) =>
-          scatterRows(gradient, side, count),
+          backend.scatterRows(gradient, side, count),
         );
-        return [
-          loss,
-          tf.add(asAnaphor, asAntecedent),
-          ...backward(gradientSample(gradient, this.settings.sample_below)),
-        ];
+        return [loss, tf.add(asAnaphor, asAntecedent), ...backward(gradient, this.settings.sample_below)];
       });
       return { loss, gradients };
     });
@@ -105,7 +100,7 @@ export class Resolver {
   }
 
   private blocks({ starts }: Spans): PairBlock[] {
-    return pairBlocks(starts.length, this.settings.antecedents, BLOCK_SIZE);
+    return pairBlocks(starts.length, this.settings.antecedents, backend.blockSize);
   }
 
   private project({ example, represented }: Candidates, dropout: Dropout): Projected {
@@ -136,8 +131,8 @@ export class Resolver {
         mixture.add(pair, 2 * count + row, 1);
     }
     const pairs = { vectors, weights: this.first.product.value, left: anaphors, right: antecedents };
-    const { scores, backward } = scoreRows(this.head, { mixture, table, pairs });
-    const mentions = tf.add(takeRows(mentionScores, anaphors), takeRows(mentionScores, antecedents));
+    const { scores, backward } = backend.scoreRows({ mixture, table, pairs }, this.head.weights);
+    const mentions = tf.add(backend.takeRows(mentionScores, anaphors), backend.takeRows(mentionScores, antecedents));
     return { scores: tf.add(scores, mentions), backward };
   }
 }

@@ -1,5 +1,5 @@
 // Cuts a document's spans into blocks that fit in the cache, and says which rows of the word table each span adds up.
-import { SparseMatrix } from "../../../tensor/kernels.js";
+import { SparseMatrix } from "../../../tensor/sparse-matrix.js";
 import type { Example } from "../input/example.js";
 import type { Spans } from "./spans.js";
 

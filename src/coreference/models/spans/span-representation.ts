@@ -1,7 +1,8 @@
 // What describes a span: its two ends, a summary of its words, and perhaps its width.
-import { SparseMatrix } from "../../../tensor/kernels.js";
-import { dense, mixRows, rows } from "../../../tensor/ops.js";
+
+import { clip, dense, mixRows, rows } from "../../../tensor/ops.js";
 import { type Parameter, type Parameters, uniform } from "../../../tensor/parameters.js";
+import { SparseMatrix } from "../../../tensor/sparse-matrix.js";
 import { type Tensor, tf } from "../../../tensor/tf.js";
 import type { Encoded, Encoder } from "../input/encoder.js";
 import { BINS, bin, type Spans } from "./spans.js";
@@ -42,7 +43,7 @@ export class SpanRepresentation {
     const membership = wordsOfSpans(spans, values.shape[0], !this.attention);
     if (!this.attention) return mixRows(membership, values);
     const scores = dense(states, this.attention.value);
-    const weights = tf.exp(tf.clipByValue(scores, -LARGEST_ATTENTION_SCORE, LARGEST_ATTENTION_SCORE));
+    const weights = tf.exp(clip(scores, LARGEST_ATTENTION_SCORE));
     return tf.mul(mixRows(membership, tf.mul(values, weights)), tf.reciprocal(mixRows(membership, weights)));
   }
 

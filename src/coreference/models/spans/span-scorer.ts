@@ -1,12 +1,12 @@
 // The span scorer (Eq. 7–11). Eq. 9 is linear before its relu, so each word is projected once and a span adds up rows.
+
+import type { ScoredRows } from "../../../tensor/backend.js";
 import { dense, fusedLoss, mixRows, rows, sumOverBlocks, withoutGradients } from "../../../tensor/ops.js";
 import { glorot, type Parameter, type Parameters } from "../../../tensor/parameters.js";
-import { type Tensor, tf, valuesOf } from "../../../tensor/tf.js";
+import { backend, type Tensor, tf, valuesOf } from "../../../tensor/tf.js";
 import type { Settings } from "../../settings.js";
 import type { Encoded, Encoder } from "../input/encoder.js";
 import type { Example } from "../input/example.js";
-import { gradientSample } from "../scoring/gradient-sample.js";
-import { BLOCK_SIZE, type ScoredRows, scoreRows } from "../scoring/row-scoring.js";
 import { ScoringHead } from "../scoring/scoring-head.js";
 import { groupSpans, type Range, runningSums, spanMixture } from "./span-blocks.js";
 import { spanLoss } from "./span-loss.js";
@@ -64,7 +64,7 @@ export class SpanScorer {
   logits(encoded: Encoded, spans: Spans): Float32Array {
     return withoutGradients(() => {
       const projected = this.project(encoded, spans);
-      const blocks = groupSpans(encoded.example, spans, BLOCK_SIZE).flatMap(({ words, blocks }) =>
+      const blocks = groupSpans(encoded.example, spans, backend.blockSize).flatMap(({ words, blocks }) =>
         blocks.map((block) => tf.tidy(() => this.score(projected, words, block).scores)),
       );
       return valuesOf(tf.concat(blocks));
@@ -75,16 +75,16 @@ export class SpanScorer {
   loss(encoded: Encoded, spans: Spans, takeLogits?: (logits: Float32Array) => void): Tensor {
     const projected = this.project(encoded, spans);
     const { example, table, perSpan } = projected;
-    const isGold = new Uint8Array(spans.starts.length);
+    const isGold = new Int32Array(spans.starts.length);
     for (const index of goldIndices(example, spans)) isGold[index] = 1;
 
     return fusedLoss([table, ...(perSpan ? [perSpan] : []), ...this.head.weights], () => {
       const pieces = { table: [] as Tensor[], perSpan: [] as Tensor[], logits: [] as Tensor[] };
-      const [loss, ...atHead] = sumOverBlocks(groupSpans(example, spans, BLOCK_SIZE), ({ words, blocks }) => {
+      const [loss, ...atHead] = sumOverBlocks(groupSpans(example, spans, backend.blockSize), ({ words, blocks }) => {
         const [atRows, ...others] = sumOverBlocks(blocks, (block) => {
           const { scores, backward } = this.score(projected, words, block);
           const { loss, gradient } = spanLoss(scores, isGold.subarray(...block), this.settings);
-          const [atTable, ...atOthers] = backward(gradientSample(gradient, this.settings.sample_below));
+          const [atTable, ...atOthers] = backward(gradient, this.settings.sample_below);
           pieces.logits.push(tf.keep(scores));
           if (perSpan) pieces.perSpan.push(tf.keep(atOthers.shift() as Tensor));
           return [atTable, loss, ...atOthers];
@@ -113,12 +113,13 @@ export class SpanScorer {
     return { example, spans, table, perSpan: perSpan.length > 1 ? tf.add(perSpan[0], perSpan[1]) : perSpan[0] };
   }
 
-  private score({ example, spans, table, perSpan }: Projected, words: Range, block: Range): ScoredRows {
-    const mixture = spanMixture(example, spans, words, block, this.rowsPerWord);
-    return scoreRows(this.head, {
+  private score({ example, spans, table, perSpan }: Projected, words: Range, range: Range): ScoredRows {
+    const mixture = spanMixture(example, spans, words, range, this.rowsPerWord);
+    const block = {
       mixture,
       table: tf.slice(table, words[0] * this.rowsPerWord, mixture.columns),
-      extra: perSpan && tf.slice(perSpan, block[0], mixture.rows),
-    });
+      extra: perSpan && tf.slice(perSpan, range[0], mixture.rows),
+    };
+    return backend.scoreRows(block, this.head.weights);
   }
 }

@@ -1,5 +1,5 @@
 // Beam search over well-formed tag sequences, for all of a document's sentences at once. It knows no tensors.
-import { advance, isAllowed, START, TAG_COUNT, type TagState } from "./tags.js";
+import { advance, isAllowed, MAX_DEPTH, START, TAG_COUNT, type TagState } from "./tags.js";
 
 export interface Hypothesis extends TagState {
   sentence: number;
@@ -11,9 +11,6 @@ export interface Hypothesis extends TagState {
 
 /** The log-probabilities of each hypothesis's next tag, [hypotheses × TAG_COUNT]. */
 export type StepScorer = (hypotheses: Hypothesis[]) => Float32Array;
-
-/** Half as deep again as the deepest nesting in GUM and LitBank. */
-const MAX_DEPTH = 12;
 
 export function beamSearch(lengths: number[], width: number, score: StepScorer, maxDepth = MAX_DEPTH): number[][] {
   const finished: (Hypothesis | undefined)[] = lengths.map(() => undefined);

@@ -1,14 +1,13 @@
 // The sequence tagger (Eq. 1–6): an LSTM over the tags so far, and a pointer into the encoder.
-import { takeRows } from "../../../tensor/kernels.js";
-import { type LstmState, lstm, lstmSteps } from "../../../tensor/lstm.js";
-import { dense, relu, rows, withoutGradients } from "../../../tensor/ops.js";
+import type { LstmState } from "../../../tensor/backend.js";
+import { dense, rows, withoutGradients } from "../../../tensor/ops.js";
 import { type Parameter, type Parameters, uniform } from "../../../tensor/parameters.js";
-import { columnsOf, floats, type Tensor, tf, valuesOf } from "../../../tensor/tf.js";
+import { backend, columnsOf, floats, type Tensor, tf, valuesOf } from "../../../tensor/tf.js";
 import type { Settings } from "../../settings.js";
 import { type Encoded, type Encoder, LstmLayer } from "../input/encoder.js";
 import { entropy } from "../spans/span-loss.js";
 import { beamSearch } from "./beam-search.js";
-import { movesPointer, OUTSIDE, START, TAG_COUNT } from "./tags.js";
+import { movesPointer, OUTSIDE, START, TAG_COUNT, TAG_GRAMMAR } from "./tags.js";
 
 export interface TaggedSentence {
   sentence: number;
@@ -87,7 +86,7 @@ export class Tagger {
       Int32Array.from(sequences, ({ sentence }) => sentence),
     );
     const input = floats(inputs, [steps, TAG_INPUTS]);
-    const states = lstm({ input, lengths, start, constantColumns: TAG_INPUTS }, [this.decoder.weights]);
+    const states = backend.lstm({ input, lengths, start, constantColumns: TAG_INPUTS }, [this.decoder.weights]);
     return tf.logSoftmax(this.output(states, rows(this.wordTerms(encoded), pointers)));
   }
 
@@ -109,10 +108,15 @@ export class Tagger {
     const { sentences } = encoded.example;
     return withoutGradients(() => {
       const wordTerms = this.wordTerms(encoded);
-      const step = lstmSteps(this.decoder.weights);
-      const h = this.startingStates(encoded);
-      let state: LstmState = { h, c: tf.zerosLike(h) };
+      const [decoder, start] = [this.decoder.weights, this.startingStates(encoded)];
       const lengths = sentences.map(({ length }) => length);
+      if (beam === 1) {
+        const last = this.last && { weights: this.last[0].value, bias: this.last[1].value };
+        const fromDecoder = this.fromDecoder.value;
+        return backend.greedyTags({ decoder, start, lengths, wordTerms, fromDecoder, last, grammar: TAG_GRAMMAR });
+      }
+      const step = backend.lstmSteps(decoder);
+      let state: LstmState = { h: start, c: tf.zerosLike(start) };
       return beamSearch(lengths, beam, (hypotheses) => {
         const tags = new Float32Array(hypotheses.length * TAG_INPUTS);
         const [parents, pointers] = [new Int32Array(hypotheses.length), new Int32Array(hypotheses.length)];
@@ -123,9 +127,9 @@ export class Tagger {
         }
         const earlier = state;
         const { outputs, ...next } = tf.tidy(() => {
-          const carried = { h: takeRows(earlier.h, parents), c: takeRows(earlier.c, parents) };
+          const carried = { h: backend.takeRows(earlier.h, parents), c: backend.takeRows(earlier.c, parents) };
           const { h, c } = step(floats(tags, [hypotheses.length, TAG_INPUTS]), carried);
-          return { h, c, outputs: valuesOf(this.output(h, takeRows(wordTerms, pointers))) };
+          return { h, c, outputs: valuesOf(this.output(h, backend.takeRows(wordTerms, pointers))) };
         });
         tf.dispose([earlier.h, earlier.c]);
         state = next;
@@ -146,7 +150,7 @@ export class Tagger {
   }
 
   private output(decoderStates: Tensor, wordTerms: Tensor): Tensor {
-    const output = relu(tf.add(dense(decoderStates, this.fromDecoder.value), wordTerms));
+    const output = tf.relu(tf.add(dense(decoderStates, this.fromDecoder.value), wordTerms));
     return this.last ? dense(output, this.last[0].value, this.last[1].value) : output;
   }
 }

@@ -1,4 +1,5 @@
 // The tagger's language (§2). At each word come every "[", then every "]", then "+" or "-", which moves the pointer on.
+import type { TagGrammar } from "../../../tensor/backend.js";
 import type { Span } from "../../corpus/document.js";
 import { bySpanOrder, crosses } from "../spans/spans.js";
 
@@ -6,6 +7,9 @@ export const [OPEN, CLOSE, INSIDE, OUTSIDE] = [0, 1, 2, 3];
 export const TAG_COUNT = 4;
 /** What the decoder reads before a sentence's first tag. */
 export const START = 4;
+
+/** Half as deep again as the deepest nesting in GUM and LitBank. */
+export const MAX_DEPTH = 12;
 
 export function movesPointer(tag: number): boolean {
   return tag === INSIDE || tag === OUTSIDE;
@@ -83,3 +87,25 @@ export function isAllowed({ word, depth, previous }: TagState, tag: number, leng
   if (tag === INSIDE) return inMention && (word < length - 1 || depth === 0);
   return !inMention;
 }
+
+/** `isAllowed` and `advance` as tables, for a backend's greedy pass. A state is a depth, and whether "]" came last. */
+function tagGrammar(): TagGrammar {
+  const tags = [OPEN, CLOSE, INSIDE, OUTSIDE];
+  const states = Array.from({ length: 2 * (MAX_DEPTH + 1) }, (_, state) => ({
+    word: 0,
+    depth: state >> 1,
+    previous: state % 2 ? CLOSE : START,
+  }));
+  const next = (state: TagState, tag: number, length: number): number =>
+    isAllowed(state, tag, length, MAX_DEPTH) ? 2 * advance(state, tag).depth + Number(tag === CLOSE) : -1;
+  const transitions = [2, 1].flatMap((length) =>
+    states.flatMap((state) => tags.map((tag) => next(state, tag, length))),
+  );
+  return {
+    transitions: Int32Array.from(transitions),
+    moves: Int32Array.from(tags, (tag) => Number(movesPointer(tag))),
+    mostTagsPerWord: 2 * MAX_DEPTH + 1,
+  };
+}
+
+export const TAG_GRAMMAR: TagGrammar = tagGrammar();

@@ -4,8 +4,7 @@
 /** `step` is 1 above 0, else 0. `relu` and `step` let NaN through, so that a run that diverges shows it. */
 export const UNARY_OPS = ["copy", "negate", "exp", "log", "sqrt", "sigmoid", "relu", "step"] as const;
 
-/** `whereAbove0` is a where b > 0, else 0: the gradient through a relu. */
-export const BINARY_OPS = ["add", "subtract", "multiply", "divide", "maximum", "minimum", "whereAbove0"] as const;
+export const BINARY_OPS = ["add", "subtract", "multiply", "divide", "maximum", "minimum"] as const;
 
 export type MapOp = (typeof UNARY_OPS)[number] | (typeof BINARY_OPS)[number];
 

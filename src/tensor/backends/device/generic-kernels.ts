@@ -87,7 +87,6 @@ function arithmetic(tensors: DeviceTensors): Record<string, Kernel> {
     ...Object.fromEntries(Object.entries(mapped).map(([name, op]) => [name, (inputs: Tensor[]) => map(op, ...inputs)])),
     Square: ([x]) => map("multiply", x, x),
     Reciprocal: ([x]) => map("divide", 1, x),
-    ReluGrad: ([gradient, output]) => map("whereAbove0", gradient, output),
     Sum: ([x], { axis, keepDims }) => reduce("sum", x, axis, keepDims),
     Max: ([x], { reductionIndices, keepDims }) => reduce("max", x, reductionIndices, keepDims),
   };

@@ -1,11 +1,13 @@
 // The native LSTM: TensorFlow's BlockLSTMV2 forwards, and a hand-written pass backwards. BlockLSTMGradV2 forms the
 // weights' gradient anew at every step, and takes twice as long as one product over all steps.
-import { product, sumOfRows } from "../../kernels.js";
-import type { LstmState, LstmWeights } from "../../lstm.js";
-import { customOp } from "../../ops.js";
-import type { Packing } from "../../packing.js";
-import { columnsOf, type Tensor, tf } from "../../tf.js";
+import type { LstmState, LstmWeights } from "../../backend.js";
+import { columnsOf, type Tensor, tf } from "../../library.js";
+import { customOp } from "../../tape.js";
+import type { Packing } from "../composed/packing.js";
 import { attribute, type Handle, inSession, type Session } from "./native.js";
+import { primitives } from "./primitives.js";
+
+const { product, sumOfRows } = primitives;
 
 /** What BlockLSTMV2 gives, each [steps, lanes, hidden]. */
 type Trace<T> = [inputGate: T, c: T, forget: T, outputGate: T, candidate: T, tanhC: T, h: T];
@@ -107,17 +109,14 @@ export function fusedLstm(inputs: Tensor[], weights: LstmWeights[], packing: Pac
 
         const inputGradients = parts.map(({ input, kernel }, direction) => {
           if (constantColumns === width) return tf.zerosLike(input);
-          const learned = product(
-            atGates[direction],
-            tf.slice(kernel, constantColumns, width - constantColumns),
-            false,
-            true,
-          );
+          const learned = product(atGates[direction], tf.slice(kernel, constantColumns, width - constantColumns), {
+            transposeRight: true,
+          });
           return tf.concat([tf.zeros([slots, constantColumns]), learned], 1);
         });
         const kernelGradients = parts.map(({ input, trace }, direction) => {
           const read = tf.concat([input, tf.reshape(delayed(trace[6]), [slots, hidden])], 1);
-          return product(read, atGates[direction], true);
+          return product(read, atGates[direction], { transposeLeft: true });
         });
         return [...inputGradients, ...kernelGradients, ...atGates.map(sumOfRows)];
       },

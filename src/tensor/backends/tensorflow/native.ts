@@ -1,5 +1,5 @@
 // Calls TensorFlow's own ops through the binding, for those that TensorFlow.js lacks or wraps slowly.
-import { isNative, type Tensor, tf } from "../../tf.js";
+import { type Tensor, tf } from "../../library.js";
 
 /** A tensor inside the binding. */
 export type Handle = number;
@@ -39,9 +39,9 @@ export const attribute = {
   type: (name: string, value: keyof typeof DATA_TYPE): Attribute => ({ name, type: 4, value: DATA_TYPE[value] }),
 };
 
-export const usesGpu: boolean = isNative && backend.isUsingGpuDevice;
+export const usesGpu: boolean = backend.isUsingGpuDevice;
 
-export const nativeVersion: string | undefined = isNative ? backend.binding.TF_Version : undefined;
+export const nativeVersion: string = backend.binding.TF_Version;
 
 /** Runs ops on bare handles, which costs half of what an op on TensorFlow.js tensors does. */
 export class Session {

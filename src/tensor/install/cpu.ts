@@ -1,4 +1,4 @@
-// Compiles kernels/ into the cache, for the vector instructions that this processor has.
+// Compiles the `cpu` backend's kernels into the cache, for the vector instructions that this processor has.
 import { existsSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
@@ -6,7 +6,7 @@ import { sha256 } from "../../support/hash.js";
 import { cachePath, withLock } from "../../support/machine/cache.js";
 import { packageRoot } from "../../support/machine/package.js";
 import { runProgram } from "../../support/machine/programs.js";
-import { processorFlags } from "./processor.js";
+import { findCompiler, loads, processorFlags } from "./processor.js";
 
 /** Best first, by their names in /proc/cpuinfo. */
 const INSTRUCTION_SETS = {
@@ -17,7 +17,16 @@ const INSTRUCTION_SETS = {
 
 export type InstructionSet = keyof typeof INSTRUCTION_SETS;
 
-const FLAGS = ["-std=c++17", "-O3", "-fno-math-errno", "-ffp-contract=fast", "-shared", "-fPIC", "-DNAPI_VERSION=8"];
+const FLAGS = [
+  "-std=c++17",
+  "-O3",
+  "-fno-math-errno",
+  "-ffp-contract=fast",
+  "-shared",
+  "-fPIC",
+  "-pthread",
+  "-DNAPI_VERSION=8",
+];
 const SOURCES = join(packageRoot, "kernels", "cpu");
 
 export function instructionSets(): InstructionSet[] {
@@ -48,4 +57,32 @@ export async function buildKernels(compiler: string, instructions = instructionS
     renameSync(`${file}.partial`, file);
   });
   return file;
+}
+
+/** The compiler that the kernels still need, or nothing if they are there. */
+function neededCompiler(): string | undefined {
+  if (process.env.SWEEP_KERNELS === "off") throw new Error("SWEEP_KERNELS is off");
+  if (existsSync(kernelsFile())) return undefined;
+  const compiler = findCompiler();
+  if (!compiler) throw new Error("none of g++, c++ and clang++ is on the PATH");
+  return compiler;
+}
+
+export async function describeKernels(): Promise<string> {
+  const [compiler, file] = [neededCompiler(), kernelsFile()];
+  if (compiler) return `the first trial, or \`sweep setup\`, compiles its kernels with ${compiler}`;
+  // A machine with a newer C library may have built it in a shared cache.
+  if (!(await loads(file))) throw new Error(`${file} does not load here. Remove it, and it is compiled again`);
+  return `${instructionSets()[0]} kernels in ${file}`;
+}
+
+export async function provideKernels(
+  notify: (message: string) => void,
+): Promise<{ detail: string; env: Record<string, string> }> {
+  const compiler = neededCompiler();
+  if (compiler) {
+    notify(`Compiling the CPU kernels (${instructionSets()[0]}) as ${kernelsFile()}. This happens once.`);
+    await buildKernels(compiler);
+  }
+  return { detail: await describeKernels(), env: { SWEEP_KERNELS_FILE: kernelsFile() } };
 }
