@@ -20,6 +20,9 @@ export const INHERITED_FOLDER = ".inherited";
 /** The inputs under `STAGES_FOLDER/NAME` are the output of experiment NAME's best trial, which `${best:NAME}` names. */
 export const STAGES_FOLDER = ".best";
 
+/** The file, in a trial's own folder, to which the hook in python/ appends what it sees. */
+export const HOOK_FILE = "hook.jsonl";
+
 /** A step that is reported again, as after a resume, replaces the earlier one. */
 export interface Step {
   step: number;

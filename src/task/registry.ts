@@ -2,6 +2,8 @@
 import type { SweepSpec } from "../spec/spec.js";
 import { InputError, suggestion } from "../support/errors.js";
 import { commandLauncher } from "./command/launcher.js";
+import { readGit } from "./git.js";
+import { moduleLauncher } from "./module/launcher.js";
 import type { Launcher, Task, TaskContext } from "./task.js";
 
 interface BuiltinTask {
@@ -13,22 +15,39 @@ const BUILTIN_TASKS: Record<string, () => Promise<BuiltinTask>> = {
   mentions: () => import("../coreference/task.js"),
 };
 
-export async function openTask(spec: SweepSpec, context: TaskContext): Promise<Task> {
+/** These run code that a job brings along. */
+const USERS_LAUNCHERS = [commandLauncher, moduleLauncher];
+
+async function createTask(spec: SweepSpec, context: TaskContext): Promise<Task> {
   if (spec.task.kind === "command") {
     const { createCommandTask } = await import("./command/task.js");
     return createCommandTask(spec.task, spec.locate, context);
   }
-  if (spec.task.kind === "module") throw new InputError("a task of your own cannot be loaded.", spec.locate("task"));
+  if (spec.task.kind === "module") {
+    const { createModuleTask } = await import("./module/task.js");
+    return createModuleTask(spec.task, spec.locate, context);
+  }
   const { name } = spec.task;
   if (!Object.hasOwn(BUILTIN_TASKS, name)) {
-    const mend = `${suggestion(name, Object.keys(BUILTIN_TASKS))} For a program of your own, use "command".`;
-    throw new InputError(`there is no built-in task "${name}". ${mend.trim()}`, spec.locate("task"));
+    const fix = `${suggestion(name, Object.keys(BUILTIN_TASKS))} For a program of your own, use "command", and for a task of your own, its path, such as ./my-task.js.`;
+    throw new InputError(`there is no built-in task "${name}". ${fix.trim()}`, spec.locate("task"));
   }
   return (await BUILTIN_TASKS[name]()).createTask(context);
 }
 
+export async function openTask(spec: SweepSpec, context: TaskContext): Promise<Task> {
+  const [task, gitState] = await Promise.all([createTask(spec, context), readGit(context.directory)]);
+  const prepare = task.prepare.bind(task);
+  task.prepare = async (params) => {
+    const prepared = await prepare(params);
+    const git = gitState(prepared.inputs);
+    return git ? { ...prepared, git } : prepared;
+  };
+  return task;
+}
+
 export async function loadLauncher(kind: string): Promise<Launcher> {
-  return kind === commandLauncher.kind ? commandLauncher : (await BUILTIN_TASKS[kind]()).launcher;
+  return USERS_LAUNCHERS.find((launcher) => launcher.kind === kind) ?? (await BUILTIN_TASKS[kind]()).launcher;
 }
 
 export function taskName({ kind, version }: { kind: string; version: number }): string {
@@ -37,6 +56,7 @@ export function taskName({ kind, version }: { kind: string; version: number }): 
 
 /** What a worker of this package can run, as `KIND@VERSION`. */
 export async function taskNames(allowCommands: boolean): Promise<string[]> {
-  const kinds = [...(allowCommands ? [commandLauncher.kind] : []), ...Object.keys(BUILTIN_TASKS)];
+  const builtin = Object.keys(BUILTIN_TASKS);
+  const kinds = allowCommands ? [commandLauncher.kind, ...builtin, moduleLauncher.kind] : builtin;
   return (await Promise.all(kinds.map(loadLauncher))).map(taskName);
 }

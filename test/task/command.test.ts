@@ -30,8 +30,8 @@ describe("W&B's macros", () => {
     ["${args_no_hyphens}", ["a=True", "b=False", "c=1", "d=None"]],
     ["${args_no_equals}", ["--a", "True", "--b", "False", "--c", "1", "--d", "None"]],
     ["${args_no_boolean_flags}", ["--a", "--c=1", "--d=None"]],
-    ["${args_append_hydra}", ["+a=True", "+b=False", "+c=1", "+d=None"]],
-    ["${args_override_hydra}", ["++a=True", "++b=False", "++c=1", "++d=None"]],
+    ["${args_append_hydra}", ["+a=True", "+b=False", "+c=1", "+d=null"]],
+    ["${args_override_hydra}", ["++a=True", "++b=False", "++c=1", "++d=null"]],
     ["${args_json}", ['{"a":true,"b":false,"c":1,"d":null}']],
   ])("%s", async (macro, args) => {
     expect(await commandLine(["train", macro], params)).toEqual(["train", ...args]);

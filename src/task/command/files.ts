@@ -4,10 +4,20 @@ import { basename, dirname, isAbsolute, join, posix, relative, resolve } from "n
 import { globSync, isDynamicPattern } from "tinyglobby";
 import { InputError, type Location } from "../../support/errors.js";
 import { resolveUserPath } from "../../support/files/paths.js";
+import { digestOf } from "../../support/hash.js";
+import type { InputFile } from "../task.js";
 import { isFile } from "./imports.js";
 
 /** What running a program, or the sweep itself, leaves in a folder. It would change the trial's id at every run. */
-const LITTER = ["**/__pycache__/**", "**/.git/**", "**/.sweep/**", "**/.DS_Store", "**/.ipynb_checkpoints/**"];
+const LITTER = [
+  "**/__pycache__/**",
+  "**/.git/**",
+  "**/.sweep/**",
+  "**/.DS_Store",
+  "**/.ipynb_checkpoints/**",
+  "**/wandb/{offline-run-*,latest-run}/**",
+  "**/wandb/debug*.log",
+];
 /** What a sweep folder of another name than `.sweep` holds. */
 const OURS = /^(results\.sqlite|(logs|models|runs|work)\/)/;
 const NATIVE_PROGRAM = ["7f454c46", "cffaedfe", "cafebabe"];
@@ -69,6 +79,19 @@ export function subfolderFor(dependencies: Dependency[], directory: string): str
     return fixed ? most : Math.max(most, ups);
   }, 0);
   return join(".", ...Array<string>(levels).fill(LEVEL));
+}
+
+/** Hashes the files, and names each by its place in a scratch folder. */
+export async function inputsFor(files: Dependency[], directory: string, subfolder: string): Promise<InputFile[]> {
+  const paths = new Map(files.map((file) => [scratchName(file, directory, subfolder), file.path]));
+  const inputs: InputFile[] = [];
+  for (const [name, path] of [...paths].sort(([a], [b]) => (a < b ? -1 : 1))) inputs.push(await inputAt(path, name));
+  return inputs;
+}
+
+export async function inputAt(path: string, name: string): Promise<InputFile> {
+  const { size, mode } = statSync(path);
+  return { name, path, sha256: await digestOf(path), bytes: size, executable: (mode & 0o111) !== 0 };
 }
 
 export function scratchName({ path, fixed }: Dependency, directory: string, subfolder: string): string {

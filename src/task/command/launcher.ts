@@ -4,7 +4,9 @@ import { join } from "node:path";
 import type { Json } from "../../support/json.js";
 import { findProgram } from "../../support/machine/programs.js";
 import type { Home, Launch, Launcher, LaunchRequest, Params } from "../task.js";
-import { ARGUMENT_FORMS, macroName } from "./macros.js";
+import { hookSetup, withHook } from "./hook.js";
+import { ARGUMENT_FORMS, expandStages, expandTrialMacros, macroName } from "./macros.js";
+import { jsonText, mapTexts } from "./values.js";
 
 const THREAD_VARIABLES = ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"];
 const ARGUMENTS_FILE = "args.json";
@@ -13,6 +15,7 @@ export type Invocation = {
   /** With `${program}` and `${envvar:…}` filled in. */
   command: string[];
   params: Params;
+  env?: Record<string, string>;
 };
 
 export type CommandPayload = Invocation & {
@@ -22,18 +25,29 @@ export type CommandPayload = Invocation & {
   subfolder: string;
   /** What to run in a scratch folder, where that differs because a file is named by its absolute path. */
   shipped?: Invocation;
+  patterns?: string[];
+  isHydra?: boolean;
 };
 
-function expand({ command, params }: Invocation, folder: string): string[] {
+function expand(command: string[], params: Params, isHydra: boolean, request: LaunchRequest): string[] {
   // `env PROGRAM` only finds PROGRAM on the PATH, as spawning does without a further process image.
   const needless = command[0] === "${env}" && !/^-|=/.test(command[1] ?? "-");
+  const setsVariables = /^(\$\{env\}|(.*\/)?env)$/.test(command[0] ?? "");
   return command.slice(needless ? 1 : 0).flatMap((word) => {
     const macro = macroName(word);
     if (macro === "env") return ["/usr/bin/env"];
     if (macro === "interpreter") return [findProgram("python") || !findProgram("python3") ? "python" : "python3"];
-    if (macro === "args_json_file") return [join(folder, ARGUMENTS_FILE)];
-    return macro && Object.hasOwn(ARGUMENT_FORMS, macro) ? ARGUMENT_FORMS[macro](params) : [word];
+    if (macro === "args_json_file") return [join(request.folder, ARGUMENTS_FILE)];
+    if (macro && Object.hasOwn(ARGUMENT_FORMS, macro)) return ARGUMENT_FORMS[macro](params, isHydra);
+    const text = expandTrialMacros(word, request);
+    return setsVariables ? text.replace(/(?<=^PYTHONPATH=).*/, withHook) : text;
   });
+}
+
+export function threadEnvironment(threads: number): Record<string, string> {
+  const env = Object.fromEntries(THREAD_VARIABLES.map((name) => [name, process.env[name] ?? String(threads)]));
+  // Python holds back what it prints to a pipe, which would delay steps and look like a hang.
+  return { ...env, PYTHONUNBUFFERED: "1" };
 }
 
 export const commandLauncher: Launcher = {
@@ -45,21 +59,25 @@ export const commandLauncher: Launcher = {
     return existsSync(directory) ? { directory, mayChange } : undefined;
   },
 
-  async launch({ payload, threads, atHome, folder }: LaunchRequest): Promise<Launch> {
-    const { shipped, subfolder, ...written } = payload as CommandPayload;
-    const invocation = (!atHome && shipped) || written;
-    const [program, ...args] = expand(invocation, folder);
-    if (!program) throw new Error("the command is empty");
-    if ([program, ...args].some((word) => word.includes("\0"))) throw new Error("an argument holds a NUL character");
-    const env = Object.fromEntries(THREAD_VARIABLES.map((name) => [name, process.env[name] ?? String(threads)]));
-    const wantsFile = invocation.command.includes("${args_json_file}");
+  async launch(request: LaunchRequest): Promise<Launch> {
+    const { shipped, subfolder, patterns = [], isHydra = false, ...written } = request.payload as CommandPayload;
+    const invocation = (!request.atHome && shipped) || written;
+    const params = expandStages(invocation.params, request);
+    const [program, ...args] = expand(invocation.command, params, isHydra, request);
+    if (!program) throw new RangeError("the command is empty");
+    const own = mapTexts(invocation.env ?? {}, (text) => expandTrialMacros(text, request));
+    if ([program, ...args, ...Object.values(own)].some((word) => word.includes("\0"))) {
+      throw new RangeError("an argument holds a NUL character");
+    }
+    const { env, files } = hookSetup(params, own, request);
+    if (invocation.command.includes("${args_json_file}")) files[ARGUMENTS_FILE] = jsonText(params);
     return {
       program,
       args,
-      // Python holds back what it prints to a pipe, which would delay steps and look like a hang.
-      env: { ...env, PYTHONUNBUFFERED: "1" },
+      env: { ...threadEnvironment(request.threads), ...own, ...env },
       subfolder,
-      files: wantsFile ? { [ARGUMENTS_FILE]: JSON.stringify(invocation.params) } : {},
+      files,
+      readers: { patterns },
     };
   },
 };

@@ -1,55 +1,99 @@
-// Weights & Biases' command macros. Its agent is a Python program, so values are written as Python writes them.
+// A command's macros: those of Weights & Biases, which are whole words, and ours, which also work within a word.
+import { join } from "node:path";
+import type { TaskSpec } from "../../spec/spec.js";
 import type { Json } from "../../support/json.js";
-import type { Params } from "../task.js";
+import { STAGES_FOLDER } from "../protocol.js";
+import type { LaunchRequest, Params } from "../task.js";
+import { hydraText, jsonText, mapTexts, pythonText } from "./values.js";
 
-function pythonNumber(value: number): string {
-  if (value === 0 || Math.abs(value) >= 1e-4) return String(value);
-  return value.toExponential().replace(/e-(\d)$/, "e-0$1");
-}
+type Form = (params: Params, isHydra: boolean) => string[];
 
-function pythonLiteral(value: Json): string {
-  if (value === null) return "None";
-  if (typeof value === "boolean") return value ? "True" : "False";
-  if (typeof value === "number") return pythonNumber(value);
-  if (typeof value === "string") {
-    const quoted = JSON.stringify(value);
-    if (value.includes("'") && !value.includes('"')) return quoted;
-    return `'${quoted.slice(1, -1).replace(/\\.|'/g, (part) => ({ '\\"': '"', "'": "\\'" })[part] ?? part)}'`;
-  }
-  if (Array.isArray(value)) return `[${value.map(pythonLiteral).join(", ")}]`;
-  const entries = Object.entries(value).map(([key, item]) => `${pythonLiteral(key)}: ${pythonLiteral(item)}`);
-  return `{${entries.join(", ")}}`;
-}
-
-function pythonText(value: Json): string {
-  return typeof value === "string" ? value : pythonLiteral(value);
-}
-
-function each(write: (name: string, text: string, value: Json) => string[]): (params: Params) => string[] {
-  return (params) => Object.entries(params).flatMap(([name, value]) => write(name, pythonText(value), value));
+function each(write: (name: string, value: Json, isHydra: boolean) => string[]): Form {
+  return (params, isHydra) => Object.entries(params).flatMap(([name, value]) => write(name, value, isHydra));
 }
 
 /** The macros that stand for the parameters, but for `${args_json_file}`, which needs a worker's folder. */
-export const ARGUMENT_FORMS: Record<string, (params: Params) => string[]> = {
-  args: each((name, text) => [`--${name}=${text}`]),
-  args_no_equals: each((name, text) => [`--${name}`, text]),
-  args_no_hyphens: each((name, text) => [`${name}=${text}`]),
-  args_append_hydra: each((name, text) => [`+${name}=${text}`]),
-  args_override_hydra: each((name, text) => [`++${name}=${text}`]),
-  args_no_boolean_flags: each((name, text, value) => {
-    if (typeof value !== "boolean") return [`--${name}=${text}`];
+export const ARGUMENT_FORMS: Record<string, Form> = {
+  args: each((name, value) => [`--${name}=${pythonText(value)}`]),
+  args_no_equals: each((name, value) => [`--${name}`, pythonText(value)]),
+  // Other programs than Hydra's take `name=value` too, and would keep the quotes.
+  args_no_hyphens: each((name, value, isHydra) => [`${name}=${(isHydra ? hydraText : pythonText)(value)}`]),
+  args_append_hydra: each((name, value) => [`+${name}=${hydraText(value)}`]),
+  args_override_hydra: each((name, value) => [`++${name}=${hydraText(value)}`]),
+  args_no_boolean_flags: each((name, value) => {
+    if (typeof value !== "boolean") return [`--${name}=${pythonText(value)}`];
     return value ? [`--${name}`] : [];
   }),
-  args_json: (params) => [JSON.stringify(params)],
+  args_json: (params) => [jsonText(params)],
 };
 
-export const MACROS: string[] = ["env", "interpreter", "program", "args_json_file", ...Object.keys(ARGUMENT_FORMS)];
+/** What the worker knows of a trial, and what the sweep file needs for it to have such a value. */
+const TRIAL_MACROS: Record<string, { value(request: LaunchRequest): string | number | undefined; needs?: string }> = {
+  seed: { value: ({ seed }) => seed },
+  trial: { value: ({ trial }) => trial },
+  output_dir: { value: ({ outputFolder }) => outputFolder },
+  checkpoint_dir: { value: ({ checkpointFolder }) => checkpointFolder },
+  fold: { value: ({ fold }) => fold?.index, needs: "folds" },
+  after_step: { value: ({ segment }) => segment?.after, needs: "method: pbt" },
+  until_step: { value: ({ segment }) => segment?.until, needs: "method: pbt" },
+};
 
-/** The name of the macro that a word consists of. Within a longer word, such as a shell script, `${…}` is text. */
+export const MACROS: string[] = [
+  ...["env", "interpreter", "program", "args_json_file"],
+  ...Object.keys(ARGUMENT_FORMS),
+  ...Object.keys(TRIAL_MACROS),
+];
+
+const STAGE = /\$\{best:([^{}]+)\}/g;
+/** A second `$` makes it text. */
+const WITHIN_WORD = new RegExp(`(\\$?)\\$\\{(?:(${Object.keys(TRIAL_MACROS).join("|")})|best:([^{}]+))\\}`, "g");
+
+/** The name of the macro that a word consists of. Within a longer word, such as a shell script, most `${…}` is text. */
 export function macroName(word: string): string | undefined {
   return /^\$\{([^{}]*)\}$/.exec(word)?.[1];
 }
 
 export function expandVariables(word: string, lookUp: (name: string) => string): string {
   return word.replace(/\$\{envvar:([^{}]*)\}/g, (_macro, name: string) => lookUp(name));
+}
+
+/** Whether a word is a shell script that sets a variable of this name, to which its `${name}` then refers. */
+function setsVariable(word: string, name: string): boolean {
+  const assignment = `(^|[;&|(\\n]|\\b(export|local|do|then) ) *${name}=(?!["']?\\$\\{${name}\\})[^;&\\n]*[;&\\n]`;
+  return new RegExp(`${assignment}|\\bfor ${name} in `).test(word);
+}
+
+function replaceMacros(word: string, replace: (name: string | undefined, stage: string) => string): string {
+  return word.replace(WITHIN_WORD, (macro, escaped, name, stage) => {
+    if (name && setsVariable(word, name)) return macro;
+    return escaped ? macro.slice(1) : replace(name, stage);
+  });
+}
+
+export function hasTrialMacro(word: string): boolean {
+  return replaceMacros(word, () => "") !== word;
+}
+
+export function expandTrialMacros(word: string, request: LaunchRequest): string {
+  return replaceMacros(word, (name, stage) => {
+    if (!name) return join(request.inputsFolder, STAGES_FOLDER, stage);
+    const { value, needs } = TRIAL_MACROS[name];
+    if (value(request) === undefined) throw new RangeError(`\${${name}} needs "${needs}" in the sweep file`);
+    return String(value(request));
+  });
+}
+
+/** In a parameter's value, `${best:NAME}` is the only macro. */
+export function expandStages<T extends Json>(value: T, { inputsFolder }: LaunchRequest): T {
+  return mapTexts(value, (text) => text.replace(STAGE, (_macro, name) => join(inputsFolder, STAGES_FOLDER, name)));
+}
+
+/** The experiments that a task's command and `env`, or any text within `values`, name with `${best:NAME}`. */
+export function stagesNamed(spec: TaskSpec, values: Json): string[] {
+  const names = new Set<string>();
+  mapTexts([spec.kind === "command" ? [spec.command, spec.env ?? {}] : [], values], (text) => {
+    for (const [, name] of text.matchAll(STAGE)) names.add(name);
+    return text;
+  });
+  return [...names];
 }

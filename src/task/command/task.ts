@@ -1,70 +1,46 @@
-// The coordinator's side of a command trial: checks the command, and finds and hashes the files that it depends on.
-import { existsSync, statSync } from "node:fs";
-import { dirname, isAbsolute, normalize, relative, resolve } from "node:path";
+// The coordinator's side of a command trial: finds and hashes the files that it depends on, and says what identifies it.
+import { readFileSync, statSync } from "node:fs";
+import { delimiter, dirname, isAbsolute, normalize, relative, resolve } from "node:path";
 import type { CommandSpec } from "../../spec/spec.js";
-import { InputError, type Location, messageOf, suggestion } from "../../support/errors.js";
-import { digestOf } from "../../support/hash.js";
-import type { Json } from "../../support/json.js";
-import type { InputFile, Params, PreparedTrial, Task, TaskContext } from "../task.js";
-import { type Dependency, dependencyOn, listedFiles, namedFile, scratchName, subfolderFor } from "./files.js";
-import { pythonModule, withImports } from "./imports.js";
+import { InputError, messageOf } from "../../support/errors.js";
+import {
+  type InputFile,
+  ParameterError,
+  type Params,
+  type PreparedTrial,
+  type Task,
+  type TaskContext,
+} from "../task.js";
+import {
+  type Dependency,
+  dependencyOn,
+  inputsFor,
+  listedFiles,
+  namedFile,
+  scratchName,
+  subfolderFor,
+} from "./files.js";
+import { mentionsWandb, readsWandbConfig } from "./hook.js";
+import { hydraInputs, overridesOf, usesHydra } from "./hydra.js";
+import { pythonModules, type Source, withImports } from "./imports.js";
 import { type CommandPayload, commandLauncher, type Invocation } from "./launcher.js";
-import { expandVariables, MACROS, macroName } from "./macros.js";
+import { hasTrialMacro, macroName } from "./macros.js";
+import { CODE, type Locate, resolveCommand } from "./resolve.js";
+import { hydraText, mapTexts, pythonText } from "./values.js";
 
-const CODE = /\.(py|[cm]?[jt]s|sh|R|jl|rb|pl|lua)$/i;
-
-type Locate = (key: string) => Location;
 type Layout = Pick<CommandPayload, "mayChange" | "subfolder"> & { inputs: InputFile[] };
 
-/** Fills in what the coordinator knows, and refuses what could not run. */
-function resolveCommand(spec: CommandSpec, locate: Locate, { directory, notify }: TaskContext): string[] {
-  const lookUp = (name: string): string => {
-    if (name === "REDIS_URL") throw new InputError("a trial may not be given the Redis URL", locate("command"));
-    if (process.env[name] === undefined) notify(`warning: ${name} is not set, so \${envvar:${name}} becomes "${name}"`);
-    return process.env[name] ?? name;
-  };
-  const command = spec.command.map((word) => {
-    const macro = macroName(word);
-    if (macro !== undefined && !macro.startsWith("envvar:") && !MACROS.includes(macro)) {
-      const mend = /^[A-Z_\d]+$/.test(macro) ? `For a variable, write \${envvar:${macro}}.` : suggestion(macro, MACROS);
-      throw new InputError(`there is no macro ${word}. ${mend}`, locate("command"));
-    }
-    if (macro !== "program") return expandVariables(word, lookUp);
-    if (spec.program) return spec.program;
-    throw new InputError('the command uses ${program}, but there is no "program". Add one.', locate("command"));
-  });
-  const first = command[0] === "${env}" ? 1 : 0;
-  const [program = "", ...rest] = command.slice(first);
-  const exists = (path: string): boolean => existsSync(resolve(directory, path));
-  // A shell would not look in the current folder for a program, but a sweep file's paths start from there.
-  if (!program.includes("/") && CODE.test(program) && exists(program)) command[first] = `./${program}`;
-  const scripts = [
-    program.includes("/") ? program : "",
-    // What an interpreter is given first. A later word may name a file elsewhere, as in `ssh host train.sh`.
-    rest.find((word) => !word.startsWith("-")) ?? "",
-  ].filter((word) => CODE.test(word) && !/[\s=:]/.test(word));
-  if (spec.program && rest.includes(spec.program) && !command.includes("-m")) scripts.push(spec.program);
-  const missing = scripts.find((script) => !exists(script));
-  if (missing) {
-    const location = locate(missing === spec.program ? "program" : "command");
-    throw new InputError(`there is no file "${missing}". Paths start from the sweep file, in ${directory}.`, location);
-  }
-  return command;
-}
-
 /** Applies `change` to all text that may name a file: each word, what follows a word's `=`, and each text value. */
-function mapPaths({ command, params }: Invocation, change: (text: string) => string): Invocation {
-  const mapValue = (value: Json): Json => {
-    if (typeof value === "string") return change(value);
-    if (value === null || typeof value !== "object") return value;
-    if (Array.isArray(value)) return value.map(mapValue);
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapValue(item)]));
-  };
+function mapPaths({ command, params, env }: Invocation, change: (text: string) => string): Invocation {
   const mapWord = (word: string): string => {
     const [, flag, value] = /^([-+\w.]+=)(.+)$/.exec(word) ?? [];
     return flag ? flag + change(value) : change(word);
   };
-  return { command: command.map(mapWord), params: mapValue(params) as Params };
+  return {
+    command: command.map(mapWord),
+    params: mapTexts(params, change),
+    ...(env && { env: mapTexts(env, change) }),
+  };
 }
 
 function remember<T>(cache: Map<string, T>, key: string, make: () => T): T {
@@ -72,81 +48,169 @@ function remember<T>(cache: Map<string, T>, key: string, make: () => T): T {
   return cache.get(key) as T;
 }
 
-export function createCommandTask(spec: CommandSpec, locate: Locate, context: TaskContext): Task {
-  const { directory } = context;
-  const command = resolveCommand(spec, locate, context);
-  const listed = spec.inputs.flatMap((entry) => listedFiles(entry, directory, locate("inputs")));
-  const module = command.includes("-m") ? (command[command.indexOf("-m") + 1] ?? "") : "";
-  const moduleFiles = withImports(
-    /^[\w.]+$/.test(module) ? pythonModule(directory, `${module}.__main__`) : [],
-    directory,
-  );
-  const files = new Map<string, Dependency | undefined>();
-  const fileNamed = (text: string): Dependency | undefined => remember(files, text, () => namedFile(text, directory));
-  let mustWarn = !command.some((word) => macroName(word)?.startsWith("args"));
-  const spellings = new Map<string, { key: string; spelling: string }>();
-  const layouts = new Map<string, Promise<Layout>>();
-
-  async function layOut(named: Dependency[]): Promise<Layout> {
-    const code = named
-      .filter(({ path }) => CODE.test(path) || statSync(path).mode & 0o111)
-      .flatMap(({ path, fixed }) =>
-        withImports([path], dirname(path)).map((file) => dependencyOn(file, fixed, directory)),
-      );
-    const strict = [...listed, ...code, ...moduleFiles.map((path) => ({ path, fixed: false }))];
-    const subfolder = subfolderFor([...strict, ...named], directory);
-    const nameOf = (file: Dependency): string => scratchName(file, directory, subfolder);
-    const paths = new Map([...strict, ...named].map((file) => [nameOf(file), file.path]));
-    const inputs: InputFile[] = [];
-    for (const [name, path] of [...paths].sort(([a], [b]) => (a < b ? -1 : 1))) {
-      const { size, mode } = statSync(path);
-      inputs.push({ name, path, sha256: await digestOf(path), bytes: size, executable: (mode & 0o111) !== 0 });
+/** The names of the parameters that Hydra needs written otherwise than Python writes them. */
+function respelledForHydra(params: Params): string[] {
+  return Object.keys(params).filter((name) => {
+    try {
+      return hydraText(params[name]) !== pythonText(params[name]);
+    } catch (error) {
+      throw new ParameterError(name, `${name}: ${messageOf(error)}`);
     }
-    // Data that only an argument names may be where the trials write, as with `--log=runs.txt`.
-    const strictNames = new Set(strict.map(nameOf));
-    return { inputs, subfolder, mayChange: named.map(nameOf).filter((name) => !strictNames.has(name)) };
+  });
+}
+
+class CommandTask implements Task {
+  readonly kind = commandLauncher.kind;
+  readonly version = commandLauncher.version;
+  readonly listParameters = [];
+  private readonly directory: string;
+  private readonly invocation: Omit<Invocation, "params">;
+  private readonly listed: Dependency[];
+  /** Where Python looks for modules, after the script's own folder. */
+  private readonly roots: string[];
+  /** The program and its imports. */
+  private readonly code: Dependency[];
+  private readonly python: Source[];
+  private readonly isHydra: boolean;
+  private readonly readsConfig: boolean;
+  private readonly logsToWandb: boolean;
+  private mustWarn: boolean;
+  private readonly files = new Map<string, Dependency | undefined>();
+  private readonly spellings = new Map<string, { key: string; spelling: string }>();
+  private readonly layouts = new Map<string, Promise<Layout>>();
+
+  constructor(
+    private readonly spec: CommandSpec,
+    private readonly locate: Locate,
+    private readonly context: TaskContext,
+  ) {
+    const { directory } = context;
+    this.directory = directory;
+    this.invocation = resolveCommand(spec, locate, context);
+    const { command, env } = this.invocation;
+    this.listed = spec.inputs.flatMap((entry) => listedFiles(entry, directory, locate("inputs")));
+    const pythonPath = env?.PYTHONPATH?.split(delimiter).filter((path) => !isAbsolute(path)) ?? [];
+    this.roots = pythonPath.map((path) => resolve(directory, path));
+    const module = command.includes("-m") ? (command[command.indexOf("-m") + 1] ?? "") : "";
+    const modules = this.modules([directory, ...this.roots], /^[\w.]+$/.test(module) ? [`${module}.__main__`] : []);
+    this.code = [...modules, ...this.withImports(this.findFiles({}).named.values(), this.roots)];
+    const paths = new Set([...this.code, ...this.listed].map(({ path }) => path).filter((path) => /\.py$/i.test(path)));
+    this.python = [...paths].map((path) => ({ path, text: readFileSync(path, "utf8") }));
+    this.isHydra = this.python.some(usesHydra);
+    this.readsConfig = readsWandbConfig(this.python);
+    this.logsToWandb = this.python.some(mentionsWandb) || command.some((word) => /wandb/i.test(word));
+    this.mustWarn = !this.readsConfig && !command.some((word) => macroName(word)?.startsWith("args"));
   }
 
-  async function prepare(params: Params): Promise<PreparedTrial> {
+  check(params: Params): void {
+    if (!this.mustWarn || Object.keys(params).length === 0) return;
+    this.mustWarn = false;
+    this.context.notify("warning: the command has no ${args}, as a word of its own, so it is not given the parameters");
+  }
+
+  defaultMetric(): undefined {}
+
+  async prepare(params: Params): Promise<PreparedTrial> {
+    const { directory, isHydra, logsToWandb } = this;
+    const { named, portable } = this.findFiles(params);
+    const overrides = isHydra ? overridesOf(params) : [];
+    const key = [...named.keys(), ...overrides].sort().join();
+    const { inputs, subfolder, mayChange } = await remember(this.layouts, key, () =>
+      this.layOut([...named.values()], overrides).catch((error) => Promise.reject(explained(error, this.locate))),
+    );
+    const patterns = this.spec.patterns?.length ? { patterns: this.spec.patterns } : undefined;
+    const payload: CommandPayload = { ...portable, ...patterns, directory, subfolder, mayChange };
+    if (isHydra) payload.isHydra = true;
+    if ([...named.values()].some(({ fixed }) => fixed)) {
+      payload.shipped = mapPaths(portable, (text) => {
+        const file = this.fileNamed(text);
+        return file?.fixed ? `./${relative(subfolder, scratchName(file, directory, subfolder))}` : text;
+      });
+    }
+    const training = { ...portable, ...patterns, ...this.corrections(portable) };
+    return { training, scoring: {}, inputs, sources: [], payload, logsToWandb };
+  }
+
+  /** Version 0.1.0 gave these trials other values under the same command, so its results must not stand for them. */
+  private corrections({ command, params }: Invocation): Params {
+    const hasHydraArguments = command.some(
+      (word) => /^\$\{args_\w+_hydra\}$/.test(word) || (this.isHydra && word === "${args_no_hyphens}"),
+    );
+    const corrected = Object.entries({
+      wandb_config: this.readsConfig && Object.keys(params).length > 0,
+      hydra_values: hasHydraArguments && respelledForHydra(params).length > 0,
+      macros: command.some(hasTrialMacro),
+    }).filter(([, applies]) => applies);
+    return Object.fromEntries(corrected);
+  }
+
+  private fileNamed(text: string): Dependency | undefined {
+    return remember(this.files, text, () => namedFile(text, this.directory));
+  }
+
+  /** A path that names the sweep file's folder, or one above it, would tie the trial's id to where that folder lies. */
+  private findFiles(params: Params): { named: Map<string, Dependency>; portable: Invocation } {
     const named = new Map<string, Dependency>();
-    // A path that names the sweep file's folder, or one above it, would tie the trial's id to where that folder lies.
-    const portable = mapPaths({ command, params }, (text) => {
-      const file = fileNamed(text);
+    const portable = mapPaths({ ...this.invocation, params }, (text) => {
+      const file = this.fileNamed(text);
       if (!file) return text;
-      const { key, spelling } = remember(spellings, text, () => {
-        const path = relative(directory, file.path);
+      const { key, spelling } = remember(this.spellings, text, () => {
+        const path = relative(this.directory, file.path);
         const isPortable = file.fixed || (!isAbsolute(text) && normalize(text) === path);
         return { key: JSON.stringify(file), spelling: isPortable ? text : `./${path}` };
       });
       named.set(key, file);
       return spelling;
     });
-    const key = [...named.keys()].sort().join();
-    const { inputs, subfolder, mayChange } = await remember(layouts, key, () => layOut([...named.values()]));
-    const payload: CommandPayload = { ...portable, directory, subfolder, mayChange };
-    if ([...named.values()].some(({ fixed }) => fixed)) {
-      payload.shipped = mapPaths(portable, (text) => {
-        const file = fileNamed(text);
-        return file?.fixed ? `./${relative(subfolder, scratchName(file, directory, subfolder))}` : text;
-      });
-    }
-    return { training: portable, scoring: {}, inputs, sources: [], payload };
+    return { named, portable };
   }
 
-  return {
-    kind: commandLauncher.kind,
-    version: commandLauncher.version,
-    listParameters: [],
-    check(params) {
-      if (!mustWarn || Object.keys(params).length === 0) return;
-      mustWarn = false;
-      context.notify("warning: the command has no ${args}, as a word of its own, so it is not given the parameters");
-    },
-    defaultMetric: () => undefined,
-    prepare: (params) =>
-      prepare(params).catch((error: NodeJS.ErrnoException) => {
-        if (!error.syscall) throw error;
-        throw new InputError(`cannot read a file that the command needs: ${messageOf(error)}`, locate("command"));
-      }),
-  };
+  private withImports(files: Iterable<Dependency>, roots: string[]): Dependency[] {
+    return [...files]
+      .filter(({ path }) => CODE.test(path) || statSync(path).mode & 0o111)
+      .flatMap(({ path, fixed }) =>
+        withImports([path], [dirname(path), ...roots]).map((file) => dependencyOn(file, fixed, this.directory)),
+      );
+  }
+
+  private modules(roots: string[], names: string[]): Dependency[] {
+    const files = names.flatMap((name) => pythonModules(roots, [name]));
+    return withImports(files, roots).map((path) => ({ path, fixed: false }));
+  }
+
+  private hydraFiles(named: Dependency[], overrides: string[]): Dependency[] {
+    const { directory, python } = this;
+    const { configs, modules } = hydraInputs(python, [...this.invocation.command, ...overrides], directory);
+    // Such projects usually put their root on Python's path, and keep the script in a folder below it.
+    const roots = [...this.roots, directory];
+    const scripts = python.filter(usesHydra).map(({ path }) => dirname(path));
+    const fixed = this.code.some((file) => file.fixed);
+    const paths = [...configs, ...this.modules([...scripts, ...roots], modules).map(({ path }) => path)];
+    return [...paths.map((path) => dependencyOn(path, fixed, directory)), ...this.withImports(named, roots)];
+  }
+
+  private async layOut(named: Dependency[], overrides: string[]): Promise<Layout> {
+    const { directory } = this;
+    const hydra = this.isHydra ? this.hydraFiles(named, overrides) : [];
+    const strict = [...this.listed, ...this.code, ...this.withImports(named, this.roots), ...hydra];
+    const subfolder = subfolderFor([...strict, ...named], directory);
+    const inputs = await inputsFor([...strict, ...named], directory, subfolder);
+    // Data that only an argument names may be where the trials write, as with `--log=runs.txt`.
+    const nameOf = (file: Dependency): string => scratchName(file, directory, subfolder);
+    const strictNames = new Set(strict.map(nameOf));
+    return { inputs, subfolder, mayChange: named.map(nameOf).filter((name) => !strictNames.has(name)) };
+  }
+}
+
+function explained(error: unknown, locate: Locate): unknown {
+  if (!(error as NodeJS.ErrnoException).syscall) return error;
+  return new InputError(`cannot read a file that the command needs: ${messageOf(error)}`, locate("command"));
+}
+
+export function createCommandTask(spec: CommandSpec, locate: Locate, context: TaskContext): Task {
+  try {
+    return new CommandTask(spec, locate, context);
+  } catch (error) {
+    throw explained(error, locate);
+  }
 }

@@ -1,0 +1,64 @@
+"""Patches wandb, TensorBoard's writers and MLflow as a trial imports them, so that its worker sees their metrics.
+
+Every Python process of a trial loads this file, so it imports nothing until one of those libraries is used.
+"""
+
+from __future__ import annotations
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+
+# By the module to wait for: our module, and its function that patches that one.
+PATCHES = {
+    "wandb": ("for_wandb", "patch"),
+    "torch.utils.tensorboard.writer": ("for_tensorboard", "patch_writer"),
+    "tensorboardX.writer": ("for_tensorboard", "patch_writer"),
+    "tensorflow.python.ops.gen_summary_ops": ("for_tensorboard", "patch_tensorflow"),
+    "mlflow.tracking.client": ("for_mlflow", "patch"),
+}
+
+
+def _patch(module: ModuleType) -> None:
+    ours, function = PATCHES[module.__name__]
+    try:
+        getattr(__import__(f"{__name__}.{ours}", fromlist=[function]), function)(module)
+    except (AttributeError, ImportError) as error:
+        print(f"sweep: cannot read metrics from this version of {module.__name__}: {error}", file=sys.stderr)
+
+
+class _Finder:
+    """Lets the other finders find a module, and has its loader patch it afterwards."""
+
+    def __init__(self) -> None:
+        # Another finder of this kind, such as MLflow's, asks all the others in turn.
+        self.finding: set[str] = set()
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if name not in PATCHES or name in self.finding:
+            return None
+        self.finding.add(name)
+        try:
+            specs = (finder.find_spec(name, path, target) for finder in sys.meta_path if hasattr(finder, "find_spec"))
+            spec = next(filter(None, specs), None)
+        finally:
+            self.finding.discard(name)
+        if spec is None or spec.loader is None:
+            return spec
+        execute = spec.loader.exec_module
+
+        def execute_and_patch(module: ModuleType) -> None:
+            execute(module)
+            if module.__name__ == name:
+                _patch(module)
+
+        spec.loader.exec_module = execute_and_patch  # type: ignore[method-assign]
+        return spec
+
+
+def install() -> None:
+    sys.meta_path.insert(0, _Finder())

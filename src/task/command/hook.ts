@@ -1,0 +1,56 @@
+// Sets a trial up for the hook in python/, which gives wandb the parameters and reads the loggers' metrics.
+import { delimiter, join } from "node:path";
+import { packageRoot } from "../../support/machine/package.js";
+import { HOOK_FILE } from "../protocol.js";
+import type { Launch, LaunchRequest, Params } from "../task.js";
+import type { Source } from "./imports.js";
+import { yamlText } from "./values.js";
+
+const HOOK_FOLDER = join(packageRoot, "python");
+const CONFIG_FILE = "wandb-config.json";
+/** After `.config`: what only writes to it. */
+const WRITES = String.raw`\.(update|setdefaults)\(|(\.\w+|\[[^\]\n]*\])?\s*=[^=]`;
+
+export function mentionsWandb({ text }: Source): boolean {
+  return /wandb/i.test(text);
+}
+
+/** Whether the code seems to take values from `wandb.config`, under that name or a run's. */
+export function readsWandbConfig(code: Source[]): boolean {
+  if (!code.some(mentionsWandb)) return false;
+  const text = code.map((file) => file.text).join("\n");
+  const aliases = text.matchAll(/\b(\w+)\s*=\s*\w+\.init\(|\.init\([^:]*\) as (\w+):|\bimport wandb as (\w+)/g);
+  const names = ["wandb", "run", "experiment", ...[...aliases].flatMap((match) => match.slice(1).filter(Boolean))];
+  const reading = String.raw`(\b(${names.join("|")})|\.init\(.*\))\.config\b(?!${WRITES})|\bfrom wandb import .*\bconfig\b`;
+  return new RegExp(reading).test(text);
+}
+
+export function withHook(pythonPath: string | undefined): string {
+  return pythonPath ? HOOK_FOLDER + delimiter + pythonPath : HOOK_FOLDER;
+}
+
+/** `own` is the sweep file's `env`, which counts as the user's environment. */
+export function hookSetup(
+  params: Params,
+  own: Record<string, string>,
+  { folder, metric }: LaunchRequest,
+): Required<Pick<Launch, "env" | "files">> {
+  const setting = (name: string): string | undefined => own[name] ?? process.env[name];
+  const mode = setting("WANDB_MODE") || "offline";
+  const env: Record<string, string> = {
+    PYTHONPATH: withHook(setting("PYTHONPATH")),
+    SWEEP_HOOK_FILE: join(folder, HOOK_FILE),
+    SWEEP_METRIC: metric?.name ?? "",
+    // The program may change WANDB_MODE, and only the user may ask for W&B's service.
+    SWEEP_WANDB_MODE: mode,
+    WANDB_MODE: mode,
+    MLFLOW_DISABLE_TELEMETRY: setting("MLFLOW_DISABLE_TELEMETRY") ?? "true",
+  };
+  if (mode !== "online") env.WANDB_ERROR_REPORTING = setting("WANDB_ERROR_REPORTING") ?? "false";
+  if (Object.keys(params).length === 0) return { env, files: {} };
+  env.SWEEP_WANDB_CONFIG = join(folder, CONFIG_FILE);
+  // wandb reads this itself, so the values arrive even where the hook is shut out, as by `python -I`.
+  if (mode !== "disabled") env.WANDB_SWEEP_PARAM_PATH = env.SWEEP_WANDB_CONFIG;
+  const config = Object.fromEntries(Object.entries(params).map(([name, value]) => [name, { value }]));
+  return { env, files: { [CONFIG_FILE]: yamlText(config) } };
+}
