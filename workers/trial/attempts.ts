@@ -1,25 +1,20 @@
 // Takes one claimed trial to its outcome: a child process an attempt.
-import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { type Claim, TrialFailure } from "../../src/queue/claim.js";
-import { pathInside } from "../../src/queue/inputs.js";
 import type { TrialOutcome } from "../../src/queue/queue.js";
 import { unlessAborted } from "../../src/support/waiting.js";
-import type { Notice, Runtime, Step, TrialResult } from "../../src/task/protocol.js";
+import { HOOK_FILE, type Runtime, type Step, type TrialResult } from "../../src/task/protocol.js";
 import { loadLauncher } from "../../src/task/registry.js";
-import type { DeviceChoice, Launch } from "../../src/task/task.js";
+import type { DeviceChoice, Launch, Segment } from "../../src/task/task.js";
 import type { Gpu } from "../gpus.js";
-import { runChild } from "./child.js";
-import { PrintedReader } from "./printed.js";
+import { explainCrash } from "./crash.js";
+import { Monitor } from "./monitor.js";
+import type { Notices } from "./notices.js";
+import { Readout } from "./readout.js";
+import { resultOf } from "./result.js";
 import type { Supervisor } from "./supervisor.js";
-import { bestResult, explainCrash } from "./verdict.js";
-import { checkHome, layOutInputs } from "./workspace.js";
-
-/** A machine that shuts down signals all its processes, and the worker may hear of it just after its trial. */
-const SHUTDOWN_GRACE_MS = 300;
-const STDERR_TAIL = 16_384;
-const UNKNOWN_RUNTIME: Runtime = { backend: "unknown", device: "unknown", versions: {} };
+import { Workspace } from "./workspace.js";
 
 /** Where, and with what, a trial runs. */
 export interface Place {
@@ -35,13 +30,16 @@ export interface Place {
   notify(message: string): void;
 }
 
+/** Each trial's log has all its warnings, but the terminal shows each only once. */
+const told = new Set<string>();
+
 type Attempt = { result: TrialResult } | { crash: string };
 
 export class TrialRun {
   private readonly steps: Map<number, Step>;
-  private readonly checkpoint: string;
-  private readonly output: string;
+  private readonly workspace: Workspace;
   private readonly startedAt = performance.now();
+  private readonly warnings = new Set<string>();
   attempts: number;
   private runtime?: Runtime;
 
@@ -51,14 +49,63 @@ export class TrialRun {
   ) {
     this.steps = new Map(claim.progress.steps.map((step) => [step.step, step]));
     this.attempts = claim.progress.attempts;
-    this.checkpoint = join(claim.folder, "checkpoint");
-    this.output = join(claim.folder, "output");
+    this.workspace = new Workspace(claim);
   }
 
   outcome(state: TrialOutcome["state"], details: Pick<TrialOutcome, "result" | "error"> = {}): TrialOutcome {
-    const seconds = this.claim.progress.seconds + (performance.now() - this.startedAt) / 1000;
     const { attempts, runtime } = this;
+    const seconds = this.seconds();
     return { state, attempts, steps: this.curve(), runtime, worker: this.place.worker, seconds, ...details };
+  }
+
+  /** Throws a TrialFailure where another attempt would fail too. Settles only once the attempt's processes are gone. */
+  async attempt(crashes: number): Promise<Attempt> {
+    const { claim, place, warn } = this;
+    const { metric, segment, timeoutSeconds } = claim.job;
+    const interrupted = claim.control.signal;
+    const launch = await unlessAborted(this.prepare(), interrupted);
+    interrupted.throwIfAborted();
+    const hookFile = join(claim.folder, HOOK_FILE);
+    if (this.attempts > 0) rmSync(hookFile, { force: true });
+    claim.started(++this.attempts, crashes);
+
+    const resumesAt = this.steps.size > 0 && this.workspace.hasCheckpoint() ? this.curve().at(-1)?.step : undefined;
+    const lastStep = resumesAt ?? segment?.after ?? 0;
+    const readout = new Readout({ metric, segment, lastStep, warn, readers: launch.readers, hookFile, claim });
+    const request = { ...launch, env: this.environment(launch), silenceSeconds: timeoutSeconds };
+    const monitor = new Monitor(claim, readout, request, place.supervisor);
+    const ending = await monitor.finish(this.seconds());
+    const reported = [...(readout.curve?.steps.values() ?? [])];
+    for (const step of reported) this.steps.set(step.step, step);
+    const notices = await this.readNotices(readout);
+    this.runtime = notices.runtime ?? this.runtime;
+
+    interrupted.throwIfAborted();
+    const failure = notices.failure ?? monitor.failure;
+    if (failure !== undefined) throw new TrialFailure(failure);
+    if (!monitor.overran && !(ending.how === "exited" && ending.status === 0)) {
+      return { crash: explainCrash(ending, launch.program, readout.tails, timeoutSeconds) };
+    }
+    // An earlier attempt may have gone further on a course that this one, which made the model, did not take.
+    const reached = reported.reduce((most, { step }) => Math.max(most, step), reported[0]?.step);
+    for (const step of this.steps.keys()) if (step > (reached ?? step)) this.steps.delete(step);
+    if (segment) await this.endSegment(segment, monitor.overran);
+    if (metric && notices.result && !Object.hasOwn(notices.result.metrics, metric.name)) {
+      warn(`its "result" line lacks the sweep's metric "${metric.name}", so the trial cannot be ranked`);
+    }
+    return { result: notices.result ?? resultOf({ steps: this.curve(), ...readout.evidence }, claim.job) };
+  }
+
+  private readonly warn = (message: string): void => {
+    if (this.warnings.has(message)) return;
+    this.warnings.add(message);
+    this.claim.log(`sweep: ${message}\n`);
+    if (!told.has(message)) this.place.notify(`warning: trial ${this.claim.job.id.slice(0, 12)}: ${message}`);
+    told.add(message);
+  };
+
+  private seconds(): number {
+    return this.claim.progress.seconds + (performance.now() - this.startedAt) / 1000;
   }
 
   private curve(): Step[] {
@@ -66,112 +113,49 @@ export class TrialRun {
   }
 
   private async prepare(): Promise<Launch & { cwd: string }> {
-    const { claim, place } = this;
-    const { task, payload, metric, inputs } = claim.job;
+    const { claim, place, workspace } = this;
+    const { id: trial, seed, task, payload, metric, fold, segment } = claim.job;
+    const { device, threads } = place;
     const launcher = await loadLauncher(task.kind);
     const home = place.atHome ? launcher.home?.(payload) : undefined;
-    const request = { payload, metric, device: place.device, threads: place.threads, atHome: home !== undefined };
-    const launch = await launcher.launch(
-      {
-        ...request,
-        folder: claim.folder,
-        trial: claim.job.id,
-        seed: claim.job.seed,
-        inputsFolder: join(claim.folder, "inputs"),
-        checkpointFolder: this.checkpoint,
-        outputFolder: this.output,
-      },
-      place.notify,
-    );
+    const request = { trial, seed, payload, metric, fold, segment, device, threads, atHome: home !== undefined };
+    const launch = await launcher.launch({ ...request, ...workspace.folders }, place.notify);
     claim.control.signal.throwIfAborted();
-    mkdirSync(this.checkpoint, { recursive: true });
-    mkdirSync(this.output, { recursive: true });
-    for (const [name, text] of Object.entries(launch.files ?? {})) writeFileSync(pathInside(claim.folder, name), text);
-    if (home) {
-      await checkHome(home, inputs);
-      return { ...launch, cwd: home.directory };
-    }
-    const cwd = pathInside(await layOutInputs(claim), launch.subfolder ?? ".");
-    mkdirSync(cwd, { recursive: true });
-    return { ...launch, cwd };
+    return { ...launch, cwd: await workspace.prepare(launch, home) };
   }
 
   private environment(launch: Launch): NodeJS.ProcessEnv {
     const { gpus, device, environment, threads } = this.place;
+    const { id, seed, fold, segment } = this.claim.job;
     return {
       ...environment,
       ...((gpus.length > 0 || device === "cpu") && { CUDA_VISIBLE_DEVICES: gpus.map(({ uuid }) => uuid).join() }),
-      SWEEP_TRIAL: this.claim.job.id,
-      SWEEP_SEED: String(this.claim.job.seed),
+      SWEEP_TRIAL: id,
+      SWEEP_SEED: String(seed),
       SWEEP_THREADS: String(threads),
-      SWEEP_CHECKPOINT_DIR: this.checkpoint,
-      SWEEP_OUTPUT_DIR: this.output,
+      SWEEP_CHECKPOINT_DIR: this.workspace.folders.checkpointFolder,
+      SWEEP_OUTPUT_DIR: this.workspace.folders.outputFolder,
+      ...(fold && { SWEEP_FOLD: String(fold.index), SWEEP_FOLDS: String(fold.count) }),
+      ...(segment && { SWEEP_AFTER_STEP: String(segment.after), SWEEP_UNTIL_STEP: String(segment.until) }),
       ...launch.env,
     };
   }
 
-  /** Throws a TrialFailure where another attempt would fail too. */
-  async attempt(crashes: number): Promise<Attempt> {
-    const { claim, place } = this;
-    const { metric, timeoutSeconds } = claim.job;
-    const interrupted = claim.control.signal;
-    const launch = await unlessAborted(this.prepare(), interrupted);
-    interrupted.throwIfAborted();
-    claim.started(++this.attempts, crashes);
+  private async readNotices({ notices }: Readout): Promise<Notices> {
+    if (Object.keys(notices).length === 0) return {};
+    return (await import("./notices.js")).readNotices(notices, { warn: this.warn });
+  }
 
-    const ender = new AbortController();
-    const end = (): void => ender.abort();
-    let failure: string | undefined;
-    let result: TrialResult | undefined;
-    let stderr = "";
-    let reached: number | undefined;
-    const onNotice = (notice: Notice): void => {
-      const { sweep: _kind, ...content } = notice;
-      if (notice.sweep === "failure") failure ??= String(notice.reason);
-      else if (notice.sweep === "runtime") this.runtime = { ...UNKNOWN_RUNTIME, ...content };
-      else result = content as TrialResult;
-    };
-    const onStep = (step: Step, nan: string[]): void => {
-      if (ender.signal.aborted) return;
-      reached = Math.max(reached ?? step.step, step.step);
-      this.steps.set(step.step, step);
-      claim.step(step);
-      // A loss that is NaN never recovers, whereas a score can be NaN (0/0) until the model predicts something.
-      if (metric && nan.includes(metric.name) && /loss/i.test(metric.name)) {
-        failure ??= `"${metric.name}" was NaN at step ${step.step}`;
-        end();
-      }
-    };
-    const log = (text: string): void => claim.log(text);
-    const resumes = this.steps.size > 0 && readdirSync(this.checkpoint).length > 0;
-    const printed = new PrintedReader({ step: onStep, notice: onNotice, log }, resumes ? this.curve().at(-1)?.step : 0);
-
-    interrupted.addEventListener("abort", end);
-    const ending = await runChild(
-      {
-        ...launch,
-        env: this.environment(launch),
-        silenceSeconds: timeoutSeconds,
-        signal: ender.signal,
-        stdout: (text) => printed.write(text),
-        stderr: (text) => {
-          stderr = (stderr + text).slice(-STDERR_TAIL);
-          log(text);
-        },
-      },
-      place.supervisor,
-    );
-    interrupted.removeEventListener("abort", end);
-    printed.end();
-
-    if (failure !== undefined) throw new TrialFailure(failure);
-    if (ending.how === "exited" && ending.status === 0 && !ender.signal.aborted) {
-      // An earlier attempt may have gone further on a course that this one, which made the model, did not take.
-      for (const step of this.steps.keys()) if (step > (reached ?? step)) this.steps.delete(step);
-      return { result: result ?? bestResult(this.curve(), metric, printed.sawPythonDict) };
+  private async endSegment({ after, until }: Segment, overran: boolean): Promise<void> {
+    if (this.steps.size === 0) {
+      throw new TrialFailure(
+        `the trial reported no step from ${after + 1} to ${until}. With "method: pbt", a program must carry on from the checkpoint in SWEEP_CHECKPOINT_DIR, count its steps on from there, and stop after step SWEEP_UNTIL_STEP.`,
+      );
     }
-    if (ending.how === "killed" && ending.signal === "SIGTERM") await sleep(SHUTDOWN_GRACE_MS);
-    interrupted.throwIfAborted();
-    return { crash: explainCrash(ending, launch.program, stderr, timeoutSeconds) };
+    if (!this.workspace.hasCheckpoint()) {
+      throw new TrialFailure('the trial saved nothing in SWEEP_CHECKPOINT_DIR, which "method: pbt" carries on from');
+    }
+    if (overran) this.warn("the program ran past SWEEP_UNTIL_STEP and was ended, so its checkpoint may be a later one");
+    await this.workspace.keepCheckpoint();
   }
 }

@@ -3,10 +3,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { readdir, readFile } from "node:fs/promises";
-
-/** Descendants inherit this variable, which on Linux finds those that left their process group, as torchrun's do. */
-export const ATTEMPT_VARIABLE = "SWEEP_ATTEMPT";
+import { ATTEMPT_VARIABLE } from "./descendants.js";
 
 // Each line lists the running process groups. $1 is this worker's mark, and $2 its scratch folder.
 const SCRIPT = `
@@ -67,20 +64,4 @@ export class Supervisor {
   private tell(): void {
     this.shell?.stdin?.write(`${[...this.groups].join(" ")}\n`);
   }
-}
-
-/** Kills a process, or with a negative id a process group, that may have ended already. */
-export function kill(id: number): void {
-  try {
-    process.kill(id, "SIGKILL");
-  } catch {}
-}
-
-export async function killMarked(mark: string): Promise<void> {
-  const ids = (await readdir("/proc").catch(() => [])).filter((name) => /^\d+$/.test(name));
-  const killIfMarked = async (id: string): Promise<void> => {
-    const environment = await readFile(`/proc/${id}/environ`, "latin1").catch(() => "");
-    if (environment.includes(`${ATTEMPT_VARIABLE}=${mark}`)) kill(Number(id));
-  };
-  await Promise.all(ids.map(killIfMarked));
 }

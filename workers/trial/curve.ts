@@ -1,0 +1,184 @@
+// The steps that one source of metrics has reported in one attempt, within limits that keep them storable.
+import type { Step } from "../../src/task/protocol.js";
+import type { Metric, Metrics, Segment } from "../../src/task/task.js";
+import type { Reading, Values } from "./readers/reader.js";
+
+const MOST_NAMES = 10_000;
+const MOST_STEPS = 500_000;
+/** As JSON, counting this many bytes for each number. */
+const MOST_BYTES = 64 * 2 ** 20;
+const NUMBER_BYTES = 24;
+const LARGE_STEP = 64;
+
+export interface CurveRules {
+  metric?: Metric;
+  segment?: Segment;
+  /** Steps without a number count on from this one. */
+  lastStep: number;
+  warn(message: string): void;
+}
+
+/** A metric's last value, and the one that it had when the sweep's metric was at its best. */
+interface Trace {
+  latest: Sample;
+  atBest?: Sample;
+}
+
+/** Readings that follow each other with the same step share a `moment`. */
+interface Sample {
+  value: number | null;
+  moment: number;
+}
+
+export function finite(value: number | null): number | null {
+  return Number.isFinite(value) ? value : null;
+}
+
+/** Any text may name a metric, "__proto__" included. */
+function setMetric(metrics: Metrics, name: string, value: number | null): void {
+  if (name !== "__proto__") metrics[name] = value;
+  else Object.defineProperty(metrics, name, { value, enumerable: true, writable: true, configurable: true });
+}
+
+export class Curve {
+  readonly steps = new Map<number, Step>();
+  readonly summary = new Map<string, number | null>();
+  /** The step at which the sweep's metric was first NaN. */
+  nanAt?: number;
+  /** Whether a step lay beyond the segment. */
+  overran = false;
+  /** Why no further step is taken. */
+  overflow?: string;
+  private readonly changed = new Set<Step>();
+  /** For each large step, how many more values it must take before it is worth sending again. */
+  private readonly waits = new Map<Step, number>();
+  private newest?: Step;
+  private readonly traces = new Map<string, Trace>();
+  private best?: Sample & { step: number };
+  private last: number;
+  /** What has been reported at this moment, kept or not. */
+  private open?: Map<string, number | null>;
+  private moment = 0;
+  private bytes = 0;
+
+  constructor(private readonly rules: CurveRules) {
+    this.last = rules.lastStep;
+  }
+
+  has(name: string): boolean {
+    return this.traces.has(name) || this.summary.has(name);
+  }
+
+  names(): string[] {
+    return [...this.traces.keys(), ...this.summary.keys()];
+  }
+
+  /** A metric's value when the sweep's was reported at `step`, and whether they came together. Known for the best alone. */
+  valueAt(step: number, name: string): { value: number | null; together: boolean } | undefined {
+    const { best } = this;
+    const trace = this.traces.get(name);
+    if (best?.step !== step || !trace) return undefined;
+    const sample = trace.latest.moment <= best.moment ? trace.latest : trace.atBest;
+    return sample && { value: sample.value, together: sample.moment === best.moment };
+  }
+
+  /** Whether `valueAt` can answer for this step. */
+  isBest(step: number): boolean {
+    return this.best?.step === step;
+  }
+
+  /**
+   * The steps to send on, or with `all` every one. A step is sent whole, so to keep the cost linear a large one goes
+   * again only when half as much again has changed, when it gains the sweep's metric, or when the next begins.
+   */
+  takeChanges(all: boolean): Step[] {
+    const steps = [...(all ? this.steps.values() : this.changed)];
+    this.changed.clear();
+    return steps.map((step) => {
+      const size = Object.keys(step.metrics).length;
+      if (size > LARGE_STEP) this.waits.set(step, size / 2);
+      return { step: step.step, metrics: { ...step.metrics } };
+    });
+  }
+
+  add({ step, values, summary = [] }: Reading): void {
+    if (values.length > 0 || (typeof step === "number" && summary.length === 0)) this.addStep(step, values);
+    for (const [name, value] of summary) if (this.admits(name)) this.summary.set(name, finite(value));
+  }
+
+  private addStep(given: Reading["step"], values: Values): void {
+    const { metric, segment } = this.rules;
+    const number = typeof given === "number" ? given : this.last + (given === "fitting" && this.fits(values) ? 0 : 1);
+    if (number !== this.last || !this.open) {
+      this.open = new Map();
+      this.last = number;
+      this.moment++;
+    }
+    for (const [name, value] of values) if (this.open.size < MOST_NAMES) this.open.set(name, value);
+    const score = values.findLast(([name]) => name === metric?.name);
+    // Another metric may count batches where the sweep's counts epochs.
+    if (segment && number > segment.until && (score || !metric)) this.overran = true;
+    if (segment && (number > segment.until || (segment.after > 0 && number <= segment.after))) return;
+    if (values.length === 0 || !this.hasRoom(score !== undefined)) return;
+    const step = this.steps.get(number) ?? this.begin(number);
+    const wait = (this.waits.get(step) ?? 0) - values.length;
+    if (wait > 0 && !(score && !Object.hasOwn(step.metrics, score[0]))) this.waits.set(step, wait);
+    else this.changed.add(step);
+    for (const [name, value] of values) if (this.admits(name)) this.record(step, name, finite(value));
+    if (score) this.judge(number, score[1]);
+  }
+
+  private begin(number: number): Step {
+    if (this.newest && this.waits.has(this.newest)) this.changed.add(this.newest);
+    this.newest = { step: number, metrics: {} };
+    this.steps.set(number, this.newest);
+    return this.newest;
+  }
+
+  private fits(values: Values): boolean {
+    const { open } = this;
+    if (!open) return false;
+    const known = values.filter(([name]) => open.has(name));
+    return known.length < values.length && known.every(([name, value]) => Object.is(open.get(name), value));
+  }
+
+  private record({ metrics }: Step, name: string, value: number | null): void {
+    if (!Object.hasOwn(metrics, name)) this.bytes += name.length + NUMBER_BYTES;
+    setMetric(metrics, name, value);
+    this.summary.delete(name);
+    const latest = { value, moment: this.moment };
+    const trace = this.traces.get(name) ?? { latest };
+    this.traces.set(name, trace);
+    if (this.best && trace.latest.moment <= this.best.moment) trace.atBest = trace.latest;
+    trace.latest = latest;
+  }
+
+  private judge(step: number, value: number | null): void {
+    if (Number.isNaN(value)) this.nanAt ??= step;
+    if (value === null || !Number.isFinite(value)) return;
+    const { metric, segment } = this.rules;
+    const sign = metric?.goal === "minimize" ? 1 : -1;
+    if (segment || !this.best || sign * value < sign * (this.best.value as number)) {
+      this.best = { step, value, moment: this.moment };
+    }
+  }
+
+  private admits(name: string): boolean {
+    const count = this.traces.size + this.summary.size;
+    if (count < MOST_NAMES || this.has(name) || name === this.rules.metric?.name) return true;
+    this.rules.warn(`only the first ${MOST_NAMES.toLocaleString("en")} names of metrics are kept`);
+    return false;
+  }
+
+  /** A program that logs every batch of a long run should not fail for that, so the second half is kept for the metric. */
+  private hasRoom(holdsMetric: boolean): boolean {
+    const used = Math.max(this.steps.size / MOST_STEPS, this.bytes / MOST_BYTES);
+    if (used >= 1) {
+      this.overflow = `the trial reported more than ${MOST_STEPS.toLocaleString("en")} steps or 64 MB of metrics. Log less often.`;
+      return false;
+    }
+    if (used < 0.5 || holdsMetric || !this.rules.metric) return true;
+    this.rules.warn(`the trial has reported so much that only steps with "${this.rules.metric.name}" are now kept`);
+    return false;
+  }
+}

@@ -1,0 +1,81 @@
+// Finds, on Linux, the processes of an attempt that left its process group, as torchrun's and any daemon's do.
+import { existsSync, readFileSync } from "node:fs";
+import { readdir, readFile } from "node:fs/promises";
+
+/** Descendants inherit this variable. */
+export const ATTEMPT_VARIABLE = "SWEEP_ATTEMPT";
+
+/** Within this time, process ids cannot have come full circle. */
+const BRIEF_MS = 1000;
+const AT_ONCE = 32;
+
+/** Signals a process, or with a negative id a process group, that may have ended already. */
+export function kill(id: number, signal: NodeJS.Signals = "SIGKILL"): void {
+  try {
+    process.kill(id, signal);
+  } catch {}
+}
+
+function readProcFile(path: string): Promise<string> {
+  return readFile(path, "latin1").catch(() => "");
+}
+
+function newestProcess(): number {
+  try {
+    return Number(readFileSync("/proc/loadavg", "latin1").split(" ")[4]);
+  } catch {
+    return 0;
+  }
+}
+
+export class Descendants {
+  private readonly since = performance.now();
+
+  constructor(
+    private readonly leader: number,
+    private readonly mark: string,
+  ) {}
+
+  async list(): Promise<number[]> {
+    const ids = await this.candidates();
+    const found: number[] = [];
+    for (let start = 0; start < ids.length; start += AT_ONCE) {
+      const batch = ids.slice(start, start + AT_ONCE);
+      const environments = await Promise.all(batch.map((id) => readProcFile(`/proc/${id}/environ`)));
+      found.push(...batch.filter((_, index) => environments[index].includes(`${ATTEMPT_VARIABLE}=${this.mark}`)));
+    }
+    return found;
+  }
+
+  /** Sends SIGTERM to those that a signal to the group has not reached. */
+  async terminateOutsiders(): Promise<void> {
+    for (const id of await this.list()) {
+      const stat = await readProcFile(`/proc/${id}/stat`);
+      const [_state, _parent, group] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+      if (Number(group) !== this.leader) kill(id, "SIGTERM");
+    }
+  }
+
+  /** Looks again after each round, since one of them may have forked meanwhile. */
+  async killAll(): Promise<void> {
+    const killed = new Set<number>();
+    for (let before = -1; killed.size > before; ) {
+      before = killed.size;
+      for (const id of await this.list()) {
+        kill(id);
+        killed.add(id);
+      }
+    }
+  }
+
+  /** Reading all of /proc would cost a short trial more than all else, so it looks only at the ids given out since. */
+  private async candidates(): Promise<number[]> {
+    const count = newestProcess() - this.leader;
+    if (count >= 0 && count < 8 * AT_ONCE && performance.now() - this.since < BRIEF_MS) {
+      const ids = Array.from({ length: count }, (_, index) => this.leader + index + 1);
+      // Threads take ids too, and those of this process need no look.
+      return ids.filter((id) => existsSync(`/proc/${id}`) && !existsSync(`/proc/self/task/${id}`));
+    }
+    return (await readdir("/proc").catch(() => [])).map(Number).filter(Number.isInteger);
+  }
+}

@@ -1,0 +1,58 @@
+// Reads metrics out of plain text by the sweep file's `patterns`. The lines stay in the log.
+import { stripVTControlCharacters } from "node:util";
+import { createContext, Script } from "node:vm";
+import { TrialFailure } from "../../../src/queue/claim.js";
+import { type Listener, parseNumber, type Reader, type Values } from "./reader.js";
+
+/** A pattern that backtracks without end would stop the worker, and only a script's time limit can interrupt one. */
+const TIME_LIMIT_MS = 1000;
+const CALL = new Script("work()");
+let context: { work?: () => unknown } | undefined;
+
+function withinTimeLimit<T>(work: () => T, isRetry = false): T {
+  context ??= createContext({});
+  context.work = work;
+  try {
+    return CALL.runInContext(context, { timeout: TIME_LIMIT_MS });
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
+    // The first time, the worker itself may have been suspended.
+    if (!isRetry) return withinTimeLimit(work, true);
+    throw new TrialFailure('one of the "patterns" took more than a second on the trial\'s output. Make it simpler.');
+  }
+}
+
+export class PatternReader implements Reader {
+  private readonly patterns: RegExp[];
+
+  constructor(
+    patterns: string[],
+    private readonly listener: Listener,
+  ) {
+    this.patterns = patterns.map((pattern) => new RegExp(pattern));
+  }
+
+  read(lines: string[]): string[] {
+    for (const groups of withinTimeLimit(() => lines.map((line) => this.groupsIn(line)))) {
+      const values: Values = [];
+      let step: number | undefined;
+      for (const [name, text] of groups) {
+        // `\S+` also takes the punctuation that follows a number.
+        const value = parseNumber(text.trim().replace(/[,;.%)\]]{1,4}$/, ""));
+        if (value === undefined) this.listener.warn(`a pattern's group "${name}" matched text that is not a number`);
+        else if (name !== "step") values.push([name, value]);
+        else if (Number.isFinite(value)) step = value;
+      }
+      if (values.length > 0 || step !== undefined) {
+        this.listener.reading({ source: "printed", step: step ?? "fitting", values });
+      }
+    }
+    return lines;
+  }
+
+  private groupsIn(line: string): [name: string, text: string][] {
+    const text = stripVTControlCharacters(line).trimEnd();
+    const groups = this.patterns.flatMap((pattern) => Object.entries(pattern.exec(text)?.groups ?? {}));
+    return groups.filter(([, matched]) => matched !== undefined);
+  }
+}
