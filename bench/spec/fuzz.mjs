@@ -1,8 +1,8 @@
 // Seeded fuzzing of the sweep-file reader: every input must load and search, or be refused with its place.
 //   node bench/spec/fuzz.mjs [INPUTS] [SEED]
 import { join } from "node:path";
-import { probeConfigurations } from "../../dist/src/search/axis.js";
 import { createSearch } from "../../dist/src/search/create.js";
+import { probeConfigurations } from "../../dist/src/search/domain.js";
 import { loadSpec } from "../../dist/src/spec/load.js";
 import { InputError } from "../../dist/src/support/errors.js";
 import { Random } from "../../dist/src/support/random.js";

@@ -114,7 +114,7 @@ export function tryInput({ bytes, set }, file, { loadSpec, createSearch, probeCo
   try {
     const spec = loadSpec(file, { set });
     for (const experiment of spec.experiments) {
-      probeConfigurations(experiment.space).forEach(checkFinite);
+      probeConfigurations(experiment).forEach(checkFinite);
       // Twelve configurations take TPE past its first, Sobol, draws.
       const search = createSearch({ ...spec, runCap: Math.min(spec.runCap ?? 12, 12) }, experiment, []);
       for (let batch = search.ask(1); batch.length > 0; batch = search.ask(1)) {

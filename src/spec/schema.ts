@@ -126,7 +126,7 @@ export const experimentSettings = {
 /** What holds for all experiments, and a profile may change. */
 export const sweepSettings = {
   method: z
-    .union([z.enum(METHODS), z.string().regex(MODULE_PATH)])
+    .union([z.enum(METHODS), z.string().regex(MODULE_PATH, { abort: true })])
     .nullish()
     .describe("A sampler, or the path of your own. Default: grid. bayes is TPE"),
   population: population.nullish().describe("For method: pbt"),

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { mutatedInput, tryInput } from "../../bench/spec/mutations.mjs";
-import { probeConfigurations } from "../../src/search/axis.js";
 import { createSearch } from "../../src/search/create.js";
+import { probeConfigurations } from "../../src/search/domain.js";
 import { loadSpec } from "../../src/spec/load.js";
 import { InputError } from "../../src/support/errors.js";
 import { Random } from "../../src/support/random.js";

@@ -22,9 +22,7 @@ command:
   - \${program}
   - \${args_no_hyphens}
 `);
-  expect(spec.warnings).toEqual([
-    expect.stringMatching(/:2: .*: entity, project, controller, metric.impute.$/),
-  ]);
+  expect(spec.warnings).toEqual([expect.stringMatching(/:2: .*: entity, project, controller, metric.impute.$/)]);
   expect(spec).toMatchObject({
     task: { command: ["${env}", "python3", "${program}", "${args_no_hyphens}"] },
     earlyStopping: { rungs: [3, 9], eta: 3 },
