@@ -1,16 +1,28 @@
 // Opens results.sqlite, brings it to this release's format, and puts SQLite's failures in words that a user can act on.
+
 import { randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { InputError, messageOf } from "../support/errors.js";
+import { SILENT_WAIT_MS } from "../support/waiting.js";
+import { chooseJournal, type Journal } from "./journal.js";
 import { MIGRATIONS } from "./migrations.js";
 
 /** "SWEP", in the file's header. */
 const APPLICATION_ID = 0x53574550;
 const BUSY_MILLISECONDS = 60_000;
 
-const MENDS: [RegExp, string][] = [
+const GONE =
+  "the sweep folder was moved or deleted while it was in use. Put it back and run the command again; " +
+  "results that came through Redis and are not stored yet wait there.";
+
+const FIXES: [RegExp, string][] = [
+  [/^SQLITE_READONLY_DBMOVED/, GONE],
+  [
+    /^SQLITE_IOERR_(LOCK|RDLOCK|CHECKRESERVEDLOCK)/,
+    "this file system has no file locks. Mount it with them (flock on Lustre), or name another folder with --dir.",
+  ],
   [
     /^(SQLITE_FULL|ENOSPC|EDQUOT)/,
     "the disk is full. Free some space and run the command again; what was stored is safe.",
@@ -21,7 +33,7 @@ const MENDS: [RegExp, string][] = [
   ],
   [
     /^(SQLITE_(READONLY|CANTOPEN|PERM)|EACCES|EPERM|EROFS|ENOTDIR|EEXIST|ENOENT|EISDIR)/,
-    "this is not a folder that you can write to. Mend its permissions, or name another with --dir.",
+    "this is not a folder that you can write to. Fix its permissions, or name another with --dir.",
   ],
   [
     /^SQLITE_(NOTADB|CORRUPT)/,
@@ -34,13 +46,23 @@ function codeOf(error: unknown): string {
   return String((error as { code?: unknown } | undefined)?.code);
 }
 
+/** npm 12 runs a dependency's install script only once it is approved, and a change of Node needs a new build too. */
+function unbuiltSqlite(): InputError {
+  return new InputError(
+    "SQLite is not built for this version of Node. In the project that installed sweep, run:\n" +
+      "  npm pkg set allowScripts.better-sqlite3=true --json && npm rebuild better-sqlite3\n" +
+      "After `npm install -g`, install sweep again with --allow-scripts=better-sqlite3.",
+  );
+}
+
 /** Runs `work`, turning a failure of the disk or of permissions into an InputError at `file`. */
 function explainingFailure<T>(file: string, work: () => T): T {
   try {
     return work();
   } catch (error) {
-    const mend = MENDS.find(([codes]) => codes.test(codeOf(error)))?.[1];
-    throw mend ? new InputError(`${mend} (${messageOf(error)})`, { file }) : error;
+    if (/bindings file|NODE_MODULE_VERSION/.test(messageOf(error))) throw unbuiltSqlite();
+    const fix = FIXES.find(([codes]) => codes.test(codeOf(error)))?.[1];
+    throw fix ? new InputError(`${fix} (${messageOf(error)})`, { file }) : error;
   }
 }
 
@@ -48,15 +70,37 @@ function databaseFile(dir: string): string {
   return join(dir, "results.sqlite");
 }
 
+/** Waits for another program's lock, and says so if that takes long. `attempt` must be safe to repeat. */
+function patiently<T>(sqlite: Sqlite.Database, attempt: () => T): T {
+  sqlite.pragma(`busy_timeout = ${SILENT_WAIT_MS}`);
+  try {
+    return attempt();
+  } catch (error) {
+    if (!codeOf(error).startsWith("SQLITE_BUSY")) throw error;
+  } finally {
+    sqlite.pragma(`busy_timeout = ${BUSY_MILLISECONDS}`);
+  }
+  console.error(`Waiting for another program to unlock ${sqlite.name}.`);
+  return attempt();
+}
+
+function journalOf(sqlite: Sqlite.Database): Journal {
+  return sqlite.pragma("journal_mode", { simple: true }) === "wal" ? "wal" : "rollback";
+}
+
 export class Database {
+  readonly journal: Journal;
   private readonly statements = new Map<string, Sqlite.Statement>();
-  private readonly transaction: Sqlite.Transaction<(work: () => unknown) => unknown>;
+  private readonly file: string;
+  private readonly inode: number | undefined;
 
   constructor(
     private readonly sqlite: Sqlite.Database,
     readonly dir: string,
   ) {
-    this.transaction = sqlite.transaction((work) => work());
+    this.file = databaseFile(dir);
+    this.inode = this.currentInode();
+    this.journal = journalOf(sqlite);
   }
 
   /** A statement, prepared once. */
@@ -71,16 +115,21 @@ export class Database {
 
   /** Everything that `work` reads is of one moment. */
   read<T>(work: () => T): T {
-    return this.within("deferred", work);
+    return this.within(() => this.sql("BEGIN").run(), work);
   }
 
   /** All of `work` is stored, or none. It survives any kill; a power cut may undo the last few writes. */
   write<T>(work: () => T): T {
-    return this.within("immediate", work);
+    const begin = (): void => {
+      this.checkPresent();
+      patiently(this.sqlite, () => this.sql("BEGIN IMMEDIATE").run());
+    };
+    return this.within(begin, work);
   }
 
   /** Like `write`, but waits for the disk, so that it survives a power cut too. */
   writeDurably<T>(work: () => T): T {
+    if (this.journal === "rollback") return this.write(work);
     this.sqlite.pragma("synchronous = FULL");
     try {
       return this.write(work);
@@ -93,9 +142,27 @@ export class Database {
     this.sqlite.close();
   }
 
-  private within<T>(mode: "deferred" | "immediate", work: () => T): T {
+  /** SQLite would go on writing to a file that has been deleted, and all of that would be lost. */
+  checkPresent(): void {
+    if (this.currentInode() !== this.inode) throw new InputError(GONE, { file: this.file });
+  }
+
+  private currentInode(): number | undefined {
+    return statSync(this.file, { throwIfNoEntry: false })?.ino;
+  }
+
+  private within<T>(begin: () => void, work: () => T): T {
     if (this.sqlite.inTransaction) return work();
-    return explainingFailure(databaseFile(this.dir), () => this.transaction[mode](work) as T);
+    return explainingFailure(this.file, () => {
+      begin();
+      try {
+        const result = work();
+        this.sql("COMMIT").run();
+        return result;
+      } finally {
+        if (this.sqlite.inTransaction) this.sql("ROLLBACK").run();
+      }
+    });
   }
 }
 
@@ -125,15 +192,16 @@ function migrate(sqlite: Sqlite.Database, file: string): Sqlite.Database {
     sqlite.pragma(`application_id = ${APPLICATION_ID}`);
     sqlite.pragma(`user_version = ${MIGRATIONS.length}`);
   });
-  if (formatOf(sqlite, file) < MIGRATIONS.length) upgrade.immediate();
+  if (formatOf(sqlite, file) < MIGRATIONS.length) patiently(sqlite, upgrade.immediate);
   return sqlite;
 }
 
 /** SQLite does not wait for the lock that this takes, so two first runs at once must try again. */
-function useWriteAheadLog(sqlite: Sqlite.Database): void {
+function useJournal(sqlite: Sqlite.Database, journal: Journal): void {
   for (let tries = 1; ; tries++) {
     try {
-      sqlite.pragma("journal_mode = WAL");
+      sqlite.pragma(`journal_mode = ${journal === "wal" ? "WAL" : "DELETE"}`);
+      sqlite.pragma(`synchronous = ${journal === "wal" ? "NORMAL" : "FULL"}`);
       return;
     } catch (error) {
       if (!codeOf(error).startsWith("SQLITE_BUSY") || tries === 200) throw error;
@@ -146,9 +214,8 @@ function openToWrite(dir: string, file: string): Sqlite.Database {
   mkdirSync(dir, { recursive: true });
   const sqlite = new Sqlite(file, { timeout: BUSY_MILLISECONDS });
   try {
-    formatOf(sqlite, file);
-    useWriteAheadLog(sqlite);
-    sqlite.pragma("synchronous = NORMAL");
+    const isNew = patiently(sqlite, () => formatOf(sqlite, file)) === 0;
+    useJournal(sqlite, chooseJournal(dir, isNew ? undefined : journalOf(sqlite)));
     // 64 MB holds all that planning 100,000 trials writes, so no page is written twice.
     sqlite.pragma("cache_size = -64000");
     sqlite.pragma("temp_store = MEMORY");
@@ -161,14 +228,16 @@ function openToWrite(dir: string, file: string): Sqlite.Database {
 
 /** An older format, or a folder where SQLite cannot make its side files, is read from a copy in memory. */
 function openToRead(file: string): Sqlite.Database {
-  const sqlite = new Sqlite(file, { readonly: true, timeout: BUSY_MILLISECONDS });
+  // A write that a kill cut short must be undone from its journal, which a reader alone cannot do.
+  const sqlite = new Sqlite(file, { readonly: !existsSync(`${file}-journal`), timeout: BUSY_MILLISECONDS });
   let image: Buffer;
   try {
-    if (formatOf(sqlite, file) === MIGRATIONS.length) return sqlite;
+    if (patiently(sqlite, () => formatOf(sqlite, file)) === MIGRATIONS.length) return sqlite;
     image = sqlite.serialize();
   } catch (error) {
     sqlite.close();
-    if (!/^SQLITE_(READONLY|CANTOPEN|FULL|IOERR_SHM)/.test(codeOf(error)) || existsSync(`${file}-wal`)) throw error;
+    const isWhole = !existsSync(`${file}-wal`) && !existsSync(`${file}-journal`);
+    if (!/^SQLITE_(READONLY|CANTOPEN|FULL|IOERR_SHM)/.test(codeOf(error)) || !isWhole) throw error;
     image = readFileSync(file);
   }
   sqlite.close();

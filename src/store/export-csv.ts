@@ -1,8 +1,16 @@
 // The CSV export (RFC 4180): a row a trial, a column for each parameter and each metric. It cannot be imported.
 import type { Json } from "../support/json.js";
-import type { SweepResults } from "./records.js";
+import type { SweepResults, TrialRecord } from "./records.js";
 
 const COLUMNS = ["id", "experiment", "seed", "state", "attempts", "seconds", "best_step", "tau"] as const;
+
+/** These come last, and only where some trial has them. */
+const OCCASIONAL: Record<string, (trial: TrialRecord) => Json | undefined> = {
+  fold: ({ fold }) => fold,
+  member: ({ lineage }) => lineage?.member,
+  generation: ({ lineage }) => lineage?.generation,
+  parent: ({ lineage }) => lineage?.parent,
+};
 
 function cell(value: Json | undefined): string {
   if (value === undefined || value === null) return "";
@@ -23,9 +31,22 @@ function pick(values: Record<string, Json>, keys: string[]): (Json | undefined)[
 export function* csvLines({ trials }: SweepResults): Generator<string> {
   const params = [...new Set(trials.flatMap((trial) => Object.keys(trial.params)))];
   const metrics = [...new Set(trials.flatMap((trial) => Object.keys(trial.metrics)))];
-  yield row([...COLUMNS, ...params.map((key) => `params.${key}`), ...metrics.map((key) => `metrics.${key}`), "error"]);
+  const extras = Object.entries(OCCASIONAL).filter(([, read]) => trials.some((trial) => read(trial) !== undefined));
+  yield row([
+    ...COLUMNS,
+    ...params.map((key) => `params.${key}`),
+    ...metrics.map((key) => `metrics.${key}`),
+    "error",
+    ...extras.map(([name]) => name),
+  ]);
   for (const trial of trials) {
     const own = COLUMNS.map((column) => trial[column]);
-    yield row([...own, ...pick(trial.params, params), ...pick(trial.metrics, metrics), trial.error]);
+    yield row([
+      ...own,
+      ...pick(trial.params, params),
+      ...pick(trial.metrics, metrics),
+      trial.error,
+      ...extras.map(([, read]) => read(trial)),
+    ]);
   }
 }

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { reportSchema } from "../spec/report.js";
 
 const metrics = z.record(z.string(), z.number().nullable());
+const metric = z.object({ name: z.string(), goal: z.enum(["minimize", "maximize"]) });
 const counts = z.record(z.string(), z.array(z.tuple([z.number(), z.number(), z.number(), z.number()])));
 const id = z.string().regex(/^[\w-]{1,64}$/, "must be letters and digits alone, since it names files");
 
@@ -14,9 +15,16 @@ export const sweepSchema = z.object({
     .array(
       z.object({
         name: z.string(),
-        metric: z.object({ name: z.string(), goal: z.enum(["minimize", "maximize"]) }).optional(),
+        metric: metric.optional(),
+        objectives: z.array(metric).optional(),
+        folds: z.int().min(2).optional(),
+        resources: z
+          .object({ gpus: z.number(), cpus: z.number(), memoryBytes: z.number(), tags: z.array(z.string()) })
+          .partial()
+          .optional(),
+        seed_parameter: z.string().optional(),
         set: z.array(z.string()).optional(),
-        search: z.object({ sampling: z.string(), pruning: z.string() }).optional(),
+        search: z.object({ sampling: z.string(), pruning: z.string(), fixed: z.literal(true).optional() }).optional(),
       }),
     )
     .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, "must have different names"),
@@ -28,6 +36,8 @@ export const trialSchema = z.object({
   experiment: z.string(),
   params: z.record(z.string(), z.unknown()),
   seed: z.int(),
+  fold: z.int().min(0).optional(),
+  lineage: z.object({ member: z.int(), generation: z.int(), parent: id.optional() }).optional(),
   state: z.enum(["queued", "running", "completed", "pruned", "failed", "cancelled"]),
   attempts: z.int().min(0),
   metrics,
@@ -49,6 +59,7 @@ export const trialSchema = z.object({
   ),
   training_id: id.optional(),
   runtime: z.object({ backend: z.string(), device: z.string(), versions: z.record(z.string(), z.string()) }).optional(),
+  git: z.object({ commit: z.string(), dirty: z.boolean() }).optional(),
   worker: z.string().optional(),
   seconds: z.number().min(0).optional(),
   error: z.string().optional(),

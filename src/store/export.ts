@@ -6,7 +6,12 @@ import { sweepSchema, trialSchema } from "./export-schema.js";
 import type { SweepRecord, SweepResults, TrialRecord } from "./records.js";
 
 /** Rises only when an earlier release would misread the file. */
-const FORMAT = 1;
+const FORMAT = 2;
+
+/** A release that reads only format 1 would take folds and generations for seeds. */
+function formatFor(trials: TrialRecord[]): number {
+  return trials.some(({ fold, lineage }) => fold !== undefined || lineage) ? FORMAT : 1;
+}
 
 /** Just under the longest string that Node can hold. */
 const MAX_EXPORT_BYTES = 500 * 2 ** 20;
@@ -19,6 +24,15 @@ function inOrder<T extends object>(value: T, schema: z.ZodObject): T {
   return Object.fromEntries(entries.filter(([, item]) => item !== undefined));
 }
 
+/** Earlier releases stored whatever a command printed as its runtime or result. What would not import is left out. */
+function importable(trial: TrialRecord): TrialRecord {
+  if (trial.task.kind !== "command") return trial;
+  const printed = (["runtime", "best_step", "tau", "by_tau", "counts"] as const).filter(
+    (key) => !trialSchema.shape[key].safeParse(trial[key]).success,
+  );
+  return { ...trial, ...Object.fromEntries(printed.map((key) => [key, undefined])) };
+}
+
 /** The warning that every file made from these trials must carry. */
 export function noticeOf(trials: TrialRecord[]): string | undefined {
   const generated = trials.some(({ sources }) => sources.some((source) => source.generated));
@@ -29,9 +43,9 @@ export function* exportLines({ sweep, trials }: SweepResults): Generator<string>
   yield "[\n";
   for (const [index, trial] of trials.entries()) {
     const header = index === 0 && {
-      export: { format: FORMAT, notice: noticeOf(trials), sweep: inOrder(sweep, sweepSchema) },
+      export: { format: formatFor(trials), notice: noticeOf(trials), sweep: inOrder(sweep, sweepSchema) },
     };
-    yield `${JSON.stringify({ ...inOrder(trial, trialSchema), ...header })}${index < trials.length - 1 ? "," : ""}\n`;
+    yield `${JSON.stringify({ ...importable(inOrder(trial, trialSchema)), ...header })}${index < trials.length - 1 ? "," : ""}\n`;
   }
   yield "]\n";
 }
@@ -95,7 +109,7 @@ export function readExport(file: string): SweepResults {
       `a newer release of sweep wrote this (format ${format}; this one reads up to ${FORMAT}). Upgrade sweep.`,
     );
   }
-  if (format !== FORMAT) refuse(first, `export.format must be the number ${FORMAT}. ${AGAIN}`);
+  if (format !== 1 && format !== FORMAT) refuse(first, `export.format must be the number 1 or ${FORMAT}. ${AGAIN}`);
 
   const sweep = checked<SweepRecord>(first, "export.sweep", record, sweepSchema);
   const experiments = new Set(sweep.experiments.map(({ name }) => name));

@@ -28,15 +28,22 @@ function mergeTrial(store: Tables, trial: TrialRecord, experiment: ExperimentRec
 
 /** False if the two sides have different trials for one configuration and seed, which one table must not mix. */
 function mergeMembers(store: Tables, sweep: string, experiment: string, trials: TrialRecord[]): boolean {
-  const placeOf = ({ params, seed }: Pick<TrialRecord, "params" | "seed">): string => canonicalJson([params, seed]);
+  const placeOf = ({
+    params,
+    seed,
+    fold,
+    lineage,
+  }: Pick<TrialRecord, "params" | "seed" | "fold" | "lineage">): string =>
+    canonicalJson([params, seed, fold, lineage?.member, lineage?.generation]);
   const here = store.sweeps.members(sweep, experiment);
   const taken = new Map(here.map((member) => [placeOf(member), member.trial]));
   if (trials.some((trial) => (taken.get(placeOf(trial)) ?? trial.id) !== trial.id)) return false;
   let position = (here.at(-1)?.position ?? -1) + 1;
-  for (const { id, params, seed, state } of trials) {
-    if (taken.has(placeOf({ params, seed }))) continue;
+  const members = new Set(taken.values());
+  for (const { id, params, seed, lineage, state } of trials) {
+    if (members.has(id)) continue;
     const stopped = state === "pruned" || state === "cancelled" ? state : undefined;
-    store.sweeps.add(sweep, { experiment, position: position++, trial: id, params, stopped });
+    store.sweeps.add(sweep, { experiment, position: position++, trial: id, params, stopped, seed, lineage });
   }
   return true;
 }

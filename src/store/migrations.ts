@@ -75,4 +75,23 @@ export const MIGRATIONS: readonly string[] = [
   `,
   // For a trial that only scores: the trial whose model it was given.
   "ALTER TABLE trials ADD COLUMN trained_by TEXT",
+  `
+  ALTER TABLE trials ADD COLUMN fold INTEGER;
+  ALTER TABLE trials ADD COLUMN git TEXT;        -- JSON: GitState
+  ALTER TABLE members ADD COLUMN seed INTEGER;   -- where the sweep takes a parameter as the seed
+  ALTER TABLE members ADD COLUMN lineage TEXT;   -- JSON, in population-based training
+
+  -- The members that searches had before a later run replaced them, so that each search can be taken up again.
+  CREATE TABLE history (
+    sweep TEXT NOT NULL,
+    experiment TEXT NOT NULL,
+    sampling TEXT NOT NULL,
+    pruning TEXT NOT NULL,
+    trial TEXT NOT NULL,
+    pruned INTEGER NOT NULL,
+    params TEXT NOT NULL,
+    UNIQUE (sweep, experiment, pruning, trial)
+  ) STRICT;
+  CREATE INDEX history_by_trial ON history (trial);
+  `,
 ];

@@ -1,9 +1,16 @@
 // Results as reports, exports and the library see them. Keys are in snake case because they are the export's.
 import type { ReportSpec } from "../spec/report.js";
 import type { Runtime, Step, TrialResult } from "../task/protocol.js";
-import type { DataSource, GitState, Metric, Params } from "../task/task.js";
+import type { DataSource, GitState, Metric, Params, Resources } from "../task/task.js";
 
 export type TrialState = "queued" | "running" | "completed" | "pruned" | "failed" | "cancelled";
+
+/** A trial's place in population-based training. `parent` is the trial whose checkpoint it started from. */
+export interface Lineage {
+  member: number;
+  generation: number;
+  parent?: string;
+}
 
 /** `metrics` is empty until the trial has some. */
 export interface TrialRecord extends TrialResult {
@@ -13,8 +20,7 @@ export interface TrialRecord extends TrialResult {
   params: Params;
   seed: number;
   fold?: number;
-  /** In population-based training. `parent` is the trial whose checkpoint this one started from. */
-  lineage?: { member: number; generation: number; parent?: string };
+  lineage?: Lineage;
   git?: GitState;
   state: TrialState;
   attempts: number;
@@ -29,16 +35,26 @@ export interface TrialRecord extends TrialResult {
   error?: string;
 }
 
+/** Hashes of the settings behind a search's proposals and its pruning. While they hold, later runs keep its decisions. */
+export interface SearchKeys {
+  sampling: string;
+  pruning: string;
+  /** No result steered it, so it has no decisions to keep. */
+  fixed?: true;
+}
+
 export interface ExperimentRecord {
   name: string;
   metric?: Metric;
   /** Two or more, of which `metric` is the first. */
   objectives?: Metric[];
   folds?: number;
+  resources?: Resources;
   /** The `--set` values that it last ran under. */
   set?: string[];
-  /** Hashes of the settings behind its proposals and its pruning. While they hold, a later run keeps those decisions. */
-  search?: { sampling: string; pruning: string };
+  /** The parameter that is the seed. It stands in each trial's `params`, but is no part of its configuration. */
+  seed_parameter?: string;
+  search?: SearchKeys;
 }
 
 export interface SweepRecord {
@@ -56,4 +72,10 @@ export interface SweepResults {
   sweep: SweepRecord;
   /** By experiment, in the order that they were planned. A trial that two experiments share stands once for each. */
   trials: TrialRecord[];
+}
+
+/** A trial's parameters without the one that is its seed. */
+export function configurationOf(params: Params, seedParameter: string | undefined): Params {
+  if (seedParameter === undefined) return params;
+  return Object.fromEntries(Object.entries(params).filter(([name]) => name !== seedParameter));
 }

@@ -1,9 +1,9 @@
 // Reads trials as the records that reports, exports and the library see.
 
 import { InputError } from "../support/errors.js";
-import type { Step, TrialResult } from "../task/protocol.js";
-import { bestStep } from "../task/protocol.js";
+import { bestStep, type Step, type TrialResult } from "../task/protocol.js";
 import type { SweepResults, TrialRecord, TrialState } from "./records.js";
+import { SHOWN_SEED } from "./sweeps.js";
 import type { Tables } from "./tables.js";
 
 /**
@@ -20,7 +20,7 @@ export function currentRuns(store: Tables): string {
   return JSON.stringify(store.runs.list().map(({ id }) => id));
 }
 
-const COLUMNS = `trials.*, list, ${SHOWN_STATE} AS shown_state,
+const COLUMNS = `trials.*, list, lineage, ${SHOWN_STATE} AS shown_state, ${SHOWN_SEED} AS shown_seed,
   coalesce(members.experiment, trials.experiment) AS shown_experiment,
   coalesce(members.params, trials.params) AS shown_params`;
 
@@ -29,7 +29,10 @@ interface Row {
   shown_state: TrialState;
   shown_experiment: string;
   shown_params: string;
-  seed: number;
+  shown_seed: number;
+  fold: number | null;
+  lineage: string | null;
+  git: string | null;
   attempts: number;
   task_kind: string;
   task_version: number;
@@ -57,13 +60,15 @@ export function withoutLocations(text: string): string {
     .replace(/\b[A-Za-z]:(?:\\[^\\:'"`()\n]+)+\\/g, ".../");
 }
 
-function recordOf(store: Tables, row: Row): TrialRecord {
-  const steps = store.trials.steps(row.id);
+function recordOf(store: Tables, row: Row, curves = true): TrialRecord {
+  const steps = curves || row.shown_state !== "completed" ? store.trials.steps(row.id) : [];
   return {
     id: row.id,
     experiment: row.shown_experiment,
     params: JSON.parse(row.shown_params),
-    seed: row.seed,
+    seed: row.shown_seed,
+    ...(row.fold !== null && { fold: row.fold }),
+    ...(row.lineage !== null && { lineage: JSON.parse(row.lineage) }),
     state: row.shown_state,
     attempts: row.attempts,
     ...resultOf(row, steps),
@@ -72,13 +77,15 @@ function recordOf(store: Tables, row: Row): TrialRecord {
     sources: JSON.parse(row.list),
     ...(row.training_id !== null && { training_id: row.training_id }),
     ...(row.runtime !== null && { runtime: JSON.parse(row.runtime) }),
+    ...(row.git !== null && { git: JSON.parse(row.git) }),
     ...(row.worker !== null && { worker: row.worker }),
     ...(row.seconds !== null && { seconds: row.seconds }),
     ...(row.error !== null && { error: withoutLocations(row.error) }),
   };
 }
 
-export function readResults(store: Tables, name?: string): SweepResults {
+/** Without `curves`, completed trials have no steps, which is much quicker to read. */
+export function readResults(store: Tables, name?: string, curves = true): SweepResults {
   const sweep = store.sweeps.get(name);
   const runs = currentRuns(store);
   const select = store.database.sql<Row>(
@@ -86,10 +93,10 @@ export function readResults(store: Tables, name?: string): SweepResults {
      WHERE sweep = @sweep AND members.experiment = @experiment ORDER BY position`,
   );
   const rows = sweep.experiments.flatMap(({ name: experiment }) => select.all({ sweep: sweep.name, experiment, runs }));
-  return { sweep, trials: rows.map((row) => recordOf(store, row)) };
+  return { sweep, trials: rows.map((row) => recordOf(store, row, curves)) };
 }
 
-function idOf(store: Tables, prefix: string): string {
+export function idOf(store: Tables, prefix: string): string {
   const start = prefix.trim().replace(/(…|\.\.\.)$/, "");
   const ids = store.database
     .sql<string>("SELECT id FROM trials WHERE id >= @start AND id < @start || char(127) ORDER BY id LIMIT 6")

@@ -1,9 +1,12 @@
 // How far a sweep has come. `sweep status`, the progress display and the dashboard all read it from here.
+
 import type { WorkerInfo } from "../queue/queue.js";
+import { whyUnrunnable } from "../queue/resources.js";
 import type { Metric, Params } from "../task/task.js";
 import type { TrialState } from "./records.js";
 import { SHOWN_STATE } from "./results.js";
 import type { Run } from "./runs.js";
+import { SHOWN_SEED } from "./sweeps.js";
 import type { Tables } from "./tables.js";
 import { type ExperimentLoad, secondsLeft } from "./time-left.js";
 
@@ -14,6 +17,7 @@ interface NamedTrial {
   experiment: string;
   params: Params;
   seed: number;
+  fold?: number;
 }
 
 export interface RunningTrial extends NamedTrial {
@@ -32,12 +36,21 @@ export interface FailedTrial extends NamedTrial {
   error: string | null;
 }
 
+/** One error, and the number of trials that failed with it. */
+export interface Failure {
+  error: string;
+  trials: number;
+  /** The id of one of them. */
+  example: string;
+}
+
 export interface SweepStatus {
   sweep: string;
   /** `detached`: no coordinator, with trials left in Redis. `stopped`: no coordinator, with trials in no queue. */
   state: "running" | "detached" | "stopped" | "finished";
   trials: TrialCounts;
-  experiments: { name: string; trials: TrialCounts }[];
+  /** `waiting` says why no connected worker could ever run its queued trials. */
+  experiments: { name: string; trials: TrialCounts; waiting?: string }[];
   running: RunningTrial[];
   /** The first few. */
   failed: FailedTrial[];
@@ -50,7 +63,12 @@ export interface SweepStatus {
 const FAILURES_LISTED = 20;
 
 type Scope = { sweep: string; runs: string };
-type WithText<Trial> = Omit<Trial, "params"> & { params: string };
+type Stored<Trial> = Omit<Trial, "params" | "fold"> & { params: string; fold: number | null };
+
+function fromRow<Row extends Stored<NamedTrial>>({ fold, ...row }: Row): Omit<Row, "params" | "fold"> & NamedTrial {
+  return { ...row, params: JSON.parse(row.params), ...(fold !== null && { fold }) } as Omit<Row, "params" | "fold"> &
+    NamedTrial;
+}
 
 function noTrials(): TrialCounts {
   return { total: 0, queued: 0, running: 0, completed: 0, pruned: 0, failed: 0, cancelled: 0 };
@@ -76,10 +94,10 @@ function countTrials(store: Tables, scope: Scope, experiment: string): { trials:
 }
 
 function runningTrials(store: Tables, scope: Scope): RunningTrial[] {
-  type Row = Omit<WithText<RunningTrial>, "value" | "seconds"> & { metrics: string | null; started_at: number | null };
+  type Row = Omit<Stored<RunningTrial>, "value" | "seconds"> & { metrics: string | null; started_at: number | null };
   return store.database
     .sql<Row>(
-      `SELECT id, members.experiment, members.params, seed, worker, last_step AS step, expected_steps AS steps,
+      `SELECT id, members.experiment, members.params, ${SHOWN_SEED} AS seed, fold, worker, last_step AS step, expected_steps AS steps,
          metric, metrics, started_at
        FROM trials CROSS JOIN members INDEXED BY members_by_trial ON members.trial = id
        LEFT JOIN steps ON steps.trial = id AND steps.step = last_step
@@ -90,18 +108,31 @@ function runningTrials(store: Tables, scope: Scope): RunningTrial[] {
       const metric = row.metric === null ? null : (JSON.parse(row.metric) as Metric).name;
       const value = metric === null || metrics === null ? null : (JSON.parse(metrics)[metric] ?? null);
       const seconds = started_at === null ? 0 : Math.max(0, Date.now() - started_at) / 1000;
-      return { ...row, params: JSON.parse(row.params), metric, value, seconds };
+      return { ...fromRow(row), metric, value, seconds };
     });
 }
 
 function failedTrials(store: Tables, sweep: string): FailedTrial[] {
   return store.database
-    .sql<WithText<FailedTrial>>(
-      `SELECT id, members.experiment, members.params, seed, error FROM members JOIN trials ON id = trial
+    .sql<Stored<FailedTrial>>(
+      `SELECT id, members.experiment, members.params, ${SHOWN_SEED} AS seed, fold, error
+       FROM members JOIN trials ON id = trial
        WHERE sweep = ? AND state = 'failed' AND stopped IS NULL LIMIT ${FAILURES_LISTED}`,
     )
     .all(sweep)
-    .map((row) => ({ ...row, params: JSON.parse(row.params) }));
+    .map(fromRow);
+}
+
+/** The commonest errors of these experiments' failed trials. */
+export function readFailures(store: Tables, sweep: string, experiments: string[]): Failure[] {
+  return store.database
+    .sql<Failure>(
+      `SELECT coalesce(error, '') AS error, count(DISTINCT id) AS trials, min(id) AS example
+       FROM members JOIN trials ON id = trial
+       WHERE sweep = ? AND members.experiment IN (SELECT value FROM json_each(?)) AND state = 'failed' AND stopped IS NULL
+       GROUP BY 1 ORDER BY 2 DESC, min(position) LIMIT ${FAILURES_LISTED}`,
+    )
+    .all(sweep, JSON.stringify(experiments));
 }
 
 function stateOf(runs: Run[], trials: TrialCounts): SweepStatus["state"] {
@@ -132,7 +163,11 @@ export function readStatus(store: Tables, name?: string, knownWorkers?: WorkerIn
     sweep: record.name,
     state,
     trials,
-    experiments: counted.map((experiment) => ({ name: experiment.load.name, trials: experiment.trials })),
+    experiments: record.experiments.map(({ name, resources }, index) => {
+      const { trials } = counted[index];
+      const waiting = resources && trials.queued > 0 && whyUnrunnable(workers, resources);
+      return { name, trials, ...(waiting && { waiting }) };
+    }),
     running,
     failed: trials.failed > 0 ? failedTrials(store, record.name) : [],
     workers,

@@ -7,6 +7,8 @@ import { readResults, readTrial } from "./results.js";
 import { readStatus, type SweepStatus } from "./status.js";
 import { Tables } from "./tables.js";
 
+export const DEFAULT_DIR = ".sweep";
+
 export class Store extends Tables {
   /** The latest first. */
   sweepNames(): string[] {
@@ -14,8 +16,8 @@ export class Store extends Tables {
   }
 
   /** Without a name, the latest sweep. Trials that are still running have their steps so far. */
-  results(name?: string): SweepResults {
-    return this.database.read(() => readResults(this, name));
+  results(name?: string, { curves = true }: { curves?: boolean } = {}): SweepResults {
+    return this.database.read(() => readResults(this, name, curves));
   }
 
   /** Counts, running trials, workers and the time left. `workers` stand in for those that a coordinator last saw. */

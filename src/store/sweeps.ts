@@ -2,8 +2,11 @@
 import { InputError, suggestion } from "../support/errors.js";
 import type { Params } from "../task/task.js";
 import type { Database } from "./database.js";
-import type { SweepRecord } from "./records.js";
-import { NEXT_REVISION } from "./trials.js";
+import type { Lineage, SweepRecord } from "./records.js";
+import { jsonOrNull, NEXT_REVISION } from "./trials.js";
+
+/** For a query that joins `members` and `trials`. */
+export const SHOWN_SEED = "coalesce(members.seed, trials.seed)";
 
 export type StopReason = "pruned" | "cancelled";
 
@@ -14,6 +17,9 @@ export interface Member {
   trial: string;
   params: Params;
   stopped?: StopReason;
+  /** A trial may have been stored with another, by a sweep that did not take one of its parameters as the seed. */
+  seed: number;
+  lineage?: Lineage;
 }
 
 export class Sweeps {
@@ -51,14 +57,29 @@ export class Sweeps {
       .run(record.name, JSON.stringify(record.experiments.map(({ name }) => name)));
   }
 
-  members(sweep: string, experiment: string): (Member & { seed: number })[] {
+  members(sweep: string, experiment: string): (Member & { fold?: number })[] {
+    type Row = Pick<Member, "position" | "trial" | "seed"> &
+      Record<"params", string> & { stopped: StopReason | null; fold: number | null; lineage: string | null };
     return this.database
-      .sql<{ position: number; trial: string; params: string; stopped: StopReason | null; seed: number }>(
-        `SELECT position, trial, members.params, stopped, seed FROM members JOIN trials ON id = trial
-         WHERE sweep = ? AND members.experiment = ? ORDER BY position`,
+      .sql<Row>(
+        `SELECT position, trial, members.params, stopped, ${SHOWN_SEED} AS seed, fold, lineage
+         FROM members JOIN trials ON id = trial WHERE sweep = ? AND members.experiment = ? ORDER BY position`,
       )
       .all(sweep, experiment)
-      .map((row) => ({ ...row, experiment, params: JSON.parse(row.params), stopped: row.stopped ?? undefined }));
+      .map(({ params, stopped, fold, lineage, ...row }) => ({
+        ...row,
+        experiment,
+        params: JSON.parse(params),
+        stopped: stopped ?? undefined,
+        fold: fold ?? undefined,
+        lineage: lineage === null ? undefined : JSON.parse(lineage),
+      }));
+  }
+
+  /** The experiments, of any sweep, that have the trial. */
+  holders(trial: string): { sweep: string; experiment: string }[] {
+    const holders = "SELECT DISTINCT sweep, experiment FROM members WHERE trial = ?";
+    return this.database.sql<{ sweep: string; experiment: string }>(holders).all(trial);
   }
 
   /** How many of the experiment's trials have completed or been pruned, and the seconds that they took together. */
@@ -80,10 +101,10 @@ export class Sweeps {
     this.database.sql("DELETE FROM members WHERE sweep = ? AND experiment = ?").run(sweep, experiment);
   }
 
-  add(sweep: string, { experiment, position, trial, stopped, params }: Member): void {
+  add(sweep: string, { experiment, position, trial, stopped, params, seed, lineage }: Member): void {
     this.database
-      .sql("REPLACE INTO members VALUES (?, ?, ?, ?, ?, ?)")
-      .run(sweep, experiment, position, trial, stopped ?? null, JSON.stringify(params));
+      .sql("REPLACE INTO members VALUES (?, ?, ?, ?, ?, ?, ?, ?)")
+      .run(sweep, experiment, position, trial, stopped ?? null, JSON.stringify(params), seed, jsonOrNull(lineage));
   }
 
   prune(sweep: string, { experiment, position, trial }: Member): void {
@@ -94,13 +115,13 @@ export class Sweeps {
     this.database.sql(`UPDATE trials SET revision = ${NEXT_REVISION} WHERE id = ?`).run(trial);
   }
 
-  /** Marks what is unfinished as cancelled, and gives how many trials that is. */
-  cancel(sweep: string): number {
+  /** Marks what is unfinished as cancelled, in one experiment or in all, and gives how many trials that is. */
+  cancel(sweep: string, experiment?: string): number {
     return this.database
       .sql(
-        `UPDATE members SET stopped = 'cancelled' WHERE sweep = ? AND stopped IS NULL
-         AND (SELECT state FROM trials WHERE id = trial) IN ('queued', 'running')`,
+        `UPDATE members SET stopped = 'cancelled' WHERE sweep = ? AND experiment = coalesce(?, experiment)
+         AND stopped IS NULL AND (SELECT state FROM trials WHERE id = trial) IN ('queued', 'running')`,
       )
-      .run(sweep).changes;
+      .run(sweep, experiment ?? null).changes;
   }
 }

@@ -1,6 +1,8 @@
 // The tables and files of a sweep folder, which the queries over whole sweeps are built from.
+
 import { join } from "node:path";
 import type { Database } from "./database.js";
+import { History } from "./history.js";
 import { Runs } from "./runs.js";
 import { Sweeps } from "./sweeps.js";
 import { Trials } from "./trials.js";
@@ -11,12 +13,14 @@ export class Tables {
   readonly sweeps: Sweeps;
   readonly trials: Trials;
   readonly runs: Runs;
+  readonly history: History;
 
   constructor(readonly database: Database) {
     this.dir = database.dir;
     this.sweeps = new Sweeps(database);
     this.trials = new Trials(database);
     this.runs = new Runs(database);
+    this.history = new History(database);
   }
 
   /** Keeps this database's jobs and results apart from others' in a shared Redis. */

@@ -1,8 +1,7 @@
 // The life of a trial in the database. Storing an event twice, or late, changes nothing.
 import type { TrialEvent, TrialOutcome, WorkerInfo } from "../queue/queue.js";
-import type { Step } from "../task/protocol.js";
-import { bestStep } from "../task/protocol.js";
-import type { DataSource, Metric, Metrics, Params } from "../task/task.js";
+import { bestStep, type Step, type TrialResult } from "../task/protocol.js";
+import type { DataSource, GitState, Metric, Metrics, Params } from "../task/task.js";
 import type { Database } from "./database.js";
 
 /** Every change to a trial takes the next revision, so that each coordinator can follow what the others store. */
@@ -20,6 +19,8 @@ export interface NewTrial {
   experiment: string;
   params: Params;
   seed: number;
+  fold?: number;
+  git?: GitState;
   metric?: Metric;
   sources: DataSource[];
   expectedSteps?: number;
@@ -40,7 +41,7 @@ export function isFinished({ state }: Pick<TrialStanding, "state">): boolean {
   return state === "completed" || state === "failed";
 }
 
-function jsonOrNull(value: unknown): string | null {
+export function jsonOrNull(value: unknown): string | null {
   return value === undefined ? null : JSON.stringify(value);
 }
 
@@ -81,16 +82,22 @@ export class Trials {
       .map(({ step, metrics }) => ({ step, metrics: JSON.parse(metrics) }));
   }
 
-  /** The metric in a completed trial's result, or at the best step so far of any other. */
-  value(id: string, metric: Metric | undefined): number | null {
-    if (!metric) return null;
+  result(id: string): TrialResult | undefined {
+    const completed = this.database.sql<string | null>(
+      "SELECT result FROM trials WHERE id = ? AND state = 'completed'",
+    );
+    const stored = completed.pluck().get(id);
+    return stored ? JSON.parse(stored) : undefined;
+  }
+
+  /** Those of a completed trial's result, or of the best step so far of any other. */
+  metrics(id: string, metric: Metric | undefined): Metrics {
+    if (!metric) return {};
     const stored = this.database
       .sql<string | null>("SELECT result -> 'metrics' FROM trials WHERE id = ? AND state = 'completed'")
       .pluck()
       .get(id);
-    const metrics: Metrics | undefined = stored ? JSON.parse(stored) : bestStep(this.steps(id), metric)?.metrics;
-    const value = metrics?.[metric.name];
-    return typeof value === "number" ? value : null;
+    return stored ? JSON.parse(stored) : (bestStep(this.steps(id), metric)?.metrics ?? {});
   }
 
   /** Leaves alone those that are already here. */
@@ -98,23 +105,50 @@ export class Trials {
     const sourceIds = new Map<string, number>();
     const insert = this.database.sql(
       `INSERT OR IGNORE INTO trials
-         (id, state, training_id, task_kind, task_version, seed, params, experiment, metric, sources, expected_steps)
-       VALUES (?, 'queued', ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+         (id, state, training_id, task_kind, task_version, seed, params, experiment, metric, sources, expected_steps,
+          fold, git)
+       VALUES (?, 'queued', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
     );
-    for (const { id, trainingId, task, seed, params, experiment, metric, sources, expectedSteps } of trials) {
+    for (const {
+      id,
+      trainingId,
+      task,
+      seed,
+      params,
+      experiment,
+      metric,
+      sources,
+      expectedSteps,
+      fold,
+      git,
+    } of trials) {
       const list = JSON.stringify(sources);
       if (!sourceIds.has(list)) sourceIds.set(list, this.sourcesId(list));
       insert.run(
         ...[id, trainingId ?? null, task.kind, task.version, seed, JSON.stringify(params), experiment],
-        ...[jsonOrNull(metric), sourceIds.get(list), expectedSteps ?? null],
+        ...[jsonOrNull(metric), sourceIds.get(list), expectedSteps ?? null, fold ?? null, jsonOrNull(git)],
       );
     }
   }
 
-  /** Forgets a failure, so that the trial can run again. */
-  retry(id: string): void {
-    const reset = "state = 'queued', error = NULL, result = NULL, seconds = NULL";
-    if (this.update(id, reset, "state = 'failed'")) this.replaceSteps(id, []);
+  /** Forgets an outcome, so that the trial runs again. False for a trial that is in a queue. */
+  reset(id: string): boolean {
+    const wasReset = this.update(id, "state = 'queued', error = NULL, result = NULL, seconds = NULL", "owner IS NULL");
+    if (wasReset) this.replaceSteps(id, []);
+    return wasReset;
+  }
+
+  /** For trials that no sweep has. */
+  remove(ids: string[]): void {
+    const latest = this.latestRevision();
+    for (const id of ids) {
+      this.database.sql("DELETE FROM trials WHERE id = ?").run(id);
+      this.database.sql("DELETE FROM steps WHERE trial = ?").run(id);
+      this.database.sql("DELETE FROM history WHERE trial = ?").run(id);
+    }
+    // Revisions must not fall, or a running coordinator would pass over the next few changes.
+    const carry = "UPDATE trials SET revision = ? WHERE rowid = (SELECT max(rowid) FROM trials)";
+    if (this.latestRevision() < latest) this.database.sql(carry).run(latest);
   }
 
   /** Takes those of `ids` that are unfinished and that none of the `living` runs has. */
@@ -130,6 +164,11 @@ export class Trials {
   /** For a trial that no worker is running, whatever was last heard of it. */
   requeue(id: string): void {
     this.update(id, "state = 'queued'", "state = 'running'");
+  }
+
+  /** For a trial that is about to run, perhaps from another commit than the one that first planned it. */
+  setGit(id: string, git: GitState): void {
+    this.database.sql("UPDATE trials SET git = ? WHERE id = ?").run(JSON.stringify(git), id);
   }
 
   setTrainedBy(id: string, trained: string | undefined): void {
