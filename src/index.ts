@@ -1,21 +1,48 @@
-// The library: run a sweep, and read its results. docs/results.md has examples.
-import { DEFAULT_DIR } from "./coordinator/options.js";
+// The library: run a sweep, read and tidy its results, and extend it. docs/results.md and docs/extending.md have examples.
+import type { ReadOptions } from "./coordinator/manage.js";
 import type { SweepResults } from "./store/records.js";
 import type { SweepStatus } from "./store/status.js";
-import { withStore } from "./store/store.js";
+import { DEFAULT_DIR, withStore } from "./store/store.js";
 
+export {
+  type BestConfiguration,
+  collectGarbage,
+  deleteResults,
+  type ListedSweep,
+  listSweeps,
+  type ReadOptions,
+  type RemovalResult,
+  type RemoveOptions,
+  readBest,
+  readImportance,
+} from "./coordinator/manage.js";
 export type { RunOptions } from "./coordinator/options.js";
 export { type MissingTrial, planSweep, type SweepPlan } from "./coordinator/planning/dry-run.js";
 export { type RunSummary, runSweep } from "./coordinator/run.js";
+export type { Attempt, Parameter, Sampler, SamplerContext, SamplerFactory, SearchSpace } from "./search/sampler.js";
 export { readExport } from "./store/export.js";
 export type { SweepRecord, SweepResults, TrialRecord, TrialState } from "./store/records.js";
+export type { Removal } from "./store/removal.js";
 export type { SweepStatus, TrialCounts } from "./store/status.js";
 export { InputError } from "./support/errors.js";
-
-export interface ReadOptions {
-  /** Default: `.sweep`. */
-  dir?: string;
-}
+export type { Json } from "./support/json.js";
+export type { TaskModule, UserTask } from "./task/module/task.js";
+export {
+  type DataSource,
+  type Fold,
+  type InputFile,
+  type Launch,
+  type Launcher,
+  type LaunchRequest,
+  type Metric,
+  type Metrics,
+  ParameterError,
+  type Params,
+  type PreparedTrial,
+  type Segment,
+  type Task,
+  type TaskContext,
+} from "./task/task.js";
 
 /** What `sweep export` prints. Without a name, the latest sweep. */
 export function readResults(name?: string, { dir = DEFAULT_DIR }: ReadOptions = {}): Promise<SweepResults> {

@@ -10,13 +10,19 @@ const COMMANDS: Record<string, () => Promise<(program: Command) => void>> = {
   logs: async () => (await import("./logs.js")).registerLogs,
   cancel: async () => (await import("./cancel.js")).registerCancel,
   worker: async () => (await import("./worker.js")).registerWorker,
+  best: async () => (await import("./best.js")).registerBest,
+  importance: async () => (await import("./importance.js")).registerImportance,
   report: async () => (await import("./report.js")).registerReport,
   ui: async () => (await import("./ui.js")).registerUi,
   export: async () => (await import("./export.js")).registerExport,
   import: async () => (await import("./import.js")).registerImport,
+  list: async () => (await import("./list.js")).registerList,
+  delete: async () => (await import("./remove.js")).registerDelete,
+  gc: async () => (await import("./remove.js")).registerGc,
   score: async () => (await import("./score.js")).registerScore,
   data: async () => (await import("./data.js")).registerData,
   predict: async () => (await import("./predict.js")).registerPredict,
+  metrics: async () => (await import("./metrics.js")).registerMetrics,
   init: async () => (await import("./init.js")).registerInit,
   setup: async () => (await import("./setup.js")).registerSetup,
   doctor: async () => (await import("./doctor/command.js")).registerDoctor,
@@ -34,8 +40,9 @@ for (const register of await Promise.all(loaders.map((load) => load()))) registe
 
 // A reader that has had enough, such as `head`, is no error.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-  if (error.code !== "EPIPE") throw error;
-  process.exit();
+  if (error.code === "EPIPE") process.exit();
+  console.error(`error: cannot write the output: ${error.message}`);
+  process.exit(2);
 });
 
 try {
@@ -43,7 +50,8 @@ try {
 } catch (error) {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : 2;
-  } else if (error instanceof InputError) {
+  } else if (error instanceof InputError || (error instanceof Error && "syscall" in error)) {
+    // A system call's error names its cause and its file, and is no fault of this program.
     console.error(`error: ${error.message}`);
     process.exitCode = 2;
   } else {

@@ -16,7 +16,10 @@ export function deviceOption(): Option {
 }
 
 export function trialsPerGpuOption(): Option {
-  return new Option("--trials-per-gpu <n>", "trials that may share one card").argParser(wholeNumber(1)).default(1);
+  return new Option(
+    "--trials-per-gpu <n>",
+    "trials that may share one card (default: the task's own number, or 1)",
+  ).argParser(wholeNumber(1));
 }
 
 export function wholeNumber(least: number): (text: string) => number {

@@ -1,11 +1,23 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { alignColumns, formatCounts, formatDuration, formatTrial, oneLine, plural } from "../coordinator/format.js";
 import type { RunOptions } from "../coordinator/options.js";
 import type { SweepPlan } from "../coordinator/planning/dry-run.js";
 import type { RunSummary } from "../coordinator/run.js";
-import { deviceOption, dirOption, notify, redisOption, repeated, trialsPerGpuOption, wholeNumber } from "./options.js";
+import { describeBest } from "./best.js";
+import { clusterOptions } from "./cluster.js";
+import {
+  deviceOption,
+  dirOption,
+  notify,
+  progress,
+  redisOption,
+  repeated,
+  trialsPerGpuOption,
+  wholeNumber,
+} from "./options.js";
 
 const INTERRUPTED = 130;
+const MOST_BEST = 20;
 
 function formatEstimate({ seconds, workers }: SweepPlan): string {
   if (seconds === 0) return "Estimated time: none for training, since the models are trained already";
@@ -17,72 +29,105 @@ function formatEstimate({ seconds, workers }: SweepPlan): string {
 async function dryRun(file: string, options: RunOptions): Promise<void> {
   const { planSweep } = await import("../coordinator/planning/dry-run.js");
   const { formatOrigins } = await import("../coordinator/planning/planning.js");
-  const plan = await planSweep(file, { ...options, notify });
+  const plan = await planSweep(file, { ...options, notify, onProgress: progress });
   const lines = plan.missing.map((trial) => {
     return `${trial.id}  ${formatTrial(trial, plan.varying[trial.experiment])}${trial.scoreOnly ? " (scoring only)" : ""}`;
   });
   lines.push(`${plan.sweep}: ${formatOrigins(plan.planned, plan.unplanned)}`);
   if (plan.missing.length > 0) lines.push(formatEstimate(plan));
-  console.log(lines.join("\n"));
+  console.log([...(plan.script ? [plan.script] : []), ...lines].join("\n"));
 }
 
-function adviceAfter({ sweep, ending, trials, failed }: RunSummary, { redis }: RunOptions): string[] {
+function describeFailures({ trials, errors, halts }: RunSummary): string[] {
+  if (trials.failed === 0) return halts;
+  const rows = errors.map(({ example, trials, error }) => [
+    `  ${example}${trials > 1 ? ` and ${trials - 1} more` : ""}`,
+    oneLine(error),
+  ]);
+  const listed = errors.reduce((sum, error) => sum + error.trials, 0);
+  return [
+    `${plural(trials.failed, "trial")} failed${listed < trials.failed ? ", among them" : ""}:`,
+    ...alignColumns(rows),
+    ...halts,
+    "`sweep logs TRIAL` shows a trial's log, and --retry-failed runs them again.",
+  ];
+}
+
+async function adviceAfter(summary: RunSummary, { redis, cluster, dir, only }: RunOptions): Promise<string[]> {
+  const { sweep, ending } = summary;
   if (ending === "interrupted") {
-    const remote = redis ? ` Remote workers go on meanwhile; \`sweep cancel ${sweep}\` stops them.` : "";
+    const remote = redis && !cluster ? ` Remote workers go on meanwhile; \`sweep cancel ${sweep}\` stops them.` : "";
     return [`Interrupted. Finished trials are stored, and the same command carries on.${remote}`];
   }
   if (ending === "cancelled") return ["The sweep was cancelled. The same command carries on."];
   if (ending === "detached")
     return ["The trials are in Redis. The same command without --detach collects their results."];
-  if (trials.failed === 0) return [];
-  const rows = failed.map(({ id, error }) => [`  ${id}`, oneLine(error ?? "")]);
-  const heading = `${plural(trials.failed, "trial")} failed${failed.length < trials.failed ? ", among them" : ""}:`;
-  return [
-    heading,
-    ...alignColumns(rows),
-    "`sweep logs TRIAL` shows a trial's log, and --retry-failed runs them again.",
-  ];
+  const late =
+    ending === "out of time"
+      ? ["budget.time is spent. Finished trials are stored, and the same command carries on."]
+      : [];
+  const best = await describeBest(sweep, dir as string, only);
+  const more = best.length > MOST_BEST ? [`\`sweep best\` has ${best.length - MOST_BEST} more.`] : [];
+  return [...late, ...describeFailures(summary), ...best.slice(0, MOST_BEST).flat(), ...more];
 }
 
 async function run(file: string, options: RunOptions): Promise<void> {
   const interruption = new AbortController();
   // A second signal ends the process at once; the workers' supervisor then ends the trials.
-  const interrupt = (): void => (interruption.signal.aborted ? process.exit(INTERRUPTED) : interruption.abort());
+  const interrupt = (signal: NodeJS.Signals): void =>
+    interruption.signal.aborted ? process.exit(INTERRUPTED) : interruption.abort(signal);
   process.on("SIGINT", interrupt).on("SIGTERM", interrupt);
   // Node undoes what `nohup` does, so a run that does not print to the terminal is made to outlive it here.
   process.on("SIGHUP", process.stderr.isTTY ? interrupt : () => {});
   const { runSweep } = await import("../coordinator/run.js");
   const { createProgress } = await import("./progress.js");
-  const progress = createProgress(process.stderr);
-  const hooks = { signal: interruption.signal, notify: progress.notify, onStatus: progress.show };
-  const summary = await runSweep(file, { ...options, ...hooks }).finally(progress.close);
+  const display = createProgress(process.stderr);
+  const hooks = { signal: interruption.signal, notify: display.notify, onStatus: display.show, onProgress: progress };
+  const summary = await runSweep(file, { ...options, ...hooks }).finally(display.close);
 
-  for (const line of adviceAfter(summary, options)) notify(line);
+  for (const line of await adviceAfter(summary, options)) notify(line);
   const { sweep, trials, planned } = summary;
   if (planned) console.log(`${sweep}: ${formatCounts(trials)} (${planned.reused} reused, ${planned.new} new)`);
   if (summary.ending === "interrupted" || summary.ending === "cancelled") {
     // A download that the task had begun cannot be called off.
     process.stdout.write("", () => process.stderr.write("", () => process.exit(INTERRUPTED)));
-  } else if (summary.ending === "finished" && summary.trials.failed > 0) process.exitCode = 1;
+  } else if (summary.ending !== "detached" && summary.trials.failed + summary.halts.length > 0) process.exitCode = 1;
 }
 
 export function registerRun(program: Command): void {
-  program
+  const command = program
     .command("run")
     .description("run what a sweep file still lacks, and store the results")
     .argument("<file>", "the sweep file")
     .option("--profile <name>", "one of the file's profiles")
     .option("--set <key=value>", "override a parameter or a setting (repeatable)", repeated)
     .option("--only <experiment>", "run this experiment alone (repeatable)", repeated)
-    .option("--workers <n>", "local workers (default: one a core or GPU; none with --redis)", wholeNumber(0))
+    .option(
+      "--workers <n>",
+      "local workers (default: one a core or GPU; none with --redis), or with --cluster the most jobs at once (default: 4)",
+      wholeNumber(0),
+    )
     .addOption(redisOption())
     .addOption(deviceOption())
     .addOption(trialsPerGpuOption())
+    .option("--tags <a,b>", "the local workers' tags", (text) =>
+      text
+        .split(",")
+        .map((tag) => tag.trim())
+        .filter(Boolean),
+    )
+    .addOption(
+      new Option("--files <place>", "keep large files in this shared folder or s3://BUCKET/PREFIX, not in Redis").env(
+        "SWEEP_FILES",
+      ),
+    )
     .option("--dry-run", "list the missing trials and estimate their time")
     .option("--retry-failed", "run the failed trials again, and no others")
+    .option("--rerun <trial>", "run this finished trial again (repeatable)", repeated)
     .option("--detach", "leave the trials in Redis and return")
     .addOption(dirOption())
     .action((file: string, options: RunOptions & { dryRun?: boolean }) =>
       (options.dryRun ? dryRun : run)(file, options),
     );
+  for (const option of clusterOptions()) command.addOption(option);
 }

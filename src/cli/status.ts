@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import type { Command } from "commander";
 import {
   alignColumns,
@@ -6,6 +8,7 @@ import {
   formatStep,
   formatTimeLeft,
   formatTrial,
+  formatUnrunnable,
   oneLine,
   varyingKeys,
 } from "../coordinator/format.js";
@@ -58,8 +61,9 @@ function formatStatus({
     ),
     ...section(
       "Workers",
-      workers.map(({ name, device, trials }) => [name, device, trials.join(" ")]),
+      workers.map(({ name, device, trials, trouble }) => [name, device, [...trials, trouble ?? ""].join(" ")]),
     ),
+    ...experiments.flatMap(({ name, waiting }) => (waiting ? ["", oneLine(formatUnrunnable(name, waiting))] : [])),
   ].join("\n");
 }
 
@@ -87,6 +91,16 @@ async function currentStatus(name: string | undefined, { dir, redis }: Options):
   }
 }
 
+async function printJobs(sweep: string, dir: string): Promise<void> {
+  if (!existsSync(join(dir, "slurm"))) return;
+  const [{ withStore }, { describeJobs }] = await Promise.all([
+    import("../store/store.js"),
+    import("../cluster/cluster.js"),
+  ]);
+  const jobs = await withStore(dir, { readOnly: true }, (store) => describeJobs(store, sweep));
+  if (jobs) console.log(`\n${oneLine(jobs)}`);
+}
+
 export function registerStatus(program: Command): void {
   program
     .command("status")
@@ -98,6 +112,7 @@ export function registerStatus(program: Command): void {
     .action(async (name: string | undefined, options: Options) => {
       const status = await currentStatus(name, options);
       console.log(options.json ? JSON.stringify(status, null, 2) : formatStatus(status));
+      if (!options.json) await printJobs(status.sweep, options.dir);
       if (status.state === "stopped") notify("Nothing is working on this sweep. `sweep run` carries it on.");
     });
 }

@@ -1,6 +1,8 @@
 // `sweep cancel`. It marks the sweep in the database, where a coordinator in another terminal sees it within a moment.
 // Trials that no coordinator looks after, it takes out of Redis itself.
+
 import { setTimeout as sleep } from "node:timers/promises";
+import { cancellingJobs } from "../cluster/cluster.js";
 import type { Run } from "../store/runs.js";
 import { type Store, withStore } from "../store/store.js";
 import { InputError } from "../support/errors.js";
@@ -57,8 +59,7 @@ async function stopDetached({ store, queue }: Collector, name: string, { notify 
   }
 }
 
-/** Gives the number of trials that it cancelled. Finished ones stay, and `sweep run` takes the rest up again. */
-export async function cancelSweep(name: string, options: CancelOptions): Promise<number> {
+async function cancelTrials(name: string, options: CancelOptions): Promise<number> {
   const { dir, redis } = options;
   const countCancelled = (store: Store): number => store.status(name).trials.cancelled;
   const { before, isDetached } = await withStore(dir, { readOnly: true }, (store) => ({
@@ -75,4 +76,9 @@ export async function cancelSweep(name: string, options: CancelOptions): Promise
     });
   }
   return Math.max(0, (await withStore(dir, { readOnly: true }, countCancelled)) - before);
+}
+
+/** Gives the number of trials that it cancelled. Finished ones stay, and `sweep run` takes the rest up again. */
+export function cancelSweep(name: string, options: CancelOptions): Promise<number> {
+  return cancellingJobs(name, options, (redis) => cancelTrials(name, { ...options, redis }));
 }

@@ -26,7 +26,6 @@ export function collecting<T>(
       databaseId: store.id,
       localWorkers: 0,
       device: "cpu",
-      trialsPerGpu: 1,
     });
     const failure = new AbortController();
     let latest = performance.now();

@@ -48,9 +48,17 @@ function formatParams(params: Params, keys: string[]): string[] {
     });
 }
 
-export function formatTrial(trial: { experiment: string; params: Params; seed: number }, keys: string[] = []): string {
+export function formatTrial(
+  trial: { experiment: string; params: Params; seed: number; fold?: number },
+  keys: string[] = [],
+): string {
   const experiment = trial.experiment === "default" ? [] : [trial.experiment];
-  return oneLine([...experiment, ...formatParams(trial.params, keys), `seed ${trial.seed}`].join(" "));
+  const fold = trial.fold === undefined ? [] : [`fold ${trial.fold}`];
+  return oneLine([...experiment, ...formatParams(trial.params, keys), `seed ${trial.seed}`, ...fold].join(" "));
+}
+
+export function formatUnrunnable(experiment: string, reason: string): string {
+  return `The trials${experiment === "default" ? "" : ` of ${experiment}`} are waiting, because ${reason.replace(/\.$/, "")}.`;
 }
 
 export function formatCounts(counts: TrialCounts): string {

@@ -1,20 +1,21 @@
 // A sweep's trials, grouped into experiments and configurations.
-import type { SweepResults, TrialRecord } from "../store/records.js";
+import { configurationOf, type SweepResults, type TrialRecord } from "../store/records.js";
 import { canonicalJson } from "../support/json.js";
 import type { Metric, Params } from "../task/task.js";
 import { compareText, distinct } from "./wording.js";
 
 export interface Configuration {
-  /** Its parameters as canonical JSON. */
+  /** Its parameters as canonical JSON. In population-based training, each generation of a member is a configuration. */
   key: string;
   params: Params;
-  /** By seed. */
+  /** By seed, then by fold. */
   trials: TrialRecord[];
 }
 
 export interface ExperimentResults {
   name: string;
   metric?: Metric;
+  objectives?: Metric[];
   /** By key, so that nothing depends on the order in which trials were planned. */
   configurations: Configuration[];
   /** The parameters that take more than one value. */
@@ -44,14 +45,24 @@ function varyingParameters(all: Params[]): string[] {
 
 export function studyOf({ sweep, trials }: SweepResults): Study {
   const trialsOf = groupBy(trials, ({ experiment }) => experiment);
-  const metrics = new Map(sweep.experiments.map(({ name, metric }) => [name, metric]));
+  const records = new Map(sweep.experiments.map((record) => [record.name, record]));
   const study: Study = new Map();
-  for (const name of distinct([...metrics.keys(), ...trialsOf.keys()])) {
-    const configurations = [...groupBy(trialsOf.get(name) ?? [], ({ params }) => canonicalJson(params))]
-      .map(([key, seeds]) => ({ key, params: seeds[0].params, trials: seeds.sort((a, b) => a.seed - b.seed) }))
+  for (const name of distinct([...records.keys(), ...trialsOf.keys()])) {
+    const { metric, objectives, seed_parameter } = records.get(name) ?? {};
+    const paramsOf = ({ params }: TrialRecord): Params => configurationOf(params, seed_parameter);
+    const keyOf = (trial: TrialRecord): string =>
+      canonicalJson(paramsOf(trial)) + (trial.lineage ? ` ${trial.lineage.member} ${trial.lineage.generation}` : "");
+    const configurations = [...groupBy(trialsOf.get(name) ?? [], keyOf)]
+      .map(([key, runs]) => {
+        return {
+          key,
+          params: paramsOf(runs[0]),
+          trials: runs.sort((a, b) => a.seed - b.seed || (a.fold ?? 0) - (b.fold ?? 0)),
+        };
+      })
       .sort((a, b) => compareText(a.key, b.key));
     const searched = varyingParameters(configurations.map(({ params }) => params));
-    study.set(name, { name, metric: metrics.get(name), configurations, searched });
+    study.set(name, { name, metric, objectives, configurations, searched });
   }
   return study;
 }

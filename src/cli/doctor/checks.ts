@@ -5,6 +5,7 @@ import { totalmem } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { usableCores } from "../../../workers/environment.js";
 import { explainDiskError } from "../../queue/folder.js";
+import { chooseJournal, networkFileSystem } from "../../store/journal.js";
 import { InputError, messageOf } from "../../support/errors.js";
 import { cachePath } from "../../support/machine/cache.js";
 import { packageVersion } from "../../support/machine/package.js";
@@ -20,9 +21,13 @@ function machine(): Finding {
   return ok(`${found}, ${usableCores()} cores, ${gigabytes(totalmem())} of memory`);
 }
 
+/** The folder itself, or the one that it would be made in. */
+function nearestFolder(folder: string): string {
+  return existsSync(folder) ? resolve(folder) : nearestFolder(dirname(resolve(folder)));
+}
+
 function writable(folder: string, otherwise: string): Finding {
-  let nearest = resolve(folder);
-  while (!existsSync(nearest)) nearest = dirname(nearest);
+  const nearest = nearestFolder(folder);
   let probe: string | undefined;
   try {
     probe = mkdtempSync(join(nearest, ".doctor-"));
@@ -46,10 +51,12 @@ async function database(dir: string): Promise<Finding> {
     const soundness = store.database.sql<string>("PRAGMA quick_check(1)").pluck().get();
     if (soundness !== "ok") throw new Error(`it is damaged (${soundness}). Restore it from a copy, or move it away.`);
     const names = store.sweepNames();
-    return ok(names.length > 0 ? `sound; the latest of its sweeps is ${names[0]}` : "no sweep yet");
-  }).catch((error: unknown) => {
-    if (!/bindings file|NODE_MODULE_VERSION/.test(messageOf(error))) throw error;
-    throw new Error("SQLite is not built for this version of Node. Run `npm rebuild better-sqlite3`.");
+    const found = names.length > 0 ? `sound; the latest of its sweeps is ${names[0]}` : "no sweep yet";
+    const folder = nearestFolder(dir);
+    const journal = chooseJournal(folder, names.length > 0 ? store.database.journal : undefined);
+    const network = networkFileSystem(folder);
+    const mode = `${found}; journal mode: ${journal === "wal" ? "WAL" : "rollback"}${network ? `, on ${network}` : ""}`;
+    return network && journal === "wal" ? warning(`${mode}, where WAL is not safe. Unset SWEEP_JOURNAL.`) : ok(mode);
   });
 }
 

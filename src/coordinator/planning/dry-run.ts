@@ -1,8 +1,8 @@
 // `sweep run --dry-run`: what a run would reuse and what it would train. It changes nothing and needs no Redis.
-import { type Store, withStore } from "../../store/store.js";
+import { DEFAULT_DIR, type Store, withStore } from "../../store/store.js";
 import { secondsLeft } from "../../store/time-left.js";
 import type { Params } from "../../task/task.js";
-import { DEFAULT_DIR, localWorkers, type RunOptions } from "../options.js";
+import { localWorkers, type RunOptions } from "../options.js";
 import { trainedBy } from "../running/jobs.js";
 import type { Plan } from "./plan.js";
 import { checkSweep, countOrigins, firstPlan, type OriginCounts, unplannedTrials } from "./planning.js";
@@ -12,6 +12,7 @@ export interface MissingTrial {
   experiment: string;
   params: Params;
   seed: number;
+  fold?: number;
   /** Its model is trained, and only has to be scored. */
   scoreOnly: boolean;
 }
@@ -28,6 +29,8 @@ export interface SweepPlan {
   workers: number;
   /** On those workers, or on one; null while no trial of this sweep has been timed. */
   seconds: number | null;
+  /** With `cluster`: the batch scripts that a run would submit. */
+  script?: string;
 }
 
 /** Timings come from the reused trials and from the experiment's last run, so an edited program has an estimate too. */
@@ -57,13 +60,15 @@ function estimate(
 /** Like a run, it fetches the data that trials need, since their ids depend on its content. */
 export async function planSweep(file: string, options: RunOptions = {}): Promise<SweepPlan> {
   const sweep = await checkSweep(file, options);
-  const workers = await localWorkers(options);
+  const cluster = options.cluster && (await import("../../cluster/cluster.js"));
+  const workers = cluster ? cluster.clusterCapacity(sweep.spec, options) : await localWorkers(sweep, options);
   return withStore(options.dir ?? DEFAULT_DIR, { readOnly: true }, async (store) => {
     const { name } = sweep.spec;
     const plan = await firstPlan(sweep, store, options, Math.max(1, workers));
     const missing = [...plan.wanted.values()].map((trial) => {
-      const { id, experiment, params, seed } = trial;
-      return { id, experiment, params, seed, scoreOnly: trainedBy(store, trial) !== undefined };
+      const { id, experiment, params, seed, fold } = trial;
+      const scoreOnly = !plan.context.rerun.has(id) && trainedBy(store, trial) !== undefined;
+      return { id, experiment, params, seed, ...(fold !== undefined && { fold }), scoreOnly };
     });
     const unplanned = unplannedTrials(sweep.spec, plan);
     const seconds = store.database.read(() => estimate(store, name, plan, missing, unplanned, workers));
@@ -75,6 +80,7 @@ export async function planSweep(file: string, options: RunOptions = {}): Promise
       unplanned,
       workers,
       seconds,
+      ...(cluster && { script: cluster.describeCluster(sweep.spec, options) }),
     };
   });
 }

@@ -1,8 +1,18 @@
-// Fits a sweep file's experiments to its task, and checks them before anything is fetched or trained.
-import { probeConfigurations } from "../../search/axis.js";
+// Fits a sweep file's experiments to their tasks, and checks them before anything is fetched or trained.
+
+import { probeConfigurations } from "../../search/domain.js";
 import type { Experiment, SweepSpec } from "../../spec/spec.js";
 import { InputError } from "../../support/errors.js";
-import { type Metric, ParameterError, type Params, type PreparedTrial, type Task } from "../../task/task.js";
+import { canonicalJson } from "../../support/json.js";
+import { openTask } from "../../task/registry.js";
+import {
+  type Metric,
+  ParameterError,
+  type Params,
+  type PreparedTrial,
+  type Task,
+  type TaskContext,
+} from "../../task/task.js";
 
 /** The list of a parameter such as `tau` is one value. A list of lists stays a choice among them. */
 function withListsAsValues(experiment: Experiment, task: Task): Experiment {
@@ -30,10 +40,22 @@ export function metricOf(task: Task, { metric }: Experiment, params: Params): Me
   return metric.target === undefined ? metric : { name: metric.name, goal: metric.goal };
 }
 
+/** A configuration as one of its trials has it. */
+export function paramsFor({ seedParameter }: Experiment, configuration: Params, seed: number): Params {
+  return seedParameter === undefined ? configuration : { ...configuration, [seedParameter]: seed };
+}
+
+/** A few trials' parameters, which between them hold every listed value and each range's ends. */
+export function probesOf(experiment: Experiment): Params[] {
+  return probeConfigurations(experiment).map((params) => paramsFor(experiment, params, experiment.seeds[0]));
+}
+
 function check(task: Task, experiment: Experiment): Experiment {
   try {
-    const probes = probeConfigurations(experiment.space);
-    for (const params of probes) task.check(params, experiment.metric);
+    const probes = probesOf(experiment);
+    for (const params of probes) {
+      for (const metric of experiment.objectives ?? [experiment.metric]) task.check(params, metric);
+    }
     // A search can rank its trials by the task's own metric only where all of them have the same one.
     const metrics = probes.map((params) => experiment.metric ?? task.defaultMetric(params));
     return metrics.every((metric) => metric?.name === metrics[0]?.name)
@@ -44,9 +66,25 @@ function check(task: Task, experiment: Experiment): Experiment {
   }
 }
 
+/** By experiment. Those that run the same thing share one task, and so what it has fetched and hashed. */
+export async function openTasks(spec: SweepSpec, context: TaskContext): Promise<Map<string, Task>> {
+  const opened = new Map<string, Task>();
+  const tasks = new Map<string, Task>();
+  for (const { name, task = spec.task, locate } of spec.experiments) {
+    const key = canonicalJson(task);
+    const own = { ...spec, task, ...(task !== spec.task && { locate }) };
+    if (!opened.has(key)) opened.set(key, await openTask(own, context));
+    tasks.set(name, opened.get(key) as Task);
+  }
+  return tasks;
+}
+
 /** Experiments that `--only` leaves out are not checked, so that a fault in one does not hold up the others. */
-export function fitToTask(spec: SweepSpec, task: Task): SweepSpec {
-  const experiments = spec.experiments.map((experiment) => check(task, withListsAsValues(experiment, task)));
+export function fitToTasks(spec: SweepSpec, tasks: Map<string, Task>): SweepSpec {
+  const experiments = spec.experiments.map((experiment) => {
+    const task = tasks.get(experiment.name) as Task;
+    return check(task, withListsAsValues(experiment, task));
+  });
   const allExperiments = spec.allExperiments.map(
     (other) => experiments.find(({ name }) => name === other.name) ?? other,
   );
@@ -57,7 +95,7 @@ export function fitToTask(spec: SweepSpec, task: Task): SweepSpec {
 export async function prepare(task: Task, experiment: Experiment, params: Params): Promise<PreparedTrial> {
   try {
     task.check(params, experiment.metric);
-    return await task.prepare(params);
+    return await task.prepare(experiment.typed?.(params) ?? params);
   } catch (error) {
     throw located(error, experiment);
   }

@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import { sha256 } from "../../support/hash.js";
 import { canonicalJson } from "../../support/json.js";
-import type { InputFile, Metric, PreparedTrial, Task } from "../../task/task.js";
+import type { Fold, InputFile, Metric, PreparedTrial, Segment, Task } from "../../task/task.js";
 
 export interface Identity {
   id: string;
@@ -20,10 +20,27 @@ const inputHashes = new WeakMap<InputFile[], string>();
 function hashOfInputs(inputs: InputFile[]): string {
   let digest = inputHashes.get(inputs);
   if (digest === undefined) {
-    digest = sha256(JSON.stringify(inputs.map((input) => `${input.sha256} ${input.name}`).sort()));
+    digest = sha256(
+      JSON.stringify(
+        inputs
+          .filter(({ derived }) => !derived)
+          .map((input) => `${input.sha256} ${input.name}`)
+          .sort(),
+      ),
+    );
     inputHashes.set(inputs, digest);
   }
   return digest;
+}
+
+/** What else decides a trial's numbers. One that has none of these keeps the id that it had without them. */
+export interface Circumstances {
+  fold?: Fold;
+  segment?: Segment;
+  /** The trial whose checkpoint it starts from. */
+  parent?: string;
+  /** The digest of the user's own sampler. */
+  sampler?: string;
 }
 
 export function identify(
@@ -31,8 +48,10 @@ export function identify(
   { training, scoring, inputs }: PreparedTrial,
   seed: number,
   metric: Metric | undefined,
+  circumstances: Circumstances = {},
 ): Identity {
   const setting = JSON.stringify([task.kind, task.version, seed, metric?.name, metric?.goal, hashOfInputs(inputs)]);
-  const trained = setting + canonicalJson(training);
+  const further = canonicalJson(circumstances);
+  const trained = setting + canonicalJson(training) + (further === "{}" ? "" : further);
   return { id: shortHash(trained + canonicalJson(scoring)), trainingId: shortHash(trained) };
 }

@@ -1,38 +1,22 @@
 // Turns the searches' proposals into trials, and tells the searches what the store knows of each, old or new.
 // It touches no queue, and writes only in `save`, which a dry run leaves out.
+import { rmSync } from "node:fs";
 import type { Proposal, Verdict } from "../../search/search.js";
-import type { Member } from "../../store/sweeps.js";
-import { isFinished, type NewTrial, type TrialStanding } from "../../store/trials.js";
-import type { PreparedTrial } from "../../task/task.js";
-import { metricOf, prepare } from "./experiments.js";
-import { identify } from "./identity.js";
+import { isFinished, type TrialStanding } from "../../store/trials.js";
+import type { Params, PreparedTrial } from "../../task/task.js";
+import { metricOf, paramsFor, prepare } from "./experiments.js";
+import { type Circumstances, identify } from "./identity.js";
+import type { Entry, Lane, PlannedTrial } from "./lane.js";
 import type { PlanContext, ResumedSearch } from "./resume.js";
+import { Stages } from "./stages.js";
 
-/** How a trial stood when this run first needed it. `skipped` is a missing one that `--retry-failed` passes over. */
-export type Origin = "reused" | "new" | "underway" | "pruned" | "failed" | "skipped";
+/** The seed in the id of a trial whose seed is among its parameters: the same as if no sweep took that one as a seed. */
+const DEFAULT_SEED = 1;
+/** Shared, since a large grid would otherwise hold an empty object for each trial. */
+const ORDINARY: Circumstances = {};
 
-export interface PlannedTrial extends NewTrial {
-  trainingId: string;
-  prepared: PreparedTrial;
-  origin: Origin;
-  /** One for each experiment that has the trial. */
-  entries: Entry[];
-}
-
-export interface Entry extends Member {
-  planned: PlannedTrial;
-  lane: Lane;
-  proposal: Proposal;
-  /** The last step that the search has seen. */
-  observed?: number;
-  verdict?: Verdict;
-}
-
-interface Lane extends ResumedSearch {
-  entries: Entry[];
-  byConfiguration: Entry[][];
-  /** Entries without a verdict. */
-  open: number;
+function entryOf(lane: Lane, { configuration, seed, fold }: Proposal): Entry | undefined {
+  return lane.byConfiguration[configuration]?.find(({ proposal }) => proposal.seed === seed && proposal.fold === fold);
 }
 
 function nothingUnsaved(): { trials: PlannedTrial[]; entries: Entry[]; pruned: Entry[]; retried: Set<string> } {
@@ -48,13 +32,25 @@ export class Plan {
   onChange: (trial: PlannedTrial) => void = () => {};
   /** Called for a verdict that this run had to wait for. */
   onVerdict: (entry: Entry, standing?: TrialStanding) => void = () => {};
+  /** Why experiments were given up. */
+  readonly halts: string[] = [];
+  private readonly stages: Stages;
   private unsaved = nothingUnsaved();
 
   constructor(
     readonly context: PlanContext,
     searches: ResumedSearch[],
   ) {
-    this.lanes = searches.map((search) => ({ ...search, entries: [], byConfiguration: [], open: 0 }));
+    this.lanes = searches.map((search) => {
+      return {
+        ...search,
+        entries: [],
+        byConfiguration: [],
+        open: 0,
+        stage: search.experiment.after ? "waiting" : "searching",
+      };
+    });
+    this.stages = new Stages(context, this.lanes);
   }
 
   /** Asks until the searches have nothing to add. Room goes to the one with the fewest trials out. */
@@ -62,10 +58,13 @@ export class Plan {
     for (let asking = true; asking; ) {
       asking = false;
       for (const lane of this.lanes.toSorted((a, b) => a.open - b.open)) {
-        const proposals = lane.search.ask(this.wanted.size < capacity && !this.context.retryFailed ? 1 : 0);
-        if (proposals.length === 0) continue;
-        await this.admit(lane, proposals);
-        asking = true;
+        if (lane.stage === "waiting" && this.stages.isDue(lane)) {
+          const obstacle = await this.stages.open(lane);
+          if (obstacle) this.halt(lane, `${lane.experiment.name} cannot start, because ${obstacle}.`);
+          else lane.stage = "searching";
+          asking = true;
+        }
+        if (lane.stage === "searching" && (await this.advance(lane, capacity))) asking = true;
       }
     }
   }
@@ -87,29 +86,51 @@ export class Plan {
     }
   }
 
+  /** Gives an experiment up. Its unfinished trials are wanted no longer, unless another experiment has them. */
+  halt(lane: Lane, reason: string): void {
+    lane.stage = "halted";
+    this.halts.push(reason);
+    for (const entry of lane.entries) if (!entry.verdict) this.settle(entry, { state: "cancelled", value: null });
+  }
+
   save(): void {
     const { store, spec } = this.context;
     const { trials, entries, pruned, retried } = this.unsaved;
     if (entries.length + pruned.length === 0) return;
     store.database.write(() => {
       store.trials.add(trials);
-      for (const id of retried) store.trials.retry(id);
+      // A model that is there would not be replaced.
+      for (const id of retried)
+        if (store.trials.reset(id)) rmSync(store.modelFolder(id), { recursive: true, force: true });
       for (const entry of entries) store.sweeps.add(spec.name, entry);
       for (const entry of pruned) store.sweeps.prune(spec.name, entry);
     });
     this.unsaved = nothingUnsaved();
   }
 
+  /** True if the lane has new trials, or has just ended. */
+  private async advance(lane: Lane, capacity: number): Promise<boolean> {
+    // A search that others wait for must be asked even when the workers are busy, or its end would not be seen.
+    const hasRoom = this.wanted.size < capacity || (lane.open === 0 && this.stages.isAwaited(lane));
+    const proposals = lane.search.ask(hasRoom && !this.context.retryFailed ? 1 : 0);
+    if (proposals.length > 0) await this.admit(lane, proposals);
+    else if (hasRoom && lane.open === 0) lane.stage = "over";
+    return proposals.length > 0 || lane.stage === "over";
+  }
+
   private async admit(lane: Lane, proposals: Proposal[]): Promise<void> {
-    const { task, store, usesRedis } = this.context;
+    const { store, usesRedis } = this.context;
     const entries: Entry[] = [];
-    let previous: { configuration: number; prepared: PreparedTrial } | undefined;
+    let previous: { params: Params; prepared: PreparedTrial } | undefined;
     for (const proposal of proposals) {
-      const { configuration, params } = proposal;
-      if (previous?.configuration !== configuration) {
-        previous = { configuration, prepared: await prepare(task, lane.experiment, params) };
+      const params = paramsFor(lane.experiment, proposal.params, proposal.seed);
+      if (previous?.params !== params) {
+        previous = {
+          params,
+          prepared: this.stages.withInputs(lane, await prepare(lane.task, lane.experiment, params)),
+        };
       }
-      entries.push(this.enter(lane, proposal, previous.prepared));
+      entries.push(this.enter(lane, proposal, params, previous.prepared));
     }
     store.database.read(() => {
       const working = store.runs.list().flatMap(({ id, alive }) => (alive || usesRedis ? [id] : []));
@@ -122,14 +143,30 @@ export class Plan {
     });
   }
 
-  private enter(lane: Lane, proposal: Proposal, prepared: PreparedTrial): Entry {
-    const { task, paths } = this.context;
-    const { seed } = proposal;
-    const experiment = lane.experiment.name;
-    const metric = metricOf(task, lane.experiment, proposal.params);
-    const { id, trainingId } = identify(task, prepared, seed, metric);
-    const params = paths.hide(proposal.params);
-    const { sources, steps: expectedSteps } = prepared;
+  private circumstancesOf(lane: Lane, proposal: Proposal): Circumstances {
+    const { fold, lineage } = proposal;
+    const sampler = this.context.sampler?.digest;
+    if (fold === undefined && !lineage && !sampler) return ORDINARY;
+    return {
+      fold: fold === undefined ? undefined : { index: fold, count: lane.experiment.folds as number },
+      segment: lineage?.segment,
+      parent:
+        lineage?.parent === undefined
+          ? undefined
+          : entryOf(lane, { ...proposal, configuration: lineage.parent })?.trial,
+      sampler,
+    };
+  }
+
+  private enter(lane: Lane, proposal: Proposal, given: Params, prepared: PreparedTrial): Entry {
+    const { task } = lane;
+    const { seed, fold } = proposal;
+    const { name: experiment, seedParameter, resources } = lane.experiment;
+    const metric = metricOf(task, lane.experiment, given);
+    const circumstances = this.circumstancesOf(lane, proposal);
+    const { id, trainingId } = identify(task, prepared, seedParameter ? DEFAULT_SEED : seed, metric, circumstances);
+    const params = this.context.paths.hide(given);
+    const { sources, git, steps } = prepared;
     const known = this.trials.get(id);
     const planned: PlannedTrial = known ?? {
       id,
@@ -140,12 +177,29 @@ export class Plan {
       seed,
       metric,
       sources,
-      expectedSteps,
+      fold,
+      git,
+      expectedSteps: circumstances.segment?.until ?? steps,
       prepared,
+      circumstances,
+      resources,
       origin: "new",
       entries: [],
     };
-    const entry: Entry = { experiment, position: lane.entries.length, trial: id, params, planned, lane, proposal };
+    const entry: Entry = {
+      experiment,
+      position: lane.entries.length,
+      trial: id,
+      params,
+      seed,
+      planned,
+      lane,
+      proposal,
+    };
+    if (proposal.lineage) {
+      const { member, generation } = proposal.lineage;
+      entry.lineage = { member, generation, parent: circumstances.parent };
+    }
     if (!known) this.trials.set(id, planned);
     // A pushed-to array keeps room to spare, which adds up over a large grid.
     planned.entries = planned.entries.concat(entry);
@@ -163,7 +217,8 @@ export class Plan {
     const trial = entry.planned;
     const standing = this.context.store.trials.standing(trial.id);
     if (trial.entries[0] !== entry) return this.unsaved.retried.has(trial.id) ? undefined : standing;
-    if (standing?.state === "failed" && this.context.retryFailed) {
+    const { retryFailed, rerun } = this.context;
+    if (standing?.owner === null && (rerun.has(trial.id) || (standing.state === "failed" && retryFailed))) {
       this.unsaved.retried.add(trial.id);
       return undefined;
     }
@@ -171,7 +226,7 @@ export class Plan {
     if (standing?.state === "completed") trial.origin = "reused";
     else if (standing?.state === "failed") trial.origin = "failed";
     else if (standing?.owner && working.includes(standing.owner)) trial.origin = "underway";
-    else if (this.context.retryFailed) trial.origin = "skipped";
+    else if (retryFailed) trial.origin = "skipped";
     return standing;
   }
 
@@ -192,11 +247,19 @@ export class Plan {
     const { spec, store } = this.context;
     const { metric } = entry.planned;
     if (!spec.earlyStopping || !metric) return;
+    // W&B's rungs count the times that the metric was logged, whereas its steps count every call of `log`.
+    const countsReports = entry.planned.prepared.logsToWandb && spec.earlyStopping.strict !== undefined;
     for (const { step, metrics } of store.trials.steps(entry.trial, entry.observed)) {
-      entry.observed = step;
+      // The metric may still come for this step, on a later line.
       if (!Object.hasOwn(metrics, metric.name)) continue;
-      for (const { configuration, seed } of entry.lane.search.observe(entry.proposal, step, metrics[metric.name])) {
-        const loser = entry.lane.byConfiguration[configuration]?.find(({ proposal }) => proposal.seed === seed);
+      entry.observed = step;
+      entry.reports = (entry.reports ?? 0) + 1;
+      for (const proposal of entry.lane.search.observe(
+        entry.proposal,
+        countsReports ? entry.reports : step,
+        metrics[metric.name],
+      )) {
+        const loser = entryOf(entry.lane, proposal);
         if (!loser || loser.verdict || loser.stopped) continue;
         const standing = store.trials.standing(loser.trial);
         if (!standing || !isFinished(standing)) this.prune(loser);
@@ -210,28 +273,32 @@ export class Plan {
     this.observe(entry);
     this.unsaved.pruned.push(entry);
     if (!this.wanted.has(trial.id) && trial.entries.length === 1 && trial.origin !== "reused") trial.origin = "pruned";
-    this.tell(entry, { state: "pruned", value: this.context.store.trials.value(trial.id, trial.metric) });
+    this.tell(entry, { state: "pruned", ...this.scoresOf(entry) });
   }
 
   private conclude(entry: Entry, standing: TrialStanding): void {
     this.observe(entry);
     if (standing.state === "failed") this.tell(entry, { state: "failed", value: null }, standing);
-    else {
-      const value = this.context.store.trials.value(entry.trial, entry.planned.metric);
-      this.tell(entry, { state: "completed", value }, standing);
-    }
+    else this.tell(entry, { state: "completed", ...this.scoresOf(entry) }, standing);
+  }
+
+  private scoresOf({ trial, planned: { metric }, lane }: Entry): Pick<Verdict, "value" | "values"> {
+    const metrics = this.context.store.trials.metrics(trial, metric);
+    const scoreOf = (name = ""): number | null => (typeof metrics[name] === "number" ? metrics[name] : null);
+    return { value: scoreOf(metric?.name), values: lane.experiment.objectives?.map(({ name }) => scoreOf(name)) };
   }
 
   private tell(entry: Entry, verdict: Verdict, standing?: TrialStanding): void {
+    const wasWanted = this.wanted.has(entry.trial);
+    entry.lane.search.tell(entry.proposal, verdict);
+    this.settle(entry, verdict);
+    if (wasWanted) this.onVerdict(entry, standing);
+  }
+
+  private settle(entry: Entry, verdict: Verdict): void {
     const trial = entry.planned;
     entry.verdict = verdict;
     entry.lane.open--;
-    entry.lane.search.tell(entry.proposal, verdict);
-    if (!this.wanted.has(trial.id)) return;
-    if (trial.entries.every((other) => other.verdict)) {
-      this.wanted.delete(trial.id);
-      this.onChange(trial);
-    }
-    this.onVerdict(entry, standing);
+    if (trial.entries.every((other) => other.verdict) && this.wanted.delete(trial.id)) this.onChange(trial);
   }
 }

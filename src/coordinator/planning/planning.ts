@@ -1,27 +1,28 @@
 // From a sweep file to its first plan. A real run and a dry run share this.
-import { probeConfigurations } from "../../search/axis.js";
+import { resolve } from "node:path";
+import { plannedTrials } from "../../search/plan.js";
 import { loadSpec } from "../../spec/load.js";
 import type { SweepSpec } from "../../spec/spec.js";
 import type { Store } from "../../store/store.js";
-import { openTask } from "../../task/registry.js";
-import type { Task } from "../../task/task.js";
+import { InputError } from "../../support/errors.js";
 import { varyingKeys } from "../format.js";
 import { type RunOptions, refuseConflicts, refuseUnfitSearches } from "../options.js";
-import { fitToTask } from "./experiments.js";
+import { fitToTasks, openTasks, probesOf } from "./experiments.js";
+import type { Origin } from "./lane.js";
 import { PathAliases } from "./path-aliases.js";
-import { type Origin, Plan } from "./plan.js";
-import { type ResumedSearch, resumeSearch } from "./resume.js";
-
-export interface CheckedSweep {
-  spec: SweepSpec;
-  task: Task;
-  paths: PathAliases;
-  /** By experiment, the parameters that it varies. */
-  varying: Map<string, string[]>;
-}
+import { Plan } from "./plan.js";
+import { type CheckedSweep, type ResumedSearch, resumeSearch } from "./resume.js";
+import { checkStages } from "./stages.js";
 
 /** Distinct trials, by how they stood when the run came to them. */
 export type OriginCounts = Record<Origin, number>;
+
+async function loadSampler({ samplerModule, directory, locate }: SweepSpec): Promise<CheckedSweep["sampler"]> {
+  if (samplerModule === undefined) return undefined;
+  const { importModule, moduleFiles } = await import("../../task/module/files.js");
+  const { digest } = await moduleFiles(samplerModule, directory, locate("method"));
+  return { digest, exports: await importModule(resolve(directory, samplerModule), locate("method")) };
+}
 
 /** Finds all that can be wrong with the file and the flags, and fetches nothing. */
 export async function checkSweep(file: string, options: RunOptions): Promise<CheckedSweep> {
@@ -29,12 +30,38 @@ export async function checkSweep(file: string, options: RunOptions): Promise<Che
   refuseConflicts(options);
   const loaded = loadSpec(file, options);
   for (const warning of loaded.warnings) notify(`warning: ${warning}`);
-  const task = await openTask(loaded, { directory: loaded.directory, notify });
-  const spec = fitToTask(loaded, task);
-  refuseUnfitSearches(spec, options);
-  const paths = new PathAliases([spec.task, spec.allExperiments.map(({ space }) => space)]);
-  const varying = new Map(spec.experiments.map(({ name, space }) => [name, varyingKeys(probeConfigurations(space))]));
-  return { spec, task, paths, varying };
+  const tasks = await openTasks(loaded, { directory: loaded.directory, notify, progress: options.onProgress });
+  const spec = fitToTasks(loaded, tasks);
+  const sampler = await loadSampler(spec);
+  checkStages(spec);
+  refuseUnfitSearches(spec, sampler?.exports, options);
+  const paths = new PathAliases(spec.allExperiments.map(({ task = spec.task, space }) => [task, space]));
+  const varying = new Map(spec.experiments.map((experiment) => [experiment.name, varyingKeys(probesOf(experiment))]));
+  return { spec, tasks, sampler, paths, varying };
+}
+
+/** The full ids of the trials that `--rerun` names. */
+function trialsToRerun({ spec }: CheckedSweep, store: Store, { rerun = [] }: RunOptions): Set<string> {
+  const ids = rerun.map((prefix) => {
+    const { id, state } = store.trial(prefix);
+    const refuse = (reason: string): never => {
+      throw new InputError(reason, { file: `--rerun ${prefix}` });
+    };
+    if (state === "running") refuse(`trial ${id} is running. Wait for it to end.`);
+    const isRun = ({ sweep, experiment }: { sweep: string; experiment: string }): boolean =>
+      sweep === spec.name && spec.experiments.some(({ name }) => name === experiment);
+    if (!store.sweeps.holders(id).some(isRun))
+      refuse(`trial ${id} is not among the trials of ${spec.name} that this command runs.`);
+    return id;
+  });
+  return new Set(ids);
+}
+
+/** Those of `--rerun` that the searches have not come to. */
+export function missedReruns(plan: Plan): string | undefined {
+  const missed = [...plan.context.rerun].filter((id) => !plan.trials.has(id));
+  if (missed.length === 0) return undefined;
+  return `--rerun ${missed.join(", ")}: the sweep no longer has such a trial, since its file, flags or inputs have changed.`;
 }
 
 /** Fetches and hashes the inputs, and plans all that can be planned before a new result. It stores nothing. */
@@ -44,11 +71,20 @@ export async function firstPlan(
   options: RunOptions,
   capacity: number,
 ): Promise<Plan> {
-  const context = { ...sweep, store, usesRedis: Boolean(options.redis), retryFailed: options.retryFailed ?? false };
+  const context = {
+    ...sweep,
+    store,
+    usesRedis: Boolean(options.redis),
+    retryFailed: options.retryFailed ?? false,
+    rerun: trialsToRerun(sweep, store, options),
+  };
   const searches: ResumedSearch[] = [];
   for (const experiment of sweep.spec.experiments) searches.push(await resumeSearch(context, experiment));
   const plan = new Plan(context, searches);
   await plan.extend(capacity);
+  // While a trial that is run again has no result, the trials that were chosen after it cannot be planned.
+  const missed = [...context.rerun].some((id) => plan.trials.has(id)) ? undefined : missedReruns(plan);
+  if (missed) throw new InputError(missed);
   return plan;
 }
 
@@ -74,15 +110,12 @@ export function formatOrigins(counts: OriginCounts, unplanned: number): string {
   return [`${counts.reused} reused`, `${counts.new} new`, ...others].join(", ");
 }
 
-/** Trials that the searches will still propose, as far as `run_cap` and `confirm` tell. */
+/** Trials that the searches will still propose, as far as their limits tell. */
 export function unplannedTrials(spec: SweepSpec, plan: Plan): number {
   let total = 0;
-  for (const { experiment, search, entries, byConfiguration, open } of plan.lanes) {
-    if (open === 0 || search.adaptiveBecause === undefined) continue;
-    const { seeds, confirm } = experiment;
-    const configurations = (spec.method === "grid" ? undefined : spec.runCap) ?? byConfiguration.length;
-    const confirming = confirm ? Math.min(confirm.top, configurations) * confirm.seeds.length : 0;
-    total += Math.max(0, configurations * seeds.length + confirming - entries.length);
+  for (const { experiment, search, entries, open, stage } of plan.lanes) {
+    if (stage !== "waiting" && (open === 0 || search.adaptiveBecause === undefined)) continue;
+    total += Math.max(0, (plannedTrials(spec, experiment) ?? 0) - entries.length);
   }
   return total;
 }

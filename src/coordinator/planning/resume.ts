@@ -1,28 +1,38 @@
-// Starts an experiment's search where the sweep's last run left it, unless an edit has made its decisions stale.
+// Starts an experiment's search where earlier runs left it, unless an edit has made their decisions stale.
 
-import { probeConfigurations } from "../../search/axis.js";
 import { createSearch } from "../../search/create.js";
 import type { Search } from "../../search/search.js";
 import type { Experiment, SweepSpec } from "../../spec/spec.js";
-import type { ExperimentRecord } from "../../store/records.js";
+import { configurationOf, type ExperimentRecord, type SearchKeys } from "../../store/records.js";
 import type { Store } from "../../store/store.js";
 import { canonicalJson } from "../../support/json.js";
 import type { Params, Task } from "../../task/task.js";
-import { prepare } from "./experiments.js";
+import { prepare, probesOf } from "./experiments.js";
 import { shortHash } from "./identity.js";
 import type { PathAliases } from "./path-aliases.js";
 
-export interface PlanContext {
+export interface CheckedSweep {
   spec: SweepSpec;
-  task: Task;
-  store: Store;
+  /** By experiment. */
+  tasks: Map<string, Task>;
+  /** The user's own, and the digest of its code. */
+  sampler?: { exports: unknown; digest: string };
   paths: PathAliases;
+  /** By experiment, the parameters that it varies. */
+  varying: Map<string, string[]>;
+}
+
+export interface PlanContext extends CheckedSweep {
+  store: Store;
   usesRedis: boolean;
   retryFailed: boolean;
+  /** The trials to run again although they are finished. */
+  rerun: Set<string>;
 }
 
 export interface ResumedSearch {
   experiment: Experiment;
+  task: Task;
   search: Search;
   record: ExperimentRecord;
   /** The trials that it pruned before, and that stay pruned. */
@@ -35,32 +45,96 @@ function scoringValues({ listParameters }: Task, probes: Params[]): Params {
   return Object.fromEntries(Object.entries(probes[0]).filter(([key]) => listParameters.includes(key) && isFixed(key)));
 }
 
+/** What the store keeps of an experiment's settings. */
+export function experimentRecord({
+  name,
+  metric,
+  objectives,
+  folds,
+  resources,
+  seedParameter,
+}: Experiment): ExperimentRecord {
+  return {
+    name,
+    metric: metric && { name: metric.name, goal: metric.goal },
+    ...(objectives && { objectives }),
+    ...(folds && { folds }),
+    ...(resources && { resources }),
+    ...(seedParameter && { seed_parameter: seedParameter }),
+  };
+}
+
+/** Stored searches are found by these hashes, so a setting that is left out must not change them. */
+function searchKeys(
+  { spec, paths, sampler }: PlanContext,
+  experiment: Experiment,
+  task: Task,
+  contents: string[],
+): SearchKeys {
+  const { seeds, space, objectives, folds, conditions, constraints, start } = experiment;
+  const given = (settings: object): object[] => (canonicalJson(settings) === "{}" ? [] : [settings]);
+  const settings = [
+    experiment.task ?? spec.task,
+    task.version,
+    spec.method,
+    spec.samplerSeed,
+    experimentRecord(experiment).metric,
+  ];
+  const further = given({ objectives, population: spec.population, sampler: sampler?.digest });
+  const sampling = shortHash(canonicalJson([paths.hide(settings), contents, ...further]));
+  const stopping = spec.earlyStopping && {
+    ...spec.earlyStopping,
+    strict: spec.earlyStopping.strict === false ? false : undefined,
+  };
+  const steering = given({
+    folds,
+    conditions,
+    constraints: constraints?.map(({ expression }) => expression),
+    start: start?.map(({ params }) => params),
+  });
+  return {
+    sampling,
+    pruning: shortHash(canonicalJson([sampling, stopping, seeds, paths.hide(space), ...paths.hide(steering)])),
+  };
+}
+
 export async function resumeSearch(context: PlanContext, experiment: Experiment): Promise<ResumedSearch> {
-  const { spec, task, store, paths } = context;
-  const { name, seeds, space } = experiment;
-  const probes = probeConfigurations(space);
+  const { spec, tasks, sampler, store, paths, rerun } = context;
+  const { name, seedParameter } = experiment;
+  const task = tasks.get(name) as Task;
+  const probes = probesOf(experiment);
   // This also finds a missing input before any training, however late the search would come to it.
   const contents = new Set<string>();
   for (const params of probes) {
-    for (const input of (await prepare(task, experiment, params)).inputs) contents.add(input.sha256);
+    for (const { sha256, derived } of (await prepare(task, experiment, params)).inputs)
+      if (!derived) contents.add(sha256);
   }
 
+  const keys = searchKeys(context, experiment, task, [...contents].sort());
+  const fresh = createSearch(spec, experiment, [], sampler?.exports);
+  if (!fresh.adaptiveBecause) {
+    const record = { ...experimentRecord(experiment), search: { ...keys, fixed: true as const } };
+    return { experiment, task, search: fresh, record, pruned: new Set() };
+  }
+  const last = store.sweeps.find(spec.name)?.experiments.find((record) => record.name === name)?.search;
+  const remembered = store.history.recall(spec.name, name, keys, last);
+  const configurations = new Map(
+    remembered
+      .map(({ params }) => configurationOf(params, seedParameter))
+      .map((params) => [JSON.stringify(params), params]),
+  );
+  const pruned = new Set<string>();
+  for (const { trial, pruned: wasPruned } of remembered) {
+    if (wasPruned && !rerun.has(trial)) pruned.add(trial);
+    else if (wasPruned === false) pruned.delete(trial);
+  }
   const scoring = scoringValues(task, probes);
-  const metric = experiment.metric && { name: experiment.metric.name, goal: experiment.metric.goal };
-  const settings = [spec.task, task.version, spec.method, spec.samplerSeed, metric];
-  const sampling = shortHash(canonicalJson([paths.hide(settings), [...contents].sort()]));
-  const pruning = shortHash(canonicalJson([sampling, spec.earlyStopping, seeds, paths.hide(space)]));
-
-  const before = store.sweeps.find(spec.name)?.experiments.find((record) => record.name === name)?.search;
-  const needsMembers = before?.sampling === sampling && createSearch(spec, experiment, []).adaptiveBecause;
-  const members = needsMembers ? store.sweeps.members(spec.name, name) : [];
-  const configurations = new Map(members.map(({ params }) => [JSON.stringify(params), params]));
   const earlier = [...configurations.values()].map((params) => ({ ...paths.restore(params), ...scoring }));
-  const pruned = before?.pruning === pruning ? members.filter(({ stopped }) => stopped === "pruned") : [];
   return {
     experiment,
-    search: createSearch(spec, experiment, earlier),
-    record: { name, metric, search: { sampling, pruning } },
-    pruned: new Set(pruned.map(({ trial }) => trial)),
+    task,
+    search: createSearch(spec, experiment, earlier, sampler?.exports),
+    record: { ...experimentRecord(experiment), search: keys },
+    pruned,
   };
 }

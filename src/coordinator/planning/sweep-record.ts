@@ -1,4 +1,5 @@
 // What the store keeps of a sweep file. Runs of different experiments add up, so the record covers the earlier ones too.
+
 import { basename, isAbsolute, relative, resolve, sep } from "node:path";
 import { sweepSettings } from "../../spec/schema.js";
 import type { LoadOptions, SweepSpec } from "../../spec/spec.js";
@@ -6,6 +7,7 @@ import type { ExperimentRecord, SweepRecord } from "../../store/records.js";
 import type { Store } from "../../store/store.js";
 import { packageVersion } from "../../support/machine/package.js";
 import type { PathAliases } from "./path-aliases.js";
+import { experimentRecord } from "./resume.js";
 
 function portablePath(file: string): string {
   const path = relative(process.cwd(), resolve(file));
@@ -40,11 +42,7 @@ export function sweepRecord(
     ?.experiments.filter(({ name }) => store.sweeps.hasMembers(spec.name, name));
   const known = [...running.map((record) => (set.length > 0 ? { ...record, set } : record)), ...(before ?? [])];
   const experiments = spec.allExperiments.map(
-    ({ name, metric }) =>
-      known.find((record) => record.name === name) ?? {
-        name,
-        metric: metric && { name: metric.name, goal: metric.goal },
-      },
+    (experiment) => known.find(({ name }) => name === experiment.name) ?? experimentRecord(experiment),
   );
   const ran = experiments.filter((record) => known.includes(record));
   const names = experiments.map(({ name }) => name).sort((a, b) => a.length - b.length);

@@ -1,17 +1,26 @@
 // One run of a sweep, from its first plan until every search is over. Events go into the store, whoever's trial they
 // are of, and the plan follows the store: so it makes no difference which coordinator an event reaches.
+
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import type { Cluster } from "../../cluster/cluster.js";
 import type { TrialQueue, WorkerInfo } from "../../queue/queue.js";
+import { placesFor } from "../../queue/resources.js";
 import type { Store } from "../../store/store.js";
+import { InputError } from "../../support/errors.js";
 import { Bell, unlessAborted } from "../../support/waiting.js";
 import { taskName } from "../../task/registry.js";
+import type { Task } from "../../task/task.js";
 import { plural } from "../format.js";
 import type { RunOptions } from "../options.js";
 import type { Plan } from "../planning/plan.js";
-import { type CheckedSweep, firstPlan, unplannedTrials } from "../planning/planning.js";
+import { firstPlan, missedReruns, unplannedTrials } from "../planning/planning.js";
+import type { CheckedSweep } from "../planning/resume.js";
 import { sweepRecord } from "../planning/sweep-record.js";
 import { Dispatcher } from "./dispatcher.js";
+import { FailureWatch } from "./failures.js";
+import { jobFor } from "./jobs.js";
 import { Narrator } from "./narrator.js";
+import { Retention } from "./retention.js";
 import { clearCheckpoints, clearRedis, Overtime } from "./winding-down.js";
 
 /** How soon a cancel, or a result that another coordinator stored, is noticed. */
@@ -20,7 +29,17 @@ const AUDIT_MS = 1000;
 /** How long the list of workers may take to show a trial that has started. */
 const HEARD_WITHIN_MS = 3000;
 
-export type Ending = "finished" | "detached" | "cancelled" | "interrupted";
+/** Redis is given this many trials at a time, or this many for each place if that is more. */
+const LEAST_WINDOW = 1000;
+const WINDOW_A_PLACE = 4;
+
+export type Ending = "finished" | "detached" | "cancelled" | "interrupted" | "out of time";
+
+/** The workers that a run starts itself. Others may join through Redis. */
+export interface Workforce {
+  local: number;
+  cluster?: Cluster;
+}
 
 export class Coordinator {
   plan?: Plan;
@@ -30,6 +49,7 @@ export class Coordinator {
   private readonly narrator: Narrator;
   private readonly overtime: Overtime;
   private workers: WorkerInfo[] = [];
+  private places = 0;
   private consuming = false;
   private audited = Number.NEGATIVE_INFINITY;
 
@@ -39,9 +59,11 @@ export class Coordinator {
     private readonly queue: TrialQueue,
     private readonly run: number,
     private readonly options: RunOptions,
-    private readonly localWorkers: number,
+    private readonly workforce: Workforce,
   ) {
-    this.halt = AbortSignal.any([this.failure.signal, ...(options.signal ? [options.signal] : [])]);
+    this.halt = AbortSignal.any(
+      [this.failure.signal, options.signal, workforce.cluster?.failed].flatMap((signal) => signal ?? []),
+    );
     this.narrator = new Narrator(sweep, store, options);
     this.overtime = new Overtime(store, queue, run, (trials) => this.narrator.overtime(trials));
   }
@@ -59,9 +81,10 @@ export class Coordinator {
     const { store, queue, run, options } = this;
     if (!(await this.awaitTurn())) return "cancelled";
     const revision = store.trials.latestRevision();
-    this.workers = await queue.workers();
+    await this.lookAtWorkers();
     const plan = await firstPlan(this.sweep, store, options, this.capacity());
     this.halt.throwIfAborted();
+    if (options.detach) await this.refuseOverflow(plan);
     this.adopt(plan);
 
     const { notify } = this.narrator;
@@ -72,7 +95,7 @@ export class Coordinator {
 
     if (options.detach) {
       while (dispatcher.hasWork) await dispatcher.dispatch();
-      this.narrator.workers(this.workers, plan);
+      this.seeToWorkers(plan, dispatcher);
       return plan.wanted.size > 0 ? "detached" : "finished";
     }
 
@@ -83,33 +106,71 @@ export class Coordinator {
   private async follow(plan: Plan, dispatcher: Dispatcher, planned: number): Promise<Ending> {
     const { store, queue, run, options } = this;
     let revision = planned;
-    let cancelled = false;
+    let stopped: "cancelled" | "out of time" | undefined;
+    const deadline = performance.now() + 1000 * (this.sweep.spec.budget?.seconds ?? Number.POSITIVE_INFINITY);
+    const failures = new FailureWatch(plan);
+    const retention = new Retention(plan);
+    plan.onVerdict = (entry, standing) => {
+      this.narrator.verdict(plan, entry, standing);
+      failures.count(entry);
+    };
     for (;;) {
       this.halt.throwIfAborted();
       const rings = this.bell.rings;
-      if (!cancelled && store.runs.isCancelled(run)) {
-        cancelled = true;
-        store.database.write(() => store.sweeps.cancel(this.sweep.spec.name));
-        plan.cancel();
-      }
       const changes = store.trials.changedSince(revision);
       revision = changes.at(-1)?.revision ?? revision;
       for (const standing of changes) {
-        if (!cancelled) plan.absorb(standing);
+        if (!stopped) plan.absorb(standing);
         dispatcher.notice(standing);
       }
-      if (!cancelled) await plan.extend(this.capacity());
-      plan.save();
+      if (!stopped) {
+        if (store.runs.isCancelled(run)) stopped = "cancelled";
+        else {
+          failures.judge();
+          await plan.extend(this.capacity());
+          if (plan.wanted.size > 0 && performance.now() > deadline) stopped = "out of time";
+        }
+        plan.save();
+        if (stopped) this.cancel(plan);
+      }
+      if (options.redis) dispatcher.window = Math.max(LEAST_WINDOW, WINDOW_A_PLACE * this.capacity());
       await dispatcher.dispatch();
-      if (plan.wanted.size === 0 && !dispatcher.isStopping && (cancelled || !this.overtime.goesOn())) break;
+      if (plan.wanted.size === 0 && !dispatcher.isStopping && (stopped || !this.overtime.goesOn())) break;
       this.consume();
-      if (performance.now() - this.audited > AUDIT_MS) await this.audit(plan, dispatcher);
+      if (performance.now() - this.audited > AUDIT_MS) {
+        await this.audit(plan, dispatcher);
+        await retention.sweep();
+      }
       this.narrator.status();
       await (dispatcher.hasWork ? nextTurn() : this.bell.wait(POLL_MS, rings));
     }
     if (options.redis) await clearRedis(plan, queue, () => this.consume());
     else clearCheckpoints(plan);
-    return cancelled && !this.overtime.hasBegun ? "cancelled" : "finished";
+    await retention.sweep({ isLast: true });
+    store.database.checkPresent();
+    const missed = !stopped && missedReruns(plan);
+    if (missed) this.narrator.notify(`warning: ${missed}`);
+    return stopped && !this.overtime.hasBegun ? stopped : "finished";
+  }
+
+  private cancel(plan: Plan): void {
+    const { store, sweep } = this;
+    store.database.write(() => {
+      for (const { name } of sweep.spec.experiments) store.sweeps.cancel(sweep.spec.name, name);
+    });
+    plan.cancel();
+  }
+
+  /** No coordinator will be there to add more as trials end, so all must fit now. */
+  private async refuseOverflow(plan: Plan): Promise<void> {
+    const missing = [...plan.wanted.values()].filter(({ origin }) => origin !== "underway");
+    if (missing.length === 0) return;
+    const room = await this.queue.room(await jobFor(plan.context, missing[0]));
+    if (missing.length <= room) return;
+    throw new InputError(
+      `Redis has room for about ${plural(room, "trial")}, and this sweep needs ${missing.length}. Raise its maxmemory, ` +
+        "or leave out --detach, so that the trials are added as others end.",
+    );
   }
 
   /** Two searches over one experiment would propose different trials, so the later run waits. False if cancelled. */
@@ -136,13 +197,14 @@ export class Coordinator {
     const { store, sweep, options } = this;
     store.database.write(() => {
       const records = plan.lanes.map(({ record }) => record);
+      for (const before of store.sweeps.find(sweep.spec.name)?.experiments ?? [])
+        store.history.keep(sweep.spec.name, before);
       store.sweeps.save(sweepRecord(store, sweep.spec, options, records, sweep.paths));
       for (const { name } of records) store.sweeps.clear(sweep.spec.name, name);
       plan.save();
     });
     this.plan = plan;
     this.narrator.planned(plan);
-    plan.onVerdict = (entry, standing) => this.narrator.verdict(plan, entry, standing);
   }
 
   private consume(): void {
@@ -159,18 +221,35 @@ export class Coordinator {
 
   private async audit(plan: Plan, dispatcher: Dispatcher): Promise<void> {
     const { store } = this;
-    this.workers = await this.queue.workers();
+    await this.lookAtWorkers();
     store.database.write(() => {
       store.runs.publish(this.run, this.workers, unplannedTrials(this.sweep.spec, plan));
       if (this.options.redis) store.trials.followWorkers(this.workers, HEARD_WITHIN_MS);
     });
-    if (this.localWorkers === 0) this.narrator.workers(this.workers, plan);
+    this.seeToWorkers(plan, dispatcher);
     await dispatcher.audit();
     this.audited = performance.now();
   }
 
+  private seeToWorkers(plan: Plan, dispatcher: Dispatcher): void {
+    const { cluster } = this.workforce;
+    cluster?.steer(dispatcher.queued, this.workers);
+    this.narrator.troubles(this.workers, this.options.redis && !cluster ? plan.lanes : []);
+  }
+
+  /** How many trials can run at once. */
   private capacity(): number {
-    const task = taskName(this.sweep.task);
-    return Math.max(1, this.localWorkers, this.workers.filter(({ tasks }) => tasks.includes(task)).length);
+    return Math.max(1, this.workforce.local, this.workforce.cluster?.capacity ?? 0, this.places);
+  }
+
+  private async lookAtWorkers(): Promise<void> {
+    const { spec, tasks } = this.sweep;
+    this.workers = await this.queue.workers();
+    const places = spec.experiments.map(({ name, resources }) => {
+      const task = taskName(tasks.get(name) as Task);
+      const able = this.workers.filter((worker) => worker.tasks.includes(task));
+      return resources ? placesFor(able, resources) : able.length;
+    });
+    this.places = Math.max(...places);
   }
 }

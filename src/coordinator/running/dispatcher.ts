@@ -3,9 +3,12 @@
 import type { TrialJob, TrialQueue } from "../../queue/queue.js";
 import type { Store } from "../../store/store.js";
 import type { TrialStanding } from "../../store/trials.js";
+import { canonicalJson } from "../../support/json.js";
 import { plural } from "../format.js";
-import type { Plan, PlannedTrial } from "../planning/plan.js";
+import type { PlannedTrial } from "../planning/lane.js";
+import type { Plan } from "../planning/plan.js";
 import { hasScoring, jobFor } from "./jobs.js";
+import { type Placement, Placements } from "./placements.js";
 
 /** Trials that are enqueued between two looks at the results, so that a huge grid starts at once. */
 const BATCH = 1000;
@@ -13,10 +16,14 @@ const BATCH = 1000;
 /** The queue is asked about its oldest trials alone, unless one of them is missing. */
 const AUDITED = 64;
 
-function first(ids: Iterable<string>, count: number): string[] {
-  const some: string[] = [];
-  for (const id of ids) if (some.push(id) === count) break;
-  return some;
+/** The window is filled up again once this share of it is free, since each call to the queue has a cost. */
+const REFILL_SHARE = 0.1;
+
+const IN_OWN_QUEUE: Placement[] = ["queued", "kept", "stopping"];
+
+/** Trials that no worker can take must not fill the window of those that one can. */
+function kindOf({ task, resources }: PlannedTrial): string {
+  return resources ? task.kind + canonicalJson(resources) : task.kind;
 }
 
 export interface DispatcherOptions {
@@ -31,18 +38,9 @@ export interface DispatcherOptions {
 }
 
 export class Dispatcher {
-  /** Wanted, and not yet claimed. */
-  private readonly unplaced = new Set<string>();
-  /** Wanted, but owned by another run or waiting for another trial's model. */
-  private readonly postponed = new Set<string>();
-  private readonly owned = new Set<string>();
-  /** No longer wanted by this run, and perhaps still in a queue. */
-  private readonly doubtful = new Set<string>();
-  /** Owned, and left to go on for as long as another run needs them. */
-  private readonly kept = new Set<string>();
-  /** Needed by no run. Their owner stops them, unless it leaves first. */
-  private readonly othersToStop = new Set<string>();
-  private readonly stopping = new Set<string>();
+  /** The most trials of one kind that the queue is given at a time. */
+  window: number = Number.POSITIVE_INFINITY;
+  private readonly trials = new Placements();
   /** By training id: the trial that trains the model, then those that wait for it. */
   private readonly training = new Map<string, Set<string>>();
   private living = "";
@@ -50,42 +48,44 @@ export class Dispatcher {
 
   constructor(private readonly options: DispatcherOptions) {
     this.wanted = options.plan?.wanted ?? new Map();
-    for (const id of this.wanted.keys()) this.unplaced.add(id);
+    for (const trial of this.wanted.values()) this.reconsider(trial);
   }
 
   get hasWork(): boolean {
-    return this.unplaced.size + this.doubtful.size > 0;
+    return this.trials.count("doubtful") > 0 || this.kindsWithRoom().length > 0;
   }
 
   get isStopping(): boolean {
-    return this.stopping.size + this.othersToStop.size > 0;
+    return this.trials.count("stopping") + this.trials.count("others to stop") > 0;
+  }
+
+  /** The wanted trials that are in this run's queue, waiting or running. */
+  get queued(): PlannedTrial[] {
+    return this.trials.list("queued").flatMap((id) => this.wanted.get(id) ?? []);
   }
 
   /** Takes a trial that has joined or left the wanted ones. */
-  reconsider({ id, trainingId }: PlannedTrial): void {
-    if (this.wanted.has(id)) {
-      this.unplaced.add(id);
-      return;
-    }
-    this.unplaced.delete(id);
-    this.postponed.delete(id);
-    this.doubtful.add(id);
+  reconsider(trial: PlannedTrial): void {
+    const { id, trainingId } = trial;
+    const isWanted = this.wanted.has(id);
+    this.trials.set(id, isWanted ? "unplaced" : "doubtful", kindOf(trial));
+    if (isWanted) return;
     const sharing = this.training.get(trainingId);
     sharing?.delete(id);
-    for (const waiting of sharing ?? []) if (this.postponed.delete(waiting)) this.unplaced.add(waiting);
+    for (const waiting of sharing ?? [])
+      if (this.trials.of(waiting) === "postponed") this.trials.set(waiting, "unplaced");
   }
 
   /** Takes a change that any coordinator has stored. */
   notice({ id, owner }: TrialStanding): void {
+    const placement = this.trials.of(id);
     const isWanted = this.wanted.has(id);
     if (owner === this.options.run) {
-      if (!isWanted && !this.stopping.has(id)) this.doubtful.add(id);
-      return;
+      if (!isWanted && placement !== "stopping") this.trials.set(id, "doubtful");
+    } else if (owner === null || (placement && IN_OWN_QUEUE.includes(placement))) {
+      if (isWanted) this.trials.set(id, "unplaced");
+      else this.trials.forget(id);
     }
-    for (const set of [this.owned, this.kept, this.stopping]) set.delete(id);
-    if (owner !== null) return;
-    for (const set of [this.doubtful, this.othersToStop]) set.delete(id);
-    if (isWanted) this.unplaced.add(id);
   }
 
   /** Takes over, and stops, what ended runs left in Redis and no sweep wants any more. Gives how many that is. */
@@ -94,45 +94,36 @@ export class Dispatcher {
     const left = store.runs.list().flatMap(({ id, alive }) => (alive ? [] : store.trials.ownedBy(id)));
     const abandoned = store.runs.unneeded(left.filter((id) => !this.wanted.has(id)));
     const claimed = store.database.write(() => store.trials.claim(abandoned, run, store.runs.living()));
-    for (const id of claimed) {
-      this.owned.add(id);
-      this.doubtful.add(id);
-    }
+    for (const id of claimed) this.trials.set(id, "doubtful");
     return claimed.length;
   }
 
   async dispatch(): Promise<void> {
-    if (this.doubtful.size > 0) await this.stopUnwanted();
-    if (this.unplaced.size === 0) return;
+    if (this.trials.count("doubtful") > 0) await this.stopUnwanted();
+    const ids = this.kindsWithRoom().flatMap((kind) =>
+      this.trials.list("unplaced", Math.min(BATCH, this.roomFor(kind)), kind),
+    );
+    if (ids.length === 0) return;
     const { store, run } = this.options;
-    const ids = first(this.unplaced, BATCH);
     const ready = ids.filter((id) => !this.waitsForTraining(id));
-    const claimed = store.database.write(() => store.trials.claim(ready, run, store.runs.living()));
-    for (const id of ids) {
-      this.unplaced.delete(id);
-      this.postponed.add(id);
-    }
-    for (const id of claimed) {
-      this.postponed.delete(id);
-      this.owned.add(id);
-    }
-    await this.enqueue(await this.missing(claimed));
+    const claimed = new Set(store.database.write(() => store.trials.claim(ready, run, store.runs.living())));
+    for (const id of ids) this.trials.set(id, claimed.has(id) ? "queued" : "postponed");
+    await this.enqueue(await this.missing([...claimed]));
   }
 
   /** Makes up for what Redis has lost, and for other coordinators that have gone. */
   async audit(): Promise<void> {
     const { store, notify } = this.options;
+    const { trials } = this;
     const living = store.runs.living().join();
-    if (living !== this.living || this.postponed.size <= BATCH) for (const id of this.postponed) this.unplaced.add(id);
+    if (living !== this.living || trials.count("postponed") <= BATCH) trials.moveAll("postponed", "unplaced");
     this.living = living;
-    for (const unsettled of [this.kept, this.othersToStop]) {
-      for (const id of unsettled) this.doubtful.add(id);
-      unsettled.clear();
-    }
 
-    const sample = [...first(this.stopping, AUDITED), ...first(this.owned, AUDITED)];
-    if ((await this.missing(sample)).length === 0) return;
-    const missing = await this.missing([...this.owned]);
+    const inQueue = (most?: number): string[] => IN_OWN_QUEUE.flatMap((placement) => trials.list(placement, most));
+    const missing = (await this.missing(inQueue(AUDITED))).length > 0 ? await this.missing(inQueue()) : [];
+    trials.moveAll("kept", "doubtful");
+    trials.moveAll("others to stop", "doubtful");
+    if (missing.length === 0) return;
     const lost = missing.filter((id) => this.wanted.has(id));
     store.database.write(() => {
       for (const id of missing) if (!this.wanted.has(id)) store.trials.release(id);
@@ -141,12 +132,20 @@ export class Dispatcher {
     await this.enqueue(lost);
   }
 
+  private roomFor(kind: string): number {
+    return this.window - this.trials.count("queued", kind);
+  }
+
+  private kindsWithRoom(): string[] {
+    return this.trials.kinds("unplaced").filter((kind) => this.roomFor(kind) >= this.window * REFILL_SHARE);
+  }
+
   private waitsForTraining(id: string): boolean {
     const trial = this.wanted.get(id);
     if (!trial || !this.options.shareTraining || !hasScoring(trial)) return false;
     const sharing = this.training.get(trial.trainingId) ?? new Set();
     this.training.set(trial.trainingId, sharing.add(id));
-    return first(sharing, 1)[0] !== id;
+    return sharing.values().next().value !== id;
   }
 
   /** The queue is asked first: an outcome leaves it only once it is stored, so none can slip between the two looks. */
@@ -160,11 +159,15 @@ export class Dispatcher {
   private async enqueue(ids: string[]): Promise<void> {
     const { store, queue, plan } = this.options;
     if (!plan || ids.length === 0) return;
+    const trials = ids.map((id) => this.wanted.get(id) as PlannedTrial);
     store.database.write(() => {
-      for (const id of ids) store.trials.requeue(id);
+      for (const { id, git } of trials) {
+        store.trials.requeue(id);
+        if (git) store.trials.setGit(id, git);
+      }
     });
     const jobs: TrialJob[] = [];
-    for (const id of ids) jobs.push(await jobFor(store, plan.context.spec, this.wanted.get(id) as PlannedTrial));
+    for (const trial of trials) jobs.push(await jobFor(plan.context, trial));
     await queue.enqueue(jobs);
   }
 
@@ -172,22 +175,22 @@ export class Dispatcher {
   private async stopUnwanted(): Promise<void> {
     const { store, queue, run } = this.options;
     const unneeded = store.database.read(() => {
-      const unwanted = [...this.doubtful].filter((id) => !this.wanted.has(id) && store.trials.standing(id)?.owner);
-      for (const id of unwanted) if (this.owned.has(id)) this.kept.add(id);
-      return store.runs.unneeded(unwanted);
+      const inQueues = this.trials.list("doubtful").filter((id) => {
+        const owner = store.trials.standing(id)?.owner;
+        if (owner === run) this.trials.set(id, "kept");
+        else this.trials.forget(id);
+        return owner;
+      });
+      return store.runs.unneeded(inQueues);
     });
-    this.doubtful.clear();
     if (unneeded.length === 0) return;
     const mine = store.database.write(() => {
       // Read again under the write lock, since another coordinator may have stored an outcome meanwhile.
       const queued = unneeded.filter((id) => store.trials.standing(id)?.owner);
-      for (const id of queued) this.othersToStop.add(id);
+      for (const id of queued) this.trials.set(id, "others to stop");
       return store.trials.claim(queued, run, store.runs.living());
     });
-    for (const id of mine) {
-      for (const set of [this.kept, this.othersToStop]) set.delete(id);
-      for (const set of [this.owned, this.stopping]) set.add(id);
-    }
+    for (const id of mine) this.trials.set(id, "stopping");
     await queue.stop(mine);
   }
 }

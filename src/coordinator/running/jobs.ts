@@ -1,16 +1,18 @@
 // The job for a planned trial. Where the same training is already done, the job carries that model and only scores it.
-import { existsSync, readdirSync, statSync } from "node:fs";
-import { join, resolve, sep } from "node:path";
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
 import type { TrialJob } from "../../queue/queue.js";
-import type { SweepSpec } from "../../spec/spec.js";
 import type { Store } from "../../store/store.js";
-import { sha256OfFile } from "../../support/hash.js";
-import { TRAINED_FOLDER } from "../../task/protocol.js";
+import { InputError } from "../../support/errors.js";
+import { INHERITED_FOLDER, SEGMENT_CHECKPOINT_FOLDER, TRAINED_FOLDER } from "../../task/protocol.js";
 import type { InputFile } from "../../task/task.js";
-import type { PlannedTrial } from "../planning/plan.js";
+import { outputAsInputs } from "../outputs.js";
+import type { PlannedTrial } from "../planning/lane.js";
+import type { PlanContext } from "../planning/resume.js";
 
-export function hasScoring({ prepared }: PlannedTrial): boolean {
-  return Object.keys(prepared.scoring).length > 0;
+/** A segment always trains, since the next one needs its checkpoint. */
+export function hasScoring({ prepared, circumstances }: PlannedTrial): boolean {
+  return Object.keys(prepared.scoring).length > 0 && !circumstances.segment;
 }
 
 /** A trial whose model is here, and is the one that this trial would train. */
@@ -21,30 +23,35 @@ export function trainedBy(store: Store, trial: PlannedTrial): string | undefined
   return store.trials.completedWithTraining(trial.trainingId).find(hasModel);
 }
 
-async function trainedInputs(folder: string): Promise<InputFile[]> {
-  const inputs: InputFile[] = [];
-  for (const name of readdirSync(folder, { recursive: true, encoding: "utf8" }).sort()) {
-    const path = resolve(folder, name);
-    const stats = statSync(path);
-    if (!stats.isFile()) continue;
-    const sha256 = await sha256OfFile(path);
-    inputs.push({ name: join(TRAINED_FOLDER, name).split(sep).join("/"), path, sha256, bytes: stats.size });
-  }
-  return inputs;
+async function inheritedInputs(store: Store, parent: string): Promise<InputFile[]> {
+  const inputs = await outputAsInputs(join(store.modelFolder(parent), SEGMENT_CHECKPOINT_FOLDER), INHERITED_FOLDER);
+  if (inputs.length > 0) return inputs;
+  throw new InputError(
+    `the next generation starts from the checkpoint of trial ${parent}, which is not here. The program must save one ` +
+      `in \${checkpoint_dir}; if it was removed, \`sweep run --rerun ${parent}\` makes it again.`,
+  );
 }
 
-export async function jobFor(store: Store, spec: SweepSpec, trial: PlannedTrial): Promise<TrialJob> {
-  const { id, task, seed, metric, prepared } = trial;
-  const trained = trainedBy(store, trial);
+export async function jobFor({ store, spec, rerun }: PlanContext, trial: PlannedTrial): Promise<TrialJob> {
+  const { id, task, seed, metric, prepared, resources } = trial;
+  const { fold, segment, parent } = trial.circumstances;
+  const trained = rerun.has(id) ? undefined : trainedBy(store, trial);
   if (hasScoring(trial)) store.database.write(() => store.trials.setTrainedBy(id, trained));
+  let { inputs } = prepared;
+  if (trained) inputs = [...inputs, ...(await outputAsInputs(store.modelFolder(trained), TRAINED_FOLDER))];
+  if (parent) inputs = [...inputs, ...(await inheritedInputs(store, parent))];
   return {
     id,
     task: { kind: task.kind, version: task.version },
     payload: prepared.payload,
-    inputs: trained ? [...prepared.inputs, ...(await trainedInputs(store.modelFolder(trained)))] : prepared.inputs,
+    inputs,
     seed,
     metric,
     retries: spec.retries,
     timeoutSeconds: spec.timeoutSeconds,
+    maxSeconds: spec.budget?.trialSeconds,
+    fold,
+    segment,
+    resources,
   };
 }

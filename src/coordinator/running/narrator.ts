@@ -1,12 +1,15 @@
 // What a run tells its user as it goes.
 import type { WorkerInfo } from "../../queue/queue.js";
+import { whyUnrunnable } from "../../queue/resources.js";
 import type { Store } from "../../store/store.js";
 import type { TrialStanding } from "../../store/trials.js";
 import { taskName } from "../../task/registry.js";
-import { formatDuration, formatNumber, formatTrial, oneLine, plural } from "../format.js";
+import { formatDuration, formatNumber, formatTrial, formatUnrunnable, oneLine, plural } from "../format.js";
 import type { RunOptions } from "../options.js";
-import type { Entry, Plan } from "../planning/plan.js";
-import { type CheckedSweep, countOrigins, formatOrigins, unplannedTrials } from "../planning/planning.js";
+import type { Entry, Lane } from "../planning/lane.js";
+import type { Plan } from "../planning/plan.js";
+import { countOrigins, formatOrigins, unplannedTrials } from "../planning/planning.js";
+import type { CheckedSweep } from "../planning/resume.js";
 
 const STATUS_MS = 500;
 
@@ -16,7 +19,8 @@ const STATUS_SHARE = 0.01;
 export class Narrator {
   readonly notify: (message: string) => void;
   private nextStatus = 0;
-  private lacksWorkers = false;
+  /** What it has said that still holds. */
+  private standing = new Set<string>();
 
   constructor(
     private readonly sweep: CheckedSweep,
@@ -37,37 +41,41 @@ export class Narrator {
     }
   }
 
-  verdict(
-    plan: Plan,
-    { trial, planned, experiment, params, proposal, verdict }: Entry,
-    standing?: TrialStanding,
-  ): void {
+  verdict(plan: Plan, { trial, planned, experiment, params, seed, verdict }: Entry, standing?: TrialStanding): void {
     const metric = planned.metric?.name;
     const details = [
       typeof verdict?.value === "number" && `${metric} ${formatNumber(verdict.value)}`,
       typeof standing?.seconds === "number" && formatDuration(standing.seconds),
       standing?.error,
     ];
-    const name = formatTrial({ experiment, params, seed: proposal.seed }, this.sweep.varying.get(experiment));
+    const name = formatTrial({ experiment, params, seed, fold: planned.fold }, this.sweep.varying.get(experiment));
     const count = `[${plan.trials.size - plan.wanted.size}/${plan.trials.size}]`;
     const said = details.filter(Boolean).join(", ");
     this.notify(oneLine(`${count} ${verdict?.state} ${trial} ${name}${said && `: ${said}`}`));
   }
 
-  /** Speaks once each time that the last worker able to run this sweep's trials goes. */
-  workers(workers: WorkerInfo[], plan: Plan): void {
-    const { task } = this.sweep;
-    const lacksWorkers = plan.wanted.size > 0 && !workers.some(({ tasks }) => tasks.includes(taskName(task)));
-    if (lacksWorkers && !this.lacksWorkers) {
-      const cause =
-        workers.length === 0
-          ? "No worker is connected"
-          : `No worker can run these trials (${plural(workers.length, "worker")} connected, none taking ${taskName(task)})`;
-      const command = `sweep worker --redis URL${task.kind === "command" ? " --allow-commands" : ""}`;
-      const here = this.options.detach ? "" : ", or run again with --workers N to use this machine";
-      this.notify(`${cause}, so the trials are waiting. Start one with \`${command}\`${here}.`);
+  /** Speaks once each time that a worker has trouble, or that the last one able to run one of `lanes` goes. */
+  troubles(workers: WorkerInfo[], lanes: Lane[]): void {
+    const obstacles = lanes.filter(({ open }) => open > 0).map((lane) => this.obstacle(workers, lane));
+    const troubles = workers.map(
+      ({ trouble, pool, name }) => trouble && `warning: worker ${pool ?? name}: ${oneLine(trouble)}`,
+    );
+    const now = new Set([...troubles, ...obstacles].flatMap((message) => message || []));
+    for (const message of now) if (!this.standing.has(message)) this.notify(message);
+    this.standing = now;
+  }
+
+  private obstacle(workers: WorkerInfo[], { task, experiment }: Lane): string | undefined {
+    const able = workers.filter(({ tasks }) => tasks.includes(taskName(task)));
+    if (able.length > 0) {
+      const reason = experiment.resources && whyUnrunnable(able, experiment.resources);
+      return reason && formatUnrunnable(experiment.name, reason);
     }
-    this.lacksWorkers = lacksWorkers;
+    const cause =
+      workers.length === 0 ? "No worker is connected" : `No worker can run these trials (none takes ${taskName(task)})`;
+    const command = `sweep worker --redis URL${(experiment.task ?? this.sweep.spec.task).kind === "builtin" ? "" : " --allow-commands"}`;
+    const here = this.options.detach ? "" : ", or run again with --workers N to use this machine";
+    return `${cause}, so the trials are waiting. Start one with \`${command}\`${here}.`;
   }
 
   overtime(trials: number): void {

@@ -1,0 +1,62 @@
+import { isAbsolute, relative } from "node:path";
+import type { Command } from "commander";
+import { formatNumber, oneLine, plural } from "../coordinator/format.js";
+import type { BestConfiguration } from "../coordinator/manage.js";
+import type { ExperimentRecord } from "../store/records.js";
+import { dirOption, notify } from "./options.js";
+
+const MOST_OUTPUTS = 5;
+
+function nearPath(path: string): string {
+  const near = relative(process.cwd(), path);
+  return near.startsWith("..") || isAbsolute(near) ? path : near;
+}
+
+function formatBest(
+  { experiment, params, tau, metrics, trials, outputs }: BestConfiguration,
+  records: ExperimentRecord[],
+): string[] {
+  const { metric, objectives = metric ? [metric] : [] } = records.find(({ name }) => name === experiment) ?? {};
+  const scores = objectives.map(({ name }) => `${name} ${formatNumber(metrics[name])}`).join(", ");
+  const over = trials.length > 1 ? `the mean of ${plural(trials.length, "trial")}` : `trial ${trials[0]}`;
+  const values = Object.entries({ ...params, ...(tau !== undefined && { tau }) });
+  const more = outputs.length > MOST_OUTPUTS ? [`and ${outputs.length - MOST_OUTPUTS} more`] : [];
+  const details = [
+    values.map(([name, value]) => `${name}=${typeof value === "string" ? value : JSON.stringify(value)}`).join(" "),
+    ...[...outputs.slice(0, MOST_OUTPUTS).map(nearPath), ...more].map((folder) => `output: ${folder}`),
+  ];
+  return [
+    oneLine(`Best${experiment === "default" ? "" : ` of ${experiment}`}: ${scores} (${over})`),
+    ...details.filter(Boolean).map((line) => `  ${oneLine(line)}`),
+  ];
+}
+
+/** The lines for each of a sweep's best configurations. */
+export async function describeBest(name: string | undefined, dir: string, only: string[] = []): Promise<string[][]> {
+  const [{ withStore }, { bestIn }] = await Promise.all([
+    import("../store/store.js"),
+    import("../coordinator/manage.js"),
+  ]);
+  return withStore(dir, { readOnly: true }, (store) => {
+    const { experiments } = store.sweeps.get(name);
+    const shown = bestIn(store, name).filter(({ experiment }) => only.length === 0 || only.includes(experiment));
+    return shown.map((best) => formatBest(best, experiments));
+  });
+}
+
+export function registerBest(program: Command): void {
+  program
+    .command("best")
+    .description("print each experiment's best configuration")
+    .argument("[name]", "the sweep (default: the latest)")
+    .option("--json", "print JSON")
+    .addOption(dirOption())
+    .action(async (name: string | undefined, { dir, json }: { dir: string; json?: boolean }) => {
+      const { readBest } = await import("../coordinator/manage.js");
+      if (json) return console.log(JSON.stringify(await readBest(name, { dir }), null, 2));
+      const lines = (await describeBest(name, dir)).flat();
+      if (lines.length > 0) console.log(lines.join("\n"));
+      else
+        notify("No experiment has a best configuration yet. That takes a metric, and a completed trial that has it.");
+    });
+}

@@ -1,0 +1,68 @@
+// One experiment's part of a plan: its search, and the trials that it has proposed.
+import type { Proposal, Verdict } from "../../search/search.js";
+import type { SweepResults, TrialRecord } from "../../store/records.js";
+import type { Member } from "../../store/sweeps.js";
+import type { NewTrial } from "../../store/trials.js";
+import type { PreparedTrial, Resources } from "../../task/task.js";
+import type { Circumstances } from "./identity.js";
+import type { PlanContext, ResumedSearch } from "./resume.js";
+
+/** How a trial stood when this run first needed it. `skipped` is a missing one that `--retry-failed` passes over. */
+export type Origin = "reused" | "new" | "underway" | "pruned" | "failed" | "skipped";
+
+export interface PlannedTrial extends NewTrial {
+  trainingId: string;
+  prepared: PreparedTrial;
+  circumstances: Circumstances;
+  resources?: Resources;
+  origin: Origin;
+  /** One for each experiment that has the trial. */
+  entries: Entry[];
+}
+
+export interface Entry extends Member {
+  planned: PlannedTrial;
+  lane: Lane;
+  proposal: Proposal;
+  /** The last step that the search has seen, and how many it has seen. */
+  observed?: number;
+  reports?: number;
+  verdict?: Verdict;
+}
+
+export interface Lane extends ResumedSearch {
+  entries: Entry[];
+  byConfiguration: Entry[][];
+  /** Entries without a verdict. */
+  open: number;
+  /** `waiting` is for the experiments that it comes after. `paused` proposes nothing for now, and `halted` for good. */
+  stage: "waiting" | "searching" | "paused" | "over" | "halted";
+}
+
+/** The lane's completed trials as a report would see them, although a dry run has not stored the plan. */
+export function resultsOf({ store, spec }: PlanContext, { record, entries }: Lane): SweepResults {
+  const trials = store.database.read(() =>
+    entries.flatMap(({ trial: id, experiment, params, seed, lineage, planned, verdict }): TrialRecord[] => {
+      const result = verdict?.state === "completed" && store.trials.result(id);
+      if (!result) return [];
+      const { task, sources, fold } = planned;
+      return [
+        {
+          ...result,
+          id,
+          experiment,
+          params,
+          seed,
+          fold,
+          lineage,
+          state: "completed",
+          attempts: 0,
+          task,
+          steps: [],
+          sources,
+        },
+      ];
+    }),
+  );
+  return { sweep: { name: spec.name, command: [], version: "", experiments: [record] }, trials };
+}

@@ -1,0 +1,116 @@
+// Experiments that come after others, and the output of an earlier one's best trial that `${best:NAME}` hands them.
+
+import { bestTrial } from "../../report/best.js";
+import type { Experiment, SweepSpec } from "../../spec/spec.js";
+import type { SweepResults } from "../../store/records.js";
+import { InputError } from "../../support/errors.js";
+import type { Json } from "../../support/json.js";
+import { stagesNamed } from "../../task/command/macros.js";
+import { STAGES_FOLDER } from "../../task/protocol.js";
+import type { InputFile, PreparedTrial } from "../../task/task.js";
+import { outputAsInputs } from "../outputs.js";
+import { type Lane, resultsOf } from "./lane.js";
+import type { PlanContext } from "./resume.js";
+
+/** The experiments that it names with `${best:NAME}`, in its command or among its parameters' values. */
+function stagesUsed(spec: SweepSpec, { task = spec.task, space }: Experiment): string[] {
+  return stagesNamed(task, space as Json);
+}
+
+function whyUnusable(spec: SweepSpec, experiment: Experiment, name: string): string | undefined {
+  const earlier = spec.allExperiments.find((other) => other.name === name);
+  if ((experiment.task ?? spec.task).kind === "builtin") return "the built-in task cannot use it.";
+  if (!earlier || !experiment.after?.includes(name)) return `it needs after: ${name}, and an experiment of that name.`;
+  if (earlier.folds) return `${name} has folds, so its best trial has seen the data that other folds are scored on.`;
+  if (earlier.objectives) return `${name} has several objectives, so no one trial is its best. Give it one metric.`;
+  return undefined;
+}
+
+export function checkStages(spec: SweepSpec): void {
+  for (const experiment of spec.experiments) {
+    for (const name of stagesUsed(spec, experiment)) {
+      const reason = whyUnusable(spec, experiment, name);
+      if (reason)
+        throw new InputError(`${experiment.name} uses \${best:${name}}, but ${reason}`, experiment.locate("after"));
+    }
+  }
+}
+
+export class Stages {
+  private readonly inputs = new Map<Lane, InputFile[]>();
+  /** Trials that share a list of inputs share its hash too. */
+  private readonly joined = new Map<Lane, WeakMap<InputFile[], InputFile[]>>();
+
+  constructor(
+    private readonly context: PlanContext,
+    private readonly lanes: Lane[],
+  ) {}
+
+  isAwaited({ experiment }: Lane): boolean {
+    return this.lanes.some((lane) => lane.stage === "waiting" && lane.experiment.after?.includes(experiment.name));
+  }
+
+  /** Whether the experiments that it comes after have ended, one way or another. */
+  isDue({ experiment }: Lane): boolean {
+    const earlier = (experiment.after ?? []).flatMap((name) => this.laneOf(name) ?? []);
+    return earlier.every(({ stage }) => stage === "over" || stage === "halted");
+  }
+
+  /** Finds what a lane that is due needs of the earlier ones. Gives the reason if it cannot start. */
+  async open(lane: Lane): Promise<string | undefined> {
+    const { spec, store } = this.context;
+    const { experiment } = lane;
+    const used = stagesUsed(spec, experiment);
+    const inputs: InputFile[] = [];
+    for (const name of experiment.after ?? []) {
+      const results = this.resultsOf(name, experiment);
+      if (this.laneOf(name)?.stage === "halted" || results.trials.length === 0) return `${name} has not completed`;
+      if (!used.includes(name)) continue;
+      const best = bestTrial(results);
+      if (!best) return `${name} has no best trial. Give it a metric`;
+      const files = await outputAsInputs(store.modelFolder(best.id), `${STAGES_FOLDER}/${name}`);
+      if (files.length === 0) {
+        return (
+          `trial ${best.id}, the best of ${name}, has no output here. Its program must write to \${output_dir}; ` +
+          `if the output was removed, \`sweep run --rerun ${best.id}\` makes it again`
+        );
+      }
+      for (const file of files) inputs.push(file);
+    }
+    if (inputs.length > 0) this.inputs.set(lane, inputs);
+    return undefined;
+  }
+
+  withInputs(lane: Lane, prepared: PreparedTrial): PreparedTrial {
+    const earlier = this.inputs.get(lane);
+    if (!earlier) return prepared;
+    const joined = this.joined.get(lane) ?? new WeakMap<InputFile[], InputFile[]>();
+    const inputs = joined.get(prepared.inputs) ?? [...prepared.inputs, ...earlier];
+    this.joined.set(lane, joined.set(prepared.inputs, inputs));
+    return { ...prepared, inputs };
+  }
+
+  private laneOf(name: string): Lane | undefined {
+    return this.lanes.find(({ experiment }) => experiment.name === name);
+  }
+
+  /** An experiment that `--only` leaves out is taken as an earlier run left it. */
+  private resultsOf(name: string, waiting: Experiment): SweepResults {
+    const { spec, store } = this.context;
+    const lane = this.laneOf(name);
+    if (lane) return resultsOf(this.context, lane);
+    const stored = store.sweeps.find(spec.name) && store.results(spec.name, { curves: false });
+    const trials = stored?.trials.filter(({ experiment }) => experiment === name) ?? [];
+    if (
+      !stored ||
+      trials.length === 0 ||
+      trials.some(({ state }) => ["queued", "running", "cancelled"].includes(state))
+    ) {
+      throw new InputError(
+        `${waiting.name} comes after ${name}, which has not finished. Add --only ${name}.`,
+        waiting.locate("after"),
+      );
+    }
+    return { sweep: stored.sweep, trials: trials.filter(({ state }) => state === "completed") };
+  }
+}

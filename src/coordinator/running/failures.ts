@@ -1,0 +1,66 @@
+// Gives up an experiment whose trials only fail. Failures come fast and successes slowly, so the trials that are running
+// when the limit is reached have their say first.
+
+import { plural } from "../format.js";
+import type { Entry, Lane } from "../planning/lane.js";
+import type { Plan } from "../planning/plan.js";
+
+/** For each configuration's worth of trials. */
+const DEFAULT_FAILURES = 5;
+/** Once something has worked, a run of failures is more likely a bad region of the space than a broken program. */
+const PATIENCE_AFTER_SUCCESS = 10;
+
+interface Streak {
+  failures: number;
+  hasSucceeded: boolean;
+  /** Set at the limit: the trials that were running then. */
+  hopes?: Entry[];
+}
+
+export class FailureWatch {
+  private readonly streaks = new Map<Lane, Streak>();
+
+  constructor(private readonly plan: Plan) {
+    for (const lane of plan.lanes) {
+      const hasSucceeded = lane.entries.some(({ verdict }) => verdict && verdict.state !== "failed");
+      this.streaks.set(lane, { failures: 0, hasSucceeded });
+    }
+  }
+
+  /** Failures of earlier runs do not count, so the same command tries again after a fix to the machine. */
+  count({ lane, verdict }: Entry): void {
+    const streak = this.streaks.get(lane) as Streak;
+    if (verdict?.state === "failed") streak.failures++;
+    else {
+      this.streaks.set(lane, { failures: 0, hasSucceeded: true });
+      if (lane.stage === "paused") lane.stage = "searching";
+    }
+  }
+
+  /** Halts the experiments that have no hope left. */
+  judge(): void {
+    const { store, spec } = this.plan.context;
+    for (const [lane, streak] of this.streaks) {
+      if (streak.failures < this.limitOf(lane, streak) || lane.stage === "halted" || lane.stage === "over") continue;
+      const isRunning = ({ trial, verdict }: Entry): boolean =>
+        !verdict && store.trials.standing(trial)?.state === "running";
+      streak.hopes = (streak.hopes ?? lane.entries).filter(isRunning);
+      lane.stage = "paused";
+      if (streak.hopes.length > 0) continue;
+      const { name } = lane.experiment;
+      const failures = `${plural(streak.failures, "failure")} ${streak.hasSucceeded ? "in a row" : "and no success"}`;
+      this.plan.halt(
+        lane,
+        `${name === "default" ? spec.name : name} was stopped after ${failures}. budget.failures sets the number.`,
+      );
+      store.database.write(() => store.sweeps.cancel(spec.name, name));
+    }
+  }
+
+  /** A grid ends by itself, and its failures may all lie at its start, so it has a limit only if the file sets one. */
+  private limitOf({ experiment: { seeds, folds = 1 } }: Lane, { hasSucceeded }: Streak): number {
+    const { budget, method } = this.plan.context.spec;
+    const usual = method === "grid" ? Number.POSITIVE_INFINITY : DEFAULT_FAILURES * seeds.length * folds;
+    return (budget?.failures ?? usual) * (hasSucceeded ? PATIENCE_AFTER_SUCCESS : 1);
+  }
+}

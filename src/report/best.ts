@@ -1,0 +1,78 @@
+// What won in each experiment, as the report's tables choose it.
+import { paretoFront } from "../search/pareto.js";
+import type { SweepResults, TrialRecord } from "../store/records.js";
+import type { Params } from "../task/task.js";
+import { type Choice, metricAt, select } from "./selection.js";
+import { mean } from "./statistics.js";
+import { type ExperimentResults, studyOf } from "./study.js";
+import { distinct } from "./wording.js";
+
+export interface Best {
+  experiment: string;
+  params: Params;
+  /** The threshold that was chosen, for a model that has one. */
+  tau?: number;
+  /** Means over `trials`. */
+  metrics: Record<string, number>;
+  /** The ids of the configuration's completed trials, by seed and fold. */
+  trials: string[];
+}
+
+function meanOf({ trials, tau }: Choice, metric: string): number | undefined {
+  const values = trials.map((trial) => metricAt(trial, metric, tau)).filter((value) => typeof value === "number");
+  return values.length > 0 ? mean(values) : undefined;
+}
+
+/** The report's choice or, with several objectives, the Pareto front of the configurations with the most trials. */
+export function winners(experiment: ExperimentResults, ranking: Choice[] = select(experiment).ranking): Choice[] {
+  const { objectives } = experiment;
+  if (!objectives) return ranking.slice(0, 1);
+  const scored = ranking.flatMap((choice) => {
+    const losses = objectives.map(
+      ({ name, goal }) => (goal === "minimize" ? 1 : -1) * (meanOf(choice, name) ?? Number.NaN),
+    );
+    return losses.some(Number.isNaN) ? [] : [{ choice, losses }];
+  });
+  const full = scored.filter(({ choice }) => choice.trials.length === scored[0].choice.trials.length);
+  return paretoFront(full, ({ losses }) => losses).map(({ choice }) => choice);
+}
+
+/** An experiment without a choice has no entry. */
+export function bestOf(results: SweepResults): Best[] {
+  return [...studyOf(results).values()].flatMap((experiment) =>
+    winners(experiment).map((choice) => {
+      const { configuration, tau, trials } = choice;
+      const means = distinct(trials.flatMap(({ metrics }) => Object.keys(metrics))).map((name) => [
+        name,
+        meanOf(choice, name),
+      ]);
+      return {
+        experiment: experiment.name,
+        params: configuration.params,
+        ...(tau !== undefined && { tau }),
+        metrics: Object.fromEntries(means.filter(([, value]) => value !== undefined)),
+        trials: trials.map(({ id }) => id),
+      };
+    }),
+  );
+}
+
+/** Of the chosen configuration's trials, the one with the best score. `results` holds the trials of one experiment. */
+export function bestTrial(results: SweepResults): TrialRecord | undefined {
+  const experiment = studyOf(results).get(results.trials[0].experiment) as ExperimentResults;
+  const [choice] = winners(experiment);
+  const { metric } = experiment;
+  if (!choice || !metric) return choice?.trials[0];
+  const loss = (trial: TrialRecord): number =>
+    (metric.goal === "minimize" ? 1 : -1) * Number(metricAt(trial, metric.name, choice.tau));
+  return choice.trials.toSorted((a, b) => loss(a) - loss(b))[0];
+}
+
+/** The ids of the trials of each experiment's best `count` configurations, and of all its winners. */
+export function leadingTrials(results: SweepResults, count: number): Set<string> {
+  const leaders = [...studyOf(results).values()].flatMap((experiment) => {
+    const { ranking } = select(experiment);
+    return [...ranking.slice(0, count), ...winners(experiment, ranking)];
+  });
+  return new Set(leaders.flatMap(({ configuration }) => configuration.trials.map(({ id }) => id)));
+}
