@@ -1,28 +1,72 @@
-// Finds the machine's cards.
+// Finds the machine's cards. A MIG instance counts as a card, and the card that it is cut from does not.
 import { InputError, messageOf } from "../src/support/errors.js";
 import { findProgram, runProgram } from "../src/support/machine/programs.js";
 import type { DeviceChoice } from "../src/task/task.js";
 
+/** A sound driver answers in a few seconds even when it must first wake eight cards. */
+const NVIDIA_SMI_LIMIT_MS = 15_000;
+
 export interface Gpu {
+  /** As `nvidia-smi` counts. A MIG instance has its card's. */
   index: string;
   uuid: string;
   name: string;
 }
 
-/** The cards that `nvidia-smi` lists and `CUDA_VISIBLE_DEVICES` allows. */
-export async function listGpus(): Promise<Gpu[]> {
+interface Card extends Gpu {
+  instances: Gpu[];
+}
+
+/** `listing` is what `nvidia-smi -L` prints, where a card's instances are indented below it. */
+function parseCards(table: string, listing: string): Card[] {
+  const sections = listing.split(/^(?=GPU \d)/m);
+  return [...table.matchAll(/^\s*(\d+),\s*(GPU-[^,\s]+),?(.*)$/gm)].map(([, index, uuid, rest]) => {
+    const [name, section] = [rest.trim(), sections.find((text) => text.startsWith(`GPU ${index}:`)) ?? ""];
+    const instances = [...section.matchAll(/^\s+(MIG \S+)\s.*\(UUID: (MIG-[^)]+)\)/gm)];
+    return {
+      index,
+      uuid,
+      name,
+      instances: instances.map(([, size, uuid]) => ({ index, uuid, name: `${name} ${size}` })),
+    };
+  });
+}
+
+function usable({ instances, ...card }: Card): Gpu[] {
+  return instances.length > 0 ? instances : [card];
+}
+
+/** CUDA's own rules: a UUID may be cut short while only one starts so, and an entry that names nothing ends the list. */
+function allowedBy(visible: string, cards: Card[]): Gpu[] {
+  const all = [...cards, ...cards.flatMap(({ instances }) => instances.map((gpu) => ({ ...gpu, instances: [] })))];
+  const allowed = new Map<string, Gpu>();
+  for (const entry of visible.split(",").map((text) => text.trim())) {
+    const named = /^(GPU|MIG)-/.test(entry)
+      ? all.filter(({ uuid }) => uuid.startsWith(entry))
+      : cards.filter(({ index }) => index === entry);
+    if (named.length !== 1) break;
+    for (const gpu of usable(named[0])) allowed.set(gpu.uuid, gpu);
+  }
+  return [...allowed.values()];
+}
+
+async function listCards(): Promise<Card[]> {
   const program = findProgram("nvidia-smi");
   if (!program) return [];
-  const table = await runProgram(program, ["--query-gpu=index,uuid,name", "--format=csv,noheader"]);
-  const gpus = [...table.matchAll(/^\s*(\d+),\s*(GPU-[^,\s]+),?\s*?(.*)$/gm)].map(([, index, uuid, name]) => ({
-    index,
-    uuid,
-    name: name.trim(),
-  }));
-  const visible = process.env.CUDA_VISIBLE_DEVICES?.split(",").map((entry) => entry.trim());
-  const isVisible = ({ index, uuid }: Gpu): boolean =>
-    !visible || visible.some((entry) => entry === index || (entry.startsWith("GPU-") && uuid.startsWith(entry)));
-  return gpus.filter(isVisible);
+  const ask = (...args: string[]): Promise<string> => runProgram(program, args, { timeoutMs: NVIDIA_SMI_LIMIT_MS });
+  return parseCards(...(await Promise.all([ask("--query-gpu=index,uuid,name", "--format=csv,noheader"), ask("-L")])));
+}
+
+/** The cards that `nvidia-smi` lists and `CUDA_VISIBLE_DEVICES` allows. Rejects if that variable is wrong, and so hides all. */
+export async function listGpus(): Promise<Gpu[]> {
+  const cards = await listCards();
+  const visible = process.env.CUDA_VISIBLE_DEVICES;
+  if (visible === undefined) return cards.flatMap(usable);
+  const gpus = allowedBy(visible, cards);
+  if (gpus.length === 0 && cards.length > 0 && /^\s*(\d|GPU-|MIG-)/.test(visible)) {
+    throw new Error(`CUDA_VISIBLE_DEVICES is "${visible}", which does not name one card that \`nvidia-smi -L\` lists`);
+  }
+  return gpus;
 }
 
 /** The cards that a worker uses under `--device`. */
@@ -35,7 +79,7 @@ export async function chooseGpus(device: DeviceChoice, notify: (message: string)
     return [];
   });
   if (device === "gpu" && gpus.length === 0) {
-    throw new InputError(`--device gpu found no GPU: ${cause}. Mend that, or use --device cpu.`);
+    throw new InputError(`--device gpu found no GPU: ${cause}. Fix that, or use --device cpu.`);
   }
   return gpus;
 }

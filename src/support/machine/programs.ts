@@ -17,11 +17,28 @@ export function findProgram(...names: string[]): string | undefined {
   return names.flatMap((name) => folders.map((folder) => join(folder, name))).find(isExecutable);
 }
 
+export interface ProgramOptions {
+  cwd?: string;
+  env?: NodeJS.ProcessEnv;
+  timeoutMs?: number;
+}
+
+/** `printed` is the end of what the program printed. */
+export class ProgramFailure extends Error {
+  constructor(
+    program: string,
+    readonly status: number | NodeJS.Signals | null,
+    readonly printed: string,
+  ) {
+    super(`${program} ended with ${typeof status === "string" ? status : `status ${status}`}:\n${printed}`);
+  }
+}
+
 /** Runs a program without a shell and gives its standard output. A failure quotes the end of what it printed. */
 export function runProgram(
   program: string,
   args: string[],
-  options: { cwd?: string; env?: NodeJS.ProcessEnv } = {},
+  { timeoutMs, ...options }: ProgramOptions = {},
 ): Promise<string> {
   return new Promise((resolve, reject) => {
     const child = spawn(program, args, { ...options, stdio: ["ignore", "pipe", "pipe"] });
@@ -31,10 +48,20 @@ export function runProgram(
         printed[stream] += text;
       });
     }
+    // A process that is stuck in a driver outlives even SIGKILL, so nothing waits for its end.
+    const giveUp = (limit: number): void => {
+      child.kill("SIGKILL");
+      child.stdout.destroy();
+      child.stderr.destroy();
+      child.unref();
+      reject(new Error(`${program} did not answer within ${limit / 1000} seconds`));
+    };
+    const timer = timeoutMs === undefined ? undefined : setTimeout(giveUp, timeoutMs, timeoutMs).unref();
     child.on("error", reject).on("close", (status, signal) => {
+      clearTimeout(timer);
       const tail = (printed.stderr || printed.stdout).trim().slice(-1500);
       if (status === 0) resolve(printed.stdout);
-      else reject(new Error(`${program} ended with ${signal ?? `status ${status}`}:\n${tail}`));
+      else reject(new ProgramFailure(program, signal ?? status, tail));
     });
   });
 }

@@ -1,0 +1,74 @@
+import { chmodSync } from "node:fs";
+import { join } from "node:path";
+import { afterEach, expect, test, vi } from "vitest";
+import { chooseGpus, listGpus } from "../../workers/gpus.js";
+import { scratch } from "../support/cli.js";
+
+const TABLE = `0, GPU-aa00, NVIDIA A100-SXM4-40GB
+1, GPU-ab11, NVIDIA A100-SXM4-40GB
+2, GPU-cc22, Tesla T4`;
+
+const LISTING = `GPU 0: NVIDIA A100-SXM4-40GB (UUID: GPU-aa00)
+GPU 1: NVIDIA A100-SXM4-40GB (UUID: GPU-ab11)
+  MIG 3g.20gb     Device  0: (UUID: MIG-d0)
+  MIG 1g.5gb      Device  1: (UUID: MIG-e1)
+GPU 2: Tesla T4 (UUID: GPU-cc22)`;
+
+function useNvidiaSmi(script = `if [ "$1" = -L ]; then echo "${LISTING}"; else echo "${TABLE}"; fi`) {
+  const folder = scratch({ "nvidia-smi": `#!/bin/sh\n${script}\n` });
+  chmodSync(join(folder, "nvidia-smi"), 0o755);
+  vi.stubEnv("PATH", `${folder}:${process.env.PATH}`);
+  vi.stubEnv("CUDA_VISIBLE_DEVICES", undefined);
+}
+
+afterEach(() => {
+  vi.unstubAllEnvs();
+  vi.useRealTimers();
+});
+
+test("MIG instances stand in place of their card", async () => {
+  useNvidiaSmi();
+  expect((await listGpus()).map(({ uuid, name }) => `${uuid} ${name}`)).toEqual([
+    "GPU-aa00 NVIDIA A100-SXM4-40GB",
+    "MIG-d0 NVIDIA A100-SXM4-40GB MIG 3g.20gb",
+    "MIG-e1 NVIDIA A100-SXM4-40GB MIG 1g.5gb",
+    "GPU-cc22 Tesla T4",
+  ]);
+});
+
+test.each([
+  ["2, 0", "GPU-cc22,GPU-aa00"],
+  ["1", "MIG-d0,MIG-e1"],
+  ["GPU-cc22,GPU-aa", "GPU-cc22,GPU-aa00"],
+  ["MIG-e1,2,2", "MIG-e1,GPU-cc22"],
+  ["0,-1,2", "GPU-aa00"],
+  ["", ""],
+  ["-1", ""],
+  ["NoDevFiles", ""],
+])('CUDA_VISIBLE_DEVICES="%s" allows "%s"', async (visible, allowed) => {
+  useNvidiaSmi();
+  vi.stubEnv("CUDA_VISIBLE_DEVICES", visible);
+  expect((await listGpus()).map(({ uuid }) => uuid).join()).toBe(allowed);
+});
+
+test.each(["7", "GPU-a", "MIG-ff"])(
+  'CUDA_VISIBLE_DEVICES="%s" is a mistake, and no quiet way to the CPU',
+  async (visible) => {
+    useNvidiaSmi();
+    vi.stubEnv("CUDA_VISIBLE_DEVICES", visible);
+    const notify = vi.fn();
+    expect(await chooseGpus("auto", notify)).toEqual([]);
+    expect(notify.mock.calls).toEqual([
+      [expect.stringContaining(`use the CPU, because CUDA_VISIBLE_DEVICES is "${visible}"`)],
+    ]);
+    await expect(chooseGpus("gpu", notify)).rejects.toThrow("does not name one card");
+  },
+);
+
+test("an nvidia-smi that hangs is given up", async () => {
+  useNvidiaSmi("exec sleep 100");
+  vi.useFakeTimers({ toFake: ["setTimeout"] });
+  const refused = expect(chooseGpus("gpu", () => {})).rejects.toThrow("nvidia-smi did not answer within 15 seconds");
+  vi.advanceTimersByTime(15_000);
+  await refused;
+});
