@@ -32,25 +32,36 @@ export class Adam {
   /** Takes one step down `loss`, and gives its value before the step. */
   minimise(loss: () => Tensor, learningRate: number): number {
     return tf.tidy(() => {
-      const { loss: value, gradients } = this.parameters.gradients(loss);
-      this.steps++;
-      const meanScale = (1 - BETA1) / (1 - BETA1 ** this.steps);
-      const rootScale = Math.sqrt((1 - BETA2) / (1 - BETA2 ** this.steps));
-      const { weights, mean, square } = backend.adamStep({
-        ...this.moments,
-        weights: this.parameters.all.map(({ value }) => value),
-        gradients,
-        stepSizes: this.parameters.all.map(({ rateFactor }) => (rateFactor * learningRate * meanScale) / rootScale),
-        beta1: BETA1,
-        beta2: BETA2,
-        epsilon: EPSILON / rootScale,
-        clipNorm: this.clipNorm,
+      // A card is still going backwards when the loss arrives, while the host goes on to the next document.
+      let read: (() => number) | undefined;
+      const { loss: value, gradients } = this.parameters.gradients(() => {
+        const value = loss();
+        read = backend.startReading?.(value);
+        return value;
       });
-      this.parameters.replace(weights);
-      if (mean !== this.moments.mean) this.dispose();
-      this.moments = { mean: tf.keep(mean), square: tf.keep(square) };
-      return valuesOf(value)[0];
+      this.step(gradients, learningRate);
+      return read?.() ?? valuesOf(value)[0];
     });
+  }
+
+  /** `gradients` has one for each parameter that the loss used. */
+  step(gradients: (Tensor | undefined)[], learningRate: number): void {
+    this.steps++;
+    const meanScale = (1 - BETA1) / (1 - BETA1 ** this.steps);
+    const rootScale = Math.sqrt((1 - BETA2) / (1 - BETA2 ** this.steps));
+    const { weights, mean, square } = backend.adamStep({
+      ...this.moments,
+      weights: this.parameters.all.map(({ value }) => value),
+      gradients,
+      stepSizes: this.parameters.all.map(({ rateFactor }) => (rateFactor * learningRate * meanScale) / rootScale),
+      beta1: BETA1,
+      beta2: BETA2,
+      epsilon: EPSILON / rootScale,
+      clipNorm: this.clipNorm,
+    });
+    this.parameters.replace(weights);
+    if (mean !== this.moments.mean) this.dispose();
+    this.moments = { mean: tf.keep(mean), square: tf.keep(square) };
   }
 
   export(): AdamState {

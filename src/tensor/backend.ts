@@ -160,7 +160,8 @@ export interface Primitives {
 
 export interface Backend extends Primitives {
   readonly name: BackendName;
-  readonly device: "cpu" | "gpu";
+  /** `emulator` is the tests' stand-in for a card. */
+  readonly device: "cpu" | "gpu" | "emulator";
   /** Whatever decides a sum's last digits, for a trial's record. */
   readonly versions: Record<string, string>;
   /** How many spans or pairs `scoreRows` should be given at a time. */
@@ -200,4 +201,9 @@ export interface Backend extends Primitives {
   rankingLoss(scores: Tensor, rankings: Rankings): Loss;
   /** Gives the very tensors that it was given, changed in place, or new ones. */
   adamStep(step: AdamStep): AdamMoments & { weights: Tensor[] };
+  /**
+   * Queues the read of a scalar, on a backend that queues its work. The function that it gives waits for that value,
+   * and not for what was queued after it. One such read may be under way at a time.
+   */
+  startReading?(scalar: Tensor): () => number;
 }

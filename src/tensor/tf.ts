@@ -5,6 +5,7 @@ export { columnsOf, floats, type Tensor, tf, valuesOf } from "./library.js";
 
 const BACKENDS: Record<string, () => Promise<{ startBackend(): Promise<Backend> }>> = {
   cpu: () => import("./backends/cpu/backend.js"),
+  cuda: () => import("./backends/cuda/backend.js"),
   tensorflow: () => import("./backends/tensorflow/backend.js"),
   wasm: () => import("./backends/wasm/backend.js"),
 };

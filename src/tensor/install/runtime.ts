@@ -3,6 +3,7 @@
 import { InputError, messageOf } from "../../support/errors.js";
 import { BACKEND_NAMES, type BackendName } from "../backend.js";
 import { describeKernels, provideKernels } from "./cpu.js";
+import { provideCuda } from "./cuda.js";
 import { describeTensorflow, provideTensorflow } from "./tensorflow.js";
 
 type Notify = (message: string) => void;
@@ -20,7 +21,7 @@ export interface TensorRuntime extends Installed {
 /** Each rejects with the reason why its backend cannot be had. */
 const PROVIDERS: Record<BackendName, (notify: Notify, gpu: boolean) => Promise<Installed>> = {
   cpu: provideKernels,
-  cuda: () => Promise.reject(new Error("it is not written yet")),
+  cuda: provideCuda,
   tensorflow: provideTensorflow,
   wasm: async () => ({ detail: wasmWarning("SWEEP_BACKEND asks for it"), env: {} }),
 };

@@ -3,7 +3,10 @@ import { floats, tf, valuesOf } from "../../library.js";
 import type { LstmKernels } from "./lstm.js";
 
 /** All sentences step together, and each step's scores are read back to choose its tags. */
-export function greedyTags(ops: Primitives & LstmKernels, decoding: TagDecoding): number[][] {
+export function greedyTags(
+  ops: Pick<Primitives & LstmKernels, "product" | "takeRows" | "lstmStep">,
+  decoding: TagDecoding,
+): number[][] {
   const { decoder, start, lengths, wordTerms, fromDecoder, last } = decoding;
   const { transitions, moves } = decoding.grammar;
   const tagCount = moves.length;

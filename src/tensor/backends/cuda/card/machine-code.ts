@@ -1,0 +1,40 @@
+// Turns a file of kernels/cuda into machine code for one card and one set of sizes, and keeps it in the cache.
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { writeFileAtomically } from "../../../../support/files/paths.js";
+import { sha256 } from "../../../../support/hash.js";
+import { cachePath } from "../../../../support/machine/cache.js";
+import { packageRoot } from "../../../../support/machine/package.js";
+import type { Nvrtc, Program } from "./nvrtc.js";
+
+export const SOURCES: string = join(packageRoot, "kernels", "cuda");
+
+/** A kernel's file, without `.cu`, and the macros that it is compiled with. `THREADS` is the size of its blocks. */
+export interface Variant {
+  file: string;
+  sizes: { THREADS: number } & Record<string, number>;
+}
+
+let headers: Record<string, string> | undefined;
+
+export function programOf({ file, sizes }: Variant, architecture: number): Program {
+  const read = (name: string): string => readFileSync(join(SOURCES, name), "utf8");
+  headers ??= Object.fromEntries(
+    readdirSync(SOURCES)
+      .filter((name) => /^[\w-]+\.h$/.test(name))
+      .map((name) => [name, read(name)]),
+  );
+  const macros = Object.entries(sizes).map(([name, value]) => `-D${name}=${value}`);
+  const options = [`--gpu-architecture=sm_${architecture}`, "--std=c++17", ...macros];
+  return { name: `${file}.cu`, source: read(`${file}.cu`), headers, options };
+}
+
+/** Trials that start together may each compile a kernel. They write the same bytes, and each write is whole. */
+export function machineCode(nvrtc: Nvrtc, program: Program): Buffer {
+  const key = sha256(JSON.stringify([nvrtc.path, nvrtc.version, program])).slice(0, 24);
+  const file = cachePath("kernels", "cuda", `${program.name.replace(/\.cu$/, "")}-${key}.cubin`);
+  if (existsSync(file)) return readFileSync(file);
+  const { code } = nvrtc.compile(program);
+  writeFileAtomically(file, code);
+  return code;
+}
