@@ -3,8 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { InputError, messageOf } from "../../support/errors.js";
-import { packageRoot } from "../../support/machine/package.js";
-import { runProgram } from "../../support/machine/programs.js";
+import { runScript } from "../../support/machine/script.js";
 import { computeEnvironment, provideRuntime } from "../../tensor/install/runtime.js";
 import { SafetensorsFile } from "../../tensor/safetensors.js";
 import type { Cluster, Document } from "../corpus/document.js";
@@ -121,12 +120,7 @@ export async function predict(
   try {
     saveModel(folder, extended);
     writeFileSync(join(folder, JOB_FILE), JSON.stringify(job));
-    const printed = await runProgram(
-      process.execPath,
-      [join(packageRoot, "dist/src/coreference/prediction/process.js"), folder],
-      { env },
-    );
-    const clusters: Cluster[][] = JSON.parse(printed);
+    const clusters = await runScript<Cluster[][]>("coreference/prediction/process.js", [folder], { env });
     return documents.map((document, index) => ({ ...document, clusters: clusters[index] }));
   } finally {
     rmSync(folder, { recursive: true, force: true });

@@ -4,9 +4,7 @@ import { InputError } from "../../support/errors.js";
 import { packageVersion } from "../../support/machine/package.js";
 import type { Notice } from "../../task/protocol.js";
 import type { LaunchRequest, Metrics, Params } from "../../task/task.js";
-import { backend, tf } from "../../tensor/tf.js";
-import { Divergence } from "./train.js";
-import { runTrial } from "./trial.js";
+import { wouldUseCpu } from "../self-check/check.js";
 
 /** Training never yields to the event loop, so a line must be written whole before it goes on. */
 function send(message: Notice | Metrics): void {
@@ -26,6 +24,13 @@ function fail(reason: string): never {
 }
 
 const request: LaunchRequest = JSON.parse(process.argv[2]);
+
+// A backend that cannot start says why as it is imported.
+const { backend, tf } = await import("../../tensor/tf.js").catch((error: unknown) => {
+  if (error instanceof InputError) fail(error.message);
+  throw error;
+});
+const [{ Divergence }, { runTrial }] = await Promise.all([import("./train.js"), import("./trial.js")]);
 const versions = { sweep: packageVersion, node: process.versions.node, tfjs: tf.version_core };
 send({
   sweep: "runtime",
@@ -34,12 +39,7 @@ send({
   versions: { ...versions, ...backend.versions },
 });
 
-if (request.device === "gpu" && backend.device !== "gpu") {
-  fail(
-    `--device gpu was asked for, but the ${backend.name} backend would train on the CPU. ` +
-      "`sweep doctor` says what is here.",
-  );
-}
+if (request.device === "gpu" && backend.device === "cpu") fail(wouldUseCpu(backend.name));
 
 try {
   const { SWEEP_SEED, SWEEP_CHECKPOINT_DIR, SWEEP_OUTPUT_DIR } = process.env as Record<string, string>;
