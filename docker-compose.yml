@@ -1,9 +1,10 @@
-# Redis and a fleet of CPU workers. docs/fleet.md says more.
+# Redis and a fleet of CPU workers. docs/containers.md says more.
 #
+#   sweep init
 #   docker compose up -d --scale worker=4
 #   docker compose run --rm coordinator run sweeps/soft-target.yaml
 #
-# Settings go in a file named .env beside this one. Put a REDIS_PASSWORD of your own there, of letters and digits.
+# Settings go in a file named .env beside this one. `sweep init` writes a random REDIS_PASSWORD there.
 name: sweep
 
 x-sweep: &sweep
@@ -50,6 +51,10 @@ services:
     command: worker ${SWEEP_WORKER_FLAGS:-}
     environment:
       REDIS_URL: &redis-url redis://:${REDIS_PASSWORD:-change-me}@redis:6379
+    # The time that a worker has to save its trial and hand it back.
+    stop_grace_period: 2m
+    # PyTorch's data loaders need more than the default 64 MB.
+    shm_size: 8gb
     restart: unless-stopped
 
   # Any sweep command, in this folder. It writes as SWEEP_USER, which should be your own `id -u`:`id -g`.

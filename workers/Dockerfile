@@ -1,44 +1,55 @@
-# The images of docker-compose.yml. Build from the repository's root:
+# The images of docs/containers.md. Build them from the repository's root:
 #
-#   docker build -f workers/Dockerfile --target cpu .
+#   docker build -f workers/Dockerfile --target cpu -t sweep:cpu .
+#   docker build -f workers/Dockerfile --target gpu -t sweep:gpu .
+ARG NODE_IMAGE=node:22-bookworm-slim
+# What CUDA 12.9 compiles runs on every card from Pascal to Blackwell. CUDA 13 drops the older ones.
+ARG CUDA_IMAGE=nvidia/cuda:12.9.1-base-ubuntu24.04
+# The compiler stays in the images, since a host with another processor needs other kernels.
+ARG PACKAGES="ca-certificates g++ python3-venv python-is-python3"
 
-# tfjs-node-gpu 4.22 downloads libtensorflow 2.9.1, which is built for CUDA 11.2 and cuDNN 8.1.
-ARG CUDA_IMAGE=nvidia/cuda:11.2.2-cudnn8-runtime-ubuntu20.04
+FROM ${NODE_IMAGE} AS tools
+ARG PACKAGES
+RUN apt-get update \
+ && apt-get install -y --no-install-recommends make ${PACKAGES} \
+ && rm -rf /var/lib/apt/lists/*
 
-FROM node:22-bookworm AS source
+FROM tools AS build
 WORKDIR /app
 COPY package.json package-lock.json ./
-RUN npm ci --ignore-scripts
+# SQLite is the one package whose script is needed. That of tfjs-node-gpu would download TensorFlow.
+RUN npm ci --ignore-scripts \
+ && npm_config_nodedir=/usr/local JOBS=max npm rebuild better-sqlite3
 COPY . .
-RUN npm run build
+RUN npm run build \
+ && npm prune --omit=dev --ignore-scripts
 
 FROM ${CUDA_IMAGE} AS gpu
-COPY --from=source /usr/local/bin/node /usr/local/bin/node
-COPY --from=source /usr/local/lib/node_modules/npm /usr/local/lib/node_modules/npm
-RUN ln -s ../lib/node_modules/npm/bin/npm-cli.js /usr/local/bin/npm \
- && apt-get update \
- && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends ca-certificates g++ g++-10 make python3 \
+ARG PACKAGES
+# NVRTC compiles the kernels for the card. The driver comes from the host.
+RUN apt-get update \
+ && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends ${PACKAGES} \
+      "cuda-nvrtc-$(echo "$CUDA_VERSION" | cut -d. -f1,2 | tr . -)" \
  && rm -rf /var/lib/apt/lists/* \
- && useradd --create-home --uid 1000 node
-COPY --from=source /app /app
-WORKDIR /app
-# npm forgives an optional package that fails to install, so the build looks for the binding itself.
-RUN CXX=g++-10 npm rebuild better-sqlite3 @tensorflow/tfjs-node-gpu \
- && test -f node_modules/@tensorflow/tfjs-node-gpu/lib/napi-v8/tfjs_binding.node \
+ && install -d -o 1000 -g 1000 /home/node \
  && ln -s /app/dist/src/cli/main.js /usr/local/bin/sweep
-USER node
+COPY --from=build /usr/local/bin/node /usr/local/bin/
+COPY --from=build /app /app
+# The base would refuse drivers older than its own CUDA, though the kernels run on any from 525.
+ENV HOME=/home/node NVIDIA_DISABLE_REQUIRE=1
+USER 1000:1000
 WORKDIR /home/node
+# The CPU's kernels. Those of a card are compiled when a worker first meets it.
+RUN sweep setup
 ENTRYPOINT ["sweep"]
 CMD ["worker", "--device", "gpu"]
 
-FROM source AS cpu
-COPY --from=mambaorg/micromamba:2 /bin/micromamba /usr/local/bin/micromamba
-RUN npm rebuild better-sqlite3 \
- && ln -s /app/dist/src/cli/main.js /usr/local/bin/sweep
-USER node
+FROM tools AS cpu
+RUN ln -s /app/dist/src/cli/main.js /usr/local/bin/sweep
+COPY --from=build /app /app
+ENV HOME=/home/node
+USER 1000:1000
 WORKDIR /home/node
-# Builds conda-forge's libtensorflow into the image's cache, so that no worker has to.
-RUN sweep setup \
- && micromamba clean --all --yes
+RUN sweep setup
 ENTRYPOINT ["sweep"]
 CMD ["worker"]

@@ -4,9 +4,9 @@ import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { packageRoot } from "../../src/support/machine/package.js";
+import { fakeCards, until } from "../queue/harness.js";
 import { scratch, startSweep, sweep } from "../support/cli.js";
 import { freePort, provideProgram } from "../support/redis-server.mjs";
-import { fakeCards, until } from "./harness.js";
 
 async function services(files: string[], settings = {}) {
   const flags = [...files.flatMap((file) => ["-f", file]), "--env-file", "/dev/null", "--profile", "coordinator"];
@@ -26,9 +26,16 @@ test("as they come, the files give a durable Redis on loopback, and no image run
   for (const { build } of [worker, gpu]) {
     const stages = readFileSync(join(build.context, build.dockerfile), "utf8").split(/^FROM /m);
     expect(stages.find((stage) => stage.includes(` AS ${build.target}\n`))).toMatch(
-      /^USER node$.*^ENTRYPOINT \["sweep"\]$/ms,
+      /^USER 1000:1000$.*^ENTRYPOINT \["sweep"\]$/ms,
     );
   }
+});
+
+test("the images are given all that the npm package holds", () => {
+  const read = (name: string) => readFileSync(join(packageRoot, name), "utf8");
+  const given = read(".dockerignore").match(/(?<=^!).*/gm);
+  const missing = JSON.parse(read("package.json")).files.filter((path) => !given.includes(path.split("/")[0]));
+  expect(missing).toEqual(["dist"]);
 });
 
 test("the services' own commands and environments run a sweep on two cards", async () => {

@@ -1,17 +1,19 @@
 #!/usr/bin/env bash
 # Builds the images of workers/Dockerfile with buildah, and runs trials from them. It pulls no image: its base is Debian,
-# made by debootstrap, with this machine's Node laid out as in the official one. It needs root and redis-server.
+# made by debootstrap, with this machine's Node laid out as in the official one. It needs root,
+# redis-server and, for the GPU image, micromamba.
 #
-#   test/cluster/check-image.sh WORK_FOLDER [STEP…]     # the steps are base, cpu, python and gpu
+#   bench/cluster/check-images.sh WORK_FOLDER [STEP…]     # the steps are base, cpu, python and gpu
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
-mkdir -p "${1:?name a folder for about 10 GB of images}"
+mkdir -p "${1:?name a folder for the images}"
 work=$(cd "$1" && pwd)
 shift
-export BUILDAH_ISOLATION=chroot
+export BUILDAH_ISOLATION=chroot STORAGE_DRIVER=${STORAGE_DRIVER:-vfs}
+BUILT_IN='{method: grid, task: mentions, data: sample, parameters: {epochs: [1]}}'
 
-buildah() { command buildah --storage-driver vfs --root "$work/images" --runroot "$work/run" "$@"; }
-build() { buildah build --pull-never --build-arg NODE_IMAGE=localhost/base "$@"; }
+buildah() { command buildah --root "$work/images" --runroot "$work/run" "$@"; }
+build() { buildah build --layers --pull-never --build-arg NODE_IMAGE=localhost/base "$@"; }
 
 step_base() {
   local tree=$work/base node container
@@ -29,7 +31,8 @@ step_base() {
   container=$(buildah from scratch)
   buildah add --quiet "$container" "$tree" /
   buildah config --env PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin \
-    --env NODE_EXTRA_CA_CERTS=/etc/ssl/host.pem --env PIP_CERT=/etc/ssl/host.pem "$container"
+    --env NODE_EXTRA_CA_CERTS=/etc/ssl/host.pem --env PIP_CERT=/etc/ssl/host.pem \
+    --env npm_config_build_from_source=true --env npm_config_audit=false "$container"
   buildah commit --quiet --rm "$container" base
   rm -rf "$tree"
 }
@@ -57,22 +60,47 @@ run_from() (
 
 step_cpu() {
   build --file "$root/workers/Dockerfile" --target cpu --tag sweep:cpu "$root"
-  run_from sweep:cpu <<<'{method: grid, task: mentions, data: sample, parameters: {epochs: [1]}}'
+  run_from sweep:cpu <<<"$BUILT_IN"
 }
 
 step_python() {
+  local container
   mkdir -p "$work/python"
   echo tabulate >"$work/python/requirements.txt"
+  echo REDIS_PASSWORD=secret >"$work/python/.env"
   build --file "$root/deploy/python.Dockerfile" --tag mine:cpu "$work/python"
+  container=$(buildah from --pull-never mine:cpu)
+  test "$(buildah run "$container" ls -A /project)" = requirements.txt
+  buildah rm "$container" >/dev/null
   run_from mine:cpu --allow-commands <<<'{method: grid, program: train.py, parameters: {x: [1]}}'
 }
 
-# On a base without CUDA and a machine without a card, all that can be shown is that the worker starts and refuses.
+# A stand-in for NVIDIA's base: ours, with conda-forge's NVRTC as the package that NVIDIA's repository has.
+make_cuda_base() {
+  local package=$work/nvrtc container
+  rm -rf "$package" "$work/conda"
+  micromamba create -y -q -p "$work/conda" --override-channels -c conda-forge --no-deps cuda-nvrtc=12.9
+  mkdir -p "$package"/{DEBIAN,usr/local/cuda/lib64,etc/ld.so.conf.d}
+  cp -a "$work"/conda/targets/*/lib/libnvrtc* "$package/usr/local/cuda/lib64"
+  echo /usr/local/cuda/lib64 >"$package/etc/ld.so.conf.d/cuda.conf"
+  printf '%s\n' "Package: cuda-nvrtc-12-9" "Version: 12.9" "Architecture: all" "Maintainer: none" "Description: NVRTC" \
+    >"$package/DEBIAN/control"
+  dpkg-deb -Znone --build "$package" "$work/nvrtc.deb"
+  container=$(buildah from --pull-never localhost/base)
+  buildah run --volume "$work/nvrtc.deb:/nvrtc.deb" "$container" \
+    sh -c 'dpkg -i /nvrtc.deb && ldconfig && rm -r /usr/local/bin/* /home/node'
+  buildah config --env CUDA_VERSION=12.9.1 "$container"
+  buildah commit --quiet --rm "$container" cuda-base
+}
+
+# Without a card, what can be shown is that the image works on the CPU, finds NVRTC, and refuses to pass for a GPU worker.
 step_gpu() {
   local container
-  build --file "$root/workers/Dockerfile" --target gpu --build-arg CUDA_IMAGE=localhost/base --tag sweep:gpu "$root"
+  make_cuda_base
+  build --file "$root/workers/Dockerfile" --target gpu --build-arg CUDA_IMAGE=localhost/cuda-base --tag sweep:gpu "$root"
+  run_from sweep:gpu --device cpu <<<"$BUILT_IN"
   container=$(buildah from --pull-never sweep:gpu)
-  buildah run "$container" sweep doctor --dir /tmp/sweep || true
+  buildah run "$container" sweep doctor --dir /tmp/sweep
   buildah run "$container" sweep worker --device gpu --redis redis://127.0.0.1:1 2>&1 | tee "$work/refusal" || true
   buildah rm "$container" >/dev/null
   grep -q "found no GPU" "$work/refusal"
