@@ -1,6 +1,6 @@
 // The flags of `sweep run` that concern Slurm. Each but the first stands for a key under `slurm:` in the sweep file.
 import { Option } from "commander";
-import { repeated } from "./options.js";
+import { duration, repeated } from "./options.js";
 
 export function clusterOptions(): Option[] {
   return [
@@ -10,6 +10,7 @@ export function clusterOptions(): Option[] {
     new Option("--time <limit>", "each job's time limit, such as 4h or 4:00:00"),
     new Option("--sbatch <option>", "a further option of sbatch (repeatable)").argParser(repeated),
     new Option("--setup <line>", "a shell line to run before each worker (repeatable)").argParser(repeated),
+    new Option("--idle-exit <time>", "end a job that has had no trial for this long (default: 1m)").argParser(duration),
     new Option("--host <name>", "the name under which the nodes reach this machine (default: its host name)"),
   ].map((option) => option.helpGroup("Slurm:"));
 }

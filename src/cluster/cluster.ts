@@ -132,16 +132,9 @@ export class Cluster {
 
   /** Takes the sweep's trials that are in the queue, and the connected workers. From here on the jobs are this run's. */
   steer(trials: Iterable<{ id: string; resources?: Resources }>, workers: WorkerInfo[]): void {
-    const running = new Set(workers.flatMap(({ trials }) => trials));
-    const counts = new Map<Resources | undefined, number>();
-    for (const { id, resources } of trials)
-      if (!running.has(id)) counts.set(resources, (counts.get(resources) ?? 0) + 1);
-    const waiting = new Map<JobKind, number>();
-    for (const [resources, count] of counts) {
-      const kind = this.kinds.get(needsOf(resources)) as JobKind;
-      waiting.set(kind, (waiting.get(kind) ?? 0) + count);
-    }
-    if (this.jobs.observe(waiting, workers)) this.bell.ring();
+    const queued = new Map([...this.kinds.values()].map((kind) => [kind, [] as string[]]));
+    for (const { id, resources } of trials) queued.get(this.kinds.get(needsOf(resources)) as JobKind)?.push(id);
+    if (this.jobs.observe(queued, workers)) this.bell.ring();
     this.steering ??= this.keepUp().catch((error) =>
       this.failure.abort(explainDiskError(error, this.site.home.folder)),
     );

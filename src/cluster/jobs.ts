@@ -3,6 +3,7 @@
 import type { WorkerInfo } from "../queue/queue.js";
 import { InputError, messageOf } from "../support/errors.js";
 import { lastLines } from "./files.js";
+import { LongTrials, OUTLASTED_JOBS } from "./long-trials.js";
 import { type Home, type JobKind, logFile } from "./script.js";
 import { cancel, hasEnded, isAway, type Job, listJobs, submit, summarize } from "./slurm.js";
 
@@ -36,8 +37,10 @@ export class Jobs {
   private active: Job[] = [];
   private readonly standings: Map<JobKind, Standing>;
   private readonly submitted = new Map<string, Submitted>();
-  /** By job id, the trials that its worker is running. */
-  private load = new Map<string, number>();
+  private queued = new Map<JobKind, string[]>();
+  /** By job id, the trials that its worker is running. Workers outside Slurm are under "". */
+  private running = new Map<string, string[]>();
+  private readonly longTrials = new LongTrials();
   private hasAdopted = false;
   private summary?: string;
 
@@ -50,20 +53,28 @@ export class Jobs {
     this.standings = new Map(kinds.map((kind) => [kind, { waiting: 0, setbacks: 0 }]));
   }
 
-  /** Takes the number of waiting trials of each kind. True if it is worth asking Slurm at once. */
-  observe(waiting: Map<JobKind, number>, workers: WorkerInfo[]): boolean {
-    const before = [...this.load.keys()].sort().join();
-    this.load = new Map();
-    for (const { job, trials } of workers) if (job) this.load.set(job, (this.load.get(job) ?? 0) + trials.length);
-    for (const [kind, standing] of this.standings) standing.waiting = waiting.get(kind) ?? 0;
+  /** Takes the trials of each kind that are in the queue. True if it is worth asking Slurm at once. */
+  observe(queued: Map<JobKind, string[]>, workers: WorkerInfo[]): boolean {
+    const before = [...this.running.keys()].sort().join();
+    const running = new Map<string, string[]>();
+    for (const { job = "", trials } of workers) running.set(job, [...(running.get(job) ?? []), ...trials]);
+    [this.queued, this.running] = [queued, running];
+    this.countWaiting();
+    const long = this.longTrials.find(running);
+    if (long) {
+      this.notify(
+        `Trial ${long.slice(0, 12)} has outlasted ${OUTLASTED_JOBS} Slurm jobs. ` +
+          "Unless its program saves checkpoints, it starts over in each, and needs a longer --time.",
+      );
+    }
     for (const [id, job] of this.submitted) {
-      if (!this.load.get(id) || job.proven) continue;
+      if (!this.load(id) || job.proven) continue;
       job.busySince ??= performance.now();
       job.proven = performance.now() - job.busySince > PROVEN_MS;
       if (job.proven) this.standing(job.kind).setbacks = 0;
     }
     const hasRoom = this.active.length < this.most;
-    return before !== [...this.load.keys()].sort().join() || (hasRoom && this.neediest() !== undefined);
+    return before !== [...this.running.keys()].sort().join() || (hasRoom && this.neediest() !== undefined);
   }
 
   /** One round. Gives whether anything has changed, and throws when trials wait for jobs that will never come. */
@@ -88,6 +99,17 @@ export class Jobs {
     return true;
   }
 
+  private load(job: string): number {
+    return this.running.get(job)?.length ?? 0;
+  }
+
+  private countWaiting(): void {
+    const running = new Set([...this.running.values()].flat());
+    for (const [kind, standing] of this.standings) {
+      standing.waiting = this.queued.get(kind)?.filter((trial) => !running.has(trial)).length ?? 0;
+    }
+  }
+
   private standing(kind: JobKind): Standing {
     return this.standings.get(kind) as Standing;
   }
@@ -100,7 +122,7 @@ export class Jobs {
   private neediest(): JobKind | undefined {
     const needy = [...this.standings].filter(([kind, { waiting, setbacks, refusal }]) => {
       const jobs = this.activeOf(kind).filter(({ state }) => state !== "COMPLETING");
-      const spare = jobs.reduce((sum, { id }) => sum + kind.slots - (this.load.get(id) ?? 0), 0);
+      const spare = jobs.reduce((sum, { id }) => sum + kind.slots - this.load(id), 0);
       // After a setback one job at a time is tried, so that a broken set-up does not flood the cluster.
       const isTrying = setbacks > 0 && jobs.some(({ id }) => this.submitted.get(id)?.setbacks === setbacks);
       const isResting = refusal !== undefined && performance.now() - refusal.at < SUBMIT_AGAIN_MS;
@@ -118,6 +140,10 @@ export class Jobs {
     const outdated = this.active.filter((job) => !kept.includes(job) && job.state !== "COMPLETING");
     await cancel(outdated);
     this.hasAdopted = true;
+    // Their successors are submitted in this round, which is the only one of a run that detaches.
+    this.active = kept;
+    for (const { id } of outdated) this.running.delete(id);
+    this.countWaiting();
     if (kept.length > 0) this.notify(`Adopted Slurm jobs: ${kept.map(({ id }) => id).join(", ")}`);
     if (outdated.length > 0) {
       this.notify(`Cancelled Slurm jobs that had other settings: ${outdated.map(({ id }) => id).join(", ")}`);
@@ -127,7 +153,7 @@ export class Jobs {
   /** A place in Slurm's queue is worth keeping, so a job that is not needed goes only when another is. */
   private async makeRoom(): Promise<void> {
     const idle = [...this.standings].flatMap(([kind, { waiting }]) => (waiting > 0 ? [] : this.activeOf(kind)));
-    await cancel(idle.filter(({ id, state }) => state !== "COMPLETING" && !this.load.get(id)));
+    await cancel(idle.filter(({ id, state }) => state !== "COMPLETING" && !this.load(id)));
   }
 
   private async add(kind: JobKind): Promise<void> {
@@ -153,7 +179,7 @@ export class Jobs {
     const crashed = CRASHED.includes(state) && !job.proven;
     if (!crashed && job.busySince !== undefined) standing.setbacks = 0;
     // One that never had a trial is a setback only while trials wait and none of its fellows takes them.
-    else if (crashed || (standing.waiting > 0 && !this.activeOf(job.kind).some(({ id }) => this.load.get(id)))) {
+    else if (crashed || (standing.waiting > 0 && !this.activeOf(job.kind).some(({ id }) => this.load(id)))) {
       if (job.setbacks !== standing.setbacks) return;
       standing.setbacks++;
       const ending = `job ${id} ${crashed ? "died at start-up" : "ended without running a trial"} (${state}).`;

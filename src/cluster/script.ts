@@ -5,7 +5,6 @@ import { packageRoot } from "../support/machine/package.js";
 import type { Resources } from "../task/task.js";
 import type { Settings } from "./settings.js";
 
-const IDLE_SECONDS = 60;
 /** How long before its time limit a worker saves its trial and leaves, unless that is over a quarter of the limit. */
 const WARNING_SECONDS = 120;
 
@@ -73,7 +72,7 @@ export function jobKind(resources: Resources = {}, settings: Settings, home: Hom
 
   const worker = [
     ...[process.execPath, join(packageRoot, "dist/src/cli/main.js"), "worker", "--allow-commands"],
-    ...["--only-folder", home.databaseId, "--idle-exit", `${IDLE_SECONDS}s`, "--concurrency", `${slots}`],
+    ...["--only-folder", home.databaseId, "--idle-exit", `${settings.idleSeconds}s`, "--concurrency", `${slots}`],
     ...(cpus ? ["--cpus", `${cores}`] : []),
     ...(memory ? ["--memory", memory] : []),
     // A job that asked for no card may still see other people's.

@@ -5,7 +5,8 @@ import { parseDuration } from "../support/quantities.js";
 import type { DeviceChoice } from "../task/task.js";
 
 const DEFAULT_WORKERS = 4;
-const FLAGS = ["partition", "account", "time", "sbatch", "setup", "host"] as const;
+const DEFAULT_IDLE_SECONDS = 60;
+const FLAGS = ["partition", "account", "time", "sbatch", "setup", "host", "idleExit"] as const;
 const SLURM_TIME = /^(?:(?<days>\d+)-)?(?<clock>\d+(?::\d+){0,2})$/;
 /** Options that would change how a job is submitted, found again or logged. */
 const RESERVED = /^(--(job-name|array|wrap|wait|test-only|clusters?|output|error|quiet)(=|$)|-[JaWMoeQ])/;
@@ -30,6 +31,7 @@ export interface Settings {
   /** One word of sbatch's command line each. */
   options: string[];
   limitSeconds?: number;
+  idleSeconds: number;
   setup: string[];
   host?: string;
   device: DeviceChoice;
@@ -38,7 +40,10 @@ export interface Settings {
 
 export function refuseClusterConflicts(options: ClusterOptions): void {
   const stray = FLAGS.find((flag) => options[flag] !== undefined);
-  if (stray && !options.cluster) throw new InputError(`--${stray} is for Slurm's jobs, so it needs --cluster slurm.`);
+  if (stray && !options.cluster) {
+    const flag = stray === "idleExit" ? "idle-exit" : stray;
+    throw new InputError(`--${flag} is for Slurm's jobs, so it needs --cluster slurm.`);
+  }
   if (options.cluster && options.workers === 0) {
     throw new InputError("with --cluster, --workers is the most jobs at once, so it must be 1 or more.");
   }
@@ -100,6 +105,7 @@ export function readSettings(spec: SweepSpec, flags: RunContext): Settings {
       ...given("sbatch").map(([text, location]) => readOption(text, location)),
     ],
     limitSeconds: time?.seconds || undefined,
+    idleSeconds: flags.idleExit ?? file.idleExit ?? DEFAULT_IDLE_SECONDS,
     setup: [...(file.setup ?? []), ...(flags.setup ?? [])],
     host,
     device: flags.device ?? "auto",

@@ -88,6 +88,7 @@ const slurm = z.strictObject({
     .describe("Each job's time limit, such as 4h or 4:00:00"),
   sbatch: texts.optional().describe("Further sbatch options, one an entry"),
   setup: texts.optional().describe("Shell lines that run before the worker, such as module load"),
+  idle_exit: duration.optional().describe("A job ends when it has had no trial for this long. Default: 1m"),
   host: text.optional().describe("The name under which the nodes reach this machine"),
 });
 

@@ -53,10 +53,15 @@ export function readResources(layers: Layer[]): Resources | undefined {
 }
 
 export function readSlurm(layers: Layer[]): SlurmSettings | undefined {
-  const found = setting(layers, sweepSettings, "slurm")?.value;
+  const found = setting(layers, sweepSettings, "slurm");
   if (!found) return undefined;
-  const { sbatch, setup, ...rest } = found;
-  return { ...rest, ...(sbatch && { sbatch: [sbatch].flat() }), ...(setup && { setup: [setup].flat() }) };
+  const { sbatch, setup, idle_exit: idle, ...rest } = found.value;
+  return {
+    ...rest,
+    ...(sbatch && { sbatch: [sbatch].flat() }),
+    ...(setup && { setup: [setup].flat() }),
+    ...(idle && { idleExit: seconds(idle, nearestNode(found.node, ["idle_exit"]), "slurm.idle_exit") }),
+  };
 }
 
 export function readMethod(layers: Layer[], warn: Warn): Pick<SweepSpec, "method" | "samplerModule" | "population"> {

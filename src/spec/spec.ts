@@ -94,6 +94,8 @@ export interface SlurmSettings {
   time?: string;
   sbatch?: string[];
   setup?: string[];
+  /** In seconds. */
+  idleExit?: number;
   host?: string;
 }
 

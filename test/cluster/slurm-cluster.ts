@@ -37,9 +37,12 @@ DefMemPerCPU=100
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 EnforcePartLimits=ALL
 ReturnToService=2
-GresTypes=gpu
-NodeName=localhost CPUs=64 RealMemory=64000 Gres=gpu:2 Features=a100
-PartitionName=main Nodes=localhost Default=YES MaxTime=60
+PreemptType=preempt/partition_prio
+PreemptMode=REQUEUE
+GresTypes=gpu,seat
+NodeName=localhost CPUs=64 RealMemory=64000 Gres=gpu:2,seat:1 Features=a100
+PartitionName=main Nodes=localhost Default=YES MaxTime=60 PriorityTier=2 PreemptMode=OFF
+PartitionName=spare Nodes=localhost PriorityTier=1
 PartitionName=closed Nodes=localhost State=DOWN
 `;
 
@@ -63,7 +66,7 @@ export async function startSlurm() {
   writeFileSync(join(dir, "munge.key"), randomBytes(64), { mode: 0o600 });
   writeFileSync(join(dir, "slurm.conf"), configuration(dir));
   for (const card of [0, 1]) execFileSync("mknod", [join(dir, `card${card}`), "c", "1", "3"]);
-  writeFileSync(join(dir, "gres.conf"), `Name=gpu File=${dir}/card[0-1]\n`);
+  writeFileSync(join(dir, "gres.conf"), `Name=gpu File=${dir}/card[0-1]\nName=seat Count=1\n`);
   const { REDIS_URL: _redis, SWEEP_DIR: _dir, SWEEP_FILES: _files, ...inherited } = process.env;
   const PATH = `${process.env.PATH}:${dirname(await provideProgram("redis-server"))}`;
   const env = { ...inherited, PATH, SLURM_CONF: join(dir, "slurm.conf") };

@@ -121,6 +121,32 @@ describe.skipIf(!canRunSlurm()).concurrent("on a real Slurm", { timeout: 300_000
     expect(await toy.results()).toEqual(local);
   });
 
+  test("a worker that is pre-empted is replaced, and a trial that outlasts its jobs is pointed out", async (context) => {
+    const toy = project(context, "preempted", "parameters: {x: [1]}");
+    const run = toy.run("--partition", "spare", "--sbatch=--gres=seat:1");
+    for (const count of [1, 2]) {
+      await toy.started(count);
+      await eventually(async () => expect((await toy.start(["status"]).done).stdout).toMatch(/\b1 running/));
+      slurm.run(["sbatch", "--gres=seat:1", "--output=/dev/null", "--wrap=true"]);
+    }
+    await eventually(() => expect(run.output.stderr).toMatch(/Trial \w+ has outlasted 2 Slurm jobs/));
+    await toy.started(3);
+    toy.openGate();
+    expect((await toy.leavesNothing(run)).stderr).not.toContain("warning");
+    expect(toy.jobs("--states=PREEMPTED")).toHaveLength(2);
+    expect(toy.starts().map(([, done]) => done)).toEqual(["0", "1", "1"]);
+  });
+
+  test("without a coordinator, workers finish the trials and exit when they are idle", async (context) => {
+    const toy = project(context, "detached");
+    toy.openGate();
+    const flags = ["--workers", "1", "--idle-exit", "2s"];
+    expect((await toy.run(...flags, "--detach").done).status).toBe(0);
+    await eventually(() => expect([toy.jobs("--states=COMPLETED").length, toy.starts().length]).toEqual([1, 2]));
+    expect((await toy.leavesNothing(toy.run(...flags))).stdout).toContain("2 completed");
+    expect(toy.starts()).toHaveLength(2);
+  });
+
   test("a coordinator that comes back adopts its jobs, and no one else can read the password", async (context) => {
     const toy = project(context, "adopter");
     const flags = ["--workers", "2", "--setup", "set -x"];
