@@ -152,7 +152,9 @@ export class Dispatcher {
   private async missing(ids: string[]): Promise<string[]> {
     const { store, queue, run } = this.options;
     if (ids.length === 0) return [];
-    const held = await queue.holding(ids);
+    // A trial that is no longer wanted is only waited for, whatever it asked for.
+    const needs = ids.every((id) => this.wanted.has(id)) ? (id: string) => this.wanted.get(id)?.resources : undefined;
+    const held = await queue.holding(ids, needs);
     return store.database.read(() => ids.filter((id) => !held.has(id) && store.trials.standing(id)?.owner === run));
   }
 
