@@ -1,18 +1,23 @@
 // The environment and the share of the processor that a trial gets.
 import { readFileSync } from "node:fs";
-import { availableParallelism } from "node:os";
+import { availableParallelism, totalmem } from "node:os";
+import { parseRedisUrl } from "../src/queue/redis/url.js";
 
 const REDIS_VARIABLES = /^REDIS(CLI)?_(URL|PASSWORD|AUTH)$/;
 
 /** The worker's own environment, less whatever would let a trial reach the queue. */
 export function inheritedEnvironment(redisUrl: string | undefined): NodeJS.ProcessEnv {
-  const url = redisUrl ? new URL(redisUrl) : undefined;
+  const { hosts = [], password = "" } = redisUrl ? parseRedisUrl(redisUrl) : {};
   const leadsToRedis = (name: string, value = ""): boolean =>
     REDIS_VARIABLES.test(name) ||
-    (url !== undefined && /rediss?:\/\//.test(value) && value.includes(url.host)) ||
-    (value !== "" && encodeURIComponent(value) === url?.password) ||
-    (value !== "" && value === url?.password);
+    (/rediss?(\+sentinel)?:\/\//.test(value) && hosts.some((host) => value.includes(host))) ||
+    (value !== "" && [password, encodeURIComponent(password)].includes(value));
   return Object.fromEntries(Object.entries(process.env).filter(([name, value]) => !leadsToRedis(name, value)));
+}
+
+/** The memory that this process may use, within a container's limit. */
+export function usableMemory(): number {
+  return Math.min(totalmem(), process.constrainedMemory() || totalmem());
 }
 
 /** The cores that this process may use, within a container's quota. */

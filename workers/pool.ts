@@ -1,26 +1,40 @@
-// The worker loop: each slot leases a card if there are any, takes a trial, runs it, and starts over.
-
+// A worker's slots. One loop fills them with what the scheduler chooses, so an idle slot costs nothing.
 import { hostname } from "node:os";
-import type { Claim, Interruption, Pool, PoolHost, Slot, TrialSource } from "../src/queue/claim.js";
-import { Bell } from "../src/support/waiting.js";
+import type { Claim, Interruption, Offer, Pool, PoolHost, Slot, TrialSource } from "../src/queue/claim.js";
+import type { Profile } from "../src/queue/profile.js";
+import { atMost, Bell, whileWaiting } from "../src/support/waiting.js";
 import type { DeviceChoice } from "../src/task/task.js";
-import { inheritedEnvironment, usableCores } from "./environment.js";
+import { inheritedEnvironment, usableCores, usableMemory } from "./environment.js";
 import type { Gpu } from "./gpus.js";
-import { type GpuLease, leaseGpu } from "./leases.js";
-import { runWithRetries } from "./retries.js";
+import { Health } from "./health.js";
+import { CardLeases } from "./leases.js";
+import { type Ending, endClaim, failTrial, type Judge, runWithRetries } from "./retries.js";
+import { type Allotment, Scheduler } from "./scheduler.js";
+import { cardCount, nextSites, type Site, siteId, sitesOf, trustedSites } from "./second-opinion.js";
 import { TrialRun } from "./trial/attempts.js";
+import { graceSeconds } from "./trial/child.js";
 import { Supervisor } from "./trial/supervisor.js";
 
-/** New trials ring the bell. This is for what does not: a freed card, or a dead worker's trial. */
-const LOOK_AGAIN_MS = 1000;
+/** New trials ring the bell. This is for what does not: a card that another process has freed, or the end of a rest. */
+const LOOK_AGAIN_MS = 500;
+/** Enough to hide a distant Redis, and few enough that starting their processes holds up nothing else. */
+const TAKES_AT_ONCE = 8;
+const PATIENCE_ASKED_EVERY_MS = 250;
 
 export interface PoolOptions extends PoolHost {
-  slots: number;
+  /** By default, as many as the cards hold, or 1. */
+  slots?: number;
   device: DeviceChoice;
   gpus: Gpu[];
+  /** By default, each task's own number. */
   trialsPerGpu?: number;
   /** By default, the machine's cores divided among its slots. */
   threads?: number;
+  cpus?: number;
+  memory?: number;
+  tags?: string[];
+  /** Their self-checks start with the pool. Any other task's starts when its first trial is on offer. */
+  tasks?: string[];
   /** Kept from trials. */
   redis?: string;
   notify(message: string): void;
@@ -29,28 +43,64 @@ export interface PoolOptions extends PoolHost {
 }
 
 export class WorkerPool implements Pool {
-  readonly slots: Slot[];
+  readonly slots: Slot[] = [];
+  private readonly facts: Omit<Profile, "troubles"> & { cpus: number };
   private readonly bell = new Bell();
-  private readonly cores = usableCores();
   private readonly environment: NodeJS.ProcessEnv;
   private readonly supervisor: Supervisor;
-  private loops: Promise<void>[] = [];
+  private readonly health: Health;
+  private readonly cards: CardLeases;
+  private readonly scheduler: Scheduler;
+  private readonly free: Slot[] = [];
+  private readonly busy = new Set<Promise<void>>();
+  private filling?: Promise<void>;
+  private takes = 0;
+  /** The trials that may still have a process. */
+  private readonly attempting = new Set<Claim>();
+  private lastBusy = performance.now();
   private leaving = false;
 
   constructor(private readonly options: PoolOptions) {
-    const name = `${hostname()}-${process.pid}`;
-    this.slots = Array.from({ length: options.slots }, (_, index) => ({
-      name: options.slots === 1 ? name : `${name}/${index + 1}`,
-      device: this.describeDevice(),
-    }));
+    const { gpus, notify } = options;
+    const [name, cards] = [`${hostname()}-${process.pid}`, gpus.map(({ uuid }) => uuid)];
+    this.facts = {
+      name,
+      host: hostname(),
+      cards,
+      cpus: options.cpus ?? usableCores(),
+      memoryBytes: options.memory ?? usableMemory(),
+      tags: options.tags ?? [],
+      job: process.env.SLURM_JOB_ID,
+      counts: { completed: 0, failed: 0, retried: 0 },
+    };
     this.environment = inheritedEnvironment(options.redis);
     this.supervisor = new Supervisor(options.scratch);
+    this.health = new Health(name, cards, notify, () => {
+      this.bell.ring();
+      options.changed();
+    });
+    this.cards = new CardLeases(cards, options.ledger, options.fail);
+    this.scheduler = new Scheduler(this.health, this.cards, { ...options, profile: () => this.profile() });
+    this.addSlots();
+  }
+
+  /** How long it has been since a trial ran. */
+  get idleMs(): number {
+    if (this.health.isChecking) this.lastBusy = performance.now();
+    return this.slots.some(({ claim }) => claim) ? 0 : performance.now() - this.lastBusy;
+  }
+
+  profile(): Profile {
+    return { ...this.facts, troubles: this.health.troubles() };
   }
 
   start(source: TrialSource): void {
-    if (this.slots.length > 0) this.supervisor.start();
-    source.onWork(() => this.bell.ring());
-    this.loops = this.slots.map((slot) => this.serve(slot, source).catch(this.options.fail));
+    if (this.slots.length === 0) return;
+    this.supervisor.start();
+    this.lastBusy = performance.now();
+    for (const task of this.options.tasks ?? []) this.health.selfCheck(task);
+    source.listen({ work: () => this.bell.ring(), recovered: (trial) => this.health.completedElsewhere(trial) });
+    this.filling = this.fill(source).catch(this.fail);
   }
 
   windDown(): Claim[] {
@@ -59,85 +109,154 @@ export class WorkerPool implements Pool {
     return this.slots.flatMap(({ claim }) => (claim && !claim.control.signal.aborted ? [claim] : []));
   }
 
-  async leave(): Promise<void> {
+  async leave(patient = (): boolean => true): Promise<void> {
     for (const claim of this.windDown()) claim.control.abort("leaving" satisfies Interruption);
-    await Promise.all(this.loops);
+    const savedBy = performance.now() + 1000 * graceSeconds();
+    let left = false;
+    const leaving = (async () => {
+      await this.filling;
+      await Promise.all(this.busy);
+      left = true;
+    })();
+    const wait = async (): Promise<void> => {
+      do await atMost(PATIENCE_ASKED_EVERY_MS, leaving);
+      while (!left && ((this.attempting.size > 0 && performance.now() < savedBy) || patient()));
+    };
+    await whileWaiting(wait(), () => this.options.notify("waiting for the running trials to save their checkpoints"));
   }
 
   close(): Promise<void> {
     return this.supervisor.close();
   }
 
-  private describeDevice(gpu?: Gpu): string {
-    if (gpu) return `gpu ${gpu.uuid} ${gpu.name}`.trim();
+  private readonly fail = (error: unknown): void => {
+    this.windDown();
+    this.options.fail(error);
+  };
+
+  /** Without a stated number, slots are added when trials turn up that share a card among more of them. */
+  private addSlots(): void {
+    const { slots, gpus, trialsPerGpu = 1 } = this.options;
+    const count = slots ?? Math.max(1, gpus.length * Math.max(trialsPerGpu, this.scheduler.mostPerCard));
+    while (this.slots.length < count) {
+      const name = count === 1 ? this.facts.name : `${this.facts.name}/${this.slots.length + 1}`;
+      const slot = { name, device: this.describeDevice([]) };
+      this.slots.push(slot);
+      this.free.push(slot);
+    }
+  }
+
+  private describeDevice(gpus: Gpu[]): string {
+    if (gpus.length > 0) return `gpu ${gpus.map(({ uuid }) => uuid).join()} ${gpus[0].name}`.trim();
     return this.options.gpus.length > 0 ? "gpu (none leased)" : "cpu";
   }
 
-  private async serve(slot: Slot, source: TrialSource): Promise<void> {
-    const { gpus, trialsPerGpu = 1, takeLease } = this.options;
+  private async fill(source: TrialSource): Promise<void> {
     while (!this.leaving) {
       const seen = this.bell.rings;
-      if (source.mayHaveWork()) {
-        // The card comes first, so that a slot never sits on a trial that a worker with a free card could run.
-        const lease = await leaseGpu(gpus, trialsPerGpu, takeLease);
-        slot.device = this.describeDevice(lease?.gpu);
-        try {
-          if (lease || gpus.length === 0) await this.drain(slot, source, lease);
-        } finally {
-          slot.device = this.describeDevice();
-          await lease?.release();
-        }
-      }
-      await this.bell.wait(LOOK_AGAIN_MS, seen);
+      if (this.free.length === 0) await this.cards.stopWaiting();
+      // The cards come first, so that a slot never sits on a trial that a worker with a free card could run.
+      const mayTake = this.free.length > 0 && this.takes < TAKES_AT_ONCE;
+      const allotment = mayTake && (await this.scheduler.next(source, this.slots.length));
+      if (allotment) {
+        this.addSlots();
+        const serving: Promise<void> = this.serve(this.free.shift() as Slot, allotment, source)
+          .catch(this.fail)
+          .finally(() => this.busy.delete(serving));
+        this.busy.add(serving);
+      } else await this.bell.wait(LOOK_AGAIN_MS, seen);
     }
+    await this.cards.stopWaiting();
   }
 
-  private async drain(slot: Slot, source: TrialSource, lease: GpuLease | undefined): Promise<void> {
-    const mustLeave = (): boolean => this.leaving || lease?.lost.aborted === true;
-    const interrupt = (): void => slot.claim?.control.abort("leaving" satisfies Interruption);
-    lease?.lost.addEventListener("abort", interrupt);
-    while (!mustLeave()) {
-      slot.claim = await source.take(slot.name);
-      if (!slot.claim) return;
-      if (mustLeave()) interrupt();
-      const threads = this.options.threads ?? Math.max(1, Math.floor(this.cores / source.slotsOnMachine()));
-      await this.run(slot.claim, slot.name, threads, lease?.gpu).finally(() => {
-        slot.claim = undefined;
+  private async serve(slot: Slot, allotment: Allotment, source: TrialSource): Promise<void> {
+    const { offer, lease } = allotment;
+    const gpus = this.options.gpus.filter(({ uuid }) => lease?.cards.includes(uuid));
+    try {
+      this.takes++;
+      slot.claim = await (this.leaving ? Promise.resolve(undefined) : source.take(offer, slot.name)).finally(() => {
+        this.takes--;
+        if (this.free.length > 0) this.bell.ring();
       });
+      const { claim } = slot;
+      if (!claim) return;
+      const interrupt = (): void => claim.control.abort("leaving" satisfies Interruption);
+      if (this.leaving || lease?.loss.signal.aborted) interrupt();
+      lease?.loss.signal.addEventListener("abort", interrupt);
+      slot.device = this.describeDevice(gpus);
+      await this.run(claim, slot.name, allotment, gpus, source);
+      this.lastBusy = performance.now();
+    } finally {
+      slot.claim = undefined;
+      slot.device = this.describeDevice([]);
+      const released = this.scheduler.release(allotment);
+      this.free.push(slot);
+      this.bell.ring();
+      await released;
     }
   }
 
-  private async run(claim: Claim, worker: string, threads: number, gpu: Gpu | undefined): Promise<void> {
-    const { device, atHome, notify, narrate } = this.options;
+  private async run(
+    claim: Claim,
+    worker: string,
+    allotment: Allotment,
+    gpus: Gpu[],
+    source: TrialSource,
+  ): Promise<void> {
+    const { atHome, notify, narrate } = this.options;
     const { environment, supervisor } = this;
-    const trial = new TrialRun(claim, {
-      worker,
-      device,
-      gpus: gpu ? [gpu] : [],
-      threads,
-      atHome,
-      environment,
-      supervisor,
-      notify,
-    });
+    const { offer, hopeless } = allotment;
+    const { cpus, gpus: asked } = offer.resources ?? {};
+    const shared = Math.max(1, Math.floor(this.facts.cpus / source.slotsOnMachine()));
+    const threads = cpus ? Math.ceil(cpus) : (this.options.threads ?? shared);
+    const device = gpus.length > 0 ? "gpu" : asked === 0 ? "cpu" : this.options.device;
+    const trial = new TrialRun(claim, { worker, device, gpus, threads, atHome, environment, supervisor, notify });
+    const cards = allotment.lease?.cards ?? [undefined];
     const name = `trial ${claim.job.id.slice(0, 12)}`;
     narrate?.(`${name} started`);
-    try {
-      const outcome = await runWithRetries(claim, trial);
-      await claim.finish(outcome);
-      narrate?.(`${name} ${outcome.state}${outcome.error ? `: ${outcome.error}` : ""}`);
-    } catch (error) {
-      const reason: unknown = claim.control.signal.reason;
-      if (reason === "stopped") await claim.finish(trial.outcome("stopped"));
-      else await claim.giveBack();
-      if (typeof reason !== "string") throw reason ?? error;
-      narrate?.(`${name} ${ENDINGS[reason as Interruption]}`);
-    }
+
+    this.attempting.add(claim);
+    const work = hopeless
+      ? failTrial(claim, trial, claim.progress.reason ?? "its last attempt failed")
+      : runWithRetries(claim, trial, this.judge(claim, offer, cards, source));
+    const ending = await endClaim(
+      claim,
+      trial,
+      work.finally(() => this.attempting.delete(claim)),
+    );
+    narrate?.(`${name} ${describeEnding(ending)}`);
+
+    const state = typeof ending === "object" && "state" in ending ? ending.state : undefined;
+    if (state === "completed" || state === "failed") this.facts.counts[state]++;
+    // A trial that was pruned ran well enough to be judged.
+    if (state === "completed" || ending === "stopped") for (const card of cards) this.health.succeeded(offer, card);
+    if (state === "completed") this.health.completedElsewhere(claim.job.id);
+  }
+
+  private judge({ job }: Claim, offer: Offer, cards: (string | undefined)[], source: TrialSource): Judge {
+    const isHere = ({ worker, card }: Site): boolean => worker === this.facts.name && cards.includes(card);
+    const decide: Judge["decide"] = async (setbacks, kind) => {
+      for (const card of cards) this.health.failed(offer, card, job.id, setbacks.reason ?? "");
+      const sites = [...(await source.peers(offer)), this.profile()].flatMap((profile) => sitesOf(profile, offer));
+      const isTrusted = trustedSites(sites).some(isHere);
+      if (kind === "worker" || !isTrusted) for (const card of cards) this.health.slowDown(offer, card);
+      const next = nextSites({ ...setbacks, retries: job.retries, waitedMs: 0 }, sites, cardCount(offer));
+      if (next) this.facts.counts.retried++;
+      return next && (next.filter(isHere).length === cards.length ? "here" : "elsewhere");
+    };
+    const sites = cards.map((card) => siteId(this.facts.name, card));
+    return { sites, host: this.facts.host, atHome: this.options.atHome, decide };
   }
 }
 
-const ENDINGS: Record<Interruption, string> = {
+const INTERRUPTIONS: Record<Interruption, string> = {
   stopped: "stopped",
   lost: "is no longer this worker's",
   leaving: "given back",
 };
+
+function describeEnding(ending: Ending): string {
+  if (typeof ending === "string") return INTERRUPTIONS[ending];
+  if ("handedOver" in ending) return `waits to be tried elsewhere: ${ending.handedOver}`;
+  return `${ending.state}${ending.error ? `: ${ending.error}` : ""}`;
+}

@@ -1,26 +1,110 @@
-// Gives a trial further attempts after a crash, and decides whose fault a failure is.
-import { type Claim, TrialFailure } from "../src/queue/claim.js";
-import { isDiskTrouble } from "../src/queue/folder.js";
+// Takes a claimed trial as far as it goes on this worker: to its outcome, or to the point where another should try it.
+import {
+  type Claim,
+  type FailureKind,
+  type Interruption,
+  MachineFailure,
+  type Setbacks,
+  TrialFailure,
+  WorkerTrouble,
+} from "../src/queue/claim.js";
+import { explainDiskError, isDiskFull, isDiskTrouble } from "../src/queue/folder.js";
 import type { TrialOutcome } from "../src/queue/queue.js";
 import { messageOf } from "../src/support/errors.js";
 import { unlessAborted } from "../src/support/waiting.js";
 import type { TrialRun } from "./trial/attempts.js";
 
-/** Throws when the claim is interrupted, and when the fault is the worker's, such as a full disk. */
-export async function runWithRetries(claim: Claim, trial: TrialRun): Promise<TrialOutcome> {
-  let crashes = claim.progress.crashes;
-  try {
-    await unlessAborted(claim.restore(), claim.control.signal);
-    for (;;) {
-      const attempt = await trial.attempt(crashes);
-      if ("result" in attempt) return trial.outcome("completed", attempt);
-      if (++crashes > claim.job.retries) throw new TrialFailure(attempt.crash);
-      claim.log(`sweep: attempt ${trial.attempts} failed, and another follows: ${attempt.crash}\n`);
+/** A worker's death uses no retry, but a trial that brings down each of its workers must not do so for ever. */
+const MOST_DEATHS = 20;
+
+/** The pool's side of a trial's failures. */
+export interface Judge {
+  /** As in a `Failure`. */
+  sites: string[];
+  host: string;
+  /** Whether the worker's own troubles end it, as they do in a process that has a user in front of it. */
+  atHome: boolean;
+  /** Who makes the next attempt, if anybody. */
+  decide(setbacks: Setbacks, kind: FailureKind): Promise<"here" | "elsewhere" | undefined>;
+}
+
+/** How a claim ended. */
+export type Ending = TrialOutcome | Interruption | { handedOver: string };
+
+/** Undefined for an error that ends the worker. */
+function kindOf(error: unknown, atHome: boolean): FailureKind | undefined {
+  if (error instanceof WorkerTrouble || isDiskFull(error)) return atHome ? undefined : "worker";
+  if (isDiskTrouble(error)) return undefined;
+  // Any other error must not end the worker, or one trial could end one worker after another.
+  return error instanceof TrialFailure && !(error instanceof MachineFailure) ? "trial" : "machine";
+}
+
+function withFailure(
+  { crashes, failures }: Setbacks,
+  { sites, host }: Judge,
+  kind: FailureKind,
+  reason: string,
+): Setbacks {
+  const earlier = failures.find((failure) => failure.sites.join() === sites.join());
+  const added = kind === "worker" ? 0 : 1;
+  const failure = { sites, host, kind, count: (earlier?.count ?? 0) + added };
+  return { crashes: crashes + added, failures: [...failures.filter((other) => other !== earlier), failure], reason };
+}
+
+export async function failTrial(claim: Claim, trial: TrialRun, error: string): Promise<TrialOutcome> {
+  claim.log(`sweep: failed: ${error}\n`);
+  const outcome = trial.outcome("failed", { error });
+  await claim.finish(outcome);
+  return outcome;
+}
+
+export async function runWithRetries(claim: Claim, trial: TrialRun, judge: Judge): Promise<Ending> {
+  const { signal } = claim.control;
+  let setbacks: Setbacks = claim.progress;
+  if (claim.progress.deaths >= MOST_DEATHS) {
+    const cause = "It may use up their memory. If they were pre-empted, have it save a checkpoint more often.";
+    return failTrial(claim, trial, `${MOST_DEATHS} workers in a row died while they ran this trial. ${cause}`);
+  }
+  for (let restored = false; ; restored = true) {
+    let kind: FailureKind | undefined = "crash";
+    let reason: string;
+    try {
+      if (!restored) await unlessAborted(claim.restore(), signal);
+      const attempt = await trial.attempt(setbacks.crashes);
+      if ("result" in attempt) {
+        const outcome = trial.outcome("completed", attempt);
+        await claim.finish(outcome);
+        return outcome;
+      }
+      reason = attempt.crash;
+    } catch (error) {
+      kind = kindOf(error, judge.atHome);
+      if (signal.aborted || !kind) throw error;
+      reason = messageOf(explainDiskError(error, claim.folder));
     }
+    setbacks = withFailure(setbacks, judge, kind, reason);
+    const next = await unlessAborted(judge.decide(setbacks, kind), signal);
+    if (!next) return failTrial(claim, trial, reason);
+    if (next === "here" && kind === "crash") {
+      claim.log(`sweep: attempt ${trial.attempts} failed, and another follows: ${reason}\n`);
+      continue;
+    }
+    claim.log(`sweep: the trial failed on ${judge.sites.join(" and ")}, and waits to be tried elsewhere: ${reason}\n`);
+    await claim.handOver(setbacks);
+    return { handedOver: reason };
+  }
+}
+
+/** Ends the claim however `work` goes. Throws, with the trial given back, if the worker cannot go on. */
+export async function endClaim(claim: Claim, trial: TrialRun, work: Promise<Ending>): Promise<Ending> {
+  try {
+    return await work;
   } catch (error) {
-    // Any other error is put down to the trial, which would otherwise end one worker after another.
-    if (claim.control.signal.aborted || isDiskTrouble(error)) throw error;
-    claim.log(`sweep: failed: ${messageOf(error)}\n`);
-    return trial.outcome("failed", { error: messageOf(error) });
+    const reason: unknown = claim.control.signal.reason ?? error;
+    if (reason instanceof TrialFailure) return failTrial(claim, trial, reason.message);
+    if (reason === "stopped") await claim.finish(trial.outcome("stopped"));
+    else await claim.giveBack();
+    if (typeof reason !== "string") throw reason;
+    return reason as Interruption;
   }
 }

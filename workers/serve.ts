@@ -1,13 +1,19 @@
-// `sweep worker`: takes trials from Redis until a signal says to stop.
-
+// `sweep worker`: takes trials from Redis until a signal says to stop, or it has been idle for long enough.
+import { writeFile } from "node:fs/promises";
+import { constants } from "node:os";
 import type { OpenPool } from "../src/queue/claim.js";
 import { Connection } from "../src/queue/redis/connection.js";
 import { describeRedis } from "../src/queue/redis/url.js";
 import { RedisWorker } from "../src/queue/redis/worker.js";
+import { messageOf } from "../src/support/errors.js";
 import { taskNames } from "../src/task/registry.js";
 import type { DeviceChoice } from "../src/task/task.js";
 import { chooseGpus } from "./gpus.js";
 import { WorkerPool } from "./pool.js";
+
+const IDLE_CHECK_MS = 200;
+/** A scheduler signals every process of a job, and a wrapper script may pass the same signal on. */
+const ECHO_MS = 1000;
 
 export interface WorkerOptions {
   redis: string;
@@ -15,6 +21,7 @@ export interface WorkerOptions {
   concurrency?: number;
   device: DeviceChoice;
   trialsPerGpu?: number;
+  threads?: number;
   tags?: string[];
   cpus?: number;
   memory?: number;
@@ -22,41 +29,77 @@ export interface WorkerOptions {
   idleExit?: number;
   /** The id of the one database whose trials it takes. */
   onlyFolder?: string;
-  threads?: number;
+}
+
+type Cause = NodeJS.Signals | "idle";
+
+/** The first signal lets trials save. A later Ctrl-C ends the worker at once, and its supervisor then kills them. */
+function onSignals(leave: (signal: NodeJS.Signals) => void): void {
+  let firstAt: number | undefined;
+  for (const signal of ["SIGINT", "SIGTERM"] as const) {
+    process.on(signal, () => {
+      firstAt ??= performance.now();
+      if (signal === "SIGINT" && performance.now() - firstAt > ECHO_MS) process.exit(128 + constants.signals.SIGINT);
+      leave(signal);
+    });
+  }
+  // Past a file-size limit a write must fail, and say so. The lock-file library would end the process instead.
+  process.on("SIGXFSZ", () => {});
+}
+
+/** Keeps the file that SWEEP_ALIVE_FILE names fresh, for a container's probe. */
+function signOfLife(notify: (message: string) => void): () => void {
+  let path = process.env.SWEEP_ALIVE_FILE;
+  return () => {
+    if (!path) return;
+    writeFile(path, "").catch((error) => {
+      if (path) notify(`warning: cannot write SWEEP_ALIVE_FILE: ${messageOf(error)}`);
+      path = undefined;
+    });
+  };
 }
 
 /** Gives what ended it, once its trials have been given back. */
-export async function serve(
-  options: WorkerOptions,
-  notify: (message: string) => void,
-): Promise<NodeJS.Signals | "idle"> {
+export async function serve(options: WorkerOptions, notify: (message: string) => void): Promise<Cause> {
   const where = describeRedis(options.redis);
   const gpus = await chooseGpus(options.device, notify);
   const tasks = await taskNames(options.allowCommands);
-  const slots = options.concurrency ?? Math.max(1, gpus.length * (options.trialsPerGpu ?? 1));
   const redis = await Connection.open(options.redis, notify);
   let worker: RedisWorker | undefined;
+  let pool: WorkerPool | undefined;
+  let idleCheck: NodeJS.Timeout | undefined;
   try {
-    return await new Promise((resolve, fail) => {
-      for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, resolve);
-      // Past a file-size limit a write must fail, and say so. The lock-file library would end the process instead.
-      process.on("SIGXFSZ", () => {});
+    return await new Promise<Cause>((leave, fail) => {
+      onSignals(leave);
       for (const risk of redis.server.risks) notify(`warning: ${risk}`);
       const openPool: OpenPool = (host) => {
-        const pool = new WorkerPool({ ...options, ...host, atHome: false, slots, gpus, notify, narrate: notify });
-        let busyAt = performance.now();
-        setInterval(() => {
-          if (pool.slots.some(({ claim }) => claim)) busyAt = performance.now();
-          if (performance.now() - busyAt > 1000 * (options.idleExit ?? Number.POSITIVE_INFINITY)) resolve("idle");
-        }, 50).unref();
+        // A worker for users' own programs may never need the built-in task, whose check may have to install a compiler.
+        const own = { slots: options.concurrency, gpus, tasks: options.allowCommands ? [] : tasks };
+        pool = new WorkerPool({ ...options, ...host, ...own, notify, narrate: notify });
         return pool;
       };
-      worker = new RedisWorker(redis, { openPool, tasks, database: options.onlyFolder, notify, fail });
+      worker = new RedisWorker(redis, {
+        openPool,
+        tasks,
+        database: options.onlyFolder,
+        atHome: false,
+        heard: signOfLife(notify),
+        notify,
+        fail,
+      });
       const device = gpus.length > 0 ? `${gpus.length} GPU${gpus.length > 1 ? "s" : ""}` : "the CPU";
-      const ready = `worker ready at ${where}: ${slots} at a time on ${device}, of ${tasks.join(", ") || "no task"}`;
+      const ready = `worker ready at ${where}: ${pool?.slots.length} at a time on ${device}, of ${tasks.join(", ")}`;
       worker.start().then(() => notify(ready), fail);
+      const { idleExit } = options;
+      if (idleExit === undefined) return;
+      idleCheck = setInterval(() => {
+        if ((pool?.idleMs ?? 0) < 1000 * idleExit) return;
+        notify(`no trial has come for ${idleExit} s, so this worker exits`);
+        leave("idle");
+      }, IDLE_CHECK_MS);
     });
   } finally {
+    clearInterval(idleCheck);
     await worker?.close();
     redis.close();
   }

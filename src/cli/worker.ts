@@ -31,8 +31,8 @@ export function registerWorker(program: Command): void {
     .addOption(new Option("--only-folder <id>", "take only the trials of the sweep folder with this id").hideHelp())
     .action(async (options: WorkerOptions) => {
       const { serve } = await import("../../workers/serve.js");
-      const signal = await serve(options, notify);
+      const cause = await serve(options, notify);
       // Whatever a launcher was still installing must not keep the process.
-      process.exit(signal === "SIGINT" ? 130 : 0);
+      process.exit(cause === "SIGINT" ? 130 : 0);
     });
 }

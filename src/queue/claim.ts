@@ -1,13 +1,41 @@
 // What a worker needs of a queue. The local and the BullMQ queue each provide it, and so drive the same worker code.
 
+import { InputError } from "../support/errors.js";
 import type { Step } from "../task/protocol.js";
-import type { InputFile } from "../task/task.js";
+import type { InputFile, Resources } from "../task/task.js";
+import type { Profile } from "./profile.js";
 import type { TrialJob, TrialOutcome } from "./queue.js";
 
-/** What earlier attempts at a trial, on any worker, came to. */
-export interface Progress {
-  attempts: number;
+/**
+ * What a failed attempt says about the next. `crash`: it may go better anywhere. `machine`: only on another machine.
+ * `trial`: nowhere. `worker`: the worker could not do its own part, so the trial was not really tried.
+ */
+export type FailureKind = "crash" | "machine" | "trial" | "worker";
+
+/** The attempts at a trial that failed in one place. */
+export interface Failure {
+  /** As `Site.id`: several for a trial that held several cards. */
+  sites: string[];
+  host: string;
+  /** That of the latest. */
+  kind: FailureKind;
+  /** How many of the trial's `crashes` these are. */
+  count: number;
+}
+
+/** A trial's failures, as one worker leaves them to the next. */
+export interface Setbacks {
   crashes: number;
+  failures: Failure[];
+  /** The error that the trial ends with if no attempt follows. */
+  reason?: string;
+}
+
+/** What earlier attempts at a trial, on any worker, came to. */
+export interface Progress extends Setbacks {
+  attempts: number;
+  /** The workers that went silent while they ran it, since its last checkpoint. */
+  deaths: number;
   seconds: number;
   steps: Step[];
 }
@@ -21,13 +49,16 @@ export class TrialFailure extends Error {}
 /** A failure that another attempt on this machine would repeat, though one on another machine may not. */
 export class MachineFailure extends TrialFailure {}
 
-/** One worker's hold on one trial. It ends with `finish` or `giveBack`. */
+/** The worker cannot store or fetch a trial's files for now. No trial fails for that. */
+export class WorkerTrouble extends InputError {}
+
+/** One worker's hold on one trial. It ends with `finish`, `handOver` or `giveBack`. */
 export interface Claim {
   readonly job: TrialJob;
   readonly progress: Progress;
   /** The trial's own folder, which holds `checkpoint/` and `output/`. */
   readonly folder: string;
-  /** Aborted with an `Interruption`, by the queue or by the worker. */
+  /** Aborted with an `Interruption` or an error, by the queue or by the worker. */
   readonly control: AbortController;
   /** Brings the last checkpoint into `folder`. */
   restore(): Promise<void>;
@@ -38,22 +69,56 @@ export interface Claim {
   log(text: string): void;
   /** The trial was told to stop and has ended by itself, so what lies in its folder is a whole checkpoint. */
   saved(): void;
+  /** Throws a TrialFailure, and has not ended, if the trial's output cannot be kept. */
   finish(outcome: TrialOutcome): Promise<void>;
+  /** Sets the trial aside as a `Retry`, for whichever worker is best placed. */
+  handOver(setbacks: Setbacks): Promise<void>;
   giveBack(): Promise<void>;
 }
 
+/** A trial that waits for its next attempt. */
+export interface Retry extends Setbacks {
+  /** As `TrialJob.retries`. */
+  retries: number;
+  waitedMs: number;
+}
+
+/** Trials that wait: all that need the same of a worker, or one retry. */
+export interface Offer {
+  /** Tells it from the source's other offers, for as long as it lasts. */
+  key: string;
+  database: string;
+  /** As `KIND@VERSION`. */
+  task: string;
+  resources?: Resources;
+  retry?: Retry;
+}
+
+export interface SourceListener {
+  /** There may be new offers. */
+  work(): void;
+  /** Another worker has completed a trial that had failed before. */
+  recovered(trial: string): void;
+}
+
 export interface TrialSource {
-  /** False when `take` would certainly give nothing. */
-  mayHaveWork(): boolean;
-  take(worker: string): Promise<Claim | undefined>;
-  /** Calls `wake` whenever there may be new work. */
-  onWork(wake: () => void): void;
+  /** Asked whenever a slot is free. */
+  offers(): Offer[];
+  take(offer: Offer, worker: string): Promise<Claim | undefined>;
+  listen(listener: SourceListener): void;
+  /** The other workers that take trials of this offer's database and task. */
+  peers(offer: Offer): Promise<Profile[]>;
   /** The trials that may run at once on this machine, counting other processes' where the queue knows of them. */
   slotsOnMachine(): number;
 }
 
-/** Takes the named lease unless another holds it, and keeps it alive. Gives the function that releases it. */
-export type TakeLease = (name: string, lost: () => void) => Promise<(() => Promise<void>) | undefined>;
+/** A page of text for each card, shared by all the processes that may use that card. */
+export interface CardLedger {
+  /** How long a process that has gone silent keeps its cards. */
+  leaseMs: number;
+  /** Replaces the cards' pages in one step. `change` may be called again if another process came between. */
+  update(cards: string[], change: (pages: string[], now: number) => string[]): Promise<void>;
+}
 
 export interface Slot {
   name: string;
@@ -64,22 +129,27 @@ export interface Slot {
 /** The workers that a queue feeds in its own process. */
 export interface Pool {
   readonly slots: Slot[];
+  profile(): Profile;
   start(source: TrialSource): void;
   /** Starts no further trial. Gives those that are still running. */
   windDown(): Claim[];
-  /** Kills the running trials and gives them back. */
-  leave(): Promise<void>;
+  /** Ends the running trials and gives them back. Once they have had their time to save, `patient` is asked now and then. */
+  leave(patient?: () => boolean): Promise<void>;
   close(): Promise<void>;
 }
 
 /** What a queue gives the workers that it feeds. */
 export interface PoolHost {
-  takeLease: TakeLease;
+  ledger: CardLedger;
+  /** Whether no other worker can ever join, so that a trial which this pool cannot run is an error. */
+  alone: boolean;
   /** Whether the pool runs in the coordinator's process. */
   atHome: boolean;
   /** Removed when the worker ends, however it does. */
   scratch: string;
-  /** The worker itself cannot go on, as on a full disk. Its trial has been given back. */
+  /** Its profile has changed in a way that other workers should learn of soon. */
+  changed(): void;
+  /** The worker itself cannot go on, as with a folder that it may not write. Its trial has been given back. */
   fail(error: unknown): void;
 }
 

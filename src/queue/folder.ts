@@ -1,15 +1,18 @@
 // What a queue keeps in the sweep folder, and what it says when it cannot write.
-import { appendFileSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { appendFileSync, existsSync, lstatSync, mkdirSync, renameSync, statSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { InputError } from "../support/errors.js";
+import { InputError, messageOf } from "../support/errors.js";
+import { TrialFailure } from "./claim.js";
+import { entriesOf } from "./listing.js";
 
 const DISK_TROUBLE: Record<string, string> = {
   ENOSPC: "the disk is full. Free some space",
   EDQUOT: "the disk quota is used up. Free some space",
   EFBIG: "the file is larger than this process may write. Raise the limit",
   EROFS: "the file system is read-only. Choose another folder",
-  EACCES: "permission is denied. Mend the permissions or choose another folder",
-  EPERM: "permission is denied. Mend the permissions or choose another folder",
+  EACCES: "permission is denied. Fix the permissions or choose another folder",
+  EPERM: "permission is denied. Fix the permissions or choose another folder",
   ENOTDIR: "a file stands where a folder should be. Move it or choose another folder",
   EEXIST: "a file stands where a folder should be. Move it or choose another folder",
 };
@@ -20,27 +23,62 @@ export function isDiskTrouble(error: unknown): boolean {
   return code in DISK_TROUBLE && !syscall.startsWith("spawn");
 }
 
-/** A file system's error as one that the user can mend. Any other comes back as it is. */
+/** Disk trouble that may pass by itself. */
+export function isDiskFull(error: unknown): boolean {
+  return isDiskTrouble(error) && ["ENOSPC", "EDQUOT"].includes((error as NodeJS.ErrnoException).code ?? "");
+}
+
+/** A file system's error as one that the user can fix. Any other comes back as it is. */
 export function explainDiskError(error: unknown, folder: string): unknown {
   const { code = "", path = folder } = (error ?? {}) as NodeJS.ErrnoException;
   const trouble = DISK_TROUBLE[code];
   return trouble ? new InputError(`cannot write ${path}: ${trouble}, then run again.`) : error;
 }
 
+type Part = "logs" | "models" | "work";
+
+/** The folder itself is never made here. Results written to a new one would have no database to belong to. */
 export class SweepFolder {
   readonly path: string;
+  private readonly inode?: number;
 
   constructor(dir: string) {
     this.path = resolve(dir);
+    this.inode = statSync(this.path, { throwIfNoEntry: false })?.ino;
+  }
+
+  /** Throws if the folder has been deleted or moved, even if another now stands in its place. */
+  check(): void {
+    if (existsSync(this.path) && statSync(this.path).ino === this.inode) return;
+    throw new InputError(
+      `the sweep folder ${this.path} has been deleted or moved, so results cannot be stored. ` +
+        "Put it back and run again: those that are in Redis wait there.",
+    );
+  }
+
+  /** Why the queue cannot go on, in the user's terms. */
+  explain(error: unknown): unknown {
+    try {
+      this.check();
+    } catch (gone) {
+      return gone;
+    }
+    return explainDiskError(error, this.path);
+  }
+
+  make(part: Part): void {
+    this.check();
+    const path = join(this.path, part);
+    if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) mkdirSync(path, { recursive: true });
   }
 
   /** The path of a trial's entry in one of the folder's parts. An id that came through Redis may not lead elsewhere. */
-  trialPath(part: "logs" | "models" | "work", trial: string, ending = ""): string {
+  trialPath(part: Part, trial: string, ending = ""): string {
     return join(this.path, part, encodeURIComponent(trial).replace(/^\./, "%2E") + ending);
   }
 
   appendLog(trial: string, text: string): void {
-    mkdirSync(join(this.path, "logs"), { recursive: true });
+    this.make("logs");
     appendFileSync(this.trialPath("logs", trial, ".log"), text);
   }
 
@@ -48,9 +86,9 @@ export class SweepFolder {
    * Moves `output`, which must be on the same file system, to `models/TRIAL/`, unless it is empty. A model that is there
    * stays, since another coordinator has fetched the same one and may be using it.
    */
-  keepModel(trial: string, output: string): void {
-    if (!existsSync(output) || readdirSync(output).length === 0) return;
-    mkdirSync(join(this.path, "models"), { recursive: true });
+  async keepModel(trial: string, output: string): Promise<void> {
+    if (!(await hasOutput(output))) return;
+    this.make("models");
     try {
       renameSync(output, this.trialPath("models", trial));
     } catch (error) {
@@ -59,8 +97,23 @@ export class SweepFolder {
   }
 
   /** For a trial that is about to run: a kill may have left the model of an outcome that was never stored. */
-  forgetModel(trial: string): void {
+  async forgetModel(trial: string): Promise<void> {
     const model = this.trialPath("models", trial);
-    if (existsSync(model)) rmSync(model, { recursive: true, force: true });
+    if (existsSync(model)) await rm(model, { recursive: true, force: true });
   }
+}
+
+/** The trial had this folder to itself, so whatever is wrong with it is the trial's doing. */
+async function hasOutput(output: string): Promise<boolean> {
+  try {
+    if (lstatSync(output, { throwIfNoEntry: false })?.isDirectory() === false)
+      throw new Error("it is no longer a folder");
+    return (await entriesOf(output)).length > 0;
+  } catch (error) {
+    throw unreadableOutput(error);
+  }
+}
+
+export function unreadableOutput(error: unknown): TrialFailure {
+  return new TrialFailure(`the trial's output folder cannot be read: ${messageOf(error)}`);
 }

@@ -1,6 +1,8 @@
 // Checks on the files that a job names.
 import { existsSync, statSync } from "node:fs";
+import { open } from "node:fs/promises";
 import { resolve, sep } from "node:path";
+import { InputError } from "../support/errors.js";
 import { digestOf } from "../support/hash.js";
 import type { InputFile } from "../task/task.js";
 import { TrialFailure } from "./claim.js";
@@ -24,4 +26,14 @@ export async function hasContent(path: string, input: InputFile): Promise<boolea
 
 export function changedInput(input: InputFile): TrialFailure {
   return new TrialFailure(`${input.path} has changed since this trial was planned. Run the sweep again to use it.`);
+}
+
+/** `send` gives the hash of what it has read. */
+export async function sendInput(
+  { path, sha256 }: InputFile,
+  send: (descriptor: number) => Promise<string>,
+): Promise<void> {
+  const changed = new InputError(`${path} has changed since the sweep was planned. Run the sweep again to use it.`);
+  const file = await open(path).catch(() => Promise.reject(changed));
+  if ((await send(file.fd).finally(() => file.close())) !== sha256) throw changed;
 }

@@ -91,18 +91,21 @@ export interface TrialQueue {
   enqueue(jobs: TrialJob[]): Promise<void>;
   /** How many more jobs like this one the queue has memory for now. `enqueue` holds back the rest until they fit. */
   room(job: TrialJob): Promise<number>;
-  /** Those of `trials` that are waiting, running, or finished with an outcome that is not yet acknowledged. */
-  holding(trials: string[]): Promise<Set<string>>;
+  /**
+   * Those of `trials` that are waiting, running, or finished with an outcome that is not yet acknowledged. With `needs`,
+   * one that waits for other resources is left out. Enqueuing it then changes what it waits for, and keeps its checkpoint.
+   */
+  holding(trials: string[], needs?: (trial: string) => Resources | undefined): Promise<Set<string>>;
   /**
    * Hands over this database's events one at a time, acknowledging each only after `handle` has returned. `fail` gets
    * what `handle` threw, or why the queue cannot go on (an InputError for a full disk); the caller should then close it.
    */
   consume(handle: (event: TrialEvent) => void, fail?: (error: unknown) => void): void;
-  /** Removes waiting trials and kills running ones. Each that was held ends with a `finished` event. */
+  /** Removes waiting trials and ends running ones. Each that was held ends with a `finished` event. */
   stop(trials: string[]): Promise<void>;
   workers(): Promise<WorkerInfo[]>;
   /** Local workers start no further trial, and what only they could run is no longer held. Gives those still running. */
   windDown(): string[];
-  /** Returns within seconds. Local workers give their trials back, and what no trial needs leaves Redis. */
+  /** Local workers give their trials back once those have had their time to save, and what no trial needs leaves Redis. */
   close(): Promise<void>;
 }

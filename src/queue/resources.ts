@@ -1,4 +1,5 @@
 // Which workers have what a trial asks for.
+import { sha256 } from "../support/hash.js";
 import { formatSize } from "../support/quantities.js";
 import type { Resources } from "../task/task.js";
 import type { WorkerInfo } from "./queue.js";
@@ -61,4 +62,10 @@ export function whyUnrunnable(workers: Capacity[], resources: Resources | undefi
   const lacking = asked.flatMap((entry) => entry.lacking || []);
   const needs = new Intl.ListFormat("en-GB").format(asked.map(({ what }) => what));
   return `A trial needs ${needs}, and no worker has ${lacking.join(" or ") || "all of that together"}.`;
+}
+
+/** A short name that equal resources share. It is empty for a trial that asks for nothing. */
+export function resourcesKey({ gpus, cpus, memoryBytes, tags = [] }: Resources = {}): string {
+  if ((gpus ?? cpus ?? memoryBytes ?? tags[0]) === undefined) return "";
+  return sha256(JSON.stringify([gpus, cpus, memoryBytes, tags.toSorted()])).slice(0, 12);
 }

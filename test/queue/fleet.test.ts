@@ -18,7 +18,7 @@ async function fleet(options = {}) {
   const coordinator = await coordinate({ redis: redis.url, localWorkers: 0 });
   const prefix = `sweep:1:${coordinator.settings.databaseId}:`;
   const checkpointOf = (trial: string) => redis.call("HGET", `${prefix}trial:${trial}`, "checkpoint");
-  const workKeys = async () => (await redis.keys()).filter((key) => key !== "sweep:1:workers");
+  const workKeys = async () => (await redis.keys()).filter((key) => !/^sweep:2:(workers|machine)/.test(key));
   return { redis, checkpointOf, workKeys, ...coordinator };
 }
 

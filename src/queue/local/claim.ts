@@ -4,7 +4,7 @@ import { appendFileSync, existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Step } from "../../task/protocol.js";
 import type { InputFile } from "../../task/task.js";
-import type { Claim, Progress } from "../claim.js";
+import { type Claim, type Progress, type Setbacks, TrialFailure } from "../claim.js";
 import type { SweepFolder } from "../folder.js";
 import { changedInput, hasContent } from "../inputs.js";
 import type { TrialEvent, TrialJob, TrialOutcome } from "../queue.js";
@@ -15,7 +15,7 @@ const JOURNAL = "journal.v1.jsonl";
 type Entry = Partial<Omit<Progress, "steps">> & { step?: Step };
 
 function readJournal(path: string): Progress {
-  const progress: Progress = { attempts: 0, crashes: 0, seconds: 0, steps: [] };
+  const progress: Progress = { attempts: 0, crashes: 0, failures: [], deaths: 0, seconds: 0, steps: [] };
   for (const line of existsSync(path) ? readFileSync(path, "utf8").split("\n") : []) {
     try {
       const { step, ...counts }: Entry = JSON.parse(line);
@@ -28,6 +28,12 @@ function readJournal(path: string): Progress {
   return progress;
 }
 
+interface Queue {
+  folders: TrialFolders;
+  emit(event: TrialEvent): void;
+  putBack(job: TrialJob, setbacks?: Setbacks): void;
+}
+
 export class LocalClaim implements Claim {
   readonly control = new AbortController();
   readonly folder: string;
@@ -38,14 +44,16 @@ export class LocalClaim implements Claim {
     readonly job: TrialJob,
     private readonly worker: string,
     private readonly sweepFolder: SweepFolder,
-    private readonly queue: { folders: TrialFolders; emit(event: TrialEvent): void; putBack(job: TrialJob): void },
+    private readonly queue: Queue,
+    setbacks?: Setbacks,
   ) {
     this.folder = sweepFolder.trialPath("work", job.id);
-    this.progress = readJournal(join(this.folder, JOURNAL));
+    this.progress = { ...readJournal(join(this.folder, JOURNAL)), ...setbacks };
   }
 
   async restore(): Promise<void> {
-    this.sweepFolder.forgetModel(this.job.id);
+    await this.sweepFolder.forgetModel(this.job.id);
+    this.sweepFolder.make("work");
     this.queue.folders.provide(this.folder);
   }
 
@@ -71,20 +79,33 @@ export class LocalClaim implements Claim {
     this.write(() => this.sweepFolder.appendLog(this.job.id, text));
   }
 
+  /** The checkpoint stays where it is. */
   saved(): void {}
 
   async finish(outcome: TrialOutcome): Promise<void> {
-    if (outcome.state === "completed") this.sweepFolder.keepModel(this.job.id, join(this.folder, "output"));
+    this.sweepFolder.check();
+    if (outcome.state === "completed") await this.sweepFolder.keepModel(this.job.id, join(this.folder, "output"));
     this.queue.emit({ type: "finished", trial: this.job.id, outcome });
+  }
+
+  async handOver(setbacks: Setbacks): Promise<void> {
+    this.queue.putBack(this.job, setbacks);
   }
 
   async giveBack(): Promise<void> {
     this.queue.putBack(this.job);
-    if (!existsSync(join(this.folder, JOURNAL))) this.queue.folders.discard(this.folder);
+    if (!existsSync(join(this.folder, JOURNAL))) await this.queue.folders.discard(this.folder);
   }
 
   private record(entry: Entry): void {
-    this.write(() => appendFileSync(join(this.folder, JOURNAL), `\n${JSON.stringify(entry)}`));
+    this.write(() => {
+      try {
+        appendFileSync(join(this.folder, JOURNAL), `\n${JSON.stringify(entry)}`);
+      } catch (error) {
+        this.sweepFolder.check();
+        throw existsSync(this.folder) ? error : new TrialFailure("the trial's own folder was deleted while it ran");
+      }
+    });
   }
 
   /** These writes happen in stream callbacks, where an error has nowhere to be thrown to. */

@@ -1,9 +1,9 @@
 // The queue for one machine. It lives in the coordinator's memory and feeds workers in the same process.
 import { randomUUID } from "node:crypto";
-import { hostname } from "node:os";
 import { taskName } from "../../task/registry.js";
-import type { Claim, Interruption, OpenPool, Pool, TrialSource } from "../claim.js";
-import { explainDiskError, SweepFolder } from "../folder.js";
+import type { Claim, Interruption, Offer, OpenPool, Pool, Setbacks, SourceListener, TrialSource } from "../claim.js";
+import { SweepFolder } from "../folder.js";
+import { describePool, type Profile } from "../profile.js";
 import {
   type QueueOptions,
   stoppedUnstarted,
@@ -12,9 +12,18 @@ import {
   type TrialQueue,
   type WorkerInfo,
 } from "../queue.js";
+import { resourcesKey } from "../resources.js";
 import { TrialFolders } from "../trial-folders.js";
 import { LocalClaim } from "./claim.js";
-import { takeFileLease } from "./leases.js";
+import { fileLedger } from "./ledger.js";
+
+/** The waiting trials that need the same of a worker, in order. */
+interface Lane {
+  offer: Offer;
+  jobs: Map<string, TrialJob>;
+  /** Kept between takes, since a fresh iterator steps over every entry deleted so far. */
+  next: Iterator<TrialJob>;
+}
 
 export class LocalQueue implements TrialQueue, TrialSource {
   readonly folders: TrialFolders;
@@ -22,35 +31,34 @@ export class LocalQueue implements TrialQueue, TrialSource {
   private readonly pool: Pool;
   /** Every trial from `enqueue` until its outcome has been handled. */
   private readonly held = new Set<string>();
-  private readonly waiting = new Map<string, TrialJob>();
-  /** Kept between takes, since a fresh iterator steps over every entry deleted so far. */
-  private readonly next = this.waiting.values();
-  /** Those met so far. These workers take any, but naming the built-in ones would mean loading them. */
-  private readonly tasks = new Set<string>();
+  private readonly lanes = new Map<string, Lane>();
+  /** Trials that failed on one card and wait for another. */
+  private readonly retries = new Map<string, { job: TrialJob; setbacks: Setbacks; since: number }>();
   private readonly running = new Map<string, Claim>();
   private events: TrialEvent[] = [];
   private handle?: (event: TrialEvent) => void;
   private fail: (error: unknown) => void = () => {};
-  private wake: () => void = () => {};
+  private listener?: SourceListener;
 
   constructor(
     private readonly options: QueueOptions,
     openPool: OpenPool,
   ) {
     this.folder = new SweepFolder(options.dir);
+    if (options.files !== undefined) options.notify("warning: --files has no effect without --redis or --cluster");
     const scratch = this.folder.trialPath("work", `scratch-${randomUUID()}`);
     this.folders = new TrialFolders(scratch);
-    this.pool = openPool({ scratch, takeLease: takeFileLease, atHome: true, fail: (error) => this.fail(error) });
+    const fail = (error: unknown): void => this.fail(error);
+    this.pool = openPool({ scratch, ledger: fileLedger, alone: true, atHome: true, changed() {}, fail });
   }
 
   async enqueue(jobs: TrialJob[]): Promise<void> {
     for (const job of jobs) {
       if (this.held.has(job.id)) continue;
       this.held.add(job.id);
-      this.tasks.add(taskName(job.task));
-      this.waiting.set(job.id, job);
+      this.laneOf(job).jobs.set(job.id, job);
     }
-    this.wake();
+    this.listener?.work();
   }
 
   async room(): Promise<number> {
@@ -63,7 +71,7 @@ export class LocalQueue implements TrialQueue, TrialSource {
 
   consume(handle: (event: TrialEvent) => void, fail = (error: unknown): void => this.options.notify(`${error}`)): void {
     this.handle = handle;
-    this.fail = (error) => fail(explainDiskError(error, this.folder.path));
+    this.fail = (error) => fail(this.folder.explain(error));
     queueMicrotask(() => this.deliver());
     this.pool.start(this);
   }
@@ -71,20 +79,24 @@ export class LocalQueue implements TrialQueue, TrialSource {
   async stop(trials: string[]): Promise<void> {
     for (const trial of trials) {
       this.running.get(trial)?.control.abort("stopped" satisfies Interruption);
-      if (this.waiting.delete(trial)) this.emit(stoppedUnstarted(trial));
+      if (this.waiting.some((jobs) => jobs.delete(trial))) this.emit(stoppedUnstarted(trial));
     }
   }
 
   async workers(): Promise<WorkerInfo[]> {
-    const tasks = [...this.tasks];
+    // These workers take any task, but naming the built-in ones would mean loading them.
+    const tasks = new Set([...this.lanes.values()].map(({ offer }) => offer.task));
+    const shared = describePool(this.pool.profile(), [...tasks], this.options.databaseId);
     return this.pool.slots.map(({ name, device, claim }) => {
-      return { name, host: hostname(), device, tasks, trials: claim ? [claim.job.id] : [] };
+      return { name, device, trials: claim ? [claim.job.id] : [], ...shared };
     });
   }
 
   windDown(): string[] {
-    for (const trial of this.waiting.keys()) this.held.delete(trial);
-    this.waiting.clear();
+    for (const waiting of this.waiting) {
+      for (const trial of waiting.keys()) this.held.delete(trial);
+      waiting.clear();
+    }
     return this.pool.windDown().map(({ job }) => job.id);
   }
 
@@ -95,36 +107,69 @@ export class LocalQueue implements TrialQueue, TrialSource {
     await this.pool.close();
   }
 
-  mayHaveWork(): boolean {
-    return this.waiting.size > 0;
+  offers(): Offer[] {
+    const retries = [...this.retries].map(([key, { job, setbacks, since }]): Offer => {
+      const retry = { ...setbacks, retries: job.retries, waitedMs: performance.now() - since };
+      return { ...this.laneOf(job).offer, key, retry };
+    });
+    return [...retries, ...[...this.lanes.values()].flatMap(({ offer, jobs }) => (jobs.size > 0 ? [offer] : []))];
   }
 
-  async take(worker: string): Promise<Claim | undefined> {
-    if (this.waiting.size === 0) return undefined;
-    const job = this.next.next().value as TrialJob;
-    this.waiting.delete(job.id);
-    const claim = new LocalClaim(job, worker, this.folder, this);
+  async take({ key, retry }: Offer, worker: string): Promise<Claim | undefined> {
+    const lane = this.lanes.get(key);
+    const waiting = retry ? this.retries.get(key) : undefined;
+    const job: TrialJob | undefined = lane?.jobs.size ? lane.next.next().value : waiting?.job;
+    if (!job) return undefined;
+    (lane?.jobs ?? this.retries).delete(job.id);
+    const claim = new LocalClaim(job, worker, this.folder, this, waiting?.setbacks);
     this.running.set(job.id, claim);
     return claim;
   }
 
-  onWork(wake: () => void): void {
-    this.wake = wake;
+  listen(listener: SourceListener): void {
+    this.listener = listener;
+  }
+
+  async peers(): Promise<Profile[]> {
+    return [];
   }
 
   slotsOnMachine(): number {
     return this.options.localWorkers;
   }
 
-  putBack(job: TrialJob): void {
+  putBack(job: TrialJob, setbacks?: Setbacks): void {
+    const stopped = this.running.get(job.id)?.control.signal.reason === "stopped";
     this.running.delete(job.id);
-    this.waiting.set(job.id, job);
+    if (stopped) this.emit(stoppedUnstarted(job.id));
+    else if (setbacks) this.retries.set(job.id, { job, setbacks, since: performance.now() });
+    else this.laneOf(job).jobs.set(job.id, job);
   }
 
   /** Events are handled later, so that a handler is never entered from within its own call to the queue. */
   emit(event: TrialEvent): void {
     if (event.type === "finished") this.running.delete(event.trial);
     if (this.events.push(event) === 1) queueMicrotask(() => this.deliver());
+  }
+
+  private laneOf({ task, resources }: TrialJob): Lane {
+    const key = `${taskName(task)} ${resourcesKey(resources)}`;
+    let lane = this.lanes.get(key);
+    if (!lane) {
+      const jobs = new Map<string, TrialJob>();
+      lane = {
+        offer: { key, database: this.options.databaseId, task: taskName(task), resources },
+        jobs,
+        next: jobs.values(),
+      };
+      this.lanes.set(key, lane);
+    }
+    return lane;
+  }
+
+  /** All that hold trials which are not running, by id. */
+  private get waiting(): Map<string, unknown>[] {
+    return [this.retries, ...[...this.lanes.values()].map(({ jobs }) => jobs)];
   }
 
   private deliver(): void {
@@ -136,7 +181,7 @@ export class LocalQueue implements TrialQueue, TrialSource {
         // The handler may enqueue the trial afresh.
         if (event.type === "finished") this.held.delete(event.trial);
         this.handle(event);
-        if (event.type === "finished") this.folders.discard(this.folder.trialPath("work", event.trial));
+        if (event.type === "finished") void this.folders.discard(this.folder.trialPath("work", event.trial));
       }
     } catch (error) {
       this.handle = undefined;

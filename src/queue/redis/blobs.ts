@@ -1,14 +1,21 @@
-// Files in Redis. A blob is a hash of chunks, so that no one command is large enough to hold up a lock's renewal.
-import { closeSync, type Dirent, fstatSync, openSync, read, readdirSync, type Stats, statSync } from "node:fs";
-import { mkdir, open } from "node:fs/promises";
-import { dirname, join } from "node:path";
+// Moves files to and from Redis, or the place that `--files` names. In Redis a blob is a hash of chunks, so that no one
+// command is large enough to hold up a lock's renewal.
+import { read } from "node:fs";
+import { chmod, mkdir, open } from "node:fs/promises";
+import { dirname } from "node:path";
 import { promisify } from "node:util";
+import type { FileStore } from "../files/store.js";
 import { pathInside } from "../inputs.js";
 import type { Connection } from "./connection.js";
-import type { Bundle } from "./names.js";
+import type { Bundle, StoreFolder } from "./names.js";
+import type { Snapshot } from "./snapshot.js";
 
 /** With its header, a chunk just fits one of the sizes that Redis allocates. */
 const CHUNK_BYTES = 2 ** 20 - 64;
+/** Enough to hide a distant server's delay for small files. */
+const FILES_AT_ONCE = 8;
+/** A store holds several parts of a large file in memory, so such files go one at a time. */
+const LARGE_FILE_BYTES = 8 * 2 ** 20;
 
 const readAt = promisify(read);
 
@@ -16,6 +23,41 @@ export type PutChunk = (field: string, chunk: Buffer) => Promise<unknown>;
 
 export function chunksOf(bytes: number): number {
   return Math.ceil(bytes / CHUNK_BYTES);
+}
+
+export function megabytes(bytes: number): string {
+  return `${(bytes / 2 ** 20).toFixed(1)} MB`;
+}
+
+export function inputKey({ folder }: StoreFolder, sha256: string): string {
+  return `${folder}/inputs/${sha256}`;
+}
+
+/** Holds a folder for each of the trial's blobs. */
+export function trialKey({ folder }: StoreFolder, trial: string): string {
+  return `${folder}/trials/${trial}`;
+}
+
+/** Gives false as soon as `move` does. It settles only once no file is being moved, so that they can then be closed. */
+export async function moveEach<T extends { bytes: number }>(
+  files: T[],
+  move: (file: T, index: number) => Promise<boolean>,
+): Promise<boolean> {
+  let going = true;
+  const drain = async (entries: IterableIterator<[number, T]>): Promise<void> => {
+    try {
+      for (const [index, file] of entries) if (going && !(await move(file, index))) going = false;
+    } catch (error) {
+      going = false;
+      throw error;
+    }
+  };
+  const entries = [...files.entries()];
+  const small = entries.filter(([, { bytes }]) => bytes < LARGE_FILE_BYTES).values();
+  const large = entries.filter(([, { bytes }]) => bytes >= LARGE_FILE_BYTES).values();
+  const lanes = [large, ...Array.from({ length: Math.min(FILES_AT_ONCE, files.length) }, () => small)];
+  for (const lane of await Promise.allSettled(lanes.map(drain))) if (lane.status === "rejected") throw lane.reason;
+  return going;
 }
 
 /** Sends the first `bytes` of an open file as file number `index` of a blob. */
@@ -27,101 +69,72 @@ export async function uploadFile(descriptor: number, bytes: number, index: numbe
   }
 }
 
-/** Writes a bundle's files under `folder`. Gives false if the blob is not, or no longer, all there. */
-export async function download(
-  redis: Connection,
-  prefix: string,
-  bundle: Omit<Bundle, "chunks">,
-  folder: string,
-): Promise<boolean> {
-  for (const [index, { name, bytes, executable }] of bundle.files.entries()) {
-    const path = pathInside(folder, name);
-    await mkdir(dirname(path), { recursive: true });
-    const file = await open(path, "w", executable ? 0o755 : 0o644);
-    try {
-      for (let offset = 0; offset < bytes; offset += CHUNK_BYTES) {
-        const field = `${index}.${offset}`;
-        const chunk = await redis.patiently(() => redis.client.hgetBuffer(`${prefix}blob:${bundle.blob}`, field));
-        if (!chunk) return false;
-        await file.writeFile(chunk);
-      }
-    } finally {
-      await file.close();
-    }
-  }
-  return true;
-}
-
-/** A running trial may remove what has just been listed. */
-function unlessGone<T>(look: () => T): T | undefined {
-  try {
-    return look();
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error;
-    return undefined;
-  }
-}
-
-function filesUnder(root: string, folder: string): string[] {
-  const entries: Dirent[] = unlessGone(() => readdirSync(join(root, folder), { withFileTypes: true })) ?? [];
-  return entries.flatMap((entry) => {
-    const name = join(folder, entry.name);
-    if (name.endsWith(".partial")) return [];
-    if (entry.isDirectory()) return filesUnder(root, name);
-    return unlessGone(() => statSync(join(root, name)))?.isFile() ? [name] : [];
+/** Gives each file's entry in a bundle. `send` gives the file's hash, if its destination needs one. */
+export async function uploadSnapshot(
+  snapshot: Snapshot,
+  send: (descriptor: number, bytes: number, index: number) => Promise<string | undefined>,
+): Promise<Bundle["files"]> {
+  const files: Bundle["files"] = snapshot.files.map(({ name, stats }) => {
+    return { name, bytes: stats.size, executable: (stats.mode & 0o100) > 0 };
   });
+  await moveEach(files, async (file, index) => {
+    file.sha256 = await snapshot.read(snapshot.files[index], (descriptor) => send(descriptor, file.bytes, index));
+    return true;
+  });
+  return files;
 }
 
-/** Some folders' files at one moment. They are held open, so one that is renamed over or removed still reads as it was. */
-export class Snapshot {
-  private readonly files: { name: string; descriptor: number; stats: Stats }[];
+export class Blobs {
+  private readonly stores = new Map<string, Promise<FileStore>>();
 
-  constructor(root: string, folders: string[]) {
-    this.files = folders
-      .flatMap((folder) => filesUnder(root, folder))
-      .flatMap((name) => {
-        const descriptor = unlessGone(() => openSync(join(root, name), "r"));
-        return descriptor === undefined ? [] : [{ name, descriptor, stats: fstatSync(descriptor) }];
-      });
+  constructor(private readonly redis: Connection) {}
+
+  store(location: string): Promise<FileStore> {
+    const opened =
+      this.stores.get(location) ??
+      import("../files/store.js").then(({ openFileStore }) => openFileStore(location, this.redis.notify));
+    this.stores.set(location, opened);
+    return opened;
   }
 
-  get bytes(): number {
-    return this.files.reduce((sum, { stats }) => sum + stats.size, 0);
-  }
-
-  /** Equal for snapshots of the same content, and empty for one of no files. */
-  get stamp(): string {
-    return this.files.map(({ name, stats }) => [name, stats.ino, stats.size, stats.mtimeMs]).join();
-  }
-
-  get modifiedAt(): number {
-    return this.files.reduce((latest, { stats }) => Math.max(latest, stats.mtimeMs), 0);
-  }
-
-  /** False once a file has been written over in place. */
-  isIntact(): boolean {
-    return this.files.every(({ descriptor, stats }) => {
-      const { size, mtimeMs } = fstatSync(descriptor);
-      return size === stats.size && mtimeMs === stats.mtimeMs;
+  /** Writes a bundle's files under `folder`. Gives false if they are not, or no longer, all there and whole. */
+  download(prefix: string, bundle: Omit<Bundle, "chunks">, folder: string, signal?: AbortSignal): Promise<boolean> {
+    const { redis } = this;
+    const { blob, store } = bundle;
+    return moveEach(bundle.files, async ({ name, bytes, executable, sha256 = "" }, index) => {
+      signal?.throwIfAborted();
+      const [path, mode] = [pathInside(folder, name), executable ? 0o755 : 0o644];
+      await mkdir(dirname(path), { recursive: true });
+      if (store) {
+        const arrived = await (await this.store(store.location)).get(`${store.folder}/${index}`, sha256, path, signal);
+        if (arrived && executable) await chmod(path, mode);
+        return arrived;
+      }
+      const file = await open(path, "w", mode);
+      try {
+        for (let offset = 0; offset < bytes; offset += CHUNK_BYTES) {
+          const chunk = await redis.patiently(() =>
+            redis.client.hgetBuffer(`${prefix}blob:${blob}`, `${index}.${offset}`),
+          );
+          signal?.throwIfAborted();
+          if (!chunk) return false;
+          await file.writeFile(chunk);
+        }
+        return true;
+      } finally {
+        await file.close();
+      }
     });
   }
 
-  async upload(blob: string, put: PutChunk): Promise<Bundle> {
-    for (const [index, { descriptor, stats }] of this.files.entries())
-      await uploadFile(descriptor, stats.size, index, put);
-    const files = this.files.map(({ name, stats }) => ({
-      name,
-      bytes: stats.size,
-      executable: (stats.mode & 0o100) > 0,
-    }));
-    return { blob, files, chunks: files.reduce((sum, { bytes }) => sum + chunksOf(bytes), 0) };
+  /** What cannot be removed now goes with the rest of the sweep's folder there, when the sweep is over. */
+  async discard({ location, folder }: StoreFolder): Promise<void> {
+    await this.store(location)
+      .then((store) => store.remove(folder))
+      .catch(() => {});
   }
 
   close(): void {
-    for (const { descriptor } of this.files.splice(0)) closeSync(descriptor);
+    for (const store of this.stores.values()) store.then((opened) => opened.close()).catch(() => {});
   }
-}
-
-export function megabytes(bytes: number): string {
-  return `${(bytes / 2 ** 20).toFixed(1)} MB`;
 }

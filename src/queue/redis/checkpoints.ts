@@ -1,68 +1,92 @@
 // Saves a running trial's checkpoint after each step, in the background. Training never waits for Redis: when saving
 // falls behind, or the budget is spent, only the latest checkpoint is saved.
 import { Bell } from "../../support/waiting.js";
-import { Snapshot } from "./blobs.js";
+import { FileChanged, Snapshot } from "./snapshot.js";
 
 /** A program that prints a step and then saves has usually begun to by now. */
 const SECOND_LOOK_MS = 1000;
 const QUIET_MS = 500;
 const RETRY_MS = 1000;
 const LONGEST_REST_MS = 30_000;
+/** A folder that takes longer than this to list is not listed at every step. */
+const QUICK_LOOK_MS = 100;
+
+/** Resting keeps a trial with quick steps from spending its worker's time and bandwidth on checkpoints. */
+function restAfter(startedAt: number): number {
+  return Math.min(3 * (performance.now() - startedAt), LONGEST_REST_MS);
+}
 
 export class CheckpointSaver {
   private readonly bell = new Bell();
   private next?: Snapshot;
   private saved = "";
+  private looking?: Promise<void>;
+  private restsUntil = 0;
   private saving?: Promise<void>;
   private timer?: NodeJS.Timeout;
   private soon?: NodeJS.Immediate;
-  private ended = false;
+  private ended?: "keeping" | "discarding";
 
-  /** `save` gives false when there is no room for now. */
+  /** `save` gives false when there is no room for now. `trouble` gets why a checkpoint could not be saved. */
   constructor(
     private readonly folder: string,
     private readonly save: (snapshot: Snapshot) => Promise<boolean>,
-    private readonly fail: (error: unknown) => void,
+    private readonly trouble: (error: unknown) => void,
   ) {}
 
   afterStep(): void {
     this.soon ??= setImmediate(() => {
       this.soon = undefined;
-      this.look(0);
+      this.lookSoon(0);
       this.lookLater();
     });
   }
 
-  /** Takes no further checkpoint. Settles once the last one that was taken is saved, or at once with `discard`. */
+  /** For a trial whose processes have gone, and have left a whole checkpoint. */
+  lookOnceMore(): void {
+    this.looking = Promise.resolve(this.looking).then(() => this.look(0));
+  }
+
+  /** Takes no further checkpoint. Settles once the last one that was taken is saved, or without it with `discard`. */
   async end(discard: boolean): Promise<void> {
-    this.ended = true;
+    this.ended = discard ? "discarding" : "keeping";
     clearImmediate(this.soon);
     clearTimeout(this.timer);
     if (discard) this.replaceNext(undefined);
+    await this.looking;
     this.bell.ring();
     await this.saving;
   }
 
   private lookLater(): void {
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.look(QUIET_MS), SECOND_LOOK_MS).unref();
+    if (!this.ended) this.timer = setTimeout(() => this.lookSoon(QUIET_MS), SECOND_LOOK_MS).unref();
   }
 
-  private look(quietMs: number): void {
-    try {
-      // The output folder goes along, since a program may keep its best model so far there.
-      const snapshot = new Snapshot(this.folder, ["checkpoint", "output"]);
-      const stillWriting = quietMs > 0 && Math.abs(Date.now() - snapshot.modifiedAt) < quietMs;
-      if (stillWriting) this.lookLater();
-      if (stillWriting || !snapshot.stamp || snapshot.stamp === this.saved) {
-        snapshot.close();
-        return;
-      }
-      this.replaceNext(snapshot);
-      this.saving ??= this.saveAll().catch(this.fail);
-    } catch (error) {
-      this.fail(error);
+  private lookSoon(quietMs: number): void {
+    const startedAt = performance.now();
+    if (startedAt < this.restsUntil) {
+      this.lookLater();
+      return;
     }
+    this.restsUntil = Number.POSITIVE_INFINITY;
+    this.looking = this.look(quietMs).then(() => {
+      this.restsUntil = performance.now() - startedAt < QUICK_LOOK_MS ? 0 : performance.now() + restAfter(startedAt);
+    });
+  }
+
+  private async look(quietMs: number): Promise<void> {
+    // The output folder goes along, since a program may keep its best model so far there.
+    const snapshot = await Snapshot.take(this.folder, ["checkpoint", "output"]).catch(this.trouble);
+    if (!snapshot) return;
+    const stillWriting = quietMs > 0 && Math.abs(Date.now() - snapshot.modifiedAt) < quietMs;
+    if (stillWriting) this.lookLater();
+    if (stillWriting || !snapshot.stamp || snapshot.stamp === this.saved || this.ended === "discarding") {
+      snapshot.close();
+      return;
+    }
+    this.replaceNext(snapshot);
+    this.saving ??= this.saveAll();
   }
 
   private replaceNext(snapshot: Snapshot | undefined): void {
@@ -73,24 +97,24 @@ export class CheckpointSaver {
   private async saveAll(): Promise<void> {
     for (let snapshot = this.next; snapshot; snapshot = this.next) {
       this.next = undefined;
-      const started = performance.now();
+      const startedAt = performance.now();
       const done = await this.saveOne(snapshot);
       if (done || this.next || this.ended) snapshot.close();
       else this.next = snapshot;
-      // Resting keeps a trial with quick steps from spending its worker's time and bandwidth on checkpoints.
-      const rest = done ? Math.min(3 * (performance.now() - started), LONGEST_REST_MS) : RETRY_MS;
-      if (!this.ended) await this.bell.wait(rest);
+      if (!this.ended) await this.bell.wait(done ? restAfter(startedAt) : RETRY_MS);
     }
     this.saving = undefined;
   }
 
+  /** False if it is worth trying again. */
   private async saveOne(snapshot: Snapshot): Promise<boolean> {
-    if (snapshot.stamp === this.saved || !snapshot.isIntact()) return true;
-    const done = await this.save(snapshot).catch((error) => {
-      snapshot.close();
-      throw error;
-    });
-    if (done) this.saved = snapshot.stamp;
-    return done;
+    try {
+      if (snapshot.stamp === this.saved || !(await snapshot.isIntact())) return true;
+      if (!(await this.save(snapshot))) return false;
+      this.saved = snapshot.stamp;
+    } catch (error) {
+      if (!(error instanceof FileChanged)) this.trouble(error);
+    }
+    return true;
   }
 }

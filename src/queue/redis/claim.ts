@@ -1,36 +1,38 @@
 // A worker's hold on a BullMQ job. All that it writes carries the lock's token, and is refused once another has the trial.
-import { cpSync } from "node:fs";
-import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
-import { cachePath } from "../../support/machine/cache.js";
+import { messageOf } from "../../support/errors.js";
 import { atMost } from "../../support/waiting.js";
 import type { Step } from "../../task/protocol.js";
 import type { InputFile } from "../../task/task.js";
-import type { Claim, Interruption, Progress } from "../claim.js";
+import type { Claim, Interruption, Progress, Setbacks } from "../claim.js";
 import type { TrialEvent, TrialJob, TrialOutcome } from "../queue.js";
-import { emptyFolder, type TrialFolders } from "../trial-folders.js";
-import { download, megabytes, Snapshot } from "./blobs.js";
+import type { TrialFolders } from "../trial-folders.js";
+import type { Blobs } from "./blobs.js";
 import { CheckpointSaver } from "./checkpoints.js";
 import type { Connection } from "./connection.js";
 import type { InputCache } from "./input-cache.js";
 import type { Script } from "./lua.js";
-import type { Bundle } from "./names.js";
+import { type Bundle, NEWS, type StoreFolder } from "./names.js";
+import { TrialFiles } from "./trial-files.js";
 
 /** Events gather for this long, so that a very short trial costs one message. */
 const GATHER_MS = 25;
 const MOST_GATHERED_LOG = 16 * 2 ** 20;
-const LAST_CHECKPOINT_MS = 3000;
-const BUDGET_POLL_MS = 500;
+/** How long a trial that leaves this worker waits for its last checkpoint to be stored. */
+export const LAST_CHECKPOINT_MS = 300_000;
 
 /** The BullMQ job behind a claim. */
 export interface Lock {
   token: string;
-  /** The start of its queue's keys. */
-  base: string;
-  jobId: string;
-  ms: number;
-  /** Removes the job, or puts it back at the head of its queue. */
-  end(how: "complete" | "wait"): Promise<void>;
+  /** Removes the job, puts it back at the head of its queue, or leaves it where it is. */
+  end(how: "complete" | "wait" | "aside"): Promise<void>;
+}
+
+/** What all of a worker's claims use. */
+export interface Shared {
+  redis: Connection;
+  blobs: Blobs;
+  inputs: InputCache;
+  folders: TrialFolders;
 }
 
 export interface ClaimDetails {
@@ -41,8 +43,15 @@ export interface ClaimDetails {
   worker: string;
   /** The start of the database's keys. */
   prefix: string;
+  store?: StoreFolder;
   lock: Lock;
 }
+
+type Message =
+  | { kind: "progress" | "release" }
+  | { kind: "checkpoint"; bundle: Bundle }
+  | { kind: "finish"; outcome: TrialOutcome; bundle?: Bundle }
+  | { kind: "retry"; setbacks: Setbacks };
 
 export class RedisClaim implements Claim {
   readonly control = new AbortController();
@@ -50,30 +59,46 @@ export class RedisClaim implements Claim {
   readonly progress: Progress;
   readonly folder: string;
   private readonly takenAt = performance.now();
+  /** Aborted once nothing that this worker writes can count. */
+  private readonly fence = new AbortController();
+  private readonly files: TrialFiles;
   private readonly saver: CheckpointSaver;
   private readonly renewal: NodeJS.Timeout;
+  private readonly warnings = new Set<string>();
   private counts: [attempts: number, crashes: number];
   private events: TrialEvent[] = [];
   private text = "";
   private gathering?: NodeJS.Timeout;
   private sent: Promise<unknown> = Promise.resolve();
-  private blobs = 0;
   private ended = false;
-  private toldOfBudget = false;
 
   constructor(
-    private readonly redis: Connection,
-    private readonly inputs: InputCache,
-    private readonly folders: TrialFolders,
+    private readonly shared: Shared,
     private readonly details: ClaimDetails,
   ) {
     ({ job: this.job, progress: this.progress, folder: this.folder } = details);
+    const { lockMs, server } = shared.redis;
+    const renew = (): Promise<number> => this.write("worker/renew", [lockMs]);
     this.counts = [this.progress.attempts, this.progress.crashes];
-    this.saver = new CheckpointSaver(this.folder, (snapshot) => this.saveCheckpoint(snapshot), this.fail);
-    const { base, jobId, ms } = details.lock;
+    this.files = new TrialFiles(shared.blobs, {
+      ...details,
+      trial: this.job.id,
+      token: details.lock.token,
+      budget: server.budget,
+      fenced: this.fence.signal,
+      interrupted: this.control.signal,
+      write: (script, args) => this.write(script, args),
+      renew,
+      warn: (message) => this.warn(message),
+    });
+    this.saver = new CheckpointSaver(
+      this.folder,
+      (snapshot) => this.files.saveCheckpoint(snapshot, (bundle) => this.send({ kind: "checkpoint", bundle })),
+      (error) => this.fence.signal.aborted || this.warn(`its checkpoint is not saved: ${messageOf(error)}`),
+    );
     this.renewal = setTimeout(() => {
-      this.write("worker/renew", [base, jobId, ms]).then(() => this.ended || this.renewal.refresh(), this.fail);
-    }, ms / 4).unref();
+      renew().then(() => this.ended || this.renewal.refresh(), this.fail);
+    }, lockMs / 4).unref();
   }
 
   get identity(): [prefix: string, trial: string] {
@@ -81,15 +106,12 @@ export class RedisClaim implements Claim {
   }
 
   async restore(): Promise<void> {
-    const { checkpoint, prefix } = this.details;
-    this.folders.provide(this.folder);
-    if (!checkpoint || (await download(this.redis, prefix, checkpoint, this.folder))) return;
-    this.log("sweep: the checkpoint has gone from Redis, so this attempt starts without it\n");
-    emptyFolder(this.folder);
+    this.shared.folders.provide(this.folder);
+    if (!(await this.files.restore())) this.log("sweep: the checkpoint has gone, so this attempt starts without it\n");
   }
 
   locate(input: InputFile): Promise<string> {
-    return this.inputs.locate(this.details.prefix, input);
+    return this.shared.inputs.locate(this.details.prefix, input, this.details.store);
   }
 
   started(attempt: number, crashes: number): void {
@@ -99,6 +121,9 @@ export class RedisClaim implements Claim {
   }
 
   step(step: Step): void {
+    const last = this.events.at(-1);
+    // A step that is reported again holds all that it did before.
+    if (last?.type === "step" && last.step.step === step.step) this.events.pop();
     this.events.push({ type: "step", trial: this.job.id, step });
     this.sendSoon();
     this.saver.afterStep();
@@ -112,117 +137,95 @@ export class RedisClaim implements Claim {
   }
 
   saved(): void {
-    this.saver.afterStep();
+    if (this.control.signal.reason === "leaving") this.saver.lookOnceMore();
   }
 
   async finish(outcome: TrialOutcome): Promise<void> {
+    // The coordinator has ended a stopped trial itself.
+    if (outcome.state === "stopped") return this.end("complete");
     await this.saver.end(true);
-    const model = outcome.state === "completed" ? await this.uploadModel() : undefined;
-    this.events.push({ type: "finished", trial: this.job.id, outcome });
-    await this.send("finish", model);
+    const bundle = outcome.state === "completed" ? await this.files.uploadModel() : undefined;
+    await this.send({ kind: "finish", outcome, bundle });
+    if (outcome.state === "completed" && this.progress.failures.length > 0) {
+      this.shared.redis.client.publish(NEWS, `recovered ${this.job.id}`).catch(() => {});
+    }
     await this.end("complete");
   }
 
+  async handOver(setbacks: Setbacks): Promise<void> {
+    await atMost(LAST_CHECKPOINT_MS, this.saver.end(false));
+    this.counts[1] = setbacks.crashes;
+    await this.send({ kind: "retry", setbacks });
+    await this.end("aside");
+  }
+
   async giveBack(): Promise<void> {
-    await atMost(LAST_CHECKPOINT_MS, this.saver.end(this.control.signal.reason === "lost"));
-    // A stopped trial's job goes back too, and the next worker to take it discards it.
-    await this.send("release").catch(() => {});
+    await atMost(LAST_CHECKPOINT_MS, this.saver.end(this.fence.signal.aborted));
+    await this.send({ kind: "release" }).catch(() => {});
     await this.end("wait");
   }
 
   private readonly fail = (error: unknown): void => this.control.abort(error);
 
-  private async end(how: "complete" | "wait"): Promise<void> {
+  private async end(how: Parameters<Lock["end"]>[0]): Promise<void> {
     this.ended = true;
+    this.fence.abort("lost" satisfies Interruption);
     clearTimeout(this.renewal);
     clearTimeout(this.gathering);
     const ending = this.details.lock.end(how);
-    this.folders.discard(this.folder);
+    void this.saver.end(true);
+    void this.shared.folders.discard(this.folder);
     // The next job is asked for on the same connection, so it need not wait for this reply.
     if (how === "wait") await ending;
   }
 
   private async write(script: Script, args: (string | number | Buffer)[]): Promise<number> {
     const { prefix, lock } = this.details;
-    const reply = await this.redis.run<number | null>(script, [prefix, this.job.id, lock.token, ...args]);
-    if (reply !== null) return reply;
-    this.control.abort("lost" satisfies Interruption);
+    const reply = await this.shared.redis.run<number | Interruption>(script, [
+      prefix,
+      this.job.id,
+      lock.token,
+      ...args,
+    ]);
+    if (typeof reply === "number") return reply;
+    this.control.abort(reply);
+    this.fence.abort(reply);
     throw new Error("the trial is no longer this worker's");
   }
 
   private sendSoon(): void {
     if (this.ended) return;
-    this.gathering ??= setTimeout(() => this.send("progress").catch(this.fail), GATHER_MS);
+    this.gathering ??= setTimeout(() => this.send({ kind: "progress" }).catch(this.fail), GATHER_MS);
   }
 
   /** One message at a time keeps them in order. Each takes all that has gathered by its turn. */
-  private send(kind: "progress" | "checkpoint" | "finish" | "release", bundle?: Bundle): Promise<unknown> {
+  private send(message: Message): Promise<unknown> {
     const sending = this.sent.then(() => {
       clearTimeout(this.gathering);
-      this.gathering = undefined;
-      // The outcome may not leave with a message that is ahead of its own.
-      const count = kind !== "finish" && this.events.at(-1)?.type === "finished" ? -1 : this.events.length;
-      const events = this.events.slice(0, count);
-      this.events = this.events.slice(count);
-      const log = this.text;
-      this.text = "";
-      const seconds = this.progress.seconds + (performance.now() - this.takenAt) / 1000;
+      const { events, text, job } = this;
+      [this.events, this.text, this.gathering] = [[], "", undefined];
       const steps = events.flatMap((event) =>
         event.type === "step" ? [event.step.step, JSON.stringify(event.step)] : [],
       );
-      const message = [kind, JSON.stringify(events), log, bundle ? JSON.stringify(bundle) : ""];
-      return this.write("worker/report", [...message, ...this.counts, seconds, ...steps]);
+      if (message.kind === "finish") events.push({ type: "finished", trial: job.id, outcome: message.outcome });
+      const bundle = "bundle" in message ? message.bundle : undefined;
+      return this.write("worker/report", [
+        ...[message.kind, JSON.stringify(events), text],
+        ...(bundle ? [JSON.stringify(bundle), bundle.blob, bundle.chunks] : ["", "", 0]),
+        message.kind === "retry" ? JSON.stringify({ ...message.setbacks, retries: job.retries }) : "",
+        ...this.counts,
+        this.progress.seconds + (performance.now() - this.takenAt) / 1000,
+        ...steps,
+      ]);
     });
     this.sent = sending.catch(() => {});
     return sending;
   }
 
-  /** Gives undefined when the budget has no room. */
-  private async upload(kind: "checkpoint" | "model", snapshot: Snapshot): Promise<Bundle | undefined> {
-    const { budget } = this.redis.server;
-    const blob = `${this.details.lock.token}.${this.blobs++}`;
-    if (await this.write("worker/reserve", [kind, blob, snapshot.bytes, budget])) {
-      return snapshot.upload(blob, (field, chunk) => this.write("worker/put-chunk", [blob, field, chunk]));
-    }
-    if (!this.toldOfBudget) {
-      const waiting = `its ${kind} of ${megabytes(snapshot.bytes)} waits for room in Redis, where files may take`;
-      this.warn(`${waiting} ${megabytes(budget)}. Raise Redis's maxmemory for more.`);
-    }
-    this.toldOfBudget = true;
-    return undefined;
-  }
-
-  private async saveCheckpoint(snapshot: Snapshot): Promise<boolean> {
-    const bundle = await this.upload("checkpoint", snapshot);
-    if (bundle && snapshot.isIntact()) await this.send("checkpoint", bundle);
-    return bundle !== undefined;
-  }
-
-  private async uploadModel(): Promise<Bundle | undefined> {
-    const output = join(this.folder, "output");
-    const snapshot = new Snapshot(output, ["."]);
-    try {
-      if (snapshot.bytes > this.redis.server.budget) {
-        const kept = cachePath("models", this.job.id);
-        cpSync(output, kept, { recursive: true });
-        this.warn(
-          `its output of ${megabytes(snapshot.bytes)} is too large for Redis, and stays in ${kept} on its worker`,
-        );
-        return undefined;
-      }
-      while (snapshot.stamp) {
-        const bundle = await this.upload("model", snapshot);
-        if (bundle) return bundle;
-        await sleep(BUDGET_POLL_MS, undefined, { signal: this.control.signal });
-      }
-      return undefined;
-    } finally {
-      snapshot.close();
-    }
-  }
-
   private warn(message: string): void {
+    if (this.warnings.has(message)) return;
+    this.warnings.add(message);
     this.log(`sweep: ${message}\n`);
-    this.redis.notify(`warning: trial ${this.job.id.slice(0, 12)}: ${message}`);
+    this.shared.redis.notify(`warning: trial ${this.job.id.slice(0, 12)}: ${message}`);
   }
 }

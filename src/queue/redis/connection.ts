@@ -1,16 +1,19 @@
 // A process's link to Redis. It fails fast at start-up and rides out any outage after that.
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Redis } from "ioredis";
+import type { Redis } from "ioredis";
 import { InputError, messageOf } from "../../support/errors.js";
+import { connect, lockMs, watchForSilence } from "./client.js";
 import { type Script, sourceOf } from "./lua.js";
 import { ALIVE, NEWS } from "./names.js";
 import { describeRedis } from "./url.js";
 
-const CONNECT_MS = 5000;
 const DEFAULT_BUDGET = 2 * 2 ** 30;
+const RETRY_MS = 500;
 /** Replies of a Redis that is out of memory or disk, busy, starting, or failing over. */
-const PASSING_TROUBLE = /\b(OOM|MISCONF|BUSY|LOADING|READONLY|NOREPLICAS|MASTERDOWN)\b[^.]*/;
+const REFUSAL = /\b(OOM|MISCONF|BUSY|LOADING|READONLY|NOREPLICAS|MASTERDOWN)\b[^.]*/;
+/** What a blocked read, or a batch of commands, gets when its server changes under it. */
+const INTERRUPTED = /\b(UNBLOCKED|NOSCRIPT|EXECABORT)\b|aborted due to connection close/;
 
 export interface ServerFacts {
   version: string;
@@ -18,44 +21,8 @@ export interface ServerFacts {
   limit: number;
   /** The bytes that inputs, checkpoints and models may take together. */
   budget: number;
-  /** Settings that put work at risk, each with its mend. */
+  /** Settings that put work at risk, each with its fix. */
   risks: string[];
-}
-
-function mendFor(cause: string): string {
-  if (/WRONGPASS|NOAUTH|AUTH/.test(cause)) return "Put the right password in the URL: redis://:PASSWORD@HOST:PORT.";
-  if (/certificate/i.test(cause)) return "For a private authority, name its certificate in NODE_EXTRA_CA_CERTS.";
-  return "Check the URL (rediss:// is for TLS), or start Redis: docker compose up -d redis.";
-}
-
-async function connect(url: string): Promise<Redis> {
-  let connected = false;
-  const client = new Redis(url, {
-    lazyConnect: true,
-    connectTimeout: CONNECT_MS,
-    disconnectTimeout: 200,
-    // Notices a link that has gone silent, as after a laptop's sleep.
-    socketTimeout: 60_000,
-    maxRetriesPerRequest: null,
-    retryStrategy: (tries) => (connected ? Math.min(100 * tries, 1000) : null),
-  });
-  // Every BullMQ queue listens on the shared client. BullMQ adds to this limit, so 0 would not lift it.
-  client.setMaxListeners(10_000);
-  let timer: NodeJS.Timeout | undefined;
-  try {
-    await new Promise((resolve, reject) => {
-      timer = setTimeout(() => reject(new Error(`no answer in ${CONNECT_MS / 1000} s`)), CONNECT_MS);
-      client.on("error", reject).connect().then(resolve, reject);
-    });
-  } catch (error) {
-    client.disconnect();
-    const cause = (messageOf(error) || String((error as NodeJS.ErrnoException).code)).replace(/\.$/, "");
-    throw new InputError(`cannot reach Redis at ${describeRedis(url)}: ${cause}. ${mendFor(cause)}`);
-  } finally {
-    clearTimeout(timer);
-  }
-  connected = true;
-  return client;
 }
 
 export function infoField(info: string, name: string): string | undefined {
@@ -78,44 +45,46 @@ function readFacts(info: string, { password }: Redis["options"]): ServerFacts {
   return { version: field("redis_version") ?? "", limit, budget: Math.floor(limit / 2) || DEFAULT_BUDGET, risks };
 }
 
+function explain(error: unknown): string {
+  const cause = messageOf(error);
+  return /NOPERM|can't (run|access|publish)/.test(cause)
+    ? `${cause}. "sweep doctor" says what its user may not do.`
+    : cause;
+}
+
 export class Connection {
   readonly id = randomUUID();
-  closed = false;
-  private readonly clients: Redis[];
+  readonly lockMs = lockMs();
+  client!: Redis;
+  server!: ServerFacts;
+  private subscriber!: Redis;
+  private readonly watched = new Map<Redis, NodeJS.Timeout>();
+  private readonly where: string;
   private complaint?: string;
+  private foundReplicaAt = Number.NEGATIVE_INFINITY;
+  private closed = false;
 
   private constructor(
-    private readonly url: string,
-    readonly client: Redis,
-    private readonly subscriber: Redis,
-    readonly server: ServerFacts,
+    url: string,
     readonly notify: (message: string) => void,
   ) {
-    this.clients = [client, subscriber];
-    const where = `Redis at ${describeRedis(url)}`;
-    client.on("close", () => this.complain(`${where} is away; waiting for it`));
-    client.on("ready", () => {
-      this.complaint = undefined;
-      notify(`${where} is back`);
-    });
+    this.where = `Redis at ${describeRedis(url)}`;
   }
 
   static async open(url: string, notify: (message: string) => void): Promise<Connection> {
-    const where = describeRedis(url);
-    const clients = [await connect(url)];
+    const connection = new Connection(url, notify);
     try {
-      const server = readFacts(await clients[0].info(), clients[0].options);
-      if (server.version.localeCompare("6.2", "en", { numeric: true }) < 0) {
-        throw new InputError(`Redis at ${where} is version ${server.version}. Use 6.2 or later.`);
-      }
-      clients.push(await connect(url));
-      const connection = new Connection(url, clients[0], clients[1], server, notify);
-      await clients[1].subscribe(ALIVE + connection.id);
+      await connection.connect(url);
       return connection;
     } catch (error) {
-      for (const client of clients) client.removeAllListeners("close").disconnect();
-      throw error instanceof InputError ? error : new InputError(`Redis at ${where} refused: ${messageOf(error)}`);
+      connection.close();
+      throw error instanceof InputError ? error : new InputError(`${connection.where} refused: ${explain(error)}`);
     }
+  }
+
+  /** Whether a command sent now is likely to be carried out. */
+  get isWorking(): boolean {
+    return this.client.status === "ready" && this.complaint === undefined;
   }
 
   async onNews(listener: (message: string) => void): Promise<void> {
@@ -125,9 +94,7 @@ export class Connection {
 
   /** A further client, for a command that blocks. */
   another(): Redis {
-    const client = this.client.duplicate({ lazyConnect: false }).on("error", () => {});
-    this.clients.push(client);
-    return client;
+    return this.watch(this.client.duplicate({ lazyConnect: false }).on("error", () => {}));
   }
 
   run<T>(name: Script, args: (string | number | Buffer)[]): Promise<T> {
@@ -138,26 +105,67 @@ export class Connection {
 
   /** Tries `work` again for as long as Redis refuses it for a reason that may pass. */
   async patiently<T>(work: () => Promise<T>): Promise<T> {
-    for (;;) {
+    for (let refused = false; ; await sleep(RETRY_MS)) {
       try {
-        return await work();
+        const result = await work();
+        if (refused) this.sayItIsBack();
+        return result;
       } catch (error) {
-        const trouble = PASSING_TROUBLE.exec(messageOf(error))?.[0];
+        const refusal = REFUSAL.exec(messageOf(error))?.[0];
         // ioredis's own error carries the command, which may hold the password.
-        if (!trouble || this.closed) throw new InputError(`Redis at ${describeRedis(this.url)}: ${messageOf(error)}`);
-        this.complain(`Redis at ${describeRedis(this.url)} refuses work (${trouble}); waiting for it`);
-        await sleep(500);
+        if (this.closed || !(refusal || INTERRUPTED.test(messageOf(error)))) {
+          throw new InputError(`${this.where}: ${explain(error)}`);
+        }
+        if (refusal) this.complain(`refuses work (${refusal})`);
+        refused ||= refusal !== undefined;
       }
     }
   }
 
   close(): void {
     this.closed = true;
-    for (const client of this.clients) client.disconnect();
+    for (const [client, watch] of this.watched) {
+      clearInterval(watch);
+      client.disconnect();
+    }
   }
 
-  private complain(message: string): void {
-    if (!this.closed && this.complaint !== message) this.notify(`warning: ${message}`);
-    this.complaint = message;
+  private async connect(url: string): Promise<void> {
+    const foundReplica = (): void => {
+      this.foundReplicaAt = performance.now();
+    };
+    this.client = this.watch(await connect(url, foundReplica));
+    this.server = readFacts(await this.client.info(), this.client.options);
+    if (this.server.version.localeCompare("6.2", "en", { numeric: true }) < 0) {
+      throw new InputError(`${this.where} is version ${this.server.version}. Use 6.2 or later.`);
+    }
+    this.subscriber = this.watch(await connect(url, foundReplica));
+    await this.subscriber.subscribe(ALIVE + this.id);
+
+    // A replica is left at each refusal, which is not worth a message each time.
+    const isLeavingReplica = (): boolean => performance.now() - this.foundReplicaAt < 3 * RETRY_MS;
+    this.client.on("close", () => isLeavingReplica() || this.complain("is away"));
+    this.client.on("ready", () => {
+      if (!isLeavingReplica()) this.sayItIsBack();
+      // The others only read, so nothing would tell them that they are still with the old master.
+      for (const other of this.watched.keys())
+        if (other !== this.client && other.status === "ready") other.stream.destroy();
+    });
+  }
+
+  private watch(client: Redis): Redis {
+    this.watched.set(client, watchForSilence(client));
+    return client;
+  }
+
+  private complain(complaint: string): void {
+    if (!this.closed && this.complaint !== complaint)
+      this.notify(`warning: ${this.where} ${complaint}; waiting for it`);
+    this.complaint = complaint;
+  }
+
+  private sayItIsBack(): void {
+    if (this.complaint !== undefined) this.notify(`${this.where} is back`);
+    this.complaint = undefined;
   }
 }

@@ -1,12 +1,14 @@
 // A worker's copies of inputs, kept in its cache by their hashes.
 import { chmodSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { cachePath } from "../../support/machine/cache.js";
 import type { InputFile } from "../../task/task.js";
-import { TrialFailure } from "../claim.js";
-import { hasContent } from "../inputs.js";
-import { download, megabytes } from "./blobs.js";
-import type { Connection } from "./connection.js";
+import { MachineFailure, TrialFailure } from "../claim.js";
+import { hasContent, pathInside } from "../inputs.js";
+import { type Blobs, inputKey, megabytes } from "./blobs.js";
+import type { StoreFolder } from "./names.js";
+import { blameWorker } from "./trial-files.js";
 
 const UNUSED_FOR_MS = 30 * 24 * 3600 * 1000;
 
@@ -16,7 +18,7 @@ export class InputCache {
 
   /** Downloads go to `scratch` first. `atHome` says that the inputs' own paths are on this machine. */
   constructor(
-    private readonly redis: Connection,
+    private readonly blobs: Blobs,
     private readonly scratch: string,
     private readonly atHome: boolean,
   ) {
@@ -26,14 +28,14 @@ export class InputCache {
     }
   }
 
-  locate(prefix: string, input: InputFile): Promise<string> {
+  locate(prefix: string, input: InputFile, store: StoreFolder | undefined): Promise<string> {
     const key = prefix + input.sha256;
-    const found = this.fetching.get(key) ?? this.fetch(prefix, input).finally(() => this.fetching.delete(key));
+    const found = this.fetching.get(key) ?? this.fetch(prefix, input, store).finally(() => this.fetching.delete(key));
     this.fetching.set(key, found);
     return found;
   }
 
-  private async fetch(prefix: string, input: InputFile): Promise<string> {
+  private async fetch(prefix: string, input: InputFile, store: StoreFolder | undefined): Promise<string> {
     const { sha256, bytes } = input;
     if (!/^[\da-f]{64}$/.test(sha256)) throw new TrialFailure(`the input ${input.name} has no valid hash`);
     const cached = join(this.folder, sha256);
@@ -41,20 +43,39 @@ export class InputCache {
     if (this.atHome && (await hasContent(input.path, input))) return input.path;
 
     const name = `${prefix}${sha256}`.replaceAll(":", "-");
-    const partial = join(this.scratch, name);
-    const bundle = { blob: sha256, files: [{ name, bytes, executable: true }] };
-    if ((await download(this.redis, prefix, bundle, this.scratch)) && (await hasContent(partial, input))) {
-      mkdirSync(this.folder, { recursive: true });
-      chmodSync(partial, 0o555);
-      renameSync(partial, cached);
-      return cached;
+    const partial = pathInside(this.scratch, name);
+    try {
+      if (await this.download(prefix, input, store, name)) {
+        mkdirSync(this.folder, { recursive: true });
+        chmodSync(partial, 0o555);
+        renameSync(partial, cached);
+        return cached;
+      }
+    } finally {
+      await rm(partial, { force: true });
     }
-    rmSync(partial, { force: true });
     if (await hasContent(input.path, input)) return input.path;
     const state = existsSync(input.path) ? "the file there has other content" : "there is no such file";
-    throw new TrialFailure(
-      `the input ${input.name} (${megabytes(bytes)}) is not in Redis, so each worker needs it at ${input.path}, but ` +
-        `${state}. Put it there, or raise Redis's maxmemory.`,
+    const fix = store
+      ? "Run the sweep again to store it anew"
+      : "Put it there, raise Redis's maxmemory, or use --files";
+    throw new MachineFailure(
+      `the input ${input.name} (${megabytes(bytes)}) is not in ${store?.location ?? "Redis"}, so each worker needs it ` +
+        `at ${input.path}, but ${state}. ${fix}.`,
     );
+  }
+
+  private async download(
+    prefix: string,
+    input: InputFile,
+    store: StoreFolder | undefined,
+    name: string,
+  ): Promise<boolean> {
+    const { sha256, bytes } = input;
+    const path = join(this.scratch, name);
+    if (store)
+      return (await this.blobs.store(store.location)).get(inputKey(store, sha256), sha256, path).catch(blameWorker);
+    const bundle = { blob: sha256, files: [{ name, bytes, executable: true }] };
+    return (await this.blobs.download(prefix, bundle, this.scratch)) && hasContent(path, input);
   }
 }

@@ -3,12 +3,14 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { packageRoot } from "../../support/machine/package.js";
-import { ALIVE, BYTES, NEWS, QUEUES, WORKERS } from "./names.js";
+import { ALIVE, BYTES, NEWS, QUEUES, RETRIES, WORKERS } from "./names.js";
 
 /** A file in lua/, without its ending. */
-export type Script = `${"coordinator" | "worker"}/${string}`;
+export type Script = `${"coordinator" | "worker" | "anyone"}/${string}`;
 
-const NAMES = Object.entries({ ALIVE, BYTES, NEWS, QUEUES, WORKERS }).map(([name, key]) => `local ${name} = '${key}'`);
+const NAMES = Object.entries({ ALIVE, BYTES, NEWS, QUEUES, RETRIES, WORKERS }).map(
+  ([name, key]) => `local ${name} = '${key}'`,
+);
 
 /** A line `-- @include NAME` stands for lua/shared/NAME.lua. */
 function read(path: string): string {

@@ -1,22 +1,33 @@
 // The names of everything in Redis, and the shape of what is stored under them.
 import { taskName } from "../../task/registry.js";
-import type { InputFile } from "../../task/task.js";
+import type { InputFile, Resources } from "../../task/task.js";
 import type { TrialJob } from "../queue.js";
+import { resourcesKey } from "../resources.js";
 
 /** Rises whenever a worker or a coordinator would misread what the other writes. Versions never share a queue. */
-export const PROTOCOL = 1;
+export const PROTOCOL = 2;
+/** Rises only when a database's own keys can no longer be read, so results that wait outlast an upgrade. */
+const LAYOUT = 1;
 
 /** A hash from each BullMQ queue's name to its `QueueEntry`. Workers find their work through it. */
 export const QUEUES = `sweep:${PROTOCOL}:queues`;
 /** A hash from a worker process's id to its last heartbeat. */
 export const WORKERS = `sweep:${PROTOCOL}:workers`;
+/** With a machine's id, a hash like `WORKERS` of how many slots each of its workers has. */
+export const MACHINE = `sweep:${PROTOCOL}:machine:`;
+/** With a queue's name, a hash from each trial that waits for a better worker to its `Retry`. */
+export const RETRIES = `sweep:${PROTOCOL}:retries:`;
 /** A hash from each blob's key to its size, with their `total`. */
 export const BYTES = "sweep:bytes";
-/** A channel: `work`, `queues`, or `stop TOKEN`. It only saves waiting; a missed message is made up for by a timer. */
+/**
+ * A channel: `work QUEUE COUNT`, `queues`, `stop TOKEN` or `recovered TRIAL`. It only saves waiting, and a missed
+ * message is made up for by a timer.
+ */
 export const NEWS = `sweep:${PROTOCOL}:news`;
 /** With a connection's id, a channel whose subscription shows that the process is still there. */
 export const ALIVE = "sweep:alive:";
-export const GPU_LEASE = "sweep:gpu:";
+/** With a card's UUID, its page of the `CardLedger`. */
+export const CARD = `sweep:${PROTOCOL}:card:`;
 
 /**
  * The start of a database's own keys:
@@ -30,26 +41,34 @@ export const GPU_LEASE = "sweep:gpu:";
  *   queues      set of its BullMQ queues
  *   manifests   hash of the lists of inputs that trials share; `uses` counts the trials of each
  *   inputs      hash from an input's SHA-256 to `shipping` or `ready`
+ *   stores      hash from each place that `--files` has named to the folder in use there
  *   blob:NAME   hash of the chunks of an input, a checkpoint or a model
  */
 export function databasePrefix(databaseId: string): string {
-  return `sweep:${PROTOCOL}:${databaseId}:`;
+  return `sweep:${LAYOUT}:${databaseId}:`;
 }
 
-/** One queue a database and task, so that users take turns on a fleet and a worker takes only what it can run. */
-export function queueName(databaseId: string, task: TrialJob["task"]): string {
-  return `sweep-${PROTOCOL}-${taskName(task)}-${databaseId}`;
+/** One queue a database, task and set of resources, so that users take turns and a worker takes only what it can run. */
+export function queueName(databaseId: string, { task, resources }: TrialJob): string {
+  return ["sweep", PROTOCOL, taskName(task), databaseId, resourcesKey(resources)].filter(Boolean).join("-");
 }
 
 export interface QueueEntry {
   database: string;
   task: string;
+  resources?: Resources;
+}
+
+/** A folder in the place that `--files` names. */
+export interface StoreFolder {
+  location: string;
+  folder: string;
 }
 
 /** A job's inputs stand apart, under `manifest`, since thousands of jobs may share a long list of them. */
-export type JobData = Omit<TrialJob, "inputs"> & { manifest: string };
+export type JobData = Omit<TrialJob, "inputs"> & { manifest: string; store?: StoreFolder };
 
-/** `shipped` is false for a file that is too large for Redis, which each worker must then have at `path`. */
+/** `shipped` is false for a file that is not in Redis. Without a store, each worker must then have it at `path`. */
 export type Manifest = (InputFile & { shipped: boolean })[];
 
 /** The files of a checkpoint or a model, in one blob. */
@@ -57,7 +76,9 @@ export interface Bundle {
   blob: string;
   /** A Redis that is killed may forget its last writes, so a blob counts only if it has this many. */
   chunks: number;
-  files: { name: string; bytes: number; executable: boolean }[];
+  /** Set if the files lie there under their indices, and the blob is empty. Each then has its hash. */
+  store?: StoreFolder;
+  files: { name: string; bytes: number; executable: boolean; sha256?: string }[];
 }
 
 /** An entry of the `events` stream. `events` is a JSON list of `TrialEvent`s, and `model` a `Bundle` or empty. */

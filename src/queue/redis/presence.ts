@@ -1,20 +1,22 @@
 // Who is connected, and which cards they hold.
-import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { hostname } from "node:os";
-import type { TakeLease } from "../claim.js";
+import type { CardLedger } from "../claim.js";
+import { describePool, type Profile } from "../profile.js";
 import type { WorkerInfo } from "../queue.js";
 import type { Connection } from "./connection.js";
-import { GPU_LEASE } from "./names.js";
+import { CARD, databasePrefix } from "./names.js";
 
 const BOOT_ID = "/proc/sys/kernel/random/boot_id";
 
-export interface Heartbeat {
-  host: string;
-  machine: string;
+export interface Heartbeat extends Profile {
+  /** Its connection's. */
+  id: string;
   tasks: string[];
-  /** Set for a coordinator's own workers. */
+  /** Set for a worker that takes one database's trials alone. */
   database?: string;
+  /** It takes no further trial. */
+  leaving: boolean;
   /** `running` is a database's key prefix and one of its trials. */
   slots: { name: string; device: string; running?: [string, string] }[];
 }
@@ -24,37 +26,43 @@ export function machineId(): string {
   return existsSync(BOOT_ID) ? readFileSync(BOOT_ID, "utf8").trim() : hostname();
 }
 
-/** The heartbeats of all living workers, after recording this process's if it has one. */
-export async function heartbeats(redis: Connection, own?: { heartbeat: Heartbeat; ms: number }): Promise<Heartbeat[]> {
-  const args = own ? [redis.id, JSON.stringify(own.heartbeat), own.ms] : [];
-  return (await redis.run<string[]>("worker/heartbeats", ["", ...args])).map((text) => JSON.parse(text));
+/** Those of all living workers. */
+export async function heartbeats(redis: Connection): Promise<Heartbeat[]> {
+  return (await redis.run<string[]>("anyone/heartbeats", [""])).map((text) => JSON.parse(text));
 }
 
-/** One entry for each trial that a worker can run at once. */
-export function describeWorkers(all: Heartbeat[], prefix: string): WorkerInfo[] {
+export function serves(heartbeat: Heartbeat, database: string): boolean {
+  return (heartbeat.database ?? database) === database;
+}
+
+/** One entry for each trial of this database that a worker can run at once. */
+export function describeWorkers(all: Heartbeat[], database: string): WorkerInfo[] {
+  const prefix = databasePrefix(database);
+  const { compare } = new Intl.Collator("en", { numeric: true });
   return all
-    .flatMap(({ host, tasks, slots }) =>
-      slots.map(({ name, device, running }) => {
-        return { name, host, device, tasks, trials: running?.[0] === prefix ? [running[1]] : [] };
-      }),
-    )
-    .sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
+    .filter((heartbeat) => serves(heartbeat, database))
+    .flatMap((heartbeat) => {
+      const shared = describePool(heartbeat, heartbeat.tasks, database);
+      return heartbeat.slots.map(({ name, device, running }) => {
+        return { name, device, trials: running?.[0] === prefix ? [running[1]] : [], ...shared };
+      });
+    })
+    .sort((a, b) => compare(a.name, b.name));
 }
 
-/** Leases that run out `ms` after their worker has stopped renewing them. */
-export function redisLeases(redis: Connection, ms: number): TakeLease {
-  return async (name, lost) => {
-    const owner = randomUUID();
-    const hold = (time: number): Promise<number> => redis.run("worker/lease", ["", GPU_LEASE + name, owner, time]);
-    if (!(await hold(ms))) return undefined;
-    let released = false;
-    const renewal = setTimeout(() => {
-      hold(ms).then((held) => released || (held ? renewal.refresh() : lost()), lost);
-    }, ms / 4).unref();
-    return async () => {
-      released = true;
-      clearTimeout(renewal);
-      await hold(0);
-    };
+export function redisLedger(redis: Connection): CardLedger {
+  type Reading = [now: number, pages: string[]] | null;
+  return {
+    leaseMs: redis.lockMs,
+    async update(cards, change): Promise<void> {
+      const swap = (before: string[], after: string[]): Promise<Reading> => {
+        const pages = cards.flatMap((card, index) => [CARD + card, before[index], after[index]]);
+        return redis.run("worker/ledger", ["", redis.lockMs, ...pages]);
+      };
+      // No page is ever this, so the first swap only reads.
+      const unread = cards.map(() => "?");
+      let reading = await swap(unread, unread);
+      while (reading) reading = await swap(reading[1], change(reading[1], reading[0]));
+    },
   };
 }

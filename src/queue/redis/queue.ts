@@ -1,8 +1,9 @@
 // The coordinator's side of the BullMQ queue.
-import { atMost } from "../../support/waiting.js";
+import { atMost, whileWaiting } from "../../support/waiting.js";
 import { taskNames } from "../../task/registry.js";
+import type { Resources } from "../../task/task.js";
 import type { OpenPool } from "../claim.js";
-import { explainDiskError, SweepFolder } from "../folder.js";
+import { SweepFolder } from "../folder.js";
 import {
   type QueueOptions,
   stoppedUnstarted,
@@ -11,7 +12,10 @@ import {
   type TrialQueue,
   type WorkerInfo,
 } from "../queue.js";
+import { resourcesKey } from "../resources.js";
+import { Blobs } from "./blobs.js";
 import { Connection } from "./connection.js";
+import { LargeFiles } from "./large-files.js";
 import type { Script } from "./lua.js";
 import { databasePrefix } from "./names.js";
 import { describeWorkers, heartbeats } from "./presence.js";
@@ -19,13 +23,17 @@ import { EventReader } from "./reader.js";
 import { Shipper } from "./shipping.js";
 import { RedisWorker } from "./worker.js";
 
+/** Even, so that pairs of arguments stay together. */
 const BATCH = 2000;
 const SHIP_AGAIN_MS = 500;
-const TIDY_MS = 3000;
+const TIDY_MS = 120_000;
+const TIDY_CHECK_MS = 500;
 
 export class RedisQueue implements TrialQueue {
   private readonly prefix: string;
   private readonly folder: SweepFolder;
+  private readonly blobs: Blobs;
+  private readonly large: LargeFiles;
   private readonly shipper: Shipper;
   private readonly reader: EventReader;
   private readonly ownWorkers?: RedisWorker;
@@ -43,47 +51,56 @@ export class RedisQueue implements TrialQueue {
     const { databaseId: database, localWorkers: slots } = options;
     this.prefix = databasePrefix(database);
     this.folder = new SweepFolder(options.dir);
-    this.shipper = new Shipper(redis, database);
-    this.reader = new EventReader(redis, this.prefix, this.folder);
+    this.blobs = new Blobs(redis);
+    this.large = new LargeFiles(redis, this.blobs, database);
+    this.shipper = new Shipper(redis, database, this.large);
+    this.reader = new EventReader(redis, this.blobs, this.prefix, this.folder);
     const fail = (error: unknown): void => this.fail(error);
-    if (slots > 0) this.ownWorkers = new RedisWorker(redis, { ...options, openPool, tasks, database, fail });
+    if (slots > 0)
+      this.ownWorkers = new RedisWorker(redis, { ...options, openPool, tasks, database, atHome: true, fail });
   }
 
   static async open(url: string, options: QueueOptions, openPool: OpenPool): Promise<RedisQueue> {
     const tasks = options.localWorkers > 0 ? await taskNames(true) : [];
     const redis = await Connection.open(url, options.notify);
+    let queue: RedisQueue | undefined;
     try {
       for (const risk of redis.server.risks) options.notify(`warning: ${risk}`);
-      return new RedisQueue(redis, options, openPool, tasks);
+      queue = new RedisQueue(redis, options, openPool, tasks);
+      if (options.files !== undefined) await queue.large.use(options.files);
+      return queue;
     } catch (error) {
+      queue?.blobs.close();
       redis.close();
       throw error;
     }
   }
 
   async enqueue(jobs: TrialJob[]): Promise<void> {
-    for (const job of jobs) {
-      this.folder.forgetModel(job.id);
-      this.shipper.pending.set(job.id, job);
-    }
-    await this.shipper.ship();
+    for (const { id } of jobs) await this.folder.forgetModel(id);
+    for (const job of jobs) this.shipper.pending.set(job.id, job);
+    await whileWaiting(this.shipper.ship(), () => {
+      if (this.redis.isWorking)
+        this.redis.notify(`sending trials and their inputs to ${this.large.location ?? "Redis"}`);
+    });
   }
 
   room(job: TrialJob): Promise<number> {
     return this.shipper.room(job);
   }
 
-  holding(trials: string[]): Promise<Set<string>> {
+  holding(trials: string[], needs?: (trial: string) => Resources | undefined): Promise<Set<string>> {
     return this.shipper.inTurn(async () => {
       const pending = trials.filter((trial) => this.shipper.pending.has(trial));
-      return new Set([...pending, ...(await this.inBatches<string[]>("coordinator/holding", trials)).flat()]);
+      const pairs = trials.flatMap((trial) => [trial, needs ? resourcesKey(needs(trial)) : "any"]);
+      return new Set([...pending, ...(await this.inBatches<string[]>("coordinator/holding", pairs)).flat()]);
     });
   }
 
   consume(handle: (event: TrialEvent) => void, fail = (error: unknown): void => this.options.notify(`${error}`)): void {
     this.handle = handle;
-    this.fail = (error) => this.closing ?? fail(explainDiskError(error, this.folder.path));
-    this.reader.run(handle).catch(this.fail);
+    this.fail = (error) => this.closing ?? fail(this.folder.explain(error));
+    this.reader.run(handle, (trials) => this.large.forget(trials)).catch(this.fail);
     this.ownWorkers?.start().catch(this.fail);
     this.shipAgain = setTimeout(() => {
       this.shipper.ship().then(() => !this.closing && this.shipAgain?.refresh(), this.fail);
@@ -99,11 +116,8 @@ export class RedisQueue implements TrialQueue {
 
   async workers(): Promise<WorkerInfo[]> {
     const own = this.ownWorkers?.heartbeat();
-    const others = (await heartbeats(this.redis)).filter(
-      ({ database, slots }) =>
-        (database === undefined || database === this.options.databaseId) && slots[0].name !== own?.slots[0].name,
-    );
-    return describeWorkers(own ? [own, ...others] : others, this.prefix);
+    const others = (await heartbeats(this.redis)).filter(({ id }) => id !== this.redis.id);
+    return describeWorkers(own ? [own, ...others] : others, this.options.databaseId);
   }
 
   windDown(): string[] {
@@ -124,17 +138,30 @@ export class RedisQueue implements TrialQueue {
     shipper.pending.clear();
     const acknowledged = this.reader.stop().catch(() => {});
     await this.ownWorkers?.close();
-    const tidied = acknowledged.then(() =>
-      redis.run("coordinator/tidy", [this.prefix, redis.id, ...shipper.queues.keys()]),
-    );
-    await atMost(redis.client.status === "ready" ? TIDY_MS : 0, tidied);
+    const tidy = async (): Promise<boolean> =>
+      (await redis.run("coordinator/tidy", [this.prefix, redis.id, ...shipper.queues.keys()])) === 1;
+    const tidied = acknowledged.then(() => this.large.tidyWith(tidy));
+    await whileWaiting(this.whileRedisWorks(tidied), () => redis.notify("removing what no trial needs any more"));
+    this.blobs.close();
     redis.close();
   }
 
-  private async inBatches<T>(script: Script, trials: string[]): Promise<T[]> {
+  /** What is left undone is done by the folder's next run. */
+  private async whileRedisWorks(work: Promise<void>): Promise<void> {
+    let isDone = false;
+    const done = work
+      .catch(() => {})
+      .then(() => {
+        isDone = true;
+      });
+    const deadline = performance.now() + TIDY_MS;
+    while (!isDone && this.redis.isWorking && performance.now() < deadline) await atMost(TIDY_CHECK_MS, done);
+  }
+
+  private async inBatches<T>(script: Script, args: string[]): Promise<T[]> {
     const replies: T[] = [];
-    for (let start = 0; start < trials.length; start += BATCH) {
-      replies.push(await this.redis.run<T>(script, [this.prefix, ...trials.slice(start, start + BATCH)]));
+    for (let start = 0; start < args.length; start += BATCH) {
+      replies.push(await this.redis.run<T>(script, [this.prefix, ...args.slice(start, start + BATCH)]));
     }
     return replies;
   }

@@ -1,18 +1,18 @@
-// Puts trials and their inputs into Redis, in order. Those whose inputs do not fit yet wait here until they do.
+// Puts trials and their inputs into Redis, in order. Those that do not fit yet wait here until they do.
 import { createHash, randomBytes } from "node:crypto";
-import { open } from "node:fs/promises";
 import { Queue } from "bullmq";
-import { InputError } from "../../support/errors.js";
 import { sha256 } from "../../support/hash.js";
 import { taskName } from "../../task/registry.js";
 import type { InputFile } from "../../task/task.js";
+import { sendInput } from "../inputs.js";
 import type { TrialJob } from "../queue.js";
-import { chunksOf, megabytes, uploadFile } from "./blobs.js";
+import { resourcesKey } from "../resources.js";
+import { chunksOf, megabytes, moveEach, uploadFile } from "./blobs.js";
 import { type Connection, infoField } from "./connection.js";
-import { BYTES, databasePrefix, type JobData, type Manifest, NEWS, type QueueEntry, queueName } from "./names.js";
+import type { LargeFiles } from "./large-files.js";
+import { BYTES, databasePrefix, type JobData, type Manifest, type QueueEntry, queueName } from "./names.js";
 
 const BATCH = 1000;
-const FILES_AT_ONCE = 8;
 /** Shares of the budget: for one trial's inputs, and up to which inputs may fill it, leaving the rest to checkpoints. */
 const ONE_TRIAL = 1 / 2;
 const ALL_INPUTS = 3 / 4;
@@ -21,6 +21,11 @@ const ALL_INPUTS = 3 / 4;
 const FULLEST = 0.9;
 /** What Redis takes for a job's keys, beyond its data. */
 const JOB_BYTES = 1000;
+/** This many trials may eat into the files' budget, so that a sweep also runs in a Redis that has other data. */
+const FEWEST_TRIALS = 1000;
+const ROOM_KNOWN_MS = 1000;
+
+type Registered = [hashes: string[], jobIds: string[], generation: string];
 
 interface Listing {
   id: string;
@@ -34,11 +39,13 @@ export class Shipper {
   private readonly prefix: string;
   private readonly listings = new WeakMap<InputFile[], Listing>();
   private readonly told = new Set<string>();
+  private known = { room: 0, at: 0 };
   private shipping: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly redis: Connection,
     private readonly database: string,
+    private readonly large: LargeFiles,
   ) {
     this.prefix = databasePrefix(database);
   }
@@ -47,6 +54,15 @@ export class Shipper {
   ship(): Promise<void> {
     return this.inTurn(async () => {
       for (let batch = this.nextBatch(); batch.length > 0; batch = this.nextBatch()) {
+        if (batch.length > this.known.room || performance.now() - this.known.at > ROOM_KNOWN_MS) {
+          this.known = { room: await this.room(batch[0]), at: performance.now() };
+        }
+        batch = batch.slice(0, this.known.room);
+        this.known.room -= batch.length;
+        if (batch.length === 0) {
+          this.tellOnce("Redis has no room for more trials, so some wait here until others have finished");
+          return;
+        }
         if (!(await this.add(batch))) {
           this.tellOnce("Redis has no room for more inputs, so some trials wait here until others have finished");
           return;
@@ -60,11 +76,17 @@ export class Shipper {
     const { redis } = this;
     const { limit, budget } = redis.server;
     if (limit === 0) return Number.POSITIVE_INFINITY;
-    const [info, files] = await redis.patiently(() =>
-      Promise.all([redis.client.info("memory"), redis.client.hget(BYTES, "total")]),
+    const [info, files, held] = await redis.patiently(() =>
+      Promise.all([
+        redis.client.info("memory"),
+        redis.client.hget(BYTES, "total"),
+        redis.client.scard(`${this.prefix}held`),
+      ]),
     );
-    const free = limit * FULLEST - Number(infoField(info, "used_memory")) - Math.max(0, budget - Number(files));
-    return Math.max(0, Math.floor(free / (JOB_BYTES + 1.25 * Buffer.byteLength(JSON.stringify(job)))));
+    const free = limit * FULLEST - Number(infoField(info, "used_memory"));
+    const forFiles = this.large.location ? 0 : Math.max(0, budget - Number(files));
+    const each = JOB_BYTES + 1.25 * Buffer.byteLength(JSON.stringify(job));
+    return Math.floor(Math.max(0, (free - forFiles) / each, Math.min(free / each / 4, FEWEST_TRIALS) - held));
   }
 
   /** Runs `work` while no batch is half way into Redis. */
@@ -74,12 +96,14 @@ export class Shipper {
     return done;
   }
 
-  /** The first pending trials that share their task and inputs. */
+  /** The first pending trials that share their queue and inputs. */
   private nextBatch(): TrialJob[] {
     const batch: TrialJob[] = [];
-    const kind = ({ task, inputs }: TrialJob): string => taskName(task) + this.listing(inputs).id;
+    let first: string | undefined;
     for (const job of this.pending.values()) {
-      if (batch.length === BATCH || kind(job) !== kind(batch[0] ?? job)) break;
+      const kind = queueName(this.database, job) + this.listing(job.inputs).id;
+      first ??= kind;
+      if (batch.length === BATCH || kind !== first) break;
       batch.push(job);
     }
     return batch;
@@ -92,10 +116,13 @@ export class Shipper {
     const manifest: Manifest = inputs
       .toSorted((a, b) => a.bytes - b.bytes)
       .map((input) => {
+        if (this.large.location) return { ...input, shipped: false };
         room -= input.bytes;
         if (room < 0) {
           const size = megabytes(input.bytes);
-          this.tellOnce(`${input.path} (${size}) does not fit in Redis, so each worker needs it at that path`);
+          this.tellOnce(
+            `${input.path} (${size}) does not fit in Redis, so each worker needs it at that path. See --files.`,
+          );
         }
         return { ...input, shipped: room >= 0 };
       });
@@ -106,48 +133,45 @@ export class Shipper {
   }
 
   private async add(batch: TrialJob[]): Promise<boolean> {
-    const { redis, database } = this;
-    const [{ task, inputs }] = batch;
-    const name = queueName(database, task);
-    const entry: QueueEntry = { database, task: taskName(task) };
+    const { redis, database, large } = this;
+    const [{ task, inputs, resources }] = batch;
+    const name = queueName(database, batch[0]);
+    const entry: QueueEntry = { database, task: taskName(task), resources };
     const { id: manifest, text } = this.listing(inputs);
-    const reply = await redis.run<[hashes: string[], jobIds: string[]] | null>("coordinator/register", [
+    const reply = await redis.run<Registered | null>("coordinator/register", [
       ...[this.prefix, redis.id, name, JSON.stringify(entry), randomBytes(4).toString("hex")],
-      ...[manifest, text, redis.server.budget * ALL_INPUTS],
+      ...[manifest, text, redis.server.budget * ALL_INPUTS, resourcesKey(resources), large.location ?? ""],
       ...batch.map(({ id }) => id),
     ]);
     if (!reply) return false;
-    const [hashes, jobIds] = reply;
+    const [hashes, jobIds, generation] = reply;
     const byHash = new Map(hashes.length > 0 ? inputs.map((input) => [input.sha256, input]) : []);
-    const uploadRest = async (): Promise<boolean> => {
-      for (let hash = hashes.pop(); hash; hash = hashes.pop()) {
-        if (!(await this.upload(byHash.get(hash) as InputFile))) return false;
-      }
-      return true;
-    };
-    const arrived = await Promise.all(Array.from({ length: FILES_AT_ONCE }, uploadRest));
-    if (arrived.includes(false)) return this.add(batch);
+    const missing = hashes.map((hash) => byHash.get(hash) as InputFile);
+    if (!(await moveEach(missing, (input) => this.upload(input)))) return this.add(batch);
+    const store = await large.provide(generation, inputs);
 
     const jobs = batch
       .map(({ inputs: _inputs, ...job }, index) => {
-        return { name: task.kind, data: { ...job, manifest }, opts: { jobId: jobIds[index], removeOnComplete: true } };
+        const opts = { jobId: jobIds[index], removeOnComplete: true };
+        return { name: task.kind, data: { ...job, manifest, store }, opts };
       })
       .filter(({ opts }) => opts.jobId);
     await redis.patiently(() => this.queue(name).addBulk(jobs));
-    await redis.patiently(() => redis.client.publish(NEWS, "work"));
+    await redis.run("anyone/announce", ["", name]);
     return true;
   }
 
-  private async upload({ path, sha256: expected, bytes }: InputFile): Promise<boolean> {
-    const changed = new InputError(`${path} has changed since the sweep was planned. Run the sweep again to use it.`);
-    const file = await open(path).catch(() => Promise.reject(changed));
-    const hash = createHash("sha256");
-    await uploadFile(file.fd, bytes, 0, (field, chunk) => {
-      hash.update(chunk);
-      return this.redis.run("coordinator/put-input-chunk", [this.prefix, expected, field, chunk]);
-    }).finally(() => file.close());
-    if (hash.digest("hex") !== expected) throw changed;
-    return (await this.redis.run("coordinator/input-ready", [this.prefix, expected, chunksOf(bytes)])) === 1;
+  private async upload(input: InputFile): Promise<boolean> {
+    const { sha256: name, bytes } = input;
+    await sendInput(input, async (descriptor) => {
+      const hash = createHash("sha256");
+      await uploadFile(descriptor, bytes, 0, (field, chunk) => {
+        hash.update(chunk);
+        return this.redis.run("coordinator/put-input-chunk", [this.prefix, name, field, chunk]);
+      });
+      return hash.digest("hex");
+    });
+    return (await this.redis.run("coordinator/input-ready", [this.prefix, name, chunksOf(bytes)])) === 1;
   }
 
   private queue(name: string): Queue<JobData> {

@@ -1,96 +1,133 @@
-// Takes jobs from the BullMQ queues that a worker can serve, each queue in turn.
+// Knows what waits in the BullMQ queues that a worker can serve, and takes their jobs.
 import { join } from "node:path";
-import { createRedisBackend, type Job, Worker } from "bullmq";
-import type { Claim, Interruption } from "../claim.js";
+import { createRedisBackend, Job, Worker } from "bullmq";
+import type { Claim, Interruption, Offer, Retry } from "../claim.js";
+import { type Capacity, timesFitting } from "../resources.js";
 import { TrialFolders } from "../trial-folders.js";
-import { RedisClaim } from "./claim.js";
+import { Blobs } from "./blobs.js";
+import { type Lock, RedisClaim, type Shared } from "./claim.js";
 import type { Connection } from "./connection.js";
 import { InputCache } from "./input-cache.js";
-import { databasePrefix, type JobData, type Manifest, NEWS, QUEUES, type QueueEntry } from "./names.js";
+import { databasePrefix, type JobData, type Manifest } from "./names.js";
+import { type QueueState, readQueues } from "./survey.js";
 
 const MOST_MANIFESTS = 100;
+/** Of each queue, at each look. They are a random few, so a large fleet does not rush for the same one. */
+const RETRIES_SEEN = 32;
 
 export interface SourceOptions {
   tasks: string[];
-  /** Set for a coordinator's own workers, which run commands and so must not take other users' jobs. */
+  capacity: Capacity;
   database?: string;
-  lockMs: number;
+  atHome: boolean;
   scratch: string;
 }
 
 interface Served {
-  name: string;
+  offer: Offer;
   prefix: string;
   bull: Worker<JobData>;
+  /** At most this many jobs wait. Other workers may have taken them. */
+  waiting: number;
+  /** The source's `news` when `waiting` last came from there. A reply to an earlier question must not lower it. */
+  heardAt: number;
+  retries: Map<string, Retry>;
 }
 
 type Begun = [counts: (string | null)[], steps: string[]];
 
 export class JobSource {
-  private served: Served[] = [];
-  private turn = 0;
+  private readonly served = new Map<string, Served>();
+  private news = 0;
+  /** Work may be announced before its queue is known. */
+  private readonly early = new Map<string, number>();
   private tokens = 0;
   private readonly claims = new Map<string, Claim>();
   private readonly manifests = new Map<string, Manifest>();
-  private readonly inputs: InputCache;
-  private readonly folders: TrialFolders;
+  private readonly shared: Shared;
 
   constructor(
     private readonly redis: Connection,
     private readonly options: SourceOptions,
   ) {
-    this.folders = new TrialFolders(options.scratch);
-    this.inputs = new InputCache(redis, options.scratch, options.database !== undefined);
-  }
-
-  get hasQueues(): boolean {
-    return this.served.length > 0;
+    const { scratch, atHome } = options;
+    const blobs = new Blobs(redis);
+    this.shared = { redis, blobs, folders: new TrialFolders(scratch), inputs: new InputCache(blobs, scratch, atHome) };
   }
 
   /** Brings the served queues up to date, and gives the tasks of those that this worker must leave alone. */
   async refresh(): Promise<string[]> {
-    const { tasks, database } = this.options;
-    const entries = Object.entries(await this.redis.patiently(() => this.redis.client.hgetall(QUEUES)))
-      .map(([name, text]) => ({ name, ...(JSON.parse(text) as QueueEntry) }))
-      .filter((entry) => database === undefined || entry.database === database);
-    const before = this.served;
-    this.served = entries
-      .filter(({ task }) => tasks.includes(task))
-      .map((entry) => before.find(({ name }) => name === entry.name) ?? this.serve(entry.name, entry.database));
-    await Promise.all(before.filter((queue) => !this.served.includes(queue)).map((queue) => this.forget(queue)));
-    return entries.map(({ task }) => task).filter((task) => !tasks.includes(task));
+    const { tasks, database, capacity } = this.options;
+    const askedAt = this.news;
+    this.early.clear();
+    const all = (await readQueues(this.redis, RETRIES_SEEN)).filter(
+      (queue) => (database ?? queue.database) === queue.database,
+    );
+    const mine = all.filter(({ task, resources }) => tasks.includes(task) && timesFitting(capacity, resources) > 0);
+    for (const state of mine) {
+      const queue = this.served.get(state.name) ?? this.serve(state);
+      queue.waiting = Math.max(state.waiting, queue.heardAt > askedAt ? queue.waiting : 0);
+      queue.retries = state.retries;
+    }
+    await this.forgetQueues(mine.map(({ name }) => name));
+    return all.map(({ task }) => task).filter((task) => !tasks.includes(task));
   }
 
-  async take(worker: string): Promise<Claim | undefined> {
-    for (let empty = 0, index = this.turn; empty < this.served.length; index++) {
-      const queue = this.served[index % this.served.length];
-      const token = `${this.redis.id}-${this.tokens++}`;
-      const job = await this.redis.patiently(() => queue.bull.getNextJob(token, { block: false }));
-      empty = job ? 0 : empty + 1;
-      if (job) this.turn = index + 1;
-      const claim = job && (await this.begin(queue, job, token, worker));
-      if (claim) return claim;
-    }
-    return undefined;
+  /** Gives whether the queue is served. */
+  hearOfWork(name: string, waiting: number): boolean {
+    const queue = this.served.get(name);
+    this.news++;
+    if (queue) Object.assign(queue, { waiting, heardAt: this.news });
+    else this.early.set(name, waiting);
+    return queue !== undefined;
+  }
+
+  offers(): Offer[] {
+    return [...this.served.values()].flatMap(({ offer, waiting, retries }) => [
+      ...[...retries].map(([trial, retry]) => ({ ...offer, key: `${offer.key} ${trial}`, retry })),
+      ...(waiting > 0 ? [offer] : []),
+    ]);
+  }
+
+  async take({ key, retry }: Offer, worker: string): Promise<Claim | undefined> {
+    const [name, trial] = key.split(" ");
+    const queue = this.served.get(name);
+    if (!queue) return undefined;
+    const token = `${this.redis.id}-${this.tokens++}`;
+    const job = await (retry ? this.takeRetry(queue, trial, retry, token) : this.takeNext(queue, token));
+    return job && this.begin(queue, job, token, worker);
   }
 
   /** The coordinator has stopped the trial that is held under this token. */
   revoke(token: string): void {
-    this.claims.get(token)?.control.abort("lost" satisfies Interruption);
+    this.claims.get(token)?.control.abort("stopped" satisfies Interruption);
   }
 
-  async close(): Promise<void> {
-    await Promise.all(this.served.splice(0).map((queue) => this.forget(queue)));
+  async forgetQueues(sparing: string[] = []): Promise<void> {
+    const gone = [...this.served].filter(([name]) => !sparing.includes(name));
+    await Promise.all(
+      gone.map(async ([name, { bull }]) => {
+        this.served.delete(name);
+        await bull.close(true);
+        await this.redis.run("worker/forget-queue", ["", name]);
+      }),
+    );
+  }
+
+  close(): void {
+    // Their timers would keep the process.
+    for (const { bull } of this.served.values()) bull.close(true).catch(() => {});
+    this.shared.blobs.close();
   }
 
   /** BullMQ's own loop serves one queue, so jobs are fetched by hand here, and no queue needs a blocking connection. */
-  private serve(name: string, database: string): Served {
-    const { lockMs } = this.options;
+  private serve({ name, database, task, resources }: QueueState): Served {
+    const { client, lockMs } = this.redis;
     const bull = new Worker<JobData>(
       name,
       null,
       {
-        connection: this.redis.client,
+        connection: client,
         lockDuration: lockMs,
         stalledInterval: Math.ceil(lockMs / 4),
         // A worker's death is no fault of the trial.
@@ -101,57 +138,83 @@ export class JobSource {
     // The connection reports its own troubles.
     bull.on("error", () => {});
     bull.startStalledCheckTimer().catch(() => {});
-    return { name, prefix: databasePrefix(database), bull };
+    const offer = { key: name, database, task, resources };
+    const [prefix, waiting] = [databasePrefix(database), this.early.get(name) ?? 0];
+    const queue = { offer, prefix, bull, waiting, heardAt: this.news, retries: new Map() };
+    this.served.set(name, queue);
+    return queue;
   }
 
-  private async forget({ name, bull }: Served): Promise<void> {
-    await bull.close(true);
-    await this.redis.run("worker/forget-queue", ["", name]);
+  private async takeNext(queue: Served, token: string): Promise<Job<JobData> | undefined> {
+    const askedAt = this.news;
+    queue.waiting--;
+    const job = await this.redis.patiently(() => queue.bull.getNextJob(token, { block: false }));
+    if (!job && queue.heardAt <= askedAt) queue.waiting = 0;
+    return job;
+  }
+
+  private async takeRetry(
+    queue: Served,
+    trial: string,
+    retry: Retry,
+    token: string,
+  ): Promise<Job<JobData> | undefined> {
+    const { redis } = this;
+    queue.retries.delete(trial);
+    const args = [queue.prefix, trial, token, queue.offer.key, retry.crashes, redis.lockMs];
+    const id = await redis.run<string | null>("worker/take-retry", args);
+    return id ? redis.patiently(() => Job.fromId<JobData>(queue.bull, id)) : undefined;
   }
 
   private async begin(queue: Served, job: Job<JobData>, token: string, worker: string): Promise<Claim | undefined> {
-    const { prefix, bull } = queue;
-    const [base, jobId] = [bull.toKey(""), job.id as string];
-    const end = async (how: "complete" | "wait"): Promise<void> => {
+    const { prefix, offer } = queue;
+    const end: Lock["end"] = async (how) => {
       this.claims.delete(token);
       // Either fails if the lock has gone, and then the job is another worker's or BullMQ's to put back.
-      await (how === "wait" ? job.moveToWait(token) : job.moveToCompleted(null, token, false)).catch(() => {});
-      if (how === "wait") await this.redis.client.publish(NEWS, "work").catch(() => {});
+      if (how === "complete") await job.moveToCompleted(null, token, false).catch(() => {});
+      if (how !== "wait") return;
+      await job.moveToWait(token).catch(() => {});
+      await this.redis.run("anyone/announce", ["", offer.key]).catch(() => {});
     };
-    const { manifest, ...rest } = job.data;
+    const { manifest, store, ...rest } = job.data;
     const [begun, inputs] = await Promise.all([
-      this.redis.run<Begun | null>("worker/begin", [prefix, rest.id, token, base + jobId, worker]),
+      this.redis.run<Begun | null>("worker/begin", [prefix, rest.id, token, offer.key, job.id as string, worker]),
       this.manifest(prefix, manifest),
     ]);
     if (!begun || !inputs) {
       await end("complete");
       return undefined;
     }
-    const [[attempts, crashes, seconds, bundle], steps] = begun;
-    const claim = new RedisClaim(this.redis, this.inputs, this.folders, {
+    const [[attempts, crashes, deaths, seconds, setbacks, bundle], steps] = begun;
+    const { failures = [], reason }: Partial<Retry> = JSON.parse(setbacks ?? "{}");
+    const claim = new RedisClaim(this.shared, {
       job: { ...rest, inputs },
       progress: {
         attempts: Number(attempts),
         crashes: Number(crashes),
+        deaths: Number(deaths),
         seconds: Number(seconds),
         steps: steps.map((step) => JSON.parse(step)),
+        failures,
+        reason,
       },
       checkpoint: bundle ? JSON.parse(bundle) : undefined,
       folder: join(this.options.scratch, token),
       worker,
       prefix,
-      lock: { token, base, jobId, ms: this.options.lockMs, end },
+      store,
+      lock: { token, end },
     });
     this.claims.set(token, claim);
     return claim;
   }
 
   private async manifest(prefix: string, id: string): Promise<Manifest | undefined> {
-    if (!this.manifests.has(id)) {
-      const text = await this.redis.patiently(() => this.redis.client.hget(`${prefix}manifests`, id));
-      if (this.manifests.size >= MOST_MANIFESTS) this.manifests.clear();
-      if (text) this.manifests.set(id, JSON.parse(text));
-    }
-    return this.manifests.get(id);
+    const known = this.manifests.get(id);
+    if (known) return known;
+    const text = await this.redis.patiently(() => this.redis.client.hget(`${prefix}manifests`, id));
+    if (!text) return undefined;
+    if (this.manifests.size >= MOST_MANIFESTS) this.manifests.clear();
+    return this.manifests.set(id, JSON.parse(text)).get(id);
   }
 }

@@ -1,33 +1,49 @@
-// A look at all queues and workers in one Redis, for monitoring.
-import type { Resources } from "../../task/task.js";
+// A look at all queues and workers in one Redis.
+import type { Retry } from "../claim.js";
+import { describeTroubles, type Profile } from "../profile.js";
 import type { Connection } from "./connection.js";
-import { QUEUES, type QueueEntry } from "./names.js";
+import type { QueueEntry } from "./names.js";
 import { heartbeats } from "./presence.js";
 
+export interface QueueState extends QueueEntry {
+  name: string;
+  waiting: number;
+  running: number;
+  setAside: number;
+  /** Some of those that are set aside, by trial. */
+  retries: Map<string, Retry>;
+}
+
 export interface Survey {
-  queues: { database: string; task: string; resources?: Resources; waiting: number; running: number }[];
+  queues: (QueueEntry & { waiting: number; running: number })[];
   /** One entry a process. Its counts are of the trials since it started. */
-  workers: {
-    name: string;
-    host: string;
-    slots: number;
-    busy: number;
-    trouble?: string;
-    completed: number;
-    failed: number;
-    retried: number;
-  }[];
+  workers: ({ name: string; host: string; slots: number; busy: number; trouble?: string } & Profile["counts"])[];
+}
+
+type Row = [name: string, entry: string, waiting: number, running: number, setAside: number, retries: string[]];
+
+export async function readQueues(redis: Connection, mostRetries: number): Promise<QueueState[]> {
+  const [now, rows] = await redis.run<[number, Row[]]>("anyone/queues", ["", mostRetries]);
+  return rows.map(([name, entry, waiting, running, setAside, fields]) => {
+    const retries = new Map<string, Retry>();
+    for (let index = 0; index < fields.length; index += 2) {
+      const text = fields[index + 1];
+      const waitedMs = now - Number.parseInt(text, 10);
+      retries.set(fields[index], { ...JSON.parse(text.slice(text.indexOf(" "))), waitedMs });
+    }
+    return { ...(JSON.parse(entry) as QueueEntry), name, waiting, running, setAside, retries };
+  });
 }
 
 export async function survey(redis: Connection): Promise<Survey> {
-  const { client } = redis;
-  const queues = Object.entries(await client.hgetall(QUEUES)).map(async ([name, text]) => {
-    const [waiting, running] = await Promise.all(["wait", "active"].map((list) => client.llen(`bull:${name}:${list}`)));
-    return { ...(JSON.parse(text) as QueueEntry), waiting, running };
-  });
-  const workers = (await heartbeats(redis)).map(({ host, slots }) => {
-    const busy = slots.filter(({ running }) => running).length;
-    return { name: slots[0].name.split("/")[0], host, slots: slots.length, busy, completed: 0, failed: 0, retried: 0 };
-  });
-  return { queues: await Promise.all(queues), workers };
+  const [queues, workers] = await Promise.all([readQueues(redis, 0), heartbeats(redis)]);
+  return {
+    queues: queues.map(({ database, task, resources, waiting, setAside, running }) => {
+      return { database, task, resources, waiting: waiting + setAside, running };
+    }),
+    workers: workers.map(({ name, host, slots, troubles, counts }) => {
+      const busy = slots.filter(({ running }) => running).length;
+      return { name, host, slots: slots.length, busy, trouble: describeTroubles(troubles), ...counts };
+    }),
+  };
 }

@@ -1,11 +1,13 @@
 -- KEYS: none
--- ARGV: prefix, coordinator, queue, its entry, batch, manifest's id, manifest, most bytes, trial...
+-- ARGV: prefix, coordinator, queue, its entry, batch, manifest's id, manifest, most bytes, key of the resources,
+--       place of the large files or '', trial...
 --
--- Makes room for trials and their inputs. Gives the hashes of the inputs to ship and, for each trial, the id of the job
--- to add, or "" where it is held already. Gives null while the inputs do not fit.
+-- Makes room for trials and their inputs. Gives the hashes of the inputs to ship; for each trial the id of the job to
+-- add, or "" where it is held already; and the folder for large files. Gives null while the inputs do not fit.
 -- @include inputs
+-- @include bullmq
 
-local reader, queue, entry, batch, manifestId, manifest, limit = unpack(ARGV, 2, 8)
+local reader, queue, entry, batch, manifestId, manifest, limit, needs, store = unpack(ARGV, 2, 10)
 call('HSETNX', db .. 'readers', reader, '')
 call('HSETNX', db .. 'manifests', manifestId, manifest)
 local missing, hashes, bytes = {}, {}, 0
@@ -28,18 +30,30 @@ end
 call('SADD', db .. 'queues', queue)
 if call('HSETNX', QUEUES, queue, entry) == 1 then call('PUBLISH', NEWS, 'queues') end
 
-local base, ids = 'bull:' .. queue .. ':', {}
-for index = 9, #ARGV do
+if store ~= '' then call('HSETNX', db .. 'stores', store, batch) end
+
+local ids = {}
+for index = 11, #ARGV do
   local trial = ARGV[index]
   local key = db .. 'trial:' .. trial
-  local job, finished = unpack(call('HMGET', key, 'job', 'finished'))
-  if not job then
+  local job, finished, earlierManifest = unpack(call('HMGET', key, 'job', 'finished', 'manifest'))
+  if job and not finished and queueAndIdOf(job) ~= queue and not holderOf(job) then
+    -- It waits for other resources. It moves to this queue, and keeps its checkpoint.
+    call('HDEL', RETRIES .. queueAndIdOf(job), trial)
+    call('HDEL', key, 'token')
+    deleteJob(job)
+    job = false
+  end
+  local id = ''
+  if not (finished or (job and jobExists(job))) then
     -- Each batch has job ids of its own, so a job that is left over from an earlier one neither blocks nor runs.
-    job = base .. trial .. '-' .. batch
-    call('HSET', key, 'job', job, 'manifest', manifestId)
+    job = job or jobOf(queue, trial .. '-' .. batch)
+    id = select(2, queueAndIdOf(job))
+    call('HSET', key, 'job', job, 'manifest', manifestId, 'needs', needs)
+    if earlierManifest then call('HINCRBY', db .. 'uses', earlierManifest, -1) end
     call('HINCRBY', db .. 'uses', manifestId, 1)
     call('SADD', db .. 'held', trial)
   end
-  table.insert(ids, (finished or call('EXISTS', job) == 1) and '' or string.sub(job, #base + 1))
+  table.insert(ids, id)
 end
-return {hashes, ids}
+return {hashes, ids, store ~= '' and call('HGET', db .. 'stores', store) or ''}

@@ -1,7 +1,7 @@
 -- KEYS: none
 -- ARGV: prefix, coordinator, queue...
 --
--- The last coordinator of a database to leave removes whatever no trial needs.
+-- The last coordinator of a database to leave removes whatever no trial needs. Gives 1 if nothing is left.
 -- @include inputs
 -- @include bullmq
 
@@ -13,7 +13,7 @@ call('DEL', db .. 'readers')
 for _, trial in ipairs(call('SMEMBERS', db .. 'held')) do
   local job, finished = unpack(call('HMGET', db .. 'trial:' .. trial, 'job', 'finished'))
   -- Its coordinator ended between making room for it and adding its job.
-  if job and not finished and call('EXISTS', job) == 0 then
+  if job and not finished and not jobExists(job) then
     retire(trial)
     call('DEL', db .. 'trial:' .. trial)
     call('SREM', db .. 'held', trial)
@@ -21,6 +21,13 @@ for _, trial in ipairs(call('SMEMBERS', db .. 'held')) do
 end
 freeUnusedInputs()
 if call('EXISTS', db .. 'held') == 1 then return end
-for _, queue in ipairs(call('SMEMBERS', db .. 'queues')) do deleteQueue(queue) end
-for index = 3, #ARGV do deleteQueue(ARGV[index]) end
-call('UNLINK', db .. 'events', db .. 'state', db .. 'queues', db .. 'uses')
+local queues = call('SMEMBERS', db .. 'queues')
+for index = 3, #ARGV do table.insert(queues, ARGV[index]) end
+for _, queue in ipairs(queues) do
+  deleteQueue(queue)
+  -- An earlier version's queue is listed where that version's workers look.
+  call('HDEL', 'sweep:' .. string.match(queue, '%d+') .. ':queues', queue)
+end
+if #queues > 0 then call('PUBLISH', NEWS, 'queues') end
+call('UNLINK', db .. 'events', db .. 'state', db .. 'queues', db .. 'uses', db .. 'stores')
+return 1

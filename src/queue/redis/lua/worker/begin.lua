@@ -1,12 +1,16 @@
 -- KEYS: none
--- ARGV: prefix, trial, token, job's key, worker
+-- ARGV: prefix, trial, token, queue, job's id, worker
 --
 -- Makes the job's lock token the trial's, which shuts out any earlier worker. Gives null for a job not to be run.
+-- @include bullmq
 
-local trial, token, job, worker = unpack(ARGV, 2, 5)
+local trial, token, queue, id, worker = unpack(ARGV, 2, 6)
 local key = db .. 'trial:' .. trial
-local wanted, finished = unpack(call('HMGET', key, 'job', 'finished'))
-if wanted ~= job or finished or call('GET', job .. ':lock') ~= token then return false end
+local job, finished, earlier = unpack(call('HMGET', key, 'job', 'finished', 'token'))
+if job ~= jobOf(queue, id) or finished or holderOf(job) ~= token then return false end
 drop(key, 'upload')
+-- A worker that gives a trial back takes its token along.
+if earlier and earlier ~= token then call('HINCRBY', key, 'deaths', 1) end
 call('HSET', key, 'token', token, 'worker', worker)
-return {call('HMGET', key, 'attempts', 'crashes', 'seconds', 'bundle'), call('HVALS', db .. 'steps:' .. trial)}
+local counts = call('HMGET', key, 'attempts', 'crashes', 'deaths', 'seconds', 'setbacks', 'bundle')
+return {counts, call('HVALS', db .. 'steps:' .. trial)}

@@ -1,15 +1,20 @@
 -- KEYS: none
--- ARGV: prefix, trial, token, kind, events, log, bundle, attempts, crashes, seconds, (step, its JSON)...
+-- ARGV: prefix, trial, token, kind, events, log, bundle, its blob, its chunks, setbacks, attempts, crashes, seconds,
+--       (step, its JSON)...
 --
--- Sends events and log, and with them, by `kind`: `progress` alone, a `checkpoint`, the `finish`, or a `release`.
+-- Sends events and log, and with them, by `kind`: `progress` alone, a `checkpoint`, the `finish`, a `release`, or a
+-- `retry`, which sets the trial aside for whichever worker is best placed.
 -- @include fence
+-- @include bullmq
 
 -- Logs that wait for an absent coordinator may take this much.
 local MOST_LOG_BYTES = 64 * 2 ^ 20
 
-local kind, events, log, bundle, attempts, crashes, seconds = unpack(ARGV, 4, 10)
+local kind, events, log, bundle, blob, chunks, setbacks, attempts, crashes, seconds = unpack(ARGV, 4, 13)
+-- Starting with a deletion lets a trial end, which frees memory, while Redis is at its limit.
+if kind == 'finish' then call('HDEL', key, 'deaths') end
 call('HSET', key, 'attempts', attempts, 'crashes', crashes, 'seconds', seconds)
-for index = 11, #ARGV, 2 do call('HSET', db .. 'steps:' .. trial, ARGV[index], ARGV[index + 1]) end
+for index = 14, #ARGV, 2 do call('HSET', db .. 'steps:' .. trial, ARGV[index], ARGV[index + 1]) end
 if log ~= '' then
   if tonumber(call('HGET', db .. 'state', 'logBytes') or 0) < MOST_LOG_BYTES then
     call('HDEL', key, 'muted')
@@ -20,13 +25,13 @@ if log ~= '' then
   end
   call('HINCRBY', db .. 'state', 'logBytes', #log)
 end
-local blob = bundle ~= '' and cjson.decode(bundle).blob
-local whole = blob and call('HLEN', db .. 'blob:' .. blob) == cjson.decode(bundle).chunks
+local whole = blob ~= '' and call('HLEN', db .. 'blob:' .. blob) == tonumber(chunks)
 if whole and call('HGET', key, 'upload') == blob then
   call('HDEL', key, 'upload')
   drop(key, 'checkpoint')
   if kind == 'checkpoint' then
     call('HSET', key, 'checkpoint', blob, 'bundle', bundle)
+    call('HDEL', key, 'deaths')
   else
     call('HSET', key, 'model', blob)
     call('HINCRBY', db .. 'state', 'models', 1)
@@ -38,8 +43,17 @@ if kind == 'finish' then
 elseif events ~= '[]' or log ~= '' then
   report(trial, events, log, '')
 end
-if kind == 'release' then
+if kind == 'release' or kind == 'retry' then
   drop(key, 'upload')
   call('HDEL', key, 'token')
+end
+if kind == 'retry' then
+  call('HSET', key, 'setbacks', setbacks)
+  -- If the lock ran out, another worker may be about to begin.
+  if (holderOf(job) or token) == token then
+    setJobAside(job)
+    call('HSET', RETRIES .. queueAndIdOf(job), trial, string.format('%d ', now()) .. setbacks)
+    call('PUBLISH', NEWS, 'queues')
+  end
 end
 return 1

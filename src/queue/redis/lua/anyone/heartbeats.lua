@@ -1,0 +1,5 @@
+-- KEYS: none
+-- ARGV: ''
+-- @include living
+
+return living(WORKERS)

@@ -1,0 +1,143 @@
+// Chooses which waiting trial a free slot takes, and sets aside its cards, cores and memory. Offers take turns by how much
+// of the worker they have had. One whose turn it is but which does not fit yet keeps what it needs from those behind it,
+// so small trials never starve a large one.
+import type { Offer, TrialSource } from "../src/queue/claim.js";
+import { capacityOf, type Profile } from "../src/queue/profile.js";
+import { ROUNDING, timesFitting, whyUnrunnable } from "../src/queue/resources.js";
+import { InputError } from "../src/support/errors.js";
+import { SILENT_WAIT_MS } from "../src/support/waiting.js";
+import type { Health } from "./health.js";
+import type { CardLease, CardLeases } from "./leases.js";
+import { cardCount, nextSites, type Site, sitesOf, suspicion } from "./second-opinion.js";
+
+const MEASURES = ["cpus", "memoryBytes"] as const;
+type Amounts = Record<(typeof MEASURES)[number], number>;
+
+export interface Allotment {
+  offer: Offer;
+  lease?: CardLease;
+  /** A retry that nobody is left to try. It is taken only to be ended. */
+  hopeless?: boolean;
+}
+
+export interface SchedulerOptions {
+  /** The user's, which comes before each task's own. */
+  trialsPerGpu?: number;
+  alone: boolean;
+  profile(): Profile;
+  notify(message: string): void;
+}
+
+function add(amounts: Amounts, { resources }: Offer, times: number): void {
+  for (const measure of MEASURES) amounts[measure] += times * (resources?.[measure] ?? 0);
+}
+
+export class Scheduler {
+  /** The most trials that have been seen to fit on one card. */
+  mostPerCard = 1;
+  private readonly used: Amounts = { cpus: 0, memoryBytes: 0 };
+  /** When each offer's turn comes, on a clock that a trial moves on by its share of the worker. */
+  private readonly turns = new Map<string, number>();
+  private clock = 0;
+  private blocked?: { key: string; since: number; told: boolean };
+
+  constructor(
+    private readonly health: Health,
+    private readonly cards: CardLeases,
+    private readonly options: SchedulerOptions,
+  ) {}
+
+  /** Undefined if no trial can start now. */
+  async next(source: TrialSource, slots: number): Promise<Allotment | undefined> {
+    const profile = this.options.profile();
+    const promised = { ...this.used };
+    let promisedCards: string[] = [];
+    let first: Offer | undefined;
+    for (const offer of this.inTurn(source.offers())) {
+      const sites = await this.sitesFor(offer, profile, source);
+      if (!sites) return { offer, hopeless: true };
+      const count = cardCount(offer);
+      const cards = sites.flatMap(({ card }) => card ?? []).filter((card) => !promisedCards.includes(card));
+      const needsCards = sites.some(({ card }) => card);
+      if ((needsCards ? cards : sites).length < count) continue;
+
+      add(promised, offer, 1);
+      const fits = MEASURES.every(
+        (measure) => !offer.resources?.[measure] || promised[measure] <= (profile[measure] ?? 0) + ROUNDING,
+      );
+      const queueUp = promisedCards.length === 0;
+      const request = { cards, count, share: this.shareOf(offer) };
+      const lease = fits && needsCards ? await this.cards.take(request, queueUp) : undefined;
+      if (fits && (lease || !needsCards)) {
+        if (!first) this.blocked = undefined;
+        this.allot(offer, profile, slots, lease);
+        return { offer, lease };
+      }
+      first ??= offer;
+      if (fits) promisedCards = [...promisedCards, ...cards];
+    }
+    if (promisedCards.length === 0) await this.cards.stopWaiting();
+    this.explainWait(first);
+    return undefined;
+  }
+
+  async release({ offer, lease, hopeless }: Allotment): Promise<void> {
+    if (!hopeless) add(this.used, offer, -1);
+    if (lease) await this.cards.release(lease);
+  }
+
+  /** Retries come first, since they have had their turn. */
+  private inTurn(offers: Offer[]): Offer[] {
+    for (const [key, turn] of this.turns) if (turn <= this.clock) this.turns.delete(key);
+    const turnOf = ({ key, retry }: Offer): number => (retry ? -1 : (this.turns.get(key) ?? this.clock));
+    return offers.sort((a, b) => turnOf(a) - turnOf(b));
+  }
+
+  private allot(offer: Offer, profile: Profile, slots: number, lease: CardLease | undefined): void {
+    add(this.used, offer, 1);
+    if (lease) this.mostPerCard = Math.max(this.mostPerCard, Math.floor(1 / lease.share + ROUNDING));
+    if (offer.retry) return;
+    const ofCards = lease ? (lease.cards.length * lease.share) / profile.cards.length : 0;
+    const share = Math.max(1 / slots, ofCards, 1 / timesFitting(capacityOf(profile), offer.resources));
+    this.clock = this.turns.get(offer.key) ?? this.clock;
+    this.turns.set(offer.key, this.clock + share);
+  }
+
+  private shareOf({ task, resources }: Offer): number {
+    if (resources?.gpus !== undefined) return Math.min(1, resources.gpus);
+    return 1 / (this.options.trialsPerGpu ?? this.health.selfCheck(task)?.trialsPerGpu ?? 1);
+  }
+
+  /** This worker's sites that may take the offer now. Undefined for a retry that no site anywhere may take. */
+  private async sitesFor(offer: Offer, profile: Profile, source: TrialSource): Promise<Site[] | undefined> {
+    const own = sitesOf(profile, offer);
+    const check = own.some(({ card }) => card)
+      ? this.health.selfCheck(offer.task)
+      : { failures: new Map<string, string>() };
+    if (!check) return [];
+    const fit = own.filter(({ card }) => !card || !check.failures.has(card));
+    if (this.options.alone && fit.length < cardCount(offer)) {
+      const lacks = whyUnrunnable([capacityOf(profile)], offer.resources) ?? [...check.failures.values()][0];
+      throw new InputError(`this machine cannot run the sweep's trials. ${lacks}`);
+    }
+    const ready = fit.filter(({ card }) => !this.health.isResting(offer, card));
+    const { retry } = offer;
+    if (!retry || ready.length === 0) return ready;
+    // No site could be a better one, so a large fleet is spared from reading all of its heartbeats.
+    const blameless = ready.filter((site) => suspicion(site, retry.failures) === 0);
+    if (blameless.length >= cardCount(offer)) return blameless;
+    const others = (await source.peers(offer)).flatMap((peer) => sitesOf(peer, offer));
+    return nextSites(retry, [...own, ...others], cardCount(offer))?.filter((site) => ready.includes(site));
+  }
+
+  /** Says so once, if a worker that runs nothing waits for cards that other processes hold. */
+  private explainWait(offer: Offer | undefined): void {
+    if (offer?.key !== this.blocked?.key)
+      this.blocked = offer && { key: offer.key, since: performance.now(), told: false };
+    if (!this.blocked || this.blocked.told || !this.cards.holdsNone) return;
+    if (performance.now() - this.blocked.since < SILENT_WAIT_MS || this.used.cpus + this.used.memoryBytes > ROUNDING)
+      return;
+    this.blocked.told = true;
+    this.options.notify("waiting for a GPU, since other sweeps or workers on this machine hold the cards");
+  }
+}

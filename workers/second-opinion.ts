@@ -1,0 +1,93 @@
+// Decides where a failed trial is tried next, and whether at all. One failure cannot tell a bad trial from a bad machine,
+// so the next attempt goes elsewhere if it can. Every worker works this out for itself, from the same heartbeats.
+import type { Failure, Offer, Retry } from "../src/queue/claim.js";
+import { capacityOf, type Profile, troublesWith } from "../src/queue/profile.js";
+import { timesFitting } from "../src/queue/resources.js";
+
+/** After this many failed trials in a row, a site's failures no longer count while another site does better. */
+export const DOUBTFUL_STREAK = 3;
+/** How long a retry waits for the best site before any fair one may have it. */
+export const PATIENCE_MS = 30_000;
+
+/** What may be broken by itself: one card of a worker or, for a trial that uses none, the worker. */
+export interface Site {
+  id: string;
+  worker: string;
+  host: string;
+  card?: string;
+  streak: number;
+  stopped: boolean;
+}
+
+export function siteId(worker: string, card: string | undefined): string {
+  return card ? `${worker} ${card}` : worker;
+}
+
+/** Where a worker could run the offer's trials. None if it lacks their resources. */
+export function sitesOf(profile: Profile, { database, task, resources }: Offer): Site[] {
+  if (timesFitting(capacityOf(profile), resources) === 0) return [];
+  const { name: worker, host, cards } = profile;
+  const troubles = troublesWith(profile, database).filter((trouble) => trouble.task === task);
+  return (cards.length > 0 && resources?.gpus !== 0 ? cards : [undefined]).map((card) => {
+    const own = troubles.filter((trouble) => trouble.card === card);
+    const streak = Math.max(0, ...own.map((trouble) => trouble.streak));
+    const stopped = own.some((trouble) => trouble.stopped);
+    return { id: siteId(worker, card), worker, host, card, streak, stopped };
+  });
+}
+
+export function cardCount({ resources }: Offer): number {
+  return Math.max(1, Math.ceil(resources?.gpus ?? 1));
+}
+
+/** Those whose failures count. When every site keeps failing, the fault is the trials'. */
+export function trustedSites(sites: Site[]): Site[] {
+  const running = sites.filter(({ stopped }) => !stopped);
+  const sound = running.filter(({ streak }) => streak < DOUBTFUL_STREAK);
+  return sound.length > 0 ? sound : running;
+}
+
+/** 0 for a site that nothing speaks against. Fewer failures come first, and then another machine. */
+export function suspicion({ id, host, streak, stopped }: Site, failures: Failure[]): number {
+  if (stopped || failures.some(({ sites }) => sites.includes(id))) return Number.POSITIVE_INFINITY;
+  return streak + (failures.some((failure) => failure.host === host) ? 0.5 : 0);
+}
+
+/** Drops the sites of a worker that has fewer than `count` among them. */
+function withEnough(sites: Site[], count: number): Site[] {
+  const counts = new Map<string, number>();
+  for (const { worker } of sites) counts.set(worker, (counts.get(worker) ?? 0) + 1);
+  return sites.filter(({ worker }) => (counts.get(worker) ?? 0) >= count);
+}
+
+/** The sites that may make the next attempt, which are none for now if it must wait. Undefined if the trial has failed. */
+export function nextSites(retry: Retry, sites: Site[], count = 1): Site[] | undefined {
+  const { crashes, failures, retries } = retry;
+  const trusted = trustedSites(sites);
+  const trustedIds = new Set(trusted.map(({ id }) => id));
+  const distrusted = new Set(sites.map(({ id }) => id).filter((id) => !trustedIds.has(id)));
+  const isExcused = ({ count, sites }: Failure): boolean => count === 0 || sites.some((id) => distrusted.has(id));
+  const counting = failures.filter((failure) => !isExcused(failure));
+  if (counting.some(({ kind }) => kind === "trial")) return undefined;
+
+  const failedAs = (...kinds: (Failure["kind"] | undefined)[]): Site[] => {
+    const kindAt = (id: string): Failure["kind"] | undefined =>
+      failures.findLast(({ sites }) => sites.includes(id))?.kind;
+    return withEnough(
+      trusted.filter(({ id }) => kinds.includes(kindAt(id))),
+      count,
+    );
+  };
+  const untried = failedAs(undefined);
+  const spent = crashes - failures.filter(isExcused).reduce((sum, failure) => sum + failure.count, 0) > retries;
+  // Even a trial without retries is not failed on one site's word alone, while another could be asked.
+  if (spent && (counting.length > 1 || untried.length === 0)) return undefined;
+  const fair = spent ? untried : failedAs(undefined, "crash");
+  const later = spent ? untried : failedAs(undefined, "crash", "worker");
+  if (later.length === 0 && counting.length > 0) return undefined;
+  if (retry.waitedMs > PATIENCE_MS) return later.length > 0 ? later : sites;
+
+  const levels = [...new Set(untried.map((site) => suspicion(site, failures)))].sort((a, b) => a - b);
+  const upTo = (level: number): Site[] => untried.filter((site) => suspicion(site, failures) <= level);
+  return levels.map((level) => withEnough(upTo(level), count)).find((best) => best.length > 0) ?? fair;
+}
