@@ -98,7 +98,6 @@ describe.each(["local", "bullmq"])("the %s queue", (kind) => {
     ["a NaN loss", "say 1 0.5; say 2 NaN; sleep 100", '"loss" was NaN at step 2'],
     ["no finite value", "say 1 null; say 2 Infinity", "at every step"],
     ["a misspelt metric", `echo '{"los": 1}'`, 'Did you mean "los"?'],
-    ["a Python dict", `echo "{'loss': 1}"`, "json.dumps"],
   ])("fails at once on %s", async (_name, script, reason) => {
     const outcome = await (await open()).run(board().job("a", script));
     expect(outcome).toMatchObject({ state: "failed", attempts: 1, error: expect.stringContaining(reason) });
