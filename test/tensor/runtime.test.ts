@@ -1,39 +1,81 @@
-import { readdirSync, writeFileSync } from "node:fs";
+import { readdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { findConda } from "../../src/support/machine/programs.js";
-import { describeRuntime } from "../../src/tensor/install/runtime.js";
+import { findProgram } from "../../src/support/machine/programs.js";
 import { scratch, sweep } from "../support/cli.js";
 
-const packaged = (await describeRuntime()).detail.includes("its own libtensorflow");
+const TINY =
+  "task: mentions\nparameters: {corpus: 'sample:2', hidden: 4, scorer_size: 4, embedding_size: 4, epochs: 1}\n";
+const PACKAGE = "@tensorflow/tfjs-node-gpu";
 
-test.skipIf(packaged || !findConda())(
-  "two processes that set up one empty cache at once install it once, and damaged kernels there are passed over",
+function hasPackage() {
+  try {
+    return Boolean(createRequire(import.meta.url).resolve(PACKAGE));
+  } catch {
+    return false;
+  }
+}
+
+/** A project with an empty cache, and only these programs on the PATH. */
+function bareMachine(programs: string[] = [], files = {}) {
+  const cwd = scratch({ "tiny.yaml": TINY, ...files });
+  for (const name of programs) symlinkSync(findProgram(name), join(cwd, name));
+  const cache = join(cwd, "a cache");
+  const run = (args: string[], env = {}) => sweep(args, { cwd, env: { SWEEP_CACHE: cache, PATH: cwd, ...env } });
+  return { cwd, cache, run, trials: async () => JSON.parse((await run(["export", "--format", "json"])).stdout) };
+}
+
+test.skipIf(!findProgram("g++"))(
+  "a compiler is all that the cpu backend needs, and two processes that set up one cache both get it",
   async () => {
-    const env = { SWEEP_CACHE: join(scratch(), "a cache") };
-    const runs = await Promise.all([sweep(["setup"], { env }), sweep(["setup"], { env })]);
-    for (const { status, stdout } of runs)
-      expect([status, stdout]).toEqual([0, expect.stringContaining(env.SWEEP_CACHE)]);
-    expect(runs.filter(({ stderr }) => stderr.includes("Installing libtensorflow"))).toHaveLength(1);
+    const { cache, run, trials } = bareMachine(["g++", "as", "ld"]);
+    for (const { status, stdout } of await Promise.all([run(["setup"]), run(["setup"])])) {
+      expect([status, stdout]).toEqual([0, expect.stringMatching(/The cpu backend is ready: .*a cache/)]);
+    }
+    expect((await run(["run", "tiny.yaml"])).status).toBe(0);
+    const trained = await trials();
+    expect(trained[0].runtime).toMatchObject({ backend: "cpu", device: "cpu" });
 
-    const kernels = join(env.SWEEP_CACHE, "kernels");
-    writeFileSync(join(kernels, readdirSync(kernels)[0]), "");
-    const { status, stderr } = await sweep(["setup"], { env });
-    expect([status, stderr]).toEqual([0, expect.stringMatching(/without the compiled kernels: .* does not load here/)]);
+    // The backend is no part of a trial's id.
+    expect((await run(["run", "tiny.yaml"], { SWEEP_BACKEND: "wasm" })).status).toBe(0);
+    expect(await trials()).toEqual(trained);
+
+    const off = await run(["setup"], { SWEEP_KERNELS: "off" });
+    expect(off.stdout + off.stderr).toMatch(/WASM backend.*SWEEP_KERNELS is off|The tensorflow backend is ready/);
+    writeFileSync(join(cache, "kernels", readdirSync(join(cache, "kernels"))[0]), "");
+    expect((await run(["setup"])).stderr).toMatch(/warning: .* does not load here/);
   },
   600_000,
 );
 
-test.skipIf(packaged)("without conda a trial trains on WASM, with a warning, and records it", async () => {
-  const cwd = scratch({
-    "tiny.yaml":
-      "task: mentions\nparameters: {corpus: 'sample:2', hidden: 4, scorer_size: 4, embedding_size: 4, epochs: 1}\n",
+test.skipIf(hasPackage())(
+  "without a compiler or conda a trial trains on WASM, with a warning, and records it",
+  async () => {
+    const { run, trials } = bareMachine();
+    const { status, stderr } = await run(["run", "tiny.yaml"]);
+    expect([status, stderr]).toEqual([
+      0,
+      expect.stringMatching(/WASM backend, which is about \d+ times slower.*sweep setup/),
+    ]);
+    expect((await trials())[0].runtime).toMatchObject({ backend: "wasm", device: "cpu" });
+    expect((await run(["setup"])).status).toBe(1);
+  },
+);
+
+test.skipIf(hasPackage())("a binding that is there and does not load is not installed", async () => {
+  const { cwd, run } = bareMachine([], {
+    [`modules/${PACKAGE}/package.json`]: "{}",
+    [`modules/${PACKAGE}/lib/napi-v8/tfjs_binding.node`]: "built for another processor",
   });
-  const options = { cwd, env: { SWEEP_CACHE: join(cwd, "cache"), PATH: cwd } };
-  const { status, stderr } = await sweep(["run", "tiny.yaml"], options);
-  expect(stderr).toMatch(/WASM backend, which is about \d+ times slower.*sweep setup/);
-  expect(status).toBe(0);
-  const [trial] = JSON.parse((await sweep(["export", "--format", "json"], options)).stdout);
-  expect(trial.runtime).toMatchObject({ backend: "wasm", device: "cpu" });
-  expect((await sweep(["setup"], options)).status).toBe(1);
+  const { status, stderr } = await run(["setup"], { NODE_PATH: join(cwd, "modules"), SWEEP_BACKEND: "tensorflow" });
+  expect([status, stderr]).toEqual([2, expect.stringContaining("has no binding that loads")]);
+});
+
+test.each([
+  ["cpu", /The cpu backend cannot be used: none of g\+\+/],
+  ["gpu", /SWEEP_BACKEND is "gpu". Set it to one of cpu, cuda, tensorflow, wasm/],
+])("SWEEP_BACKEND=%s is an error where it cannot be had", async (SWEEP_BACKEND, message) => {
+  const { status, stderr } = await bareMachine().run(["setup"], { SWEEP_BACKEND });
+  expect([status, stderr]).toEqual([2, expect.stringMatching(message)]);
 });

@@ -1,12 +1,10 @@
 // Compiles the `cpu` backend's kernels into the cache, for the vector instructions that this processor has.
 import { existsSync, readdirSync, readFileSync, renameSync } from "node:fs";
-import { createRequire } from "node:module";
 import { join } from "node:path";
 import { sha256 } from "../../support/hash.js";
 import { cachePath, withLock } from "../../support/machine/cache.js";
 import { packageRoot } from "../../support/machine/package.js";
-import { runProgram } from "../../support/machine/programs.js";
-import { findCompiler, loads, processorFlags } from "./processor.js";
+import { compileAddon, findCompiler, loads, processorFlags } from "./toolchain.js";
 
 /** Best first, by their names in /proc/cpuinfo. */
 const INSTRUCTION_SETS = {
@@ -17,16 +15,7 @@ const INSTRUCTION_SETS = {
 
 export type InstructionSet = keyof typeof INSTRUCTION_SETS;
 
-const FLAGS = [
-  "-std=c++17",
-  "-O3",
-  "-fno-math-errno",
-  "-ffp-contract=fast",
-  "-shared",
-  "-fPIC",
-  "-pthread",
-  "-DNAPI_VERSION=8",
-];
+const FLAGS = ["-O3", "-fno-math-errno", "-ffp-contract=fast", "-pthread"];
 const SOURCES = join(packageRoot, "kernels", "cpu");
 
 export function instructionSets(): InstructionSet[] {
@@ -43,17 +32,12 @@ export function kernelsFile(instructions: InstructionSet = instructionSets()[0])
   return cachePath("kernels", `${process.platform}-${process.arch}-${hash}-${instructions}.node`);
 }
 
-export async function buildKernels(compiler: string, instructions = instructionSets()[0]): Promise<string> {
+export async function buildKernels(instructions: InstructionSet = instructionSets()[0]): Promise<string> {
   const file = kernelsFile(instructions);
   await withLock(file, async () => {
     if (existsSync(file)) return;
-    const headers: { include_dir: string } = createRequire(import.meta.url)("node-api-headers");
-    await runProgram(compiler, [
-      ...FLAGS,
-      ...INSTRUCTION_SETS[instructions].map((flag) => `-m${flag}`),
-      ...(process.platform === "darwin" ? ["-undefined", "dynamic_lookup"] : []),
-      ...["-I", headers.include_dir, join(SOURCES, "addon.cc"), "-o", `${file}.partial`],
-    ]);
+    const extensions = INSTRUCTION_SETS[instructions].map((flag) => `-m${flag}`);
+    await compileAddon([...FLAGS, ...extensions, join(SOURCES, "addon.cc"), "-o", `${file}.partial`]);
     renameSync(`${file}.partial`, file);
   });
   return file;
@@ -62,10 +46,7 @@ export async function buildKernels(compiler: string, instructions = instructionS
 /** The compiler that the kernels still need, or nothing if they are there. */
 function neededCompiler(): string | undefined {
   if (process.env.SWEEP_KERNELS === "off") throw new Error("SWEEP_KERNELS is off");
-  if (existsSync(kernelsFile())) return undefined;
-  const compiler = findCompiler();
-  if (!compiler) throw new Error("none of g++, c++ and clang++ is on the PATH");
-  return compiler;
+  return existsSync(kernelsFile()) ? undefined : findCompiler();
 }
 
 export async function describeKernels(): Promise<string> {
@@ -81,8 +62,10 @@ export async function provideKernels(
 ): Promise<{ detail: string; env: Record<string, string> }> {
   const compiler = neededCompiler();
   if (compiler) {
-    notify(`Compiling the CPU kernels (${instructionSets()[0]}) as ${kernelsFile()}. This happens once.`);
-    await buildKernels(compiler);
+    notify(
+      `Compiling the CPU kernels (${instructionSets()[0]}) with ${compiler} as ${kernelsFile()}. This happens once.`,
+    );
+    await buildKernels();
   }
   return { detail: await describeKernels(), env: { SWEEP_KERNELS_FILE: kernelsFile() } };
 }

@@ -4,7 +4,7 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { cachePath, withLock } from "../../support/machine/cache.js";
 import { findConda, installFromCondaForge, runProgram } from "../../support/machine/programs.js";
-import { findCompiler, loads, processorFlags } from "./processor.js";
+import { compileAddon, loads, processorFlags, tryAddon } from "./toolchain.js";
 
 const NATIVE_PACKAGE = "@tensorflow/tfjs-node-gpu";
 const NATIVE_VERSION = "4.22.0";
@@ -66,7 +66,7 @@ export async function installedTensorflow(gpu = false): Promise<Install | undefi
 }
 
 async function fetchSources(folder: string): Promise<void> {
-  const dependencies = { [NATIVE_PACKAGE]: NATIVE_VERSION, "node-api-headers": "1.9.0" };
+  const dependencies = { [NATIVE_PACKAGE]: NATIVE_VERSION };
   writeFileSync(join(folder, "package.json"), JSON.stringify({ private: true, dependencies }));
   const flags = ["--global=false", "--ignore-scripts", "--prefer-offline", "--no-audit", "--no-fund"];
   await runProgram("npm", ["install", "--prefix", folder, ...flags], { cwd: folder });
@@ -76,24 +76,21 @@ async function buildBinding(gpu: boolean): Promise<void> {
   const folder = buildFolder(gpu);
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
-  const [prefix, compiler] = [join(folder, "conda"), findCompiler()];
+  const prefix = join(folder, "conda");
   const library = `libtensorflow=${libtensorflowVersion()}=${gpu ? "cuda12*" : "cpu*"}`;
-  const packages = compiler ? [library] : [library, "cxx-compiler"];
-  const installs = await Promise.allSettled([installFromCondaForge(prefix, packages), fetchSources(folder)]);
+  const installs = await Promise.allSettled([installFromCondaForge(prefix, [library]), fetchSources(folder)]);
   for (const install of installs) if (install.status === "rejected") throw install.reason;
 
   const { env } = built(gpu);
   const binding = join(env.SWEEP_NATIVE_MODULE, BINDING_FILE);
   mkdirSync(dirname(binding), { recursive: true });
-  await runProgram(compiler ?? join(prefix, "bin/c++"), [
-    ...["-std=c++17", "-O2", "-shared", "-fPIC", "-DNODE_GYP_MODULE_NAME=tfjs_binding", "-DNAPI_VERSION=8"],
-    ...(process.platform === "darwin" ? ["-undefined", "dynamic_lookup"] : []),
-    ...["-I", join(prefix, "include"), "-I", join(folder, "node_modules/node-api-headers/include")],
+  await compileAddon([
+    ...["-O2", "-DNODE_GYP_MODULE_NAME=tfjs_binding", "-I", join(prefix, "include")],
     ...["tfjs_backend.cc", "tfjs_binding.cc"].map((file) => join(env.SWEEP_NATIVE_MODULE, "binding", file)),
     ...["-L", join(prefix, "lib"), "-Xlinker", "-rpath", "-Xlinker", join(prefix, "lib")],
     ...["-ltensorflow", "-ltensorflow_framework", "-o", binding],
   ]);
-  await runProgram(process.execPath, ["-e", "require(process.argv[1])", binding], { env: { ...process.env, ...env } });
+  await tryAddon(binding, env);
   writeFileSync(join(folder, "ready"), "");
 }
 

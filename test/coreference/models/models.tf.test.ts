@@ -14,7 +14,7 @@ import { DropoutMasks, noDropout } from "../../../src/tensor/dropout.js";
 import { sampleGradients } from "../../../src/tensor/gradient-sample.js";
 import { Parameters } from "../../../src/tensor/parameters.js";
 import { floats, tf, valuesOf } from "../../../src/tensor/tf.js";
-import { expectClose } from "../../tensor/gradient-check.js";
+import { expectClose } from "../../tensor/close.js";
 import { DOCUMENT, INPUTS, MODELS, SIZES } from "./tiny.mjs";
 
 const example = new Example(DOCUMENT);
