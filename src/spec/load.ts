@@ -106,11 +106,16 @@ function checkOrder(stacks: Stack[], experiments: Experiment[]): void {
   for (const name of earlier.keys()) visit(name, []);
 }
 
-function select(experiments: Experiment[], only: string[]): Experiment[] {
+function select(experiments: Experiment[], flags: string[], layers: Layer[]): Experiment[] {
+  const written = flags.length === 0 ? setting(layers, sweepSettings, "only") : undefined;
+  const only = written ? [written.value].flat() : flags;
   const names = experiments.map(({ name }) => name);
   const unknown = only.find((name) => !names.includes(name));
-  if (unknown !== undefined)
-    throw new InputError(unknownName("experiment", unknown, names), { file: `--only ${unknown}` });
+  if (unknown !== undefined) {
+    const reason = unknownName("experiment", unknown, names);
+    if (written) fail(written.node, reason);
+    throw new InputError(reason, { file: `--only ${unknown}` });
+  }
   return only.length === 0 ? experiments : experiments.filter(({ name }) => only.includes(name));
 }
 
@@ -169,7 +174,7 @@ export function loadSpec(file: string, options: LoadOptions = {}): SweepSpec {
     earlyStopping: readEarlyStopping(layers),
     retries: setting(layers, sweepSettings, "retries")?.value ?? DEFAULT_RETRIES,
     timeoutSeconds: readTimeout(layers),
-    experiments: select(allExperiments, options.only ?? []),
+    experiments: select(allExperiments, options.only ?? [], layers),
     allExperiments,
     report,
     warnings: [...warnings],

@@ -131,6 +131,7 @@ export const sweepSettings = {
     .nullish()
     .describe("A sampler, or the path of your own. Default: grid. bayes is TPE"),
   population: population.nullish().describe("For method: pbt"),
+  only: texts.nullish().describe("The experiments to run, unless --only names others. Default: all"),
   sampler_seed: z.int().nullish().describe("Seeds the search. Default: 0"),
   run_cap: z.int().min(1).nullish().describe("The most configurations that one experiment tries"),
   early_terminate: earlyTerminate.nullish().describe("Stop configurations that fall behind"),

@@ -126,3 +126,14 @@ test("an unknown profile or experiment suggests the nearest", () => {
   expect(refusal(() => load(FILE, { profile: "bog" }))).toMatch(/^--profile bog: .*Did you mean "big"\?/);
   expect(refusal(() => load(FILE, { only: ["sof"] }))).toMatch(/^--only sof: .*Did you mean "soft"\?/);
 });
+
+test("a profile's `only` chooses the experiments, unless --only does", () => {
+  const file = "task: mentions\nexperiments: {a: , b: , c: }\nprofiles: {two: {only: [a, c]}, typo: {only: d}}\n";
+  const names = (options) => load(file, options).experiments.map(({ name }) => name);
+  expect([names({}), names({ profile: "two" }), names({ profile: "two", only: ["b"] })]).toEqual([
+    ["a", "b", "c"],
+    ["a", "c"],
+    ["b"],
+  ]);
+  expect(refusal(() => load(file, { profile: "typo" }))).toMatch(/:3.*there is no experiment "d"/);
+});
