@@ -17,12 +17,16 @@ const size = z.int().nonnegative();
 const entrySchema = z.object({ dtype: z.string(), shape: z.array(size), data_offsets: z.tuple([size, size]) });
 type Entry = z.infer<typeof entrySchema>;
 
+/** An array to be stored. Sixteen-bit values are half precision, as `toHalves` gives it. */
+export type StoredArrays = Record<string, { shape: number[]; values: Float32Array | Uint16Array }>;
+
 /** `description` is kept as JSON in the header's metadata. */
-export function encodeSafetensors(arrays: NamedArrays, description: unknown): Buffer {
+export function encodeSafetensors(arrays: StoredArrays, description: unknown): Buffer {
   let offset = 0;
   const entries = Object.entries(arrays).map(([name, { shape, values }]): [string, Entry] => {
     offset += values.byteLength;
-    return [name, { dtype: "F32", shape, data_offsets: [offset - values.byteLength, offset] }];
+    const dtype = values instanceof Uint16Array ? "F16" : "F32";
+    return [name, { dtype, shape, data_offsets: [offset - values.byteLength, offset] }];
   });
   const metadata = { sweep: JSON.stringify(description) };
   const json = Buffer.from(JSON.stringify({ __metadata__: metadata, ...Object.fromEntries(entries) }));
@@ -41,11 +45,34 @@ function fromHalf(bits: number): number {
   return sign * (exponent === 0 ? fraction * 2 ** -14 : (1 + fraction) * 2 ** (exponent - 15));
 }
 
+/** Each value's nearest in half precision. One that is too large becomes the largest, and not infinite. */
+export function toHalves(values: Float32Array): Uint16Array {
+  const bits = new Uint32Array(values.buffer, values.byteOffset, values.length);
+  const halves = new Uint16Array(values.length);
+  for (let index = 0; index < values.length; index++) {
+    const size = Math.abs(values[index]);
+    const rebased = ((bits[index] & 0x7fffffff) + 0x1000 - 0x38000000) >>> 13;
+    const magnitude = size < 2 ** -14 ? Math.round(size * 2 ** 24) : Math.min(rebased, 0x7bff);
+    halves[index] = ((bits[index] >>> 16) & 0x8000) | (Number.isNaN(size) ? 0x7e00 : magnitude);
+  }
+  return halves;
+}
+
+let floatOfHalf: Float32Array | undefined;
+
+/** A training step reads a million of these, so they are looked up. */
+function fromHalves(halves: Uint16Array): Float32Array {
+  floatOfHalf ??= Float32Array.from({ length: 2 ** 16 }, (_, bits) => fromHalf(bits));
+  const [table, values] = [floatOfHalf, new Float32Array(halves.length)];
+  for (let index = 0; index < halves.length; index++) values[index] = table[halves[index]];
+  return values;
+}
+
 function toFloats(bytes: ArrayBuffer, dtype: string): Float32Array {
   if (dtype === "F32") return new Float32Array(bytes);
   if (dtype === "F64") return Float32Array.from(new Float64Array(bytes));
   const halves = new Uint16Array(bytes);
-  if (dtype === "F16") return Float32Array.from(halves, fromHalf);
+  if (dtype === "F16") return fromHalves(halves);
   return new Float32Array(Uint32Array.from(halves, (bits) => bits << 16).buffer);
 }
 

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { encodeSafetensors, SafetensorsFile } from "../../src/tensor/safetensors.js";
+import { encodeSafetensors, SafetensorsFile, toHalves } from "../../src/tensor/safetensors.js";
 import { scratch } from "../support/cli.js";
 
 function open(content) {
@@ -24,6 +24,15 @@ test("arrays and their description come back as written", () => {
   const file = open(encodeSafetensors(arrays, { words: ["é"] }));
   expect(file.readAll("")).toEqual(arrays);
   expect(file.description()).toEqual({ words: ["é"] });
+});
+
+test("half precision keeps each value to its last bit, and a huge one finite", () => {
+  const values = Float32Array.from({ length: 4000 }, (_, index) => (-1) ** index * 1.007 ** (index - 2500));
+  const back = (floats) =>
+    open(encodeSafetensors({ x: { shape: [floats.length], values: toHalves(floats) } }, {})).read("x").values;
+  const isNearest = (value, index) => Math.abs(value - values[index]) <= Math.max(2 ** -25, Math.abs(value) * 2 ** -11);
+  expect(back(values).every(isNearest)).toBe(true);
+  expect([...back(Float32Array.of(0, 1e9, -Infinity, Number.NaN))]).toEqual([0, 65504, -65504, Number.NaN]);
 });
 
 test.each([

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { accessSync, constants, rmSync, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { createInterface } from "node:readline";
 
 function isExecutable(path: string): boolean {
   try {
@@ -21,6 +22,8 @@ export interface ProgramOptions {
   cwd?: string;
   env?: NodeJS.ProcessEnv;
   timeoutMs?: number;
+  /** Takes each line of the standard output as it comes, and then none is kept. */
+  onLine?(line: string): void;
 }
 
 /** `printed` is the end of what the program printed. */
@@ -38,12 +41,13 @@ export class ProgramFailure extends Error {
 export function runProgram(
   program: string,
   args: string[],
-  { timeoutMs, ...options }: ProgramOptions = {},
+  { timeoutMs, onLine, ...options }: ProgramOptions = {},
 ): Promise<string> {
   return new Promise((resolve, reject) => {
     const child = spawn(program, args, { ...options, stdio: ["ignore", "pipe", "pipe"] });
     const printed = { stdout: "", stderr: "" };
-    for (const stream of ["stdout", "stderr"] as const) {
+    if (onLine) createInterface({ input: child.stdout }).on("line", onLine);
+    for (const stream of onLine ? (["stderr"] as const) : (["stdout", "stderr"] as const)) {
       child[stream].setEncoding("utf8").on("data", (text: string) => {
         printed[stream] += text;
       });

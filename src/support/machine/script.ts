@@ -11,9 +11,12 @@ export async function runScript<Result>(script: string, args: string[], options:
     join(packageRoot, "dist/src", name),
   );
   try {
-    return JSON.parse(
-      await runProgram(process.execPath, ["--import", pathToFileURL(preload).href, path, ...args], options),
+    const printed = await runProgram(
+      process.execPath,
+      ["--import", pathToFileURL(preload).href, path, ...args],
+      options,
     );
+    return options.onLine ? (undefined as Result) : JSON.parse(printed);
   } catch (error) {
     throw error instanceof ProgramFailure && error.status === 2 ? new InputError(error.printed) : error;
   }
