@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { OUTPUT_FORMATS, type OutputFormat } from "../coreference/corpus/output-formats.js";
 import { InputError } from "../support/errors.js";
-import { dirOption, notify } from "./options.js";
+import { dirOption, notify, progress } from "./options.js";
 
 interface Flags {
   dir: string;
@@ -10,6 +10,7 @@ interface Flags {
   tau?: number;
   vectors?: string[];
   context?: string;
+  encoder?: string;
 }
 
 function parseThreshold(text: string): number {
@@ -27,6 +28,7 @@ export function registerPredict(program: Command): void {
     .option("--tau <threshold>", "a span model's threshold (default: the trial's own)", parseThreshold)
     .option("--vectors <file>", "word vectors for new words (repeatable)", (file, all: string[] = []) => [...all, file])
     .option("--context <file>", "contextual vectors of this text, for a model trained with them")
+    .option("--encoder <model>", "where the model's pretrained encoder is now: a folder, or a name on the hub")
     .addOption(dirOption())
     .action(async (prefix: string, file: string, { dir, format, vectors = [], ...flags }: Flags) => {
       const { openStore } = await import("../store/store.js");
@@ -42,7 +44,12 @@ export function registerPredict(program: Command): void {
       if (!existsSync(folder)) {
         throw new InputError(`trial ${id} has no model here; an export holds none. Copy its folder to ${folder}.`);
       }
-      const documents = await predict(folder, tau, readForPrediction(file, { notify }), { ...flags, vectors, notify });
+      const documents = await predict(folder, tau, readForPrediction(file, { notify }), {
+        ...flags,
+        vectors,
+        notify,
+        progress,
+      });
       process.stdout.write(writeDocuments(documents, format, notify));
     });
 }

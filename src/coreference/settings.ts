@@ -25,12 +25,34 @@ const threshold = number("a number between 0 and 1", (value) => value > 0 && val
 const source = z.string("a name or a path").min(1, "a name or a path");
 const optionalSource = z.preprocess((value) => (value === null ? "none" : value), source).default("none");
 
+const MOST_LAYERS = 999;
+const LAYERS_FORM = "a layer's number, a list of them, or a range such as 7-10";
+
+function layersIn(value: unknown): unknown[] {
+  const [, first, last] = (typeof value === "string" && /^(\d{1,3}) ?- ?(\d{1,3})$/.exec(value)) || [];
+  if (first === undefined) return [value];
+  const length = Number(last) - Number(first) + 1;
+  return length > 0 ? Array.from({ length }, (_, index) => Number(first) + index) : [value];
+}
+
+const layerList = z.preprocess(
+  (value) => [value].flat().flatMap(layersIn),
+  z.array(number(LAYERS_FORM, Number.isInteger)).min(1, LAYERS_FORM),
+);
+
 const dataShape = {
   corpus: source.default("sample"),
   lenient: flag.default(false),
   vectors: optionalSource,
   extra_vectors: optionalSource,
   context: optionalSource,
+  encoder: optionalSource,
+  encoder_layers: layerList.optional(),
+};
+
+const tuningShape = {
+  tuned_layers: z.union([z.literal("all"), whole(0, MOST_LAYERS)], "a number of layers, or all").default(0),
+  encoder_learning_rate: positive.default(2e-5),
 };
 
 const sharedShape = {
@@ -69,6 +91,12 @@ const taggerShape = { beam: whole(1, 1024).default(4), tag_hidden: whole(0, 4096
 
 const resolverShape = { candidate_size: whole(1, 4096).default(150), antecedents: whole(1, 1000).default(50) };
 
+const ADDED_RESOLVER_DEFAULTS = { antecedents_from: "nearest", word_match: false } as const;
+const addedResolverShape = {
+  antecedents_from: choice("nearest", "document").default(ADDED_RESOLVER_DEFAULTS.antecedents_from),
+  word_match: flag.default(ADDED_RESOLVER_DEFAULTS.word_match),
+};
+
 const capShape = { candidates_per_word: positive.default(0.4) };
 
 const pruningShape = { train_tau: threshold.default(0.3), gold_candidates: flag.default(true) };
@@ -78,12 +106,14 @@ const thresholds = z.array(threshold).min(1, "at least one threshold").max(1000,
 
 const schema = z.object({
   ...dataShape,
+  ...tuningShape,
   ...sharedShape,
   ...mentionLossShape,
   ...scorerShape,
   ...spanShape,
   ...taggerShape,
   ...resolverShape,
+  ...addedResolverShape,
   ...capShape,
   ...pruningShape,
   tau: z.preprocess((value) => (Array.isArray(value) ? value : [value]), thresholds).default(DEFAULT_TAUS),
@@ -91,7 +121,7 @@ const schema = z.object({
 
 export type Settings = z.infer<typeof schema> & { embedding_size: number; max_width: number };
 
-export type DataSettings = Pick<Settings, keyof typeof dataShape>;
+export type DataSettings = Pick<Settings, keyof typeof dataShape | "tuned_layers">;
 
 /** Lee et al.'s limit, which attention takes too unless it is given another. */
 const LIMITED_WIDTH = 10;
@@ -108,7 +138,7 @@ export function resolveSettings(params: Params): Settings {
     throw new ParameterError(key, `${key} is ${JSON.stringify(params[key])}. It must be ${error.issues[0].message}.`);
   }
   const given = data.model === "lee2017" ? { ...data, resolver: true, attention: true, width_embedding: true } : data;
-  const pretrained = [given.vectors, given.extra_vectors, given.context].some((name) => name !== "none");
+  const pretrained = [given.vectors, given.extra_vectors, given.context, given.encoder].some((name) => name !== "none");
   const settings = {
     ...given,
     embedding_size: given.embedding_size ?? (pretrained ? 0 : 100),
@@ -136,15 +166,22 @@ export function trainingSettings(settings: Settings): Params {
   const { model, resolver } = settings;
   const shapes = [
     sharedShape,
+    settings.tuned_layers !== 0 && tuningShape,
     model !== "lee2017" && mentionLossShape,
     (model !== "tagger" || resolver) && scorerShape,
     model === "tagger" ? taggerShape : spanShape,
     resolver && resolverShape,
+    resolver && addedResolverShape,
     resolver && model !== "tagger" && capShape,
     resolver && model === "span" && pruningShape,
   ];
-  const keys = shapes.flatMap((shape) => (shape ? Object.keys(shape) : [])) as (keyof Settings)[];
-  return Object.fromEntries(keys.map((key) => [key, settings[key]]));
+  const keys = shapes.flatMap((shape) => (shape ? Object.keys(shape) : [])) as Exclude<
+    keyof Settings,
+    "encoder_layers"
+  >[];
+  // Trials from before a setting existed keep their ids, so long as it has its default.
+  const added: Params = ADDED_RESOLVER_DEFAULTS;
+  return Object.fromEntries(keys.flatMap((key) => (settings[key] === added[key] ? [] : [[key, settings[key]]])));
 }
 
 export function hasThreshold({ model }: Settings): boolean {

@@ -7,6 +7,7 @@ import { checkCorpus } from "./corpus/load.js";
 import { checkVectors } from "./corpus/vectors.js";
 import { checkMetric, defaultMetric } from "./metric-names.js";
 import { type PreparedData, prepareData } from "./prepare.js";
+import { checkEncoder } from "./pretrained/source.js";
 import { type DataSettings, hasThreshold, IDENTITY, resolveSettings, trainingSettings } from "./settings.js";
 
 function checkContext(source: string, directory: string): void {
@@ -15,7 +16,13 @@ function checkContext(source: string, directory: string): void {
 }
 
 function checkSources(settings: DataSettings, directory: string): void {
-  const checks = { corpus: checkCorpus, vectors: checkVectors, extra_vectors: checkVectors, context: checkContext };
+  const checks = {
+    corpus: checkCorpus,
+    vectors: checkVectors,
+    extra_vectors: checkVectors,
+    context: checkContext,
+    encoder: checkEncoder,
+  };
   for (const key of Object.keys(checks) as (keyof typeof checks)[]) {
     try {
       if (key === "corpus" || settings[key] !== "none") checks[key](settings[key], directory);
@@ -23,13 +30,16 @@ function checkSources(settings: DataSettings, directory: string): void {
       throw error instanceof InputError ? new ParameterError(key, error.message) : error;
     }
   }
+  if (settings.encoder === "none" && settings.tuned_layers !== 0) {
+    throw new ParameterError("tuned_layers", "there is no encoder to tune. Set one, such as `encoder: roberta-base`.");
+  }
 }
 
 export function createTask(context: TaskContext): Task {
   const prepared = new Map<string, Promise<PreparedData>>();
   return {
     ...IDENTITY,
-    listParameters: ["tau"],
+    listParameters: ["tau", "encoder_layers"],
     check(params, metric) {
       const settings = resolveSettings(params);
       checkSources(settings, context.directory);
@@ -38,17 +48,37 @@ export function createTask(context: TaskContext): Task {
     defaultMetric: (params) => defaultMetric(resolveSettings(params)),
     async prepare(params) {
       const settings = resolveSettings(params);
-      const { corpus, lenient, vectors, extra_vectors, context: contextual } = settings;
-      const key = JSON.stringify([corpus, lenient, vectors, extra_vectors, contextual]);
+      const {
+        corpus,
+        lenient,
+        vectors,
+        extra_vectors,
+        context: contextual,
+        encoder,
+        encoder_layers,
+        tuned_layers,
+      } = settings;
+      const key = JSON.stringify([
+        corpus,
+        lenient,
+        vectors,
+        extra_vectors,
+        contextual,
+        encoder,
+        encoder_layers,
+        tuned_layers,
+      ]);
       const data = prepared.get(key) ?? prepareData(settings, context);
       prepared.set(key, data);
       const training = trainingSettings(settings);
       const scoring = hasThreshold(settings) ? { tau: settings.tau } : undefined;
+      const { inputs, sources, encoder: source } = await data;
       return {
-        ...(await data),
+        inputs,
+        sources,
         training,
         scoring: scoring ?? {},
-        payload: { ...training, ...scoring },
+        payload: { ...training, ...scoring, ...(source && { encoder: source }) },
         steps: settings.epochs,
       };
     },

@@ -1,5 +1,5 @@
 // Tags documents with a stored model. The model runs in a child process, whose environment selects TensorFlow.
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { InputError, messageOf } from "../../support/errors.js";
@@ -10,15 +10,19 @@ import type { Cluster, Document } from "../corpus/document.js";
 import { GLOVE } from "../corpus/vectors/glove.js";
 import { loadVectors, type WordVectors } from "../corpus/vectors.js";
 import { contextSizeOf, joinVectors, type Lexicon, vocabularyOf } from "../models/input/lexicon.js";
+import { ENCODED_FOLDER } from "../pretrained/encoded-corpus.js";
+import { type Audience, provideEncoding } from "../pretrained/encoding.js";
+import { provideModel } from "../pretrained/source.js";
 import { hasThreshold, resolveSettings, selectionThreshold } from "../settings.js";
 import { loadModel, MODEL_FILE, type StoredModel, saveModel } from "../training/model-file.js";
 
-export interface PredictOptions {
+export interface PredictOptions extends Audience {
   tau?: number;
   /** Where to find words that the training corpus lacked, one for each source that the model was trained with. */
   vectors: string[];
   context?: string;
-  notify(message: string): void;
+  /** The model's encoder, where it is no longer to be had as training named it. */
+  encoder?: string;
 }
 
 /** What the child process reads, as JSON, beside its model. */
@@ -93,6 +97,31 @@ function checkContext({ contextSize }: Lexicon, documents: Document[], path?: st
   }
 }
 
+/** Leaves in `folder` what the model's pretrained encoder makes of the documents. */
+async function encodeInto(
+  folder: string,
+  model: StoredModel,
+  documents: Document[],
+  options: PredictOptions,
+): Promise<void> {
+  const use = model.lexicon.encoder;
+  if (!use || !model.encoder) {
+    if (options.encoder) throw new InputError("--encoder is for a model that was trained with one, and this was not.");
+    return;
+  }
+  const source = options.encoder ?? model.encoder.source;
+  const fix = `Name a copy of the one that it was trained with (${model.encoder.source}) with --encoder.`;
+  const found = await provideModel(source, ".", options).catch((error: unknown) => {
+    throw error instanceof InputError ? new InputError(`${error.message} This model needs its encoder. ${fix}`) : error;
+  });
+  if (found.sha256 !== use.sha256)
+    throw new InputError(`the files of "${source}" are not those of this model's encoder. ${fix}`);
+  const cache = join(folder, ENCODED_FOLDER);
+  mkdirSync(cache);
+  const files = await provideEncoding({ folder: found.folder, use, documents, cache }, options);
+  for (const { name, path } of files) renameSync(path, join(cache, name));
+}
+
 /** A resolver's chains, or a detector's mentions as chains of one. `storedTau` is the trial's own threshold. */
 export async function predict(
   modelFolder: string,
@@ -109,7 +138,11 @@ export async function predict(
   }
   checkContext(model.lexicon, documents, options.context);
   const job: PredictJob = {
-    documents,
+    // An encoded corpus finds a document by its id, and those of a user's files may repeat.
+    documents:
+      model.encoder && !options.context
+        ? documents.map((document, index) => ({ ...document, id: String(index) }))
+        : documents,
     tau: options.tau ?? storedTau ?? selectionThreshold(settings),
     context: options.context,
   };
@@ -118,6 +151,7 @@ export async function predict(
 
   const folder = mkdtempSync(join(tmpdir(), "sweep-predict-"));
   try {
+    await encodeInto(folder, model, job.documents, options);
     saveModel(folder, extended);
     writeFileSync(join(folder, JOB_FILE), JSON.stringify(job));
     const clusters = await runScript<Cluster[][]>("coreference/prediction/process.js", [folder], { env });

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { writeFileAtomically } from "../../support/files/paths.js";
 import type { Step } from "../../task/protocol.js";
+import type { Params } from "../../task/task.js";
 import type { AdamState } from "../../tensor/adam.js";
 import { encodeSafetensors, type NamedArrays, prefixed, SafetensorsFile } from "../../tensor/safetensors.js";
 
@@ -13,18 +14,26 @@ export interface Trained {
   bestWeights: NamedArrays;
 }
 
+/** What trained a checkpoint, for a trial that would start from it. */
+export interface Origin {
+  settings: Params;
+  /** A hash of the corpus and the lexicon. */
+  data: string;
+}
+
 export interface Checkpoint extends Trained {
+  origin?: Origin;
   weights: NamedArrays;
   optimiser: AdamState;
 }
 
-type Description = Pick<Trained, "curve" | "bestEpoch"> & { steps: number };
+type Description = Pick<Checkpoint, "curve" | "bestEpoch" | "origin"> & { steps: number };
 
 const FILE = "checkpoint.safetensors";
 
 export function saveCheckpoint(
   folder: string,
-  { curve, bestEpoch, bestWeights, weights, optimiser }: Checkpoint,
+  { curve, bestEpoch, bestWeights, weights, optimiser, origin }: Checkpoint,
 ): void {
   const { steps, mean, square } = optimiser;
   const arrays = {
@@ -33,13 +42,16 @@ export function saveCheckpoint(
     mean: { shape: [mean.length], values: mean },
     square: { shape: [square.length], values: square },
   };
-  writeFileAtomically(join(folder, FILE), encodeSafetensors(arrays, { curve, bestEpoch, steps } satisfies Description));
+  writeFileAtomically(
+    join(folder, FILE),
+    encodeSafetensors(arrays, { curve, bestEpoch, steps, origin } satisfies Description),
+  );
 }
 
 export function loadCheckpoint(folder: string): Checkpoint | undefined {
   if (!existsSync(join(folder, FILE))) return undefined;
   const file = new SafetensorsFile(join(folder, FILE));
-  const { curve, bestEpoch, steps } = file.description<Description>();
+  const { steps, ...description } = file.description<Description>();
   const optimiser = { steps, mean: file.read("mean").values, square: file.read("square").values };
-  return { curve, bestEpoch, bestWeights: file.readAll("best/"), weights: file.readAll("current/"), optimiser };
+  return { ...description, bestWeights: file.readAll("best/"), weights: file.readAll("current/"), optimiser };
 }

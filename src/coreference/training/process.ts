@@ -47,6 +47,8 @@ try {
     params: request.payload as Params,
     seed: Number(SWEEP_SEED),
     metric: request.metric,
+    fold: request.fold,
+    segment: request.segment,
     folders: { inputs: ".", checkpoint: SWEEP_CHECKPOINT_DIR, output: SWEEP_OUTPUT_DIR },
     report: ({ step, metrics }) => send({ step, ...metrics }),
   });

@@ -2,15 +2,16 @@
 
 import { Random } from "../../support/random.js";
 import type { Step } from "../../task/protocol.js";
-import type { Metric, Metrics } from "../../task/task.js";
+import type { Metric, Metrics, Segment } from "../../task/task.js";
 import { Adam } from "../../tensor/adam.js";
 import { DropoutMasks } from "../../tensor/dropout.js";
 import type { Corpus, Document } from "../corpus/document.js";
 import type { BuiltModel } from "../models/build-model.js";
 import { Example } from "../models/input/example.js";
 import { type Settings, selectionThreshold } from "../settings.js";
-import { loadCheckpoint, saveCheckpoint, type Trained } from "./checkpoint.js";
+import { loadCheckpoint, type Origin, saveCheckpoint, type Trained } from "./checkpoint.js";
 import { evaluate } from "./evaluate.js";
+import { checkSegment } from "./segments.js";
 
 /** Another attempt would end the same way. */
 export class Divergence extends Error {}
@@ -21,6 +22,9 @@ export interface TrainingRun {
   seed: number;
   metric: Metric;
   checkpointFolder: string;
+  /** Only these epochs are trained, reported and chosen from. The checkpoint has the earlier ones. */
+  segment?: Segment;
+  origin: Origin;
   report(step: Step): void;
 }
 
@@ -38,15 +42,17 @@ function randomWindow(document: Document, sentences: number, random: Random): Ex
 }
 
 export function train({ model, parameters }: BuiltModel, run: TrainingRun): Trained {
-  const { settings, corpus, seed, metric, checkpointFolder, report } = run;
+  const { settings, corpus, seed, metric, checkpointFolder, segment, origin, report } = run;
+  const { after, until } = segment ?? { after: 0, until: settings.epochs };
   const checkpoint = loadCheckpoint(checkpointFolder);
+  if (segment) checkSegment(segment, checkpoint, { settings, origin, parameters: parameters.all });
   if (checkpoint) parameters.import(checkpoint.weights);
   const optimiser = new Adam(parameters, settings.clip_norm, checkpoint?.optimiser);
   const masks = new DropoutMasks(seed);
   let { curve, bestEpoch, bestWeights }: Trained = checkpoint ?? { curve: [], bestEpoch: 0, bestWeights: {} };
-  curve.forEach(report);
+  curve.slice(after).forEach(report);
 
-  for (let epoch = curve.length + 1; epoch <= settings.epochs; epoch++) {
+  for (let epoch = curve.length + 1; epoch <= until; epoch++) {
     if (settings.patience > 0 && epoch - bestEpoch > settings.patience) break;
     const random = new Random(seed, "epoch", epoch);
     const dropout = masks.drawnWith(random);
@@ -71,10 +77,10 @@ export function train({ model, parameters }: BuiltModel, run: TrainingRun): Trai
     };
 
     const weights = parameters.export();
-    if (epoch === 1 || isBetter(metrics, curve[bestEpoch - 1].metrics, metric))
+    if (epoch === after + 1 || isBetter(metrics, curve[bestEpoch - 1].metrics, metric))
       [bestEpoch, bestWeights] = [epoch, weights];
     curve.push({ step: epoch, metrics });
-    saveCheckpoint(checkpointFolder, { curve, bestEpoch, bestWeights, weights, optimiser: optimiser.export() });
+    saveCheckpoint(checkpointFolder, { curve, bestEpoch, bestWeights, weights, optimiser: optimiser.export(), origin });
     report({ step: epoch, metrics });
   }
   optimiser.dispose();

@@ -1,8 +1,9 @@
 // One trial from start to end: train, or take a model that is already trained; keep it; score it at every τ.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { sha256 } from "../../support/hash.js";
 import { type Step, type ThresholdResult, TRAINED_FOLDER, type TrialResult } from "../../task/protocol.js";
-import type { Metric, Params } from "../../task/task.js";
+import type { Fold, Metric, Params, Segment } from "../../task/task.js";
 import type { Corpus } from "../corpus/document.js";
 import { defaultMetric } from "../metric-names.js";
 import { buildModel } from "../models/build-model.js";
@@ -17,6 +18,8 @@ export interface TrialRequest {
   params: Params;
   seed: number;
   metric?: Metric;
+  fold?: Fold;
+  segment?: Segment;
   folders: { inputs: string; checkpoint: string; output: string };
   report(step: Step): void;
 }
@@ -41,19 +44,22 @@ function score(model: Model, corpus: Corpus, settings: Settings, metric: Metric)
   return { metrics: { ...metrics, ...dev.atBudgets, ...test.atBudgets }, tau, by_tau: results.slice(0, listed.length) };
 }
 
-export function runTrial({ params, seed, folders, report, ...request }: TrialRequest): TrialResult {
+export function runTrial({ params, seed, folders, report, fold, segment, ...request }: TrialRequest): TrialResult {
   const settings = resolveSettings(params);
   const metric = request.metric ?? defaultMetric(settings);
-  const { corpus, inputs } = readPreparedData(folders.inputs);
+  const { corpus, inputs } = readPreparedData(folders.inputs, fold);
   const built = buildModel(settings, inputs, seed);
 
   const earlier = join(folders.inputs, TRAINED_FOLDER);
   const stored = existsSync(join(earlier, MODEL_FILE)) ? loadModel(earlier) : undefined;
-  stored?.curve.forEach(report);
+  stored?.curve.slice(segment?.after).forEach(report);
+  const { lexicon, vectors, pretrained } = inputs;
+  const origin = { settings: trainingSettings(settings), data: sha256(JSON.stringify([corpus, lexicon])) };
   const { curve, bestEpoch, bestWeights } =
-    stored ?? train(built, { settings, corpus, seed, metric, checkpointFolder: folders.checkpoint, report });
-  const { lexicon, vectors } = inputs;
-  saveModel(folders.output, { settings: trainingSettings(settings), lexicon, vectors, curve, bestEpoch, bestWeights });
+    stored ??
+    train(built, { settings, corpus, seed, metric, checkpointFolder: folders.checkpoint, segment, origin, report });
+  const encoder = pretrained && { source: settings.encoder, scaling: pretrained.scaling };
+  saveModel(folders.output, { settings: origin.settings, lexicon, vectors, encoder, curve, bestEpoch, bestWeights });
 
   built.parameters.import(bestWeights);
   const result = score(built.model, corpus, settings, metric);

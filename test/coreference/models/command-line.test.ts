@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { generateSample } from "../../../src/coreference/corpus/sample/sample.js";
@@ -9,6 +9,7 @@ import { provideRuntime } from "../../../src/tensor/install/runtime.js";
 import { encodeSafetensors } from "../../../src/tensor/safetensors.js";
 import { scratch, startSweep, sweep } from "../../support/cli.js";
 import { startRedis } from "../../support/redis.js";
+import { writeTinyEncoder } from "../pretrained/tiny-encoder.mjs";
 
 const SPLITS = Object.entries(generateSample(4)).map(([split, documents]) => [split, documents.slice(0, 4)]);
 const CORPUS = Object.fromEntries(
@@ -115,6 +116,35 @@ test("contextual vectors and a file of word vectors feed the encoder, in trainin
     expect.stringMatching(/short.safetensors: tensor .* one row a word/),
   ]);
 });
+
+test("a worker needs no copy of the encoder, and sweep predict finds it, wherever it has moved to", async () => {
+  const experiments =
+    "experiments: {frozen: {parameters: {encoder_layers: [1, 2]}}, tuned: {parameters: {tuned_layers: 1}}}\n";
+  const settings = "encoder: tiny, resolver: true, antecedents_from: document, word_match: true, epochs: 8, tau: [0.2]";
+  const cwd = project(settings, experiments, { "story.txt": `Ann saw \u200b Bo. She said ${"a".repeat(99)}.` });
+  writeTinyEncoder(join(cwd, "tiny"), "bert");
+  const { url } = await startRedis();
+  startSweep(["worker", "--redis", url], { cwd: scratch() });
+  await succeed(["run", "s.yaml", "--redis", url], cwd);
+  const trials = await trialsOf(cwd);
+  expect(trials).toHaveLength(2);
+  for (const trial of trials) {
+    const { conll } = await scoreOf(cwd, trial);
+    expect(conll).toBeGreaterThan(1);
+    expect(conll).toBeCloseTo(trial.metrics["test/conll_f1"], 9);
+  }
+
+  renameSync(join(cwd, "tiny"), join(cwd, "moved"));
+  writeTinyEncoder(join(cwd, "other"), "bert", { seed: 2 });
+  const predict = ["predict", trials[1].id, "story.txt", "--format", "brackets"];
+  expect((await sweep(predict, { cwd })).stderr).toMatch(/needs its encoder.*--encoder/);
+  expect((await sweep([...predict, "--encoder", "other"], { cwd })).stderr).toContain(
+    "not those of this model's encoder",
+  );
+  expect((await succeed([...predict, "--encoder", "moved"], cwd)).stdout).toContain("Ann");
+  const { stdout } = await succeed(["run", "s.yaml", "--set", "encoder=moved", "--dry-run"], cwd);
+  expect(stdout).toMatch(/2 (already|reused|done|finished)/);
+}, 400_000);
 
 test("a model killed in training carries on, on a worker with an empty cache, to the numbers of an unbroken run", async () => {
   const cwd = project("resolver: true, rho: 0.1, epochs: 25, tau: [0.2, 0.4]");

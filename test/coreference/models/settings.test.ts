@@ -16,6 +16,12 @@ test.each([
   [{ corpus: "no/such" }, "corpus", /no\/such/],
   [{ vectors: "glove-100" }, "vectors", /Did you mean "glove-100d"/],
   [{ context: "bert.safetensors" }, "context", /not a file/],
+  [{ encoder: "./no/such" }, "encoder", /not a folder, and that is no name of a model/],
+  [{ encoder: "docs" }, "encoder", /no config.json.*save_pretrained/],
+  [{ encoder_layers: "10-7" }, "encoder_layers", /a range such as 7-10/],
+  [{ encoder_layers: [] }, "encoder_layers", /a range such as 7-10/],
+  [{ tuned_layers: "top" }, "tuned_layers", /a number of layers, or all/],
+  [{ tuned_layers: 2 }, "tuned_layers", /no encoder to tune/],
 ])("%j is refused at its key", (params, key, reason) => {
   expect(() => task.check(params)).toThrow(expect.objectContaining({ key, message: expect.stringMatching(reason) }));
 });
@@ -34,4 +40,12 @@ test("only what changes training is in a trial's training settings", async () =>
   expect(await training({ rho: "0", hidden: 100, tau: 0.2, train_tau: 0.1, beam: 9 })).toEqual(plain);
   expect(await training({ rho: 0.1 })).not.toEqual(plain);
   expect(await training({ resolver: true, train_tau: 0.1 })).not.toEqual(await training({ resolver: true }));
+});
+
+test("settings that came later are left out at their defaults, so earlier trials keep their ids", async () => {
+  const keys = async (params) =>
+    Object.keys((await task.prepare({ corpus: "sample:1", resolver: true, ...params })).training);
+  const earlier = await keys({ antecedents_from: "nearest", word_match: false, encoder_learning_rate: 1 });
+  expect(earlier.filter((key) => /^(encoder|tuned|word_match|antecedents_from)/.test(key))).toEqual([]);
+  expect(await keys({ antecedents_from: "document" })).toContain("antecedents_from");
 });

@@ -1,17 +1,15 @@
-import { symlinkSync } from "node:fs";
-import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { generateSample } from "../../../src/coreference/corpus/sample/sample.js";
 import { buildModel } from "../../../src/coreference/models/build-model.js";
 import { Example } from "../../../src/coreference/models/input/example.js";
 import { resolveSettings } from "../../../src/coreference/settings.js";
-import { createTask, launcher } from "../../../src/coreference/task.js";
+import { launcher } from "../../../src/coreference/task.js";
 import { evaluate } from "../../../src/coreference/training/evaluate.js";
-import { runTrial } from "../../../src/coreference/training/trial.js";
 import { Adam } from "../../../src/tensor/adam.js";
 import { noDropout } from "../../../src/tensor/dropout.js";
 import { scratch } from "../../support/cli.js";
 import { DOCUMENT, INPUTS, MODELS, SIZES } from "./tiny.mjs";
+import { trial } from "./trial.js";
 
 const OTHERS = [
   {
@@ -61,26 +59,6 @@ test.each(Object.entries(MODELS))("%s overfits three documents", (_, params) => 
   expect(score()).toBeGreaterThanOrEqual(goal);
 });
 
-async function trial(params, { seed = 1, checkpoint = scratch(), report = () => {} } = {}) {
-  const small = {
-    ...SIZES,
-    corpus: "sample:4",
-    hidden: 8,
-    scorer_size: 12,
-    epochs: 2,
-    learning_rate: 0.02,
-    tau: [0.1, 0.3],
-  };
-  const { inputs, payload } = await createTask({ directory: ".", notify: () => {} }).prepare({ ...small, ...params });
-  const folder = scratch();
-  for (const { name, path } of inputs) symlinkSync(path, join(folder, name));
-  const steps = [];
-  const folders = { inputs: folder, checkpoint, output: join(folder, "output") };
-  const result = runTrial({ params: payload, seed, folders, report: (step) => report(steps.push(step)) });
-  for (const { metrics } of [result, ...steps]) delete metrics["train/tokens_per_second"];
-  return { ...result, steps };
-}
-
 describe("a trial", () => {
   test("that is stopped after an epoch carries on to the very same numbers, which another seed does not give", async () => {
     const params = { resolver: true, epochs: 3 };
@@ -119,7 +97,9 @@ describe("a trial", () => {
 });
 
 // Finished trials are reused by id. If this fails, raise the version in src/coreference/settings.ts and record its losses.
-const FIRST_EPOCH_LOSSES = { 1: [0.985878, 0.445129, 1.01102, 0.916366, 1.23586, 1.90109, 1.811, 2.39107, 0.357428] };
+const FIRST_EPOCH_LOSSES = {
+  1: [0.985878, 0.445129, 1.01102, 0.916366, 1.23586, 1.90109, 1.811, 2.39107, 0.357428, 1.34909],
+};
 
 test("the trainer's numbers are those of its version", async () => {
   const losses = [];

@@ -9,6 +9,7 @@ import type { Settings } from "../../settings.js";
 import { CharacterCnn } from "./characters.js";
 import type { Example } from "./example.js";
 import type { WordInputs } from "./lexicon.js";
+import { PretrainedWords } from "./pretrained-words.js";
 
 export interface Encoded {
   example: Example;
@@ -42,6 +43,7 @@ export class Encoder {
   private readonly frozenSize: number;
   private readonly vectorRows: Map<string, number>;
   private readonly learnedRows: Map<string, number>;
+  private readonly pretrained?: PretrainedWords;
   private readonly embeddings?: Parameter;
   private readonly characters: CharacterCnn;
   private readonly directions: LstmLayer[];
@@ -60,7 +62,10 @@ export class Encoder {
     }
     this.characters = new CharacterCnn(parameters, char_filters);
     this.frozenSize = vectors.shape[1] + lexicon.contextSize;
-    this.inputSize = this.frozenSize + embedding_size + this.characters.size;
+    if (lexicon.encoder && source.pretrained) {
+      this.pretrained = new PretrainedWords(parameters, settings, lexicon.encoder, source.pretrained);
+    }
+    this.inputSize = this.frozenSize + (this.pretrained?.size ?? 0) + embedding_size + this.characters.size;
     this.stateSize = 2 * hidden;
     this.directions = ["forward", "backward"].map((name) => new LstmLayer(parameters, name, this.inputSize, hidden));
   }
@@ -68,6 +73,7 @@ export class Encoder {
   apply(example: Example, dropout: Dropout): Encoded {
     const { words, sentences } = example;
     const parts = this.frozenSize > 0 ? [this.frozenInputs(example)] : [];
+    if (this.pretrained) parts.push(this.pretrained.apply(example, dropout));
     if (this.embeddings) {
       const ids = words.map((word) => this.learnedRows.get(word.toLowerCase()) ?? this.learnedRows.size);
       parts.push(rows(this.embeddings.value, new Int32Array(ids)));
@@ -75,8 +81,9 @@ export class Encoder {
     const inputs = dropout(tf.concat([...parts, this.characters.apply(words)], 1), this.settings.input_dropout);
     const lengths = sentences.map(({ length }) => length);
     const directions = this.directions.map(({ weights }) => weights);
+    const constantColumns = this.frozenSize + (this.pretrained?.isFrozen ? this.pretrained.size : 0);
     const states = dropout(
-      backend.lstm({ input: inputs, lengths, constantColumns: this.frozenSize }, directions),
+      backend.lstm({ input: inputs, lengths, constantColumns }, directions),
       this.settings.dropout,
     );
     return { example, inputs, states };

@@ -3,6 +3,7 @@
 import { InputError } from "../../../support/errors.js";
 import type { NamedArray, SafetensorsFile } from "../../../tensor/safetensors.js";
 import type { Document } from "../../corpus/document.js";
+import type { EncodedCorpus, EncoderUse } from "../../pretrained/encoded-corpus.js";
 
 export interface Lexicon {
   /** The words that have a frozen vector, in the order of its rows. */
@@ -14,6 +15,13 @@ export interface Lexicon {
   genres: string[];
   /** The width of the contextual vectors, or 0. */
   contextSize: number;
+  encoder?: EncoderUse;
+}
+
+export interface PretrainedInputs {
+  corpus: EncodedCorpus;
+  /** As `scalingOver` gives it for the training documents. */
+  scaling: NamedArray;
 }
 
 export interface WordInputs {
@@ -21,6 +29,18 @@ export interface WordInputs {
   /** [vectorWords, dimension], each source's part of unit length. */
   vectors: NamedArray;
   context?: SafetensorsFile;
+  /** For a lexicon with an encoder. */
+  pretrained?: PretrainedInputs;
+}
+
+/** Words seen once stay unknown, so that the embedding of unknown words is trained too. */
+export function learnedFrom(training: Document[]): Pick<Lexicon, "learnedWords" | "genres"> {
+  const [seen, repeated] = [new Set<string>(), new Set<string>()];
+  for (const word of training.flatMap(({ sentences }) => sentences.flat())) {
+    const lower = word.toLowerCase();
+    (seen.has(lower) ? repeated : seen).add(lower);
+  }
+  return { learnedWords: [...repeated], genres: [...new Set(training.flatMap(({ genre }) => genre ?? []))] };
 }
 
 export function vocabularyOf(documents: Document[]): Set<string> {

@@ -1,0 +1,108 @@
+// Encodes documents once, in a child process, into files that are named by all that decides their content.
+import { existsSync, rmSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { join } from "node:path";
+import { InputError } from "../../support/errors.js";
+import { writeFileAtomically } from "../../support/files/paths.js";
+import { sha256 } from "../../support/hash.js";
+import { withLock } from "../../support/machine/cache.js";
+import { ProgramFailure } from "../../support/machine/programs.js";
+import { runScript } from "../../support/machine/script.js";
+import type { TaskContext } from "../../task/task.js";
+import { computeEnvironment, provideRuntime } from "../../tensor/install/runtime.js";
+import { countWords, type Document } from "../corpus/document.js";
+import { type EncoderUse, layerName, shardName, tunedLayers } from "./encoded-corpus.js";
+
+type Text = Pick<Document, "id" | "sentences">;
+
+export interface EncodingJob {
+  /** The pretrained model's. */
+  folder: string;
+  use: EncoderUse;
+  layers: { path: string; layer: number }[];
+  shards: { path: string; documents: Text[] }[];
+}
+
+export type Audience = Pick<TaskContext, "notify" | "progress">;
+
+/** Rises whenever the same encoder and text would give other files. */
+const FORMAT = 1;
+
+/** About 15 MB for a base model: little is lost to an interruption, and no file is too large to send to a worker. */
+const SHARD_WORDS = 10_000;
+
+/** No trial can start before the corpus is encoded, but a cluster's login node is not ours alone. */
+const MOST_THREADS = 8;
+
+function inShards(documents: Text[]): Text[][] {
+  const shards: Text[][] = [];
+  let words = SHARD_WORDS;
+  for (const { id, sentences } of documents) {
+    if (words >= SHARD_WORDS) {
+      shards.push([]);
+      words = 0;
+    }
+    shards[shards.length - 1].push({ id, sentences });
+    words += countWords({ sentences });
+  }
+  return shards;
+}
+
+function wordsIn({ shards }: EncodingJob): number {
+  return shards.flatMap(({ documents }) => documents).reduce((sum, document) => sum + countWords(document), 0);
+}
+
+function unfinished(job: EncodingJob): EncodingJob {
+  const isMissing = ({ path }: { path: string }): boolean => !existsSync(path);
+  return { ...job, layers: job.layers.filter(isMissing), shards: job.shards.filter(isMissing) };
+}
+
+function isEmpty({ layers, shards }: EncodingJob): boolean {
+  return layers.length + shards.length === 0;
+}
+
+async function runMissing(whole: EncodingJob, jobFile: string, { notify, progress }: Audience): Promise<void> {
+  const job = unfinished(whole);
+  if (isEmpty(job)) return;
+  const threads = Math.min(availableParallelism(), MOST_THREADS);
+  const env = { ...process.env, ...computeEnvironment(await provideRuntime(notify), threads) };
+  const total = wordsIn(whole);
+  let done = total - wordsIn(job);
+  const advance = (words: number): void => {
+    done += words;
+    progress?.("Encoding words", done, total);
+  };
+  advance(0);
+  writeFileAtomically(jobFile, JSON.stringify(job));
+  try {
+    await runScript("coreference/pretrained/process.js", [jobFile], {
+      env,
+      onLine: (line) => advance(Number(line) || 0),
+    });
+  } catch (error) {
+    if (!(error instanceof ProgramFailure)) throw error;
+    const fix = "Run the command again to carry on from there.";
+    throw new InputError(`encoding stopped after ${done} of ${total} words. ${fix} ${error.message}`);
+  } finally {
+    rmSync(jobFile, { force: true });
+  }
+}
+
+/** Gives the files of an `EncodedCorpus`, by the names that it reads, having made those that `cache` lacked. */
+export async function provideEncoding(
+  { folder, use, documents, cache }: { folder: string; use: EncoderUse; documents: Text[]; cache: string },
+  audience: Audience,
+): Promise<{ name: string; path: string }[]> {
+  const pathOf = (...content: unknown[]): string => join(cache, sha256(JSON.stringify([FORMAT, ...content])));
+  const layers = tunedLayers(use).map((layer) => ({ path: pathOf(use.sha256, layer), layer }));
+  const shards = inShards(documents).map((shard) => ({ path: pathOf(use, shard), documents: shard }));
+  const job = { folder, use, layers, shards };
+  if (!isEmpty(unfinished(job))) {
+    const jobFile = `${pathOf(use)}.json`;
+    await withLock(jobFile, () => runMissing(job, jobFile, audience), audience.notify);
+  }
+  return [
+    ...layers.map(({ path, layer }) => ({ name: layerName(layer), path })),
+    ...shards.map(({ path }, index) => ({ name: shardName(index), path })),
+  ];
+}

@@ -1,0 +1,12 @@
+// Records what Hugging Face's transformers makes of the tiny encoders, so that the tests need no Python.
+//   node test/coreference/pretrained/record-transformers.mjs > test/coreference/pretrained/transformers.json
+import { askTransformers } from "../../../bench/encoder/support.mjs";
+import { folderWith } from "../../../bench/support.mjs";
+import { FAMILIES, tinyEncoder, WORDS } from "./tiny-encoder.mjs";
+
+const recorded = FAMILIES.map((family) => {
+  const { pieces, states } = askTransformers(folderWith(tinyEncoder(family)), { align: [WORDS], encode: [WORDS] });
+  const lastLayer = Array.from(states.read("0/3").values, (value) => Number(value.toFixed(5)));
+  return [family, { ...pieces[0], lastLayer }];
+});
+console.log(JSON.stringify(Object.fromEntries(recorded)));
