@@ -81,10 +81,18 @@ describe.each(Object.entries(MODELS))("%s", (_, params) => {
   });
 });
 
-test("the resolver's gradient holds over several blocks of pairs", () => {
-  const twice = new Example({ ...DOCUMENT, sentences: [...DOCUMENT.sentences, ...DOCUMENT.sentences] });
-  checkModelGradient(build({ resolver: true, train_tau: 1e-9, candidates_per_word: 100, antecedents: 40 }), twice);
-});
+test.each(["nearest", "document"])(
+  "the resolver's gradient holds over several blocks of %s pairs",
+  (antecedents_from) => {
+    const twice = new Example({ ...DOCUMENT, sentences: [...DOCUMENT.sentences, ...DOCUMENT.sentences] });
+    // Where all earlier candidates are antecedents, a small step cannot change which are chosen.
+    const antecedents = antecedents_from === "nearest" ? 40 : 1000;
+    checkModelGradient(
+      build({ resolver: true, train_tau: 1e-9, candidates_per_word: 100, antecedents, antecedents_from }),
+      twice,
+    );
+  },
+);
 
 describe("sampling the backward pass", () => {
   test("keeps large gradients as they are, and each small one's expected value", () => {

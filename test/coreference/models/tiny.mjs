@@ -55,4 +55,9 @@ export const MODELS = {
   "tagger, soft and weighted, with a hidden layer": { model: "tagger", rho: 0.1, w: 0.3, tag_hidden: 5 },
   "tagger resolver": { model: "tagger", resolver: true },
   lee2017: { model: "lee2017" },
+  "span resolver, with antecedents from the whole document": {
+    resolver: true,
+    antecedents_from: "document",
+    word_match: true,
+  },
 };

@@ -40,6 +40,19 @@ export function pairBlocks(candidates: number, maxAntecedents: number, blockSize
   return blocks;
 }
 
+/** The indices of the `count` highest scores, last first. Of equal ones the later are taken. */
+export function bestNearestFirst(scores: Float32Array, count: number): number[] {
+  const sorted = scores.toSorted();
+  const cut = sorted[scores.length - count];
+  let ties = sorted.lastIndexOf(cut) + 1 - (scores.length - count);
+  const best: number[] = [];
+  for (let index = scores.length - 1; index >= 0 && best.length < count; index--) {
+    // A NaN passes, so that a model that has diverged still gets to its loss.
+    if (!(scores[index] <= cut) || (scores[index] === cut && ties-- > 0)) best.push(index);
+  }
+  return best;
+}
+
 /** A pair's three rows in the table of features. */
 export function pairFeatures(example: Example, { starts, ends }: Spans, anaphor: number, antecedent: number): number[] {
   const sentence = example.sentenceOf[starts[anaphor]];

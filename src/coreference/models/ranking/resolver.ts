@@ -13,8 +13,10 @@ import type { Example } from "../input/example.js";
 import { ScoringHead } from "../scoring/scoring-head.js";
 import { FEATURE_SIZE } from "../spans/span-representation.js";
 import type { Spans } from "../spans/spans.js";
+import { COARSE_CELLS, CoarseScorer } from "./coarse-scorer.js";
 import { linkCandidates, PAIR_FEATURES, type PairBlock, pairBlocks, pairFeatures } from "./pairs.js";
 import { rankingLoss } from "./ranking-loss.js";
+import { MATCHES, type WordMatch, wordMatch } from "./word-match.js";
 
 export interface Candidates {
   example: Example;
@@ -28,6 +30,14 @@ export interface Candidates {
 /** `vectors` is [candidates, candidate_size]. `table` has their terms as anaphor, then as antecedent, then features'. */
 type Projected = [table: Tensor, vectors: Tensor];
 
+/** The pairs that get the costly score. */
+interface Pairs {
+  blocks: PairBlock[];
+  /** Each block's [pairs, 1] coarse scores, where those chose them. */
+  coarse: Tensor[];
+  match?: WordMatch;
+}
+
 /** Most pairs are wrong, so a new resolver should lean to the dummy. */
 const STARTING_SCORE = -3;
 
@@ -36,6 +46,8 @@ export class Resolver {
   private readonly projectionBias: Parameter;
   private readonly first: Record<"anaphor" | "antecedent" | "product" | "bias", Parameter>;
   private readonly features: Record<keyof typeof PAIR_FEATURES | "genre", [embeddings: Parameter, weights: Parameter]>;
+  private readonly matches?: [embeddings: Parameter, weights: Parameter];
+  private readonly coarse?: CoarseScorer;
   private readonly head: ScoringHead;
 
   constructor(
@@ -66,6 +78,8 @@ export class Resolver {
       speaker: feature("speaker", PAIR_FEATURES.speaker),
       genre: feature("genre", genres.length + 1),
     };
+    if (settings.word_match) this.matches = feature("word_match", MATCHES);
+    if (settings.antecedents_from === "document") this.coarse = new CoarseScorer(parameters, candidate_size);
     this.head = new ScoringHead(parameters, "pairs", scorer_size, STARTING_SCORE);
   }
 
@@ -75,16 +89,22 @@ export class Resolver {
     const count = spans.starts.length;
     const entities = Array.from(spans.starts, (start, index) => example.entityOf(start, spans.ends[index]));
     const projected = this.project(candidates, dropout);
+    const pairs = this.pairs(candidates, projected);
 
-    return fusedLoss([mentionScores, ...projected, this.first.product.value, ...this.head.weights], () => {
-      const [loss, ...gradients] = sumOverBlocks(this.blocks(spans), (block) => {
-        const { scores, backward } = this.forward(candidates, projected, block);
+    const inputs = [mentionScores, ...projected, this.first.product.value, ...this.head.weights, ...pairs.coarse];
+    return fusedLoss(inputs, () => {
+      const atCoarse: Tensor[] = [];
+      const [loss, ...gradients] = sumOverBlocks([...pairs.blocks.entries()], ([index, block]) => {
+        const { scores, backward } = this.forward(candidates, projected, pairs, index);
         const { loss, gradient } = rankingLoss(scores, block, entities);
+        if (this.coarse) atCoarse.push(tf.keep(gradient));
         const [asAnaphor, asAntecedent] = [block.anaphors, block.antecedents].map((side) =>
           backend.scatterRows(gradient, side, count),
         );
         return [loss, tf.add(asAnaphor, asAntecedent), ...backward(gradient, this.settings.sample_below)];
       });
+      gradients.push(...atCoarse.map((gradient) => tf.reshape(gradient, gradient.shape)));
+      tf.dispose(atCoarse);
       return { loss, gradients };
     });
   }
@@ -93,14 +113,25 @@ export class Resolver {
   resolve(candidates: Candidates): Cluster[] {
     return withoutGradients(() => {
       const projected = this.project(candidates, noDropout);
-      const blocks = this.blocks(candidates.spans);
-      const scores = blocks.map((block) => tf.tidy(() => this.forward(candidates, projected, block).scores));
-      return linkCandidates(candidates.spans, blocks, valuesOf(tf.concat(scores)));
+      const pairs = this.pairs(candidates, projected);
+      const scores = pairs.blocks.map((_, index) =>
+        tf.tidy(() => this.forward(candidates, projected, pairs, index).scores),
+      );
+      return linkCandidates(candidates.spans, pairs.blocks, valuesOf(tf.concat(scores)));
     });
   }
 
-  private blocks({ starts }: Spans): PairBlock[] {
-    return pairBlocks(starts.length, this.settings.antecedents, backend.blockSize);
+  private pairs({ example, spans, scores }: Candidates, [, vectors]: Projected): Pairs {
+    const { coarse } = this;
+    const [count, { antecedents }] = [spans.starts.length, this.settings];
+    const match = this.matches && wordMatch(example, spans);
+    if (!coarse) return { blocks: pairBlocks(count, antecedents, backend.blockSize), coarse: [], match };
+    const blocks = pairBlocks(count, antecedents, Math.min(backend.blockSize, (COARSE_CELLS / count) * antecedents));
+    return {
+      blocks,
+      coarse: blocks.map((block) => tf.tidy(() => coarse.choose(block, vectors, scores, match))),
+      match,
+    };
   }
 
   private project({ example, represented }: Candidates, dropout: Dropout): Projected {
@@ -108,31 +139,35 @@ export class Resolver {
       dense(represented, this.projection.value, this.projectionBias.value),
       this.settings.dropout,
     );
-    const [distance, sentenceDistance, speaker, genres] = Object.values(this.features).map(([embeddings, weights]) =>
+    const features = [...Object.values(this.features), ...(this.matches ? [this.matches] : [])];
+    const [distance, sentenceDistance, speaker, genres, ...matches] = features.map(([embeddings, weights]) =>
       dense(embeddings.value, weights.value),
     );
     const genre = rows(genres, Int32Array.of(this.genres.indexOf(example.genre ?? "") + 1));
     const anaphors = dense(vectors, this.first.anaphor.value, tf.add(this.first.bias.value, tf.reshape(genre, [-1])));
     const antecedents = dense(vectors, this.first.antecedent.value);
-    return [tf.concat([anaphors, antecedents, distance, sentenceDistance, speaker]), vectors];
+    return [tf.concat([anaphors, antecedents, distance, sentenceDistance, speaker, ...matches]), vectors];
   }
 
   private forward(
     { example, spans, scores: mentionScores }: Candidates,
     [table, vectors]: Projected,
-    { anaphors, antecedents }: PairBlock,
+    { blocks, coarse, match }: Pairs,
+    index: number,
   ): ScoredRows {
+    const { anaphors, antecedents } = blocks[index];
     const count = spans.starts.length;
-    const mixture = new SparseMatrix(anaphors.length, table.shape[0], 5 * anaphors.length);
+    const mixture = new SparseMatrix(anaphors.length, table.shape[0], (match ? 6 : 5) * anaphors.length);
     for (let pair = 0; pair < anaphors.length; pair++) {
       mixture.add(pair, anaphors[pair], 1);
       mixture.add(pair, count + antecedents[pair], 1);
       for (const row of pairFeatures(example, spans, anaphors[pair], antecedents[pair]))
         mixture.add(pair, 2 * count + row, 1);
+      if (match) mixture.add(pair, table.shape[0] - MATCHES + match(anaphors[pair], antecedents[pair]), 1);
     }
     const pairs = { vectors, weights: this.first.product.value, left: anaphors, right: antecedents };
     const { scores, backward } = backend.scoreRows({ mixture, table, pairs }, this.head.weights);
     const mentions = tf.add(backend.takeRows(mentionScores, anaphors), backend.takeRows(mentionScores, antecedents));
-    return { scores: tf.add(scores, mentions), backward };
+    return { scores: tf.add(scores, this.coarse ? tf.add(mentions, coarse[index]) : mentions), backward };
   }
 }
