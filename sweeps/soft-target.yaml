@@ -108,6 +108,46 @@ profiles:
       span-soft:
         parameters: { rho: 0.05, train_tau: 0.2 }
 
+  # Every row on a frozen encoder, with the ρ, w and train_tau that `ontogum` chose on dev.
+  ontogum-encoder:
+    seeds: [1, 2, 3]
+    parameters: &encoder
+      corpus: ontogum
+      encoder: roberta-base
+      antecedents_from: document
+      word_match: true
+      epochs: 5
+      sample_below: 0.02
+    experiments:
+      span:
+        parameters: { tau: &taus [0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5] }
+      span-weighted:
+        parameters: { tau: *taus }
+      span-soft:
+        parameters: { rho: 0.05, train_tau: 0.2, tau: *taus }
+      tagger-weighted:
+        parameters: { w: 0.3 }
+      tagger-soft:
+        parameters: { rho: 0.05 }
+
+  # Table 2 over all documents. Those include the dev split, so nothing that it chose is taken over: each fold chooses
+  # between the paper's setting and another on its own dev documents.
+  ontogum-folds:
+    folds: 10
+    only: [lee2017, tagger, tagger-weighted, tagger-soft, span, span-weighted, span-soft]
+    parameters: *encoder
+    experiments:
+      span:
+        parameters: { tau: *taus }
+      span-weighted:
+        parameters: { tau: *taus }
+      span-soft:
+        parameters: { rho: [0.05, 0.1], tau: *taus }
+      tagger-weighted:
+        parameters: { w: [0.01, 0.3] }
+      tagger-soft:
+        parameters: { rho: [0.05, 0.1] }
+
   # LitBank annotates singletons. They are withheld from training, and the report gives their recall.
   litbank:
     confirm: *confirm
