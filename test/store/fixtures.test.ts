@@ -38,3 +38,13 @@ test("exports of format 1 are imported", () => {
   }
   expect(store.status("toy").trials).toMatchObject({ total: 6, completed: 2, pruned: 2, failed: 2 });
 });
+
+test("folds and a parameter that is the seed survive in a database of format 3 and an export of format 2", () => {
+  const expected = readExport(fixture("export-2-steered.json"));
+  expect(expected.trials.slice(0, 4).map(({ seed, fold }) => `${seed} ${fold}`)).toEqual(["3 0", "3 1", "4 0", "4 1"]);
+  const stored = storeAt(scratch({ "results.sqlite": readFileSync(fixture("format-3.sqlite")) }));
+  expect(stored.results("steered")).toMatchObject(expected);
+  const importing = storeAt();
+  importing.merge(expected);
+  expect(importing.results("steered")).toMatchObject(expected);
+});
