@@ -3,7 +3,7 @@
 import { compare } from "../dist/src/report/comparison.js";
 import { select, thresholdsOf } from "../dist/src/report/selection.js";
 import { experimentOf, studyOf } from "../dist/src/report/study.js";
-import { scoresOf } from "../dist/src/report/tables/rows.js";
+import { scoresOf } from "../dist/src/report/scores.js";
 import { readExport } from "../dist/src/store/export.js";
 
 const results = readExport(process.argv[2] ?? "reports/soft-target-ontogum/results.json");

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import type { Command } from "commander";
 import type { SweepResults } from "../store/records.js";
 import { InputError } from "../support/errors.js";
@@ -44,7 +44,10 @@ export function registerReport(program: Command): void {
       }
       const { reportFiles, writeReport } = await import("../report/files.js");
       const folder = options.out ?? join("reports", folderName(results.sweep.name));
-      const files = await reportFiles(results);
+      const { modulesFolder } = await import("../report/modules.js");
+      const { layout, dir } = options;
+      const modules = layout === undefined ? modulesFolder(results.sweep, dir) : dirname(resolve(layout));
+      const files = await reportFiles(results, modules);
       writeReport(files, folder);
       notify(`Wrote ${files.size} files to ${folder}. Open:`);
       console.log(join(folder, "report.html"));

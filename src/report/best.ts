@@ -2,10 +2,9 @@
 import { paretoFront } from "../search/pareto.js";
 import type { SweepResults, TrialRecord } from "../store/records.js";
 import type { Params } from "../task/task.js";
-import { type Choice, metricAt, select } from "./selection.js";
-import { mean } from "./statistics.js";
+import { distinct } from "./collections.js";
+import { type Choice, meanOf, metricAt, select } from "./selection.js";
 import { type ExperimentResults, studyOf } from "./study.js";
-import { distinct } from "./wording.js";
 
 export interface Best {
   experiment: string;
@@ -16,11 +15,6 @@ export interface Best {
   metrics: Record<string, number>;
   /** The ids of the configuration's completed trials, by seed and fold. */
   trials: string[];
-}
-
-function meanOf({ trials, tau }: Choice, metric: string): number | undefined {
-  const values = trials.map((trial) => metricAt(trial, metric, tau)).filter((value) => typeof value === "number");
-  return values.length > 0 ? mean(values) : undefined;
 }
 
 /** The report's choice or, with several objectives, the Pareto front of the configurations with the most trials. */

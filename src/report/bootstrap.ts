@@ -1,15 +1,10 @@
 // The noise that the choice of test documents puts into a difference: a paired bootstrap over per-document counts.
 import { Random } from "../support/random.js";
-import type { DocumentCounts, Tally } from "../task/protocol.js";
+import type { Tally } from "../task/protocol.js";
+import type { Score } from "./scores.js";
 import { mean, type Noise, variance } from "./statistics.js";
 
 export const RESAMPLES = 2000;
-
-/** One seed's reported score, and the counts that it came from. */
-export interface CountedScore {
-  value: number;
-  counts?: DocumentCounts;
-}
 
 interface Part {
   tallies: Tally[];
@@ -46,7 +41,7 @@ function rescore({ parts, scale }: Rescorer, draws: Uint32Array): number {
 }
 
 /** Undefined unless the counts give the reported score back, so that no other quantity is resampled in its name. */
-function rescorerOf({ value, counts }: CountedScore, metrics: string[]): Rescorer | undefined {
+function rescorerOf({ value, counts }: Score, metrics: string[]): Rescorer | undefined {
   const parts: Part[] = [];
   for (const metric of metrics) {
     const [, measure, statistic] = /^(.+)_(recall|precision|f1)$/.exec(metric) ?? [];
@@ -72,7 +67,7 @@ function sameDocuments(a: Rescorer, b: Rescorer): boolean {
  * The variance of the difference between two rows' means over seeds, when every run is scored on the same resample of
  * documents. The score is the mean of `metrics`. Undefined without counts of the same two or more documents.
  */
-export function documentNoise(row: CountedScore[], baseline: CountedScore[], metrics: string[]): Noise | undefined {
+export function documentNoise(row: Score[], baseline: Score[], metrics: string[]): Noise | undefined {
   const runs = [...row, ...baseline].map((score) => rescorerOf(score, metrics));
   if (!runs.every((run) => run !== undefined) || !runs.every((run) => sameDocuments(runs[0], run))) return undefined;
   const documents = runs[0].parts[0].tallies.length;

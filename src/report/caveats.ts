@@ -1,7 +1,8 @@
 // What a reader must know of a row or a line before trusting it: lost seeds, rivals passed over, and alerts.
 import type { TrialRecord } from "../store/records.js";
+import { groupBy } from "./collections.js";
+import { foldsOf } from "./folds.js";
 import { type Choice, metricAt, type Selection, thresholdsOf } from "./selection.js";
-import { groupBy } from "./study.js";
 import { count, formatSetting } from "./wording.js";
 
 const MOST_SEEDS_NAMED = 10;
@@ -9,13 +10,22 @@ const MOST_SEEDS_NAMED = 10;
 const isUnfinished = ({ state }: TrialRecord): boolean => state === "queued" || state === "running";
 
 export function nameSeeds(trials: TrialRecord[]): string {
-  if (trials.length > MOST_SEEDS_NAMED) return count(trials.length, "seed");
-  return `${trials.length === 1 ? "seed" : "seeds"} ${trials.map(({ seed }) => seed).join(", ")}`;
+  if (trials.length > MOST_SEEDS_NAMED) return countRepeats(trials);
+  const names = trials.map(({ seed, fold }) => (fold === undefined ? seed : `${seed} on fold ${fold}`));
+  return `${trials.length === 1 ? "seed" : "seeds"} ${names.join(", ")}`;
+}
+
+/** "3 seeds", "5 folds" or "5 folds × 3 seeds". */
+export function countRepeats(trials: TrialRecord[]): string {
+  const [folds, seeds] = [foldsOf(trials).length, new Set(trials.map(({ seed }) => seed)).size];
+  if (folds === 0) return count(trials.length, "seed");
+  if (folds * seeds !== trials.length) return `${count(trials.length, "trial")} on ${count(folds, "fold")}`;
+  return seeds === 1 ? count(folds, "fold") : `${count(folds, "fold")} × ${count(seeds, "seed")}`;
 }
 
 function lostSeeds({ configuration, trials }: Choice, metric = "score"): string[] {
-  const scored = new Set(trials);
-  const lost = configuration.trials.filter((trial) => !scored.has(trial));
+  const scored = new Set(trials.map(({ id }) => id));
+  const lost = configuration.trials.filter(({ id }) => !scored.has(id));
   const causeOf = (trial: TrialRecord): string => {
     if (isUnfinished(trial)) return "unfinished";
     return trial.state === "completed" ? `gave no finite ${metric}` : trial.state;
@@ -36,8 +46,7 @@ function rivals({ experiment: { metric }, candidates, ranking: [choice] }: Selec
   ];
 }
 
-export function caveatsOf(selection: Selection): string[] {
-  const [choice] = selection.ranking;
+export function caveatsOf(selection: Selection, choice: Choice | undefined = selection.ranking[0]): string[] {
   return choice ? [...lostSeeds(choice, selection.experiment.metric?.name), ...rivals(selection)] : [];
 }
 
@@ -47,7 +56,7 @@ export function alertsOf({ trials, tau }: Choice, alerts: Record<string, string>
     const raised = trials.map((trial) => metricAt(trial, metric, tau) ?? 0).filter((value) => value !== 0);
     if (raised.length === 0) return [];
     const most = formatSetting(Math.max(...raised));
-    return `${meaning}: ${raised.length > 1 ? `up to ${most}` : most} (${raised.length} of ${count(trials.length, "seed")})`;
+    return `${meaning}: ${raised.length > 1 ? `up to ${most}` : most} (${raised.length} of ${countRepeats(trials)})`;
   });
 }
 

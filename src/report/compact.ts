@@ -1,10 +1,13 @@
 // Cuts results down to what their report reads, so that they are small enough to commit beside it.
+
+import { isModule } from "../spec/report.js";
 import type { SweepResults, TrialRecord } from "../store/records.js";
 import type { Metrics } from "../task/task.js";
 import { contextOf } from "./context.js";
+import { choiceFor } from "./figures/lines.js";
 import { layoutOf } from "./layout.js";
-import { select } from "./selection.js";
 import { experimentOf } from "./study.js";
+import { selectRows } from "./tables/rows.js";
 
 /**
  * Each trial keeps its flat metrics, and all its scores at its own threshold and at any that a row takes. Its steps
@@ -14,19 +17,23 @@ export function compactResults(results: SweepResults): SweepResults {
   const context = contextOf(results);
   const { study, spec } = context;
   const { tables, figures } = layoutOf(context);
-  const drawn = (...kinds: string[]): (string | undefined)[] =>
-    figures.filter(({ kind }) => kinds.includes(kind)).flatMap(({ x, y }) => [x, y]);
-  const overSteps = drawn("steps");
-  const overThresholds = [...drawn("thresholds", "parameter"), ...Object.keys(spec.alerts ?? {})];
+  // Nothing tells what a module of the user's own reads.
+  if ([...tables, ...figures].some(({ kind }) => isModule(kind))) return results;
+  const drawn = (isCurve: boolean): (string | undefined)[] =>
+    figures.filter(({ kind }) => (kind === "steps") === isCurve).flatMap(({ x, y }) => [x, y]);
+  const overSteps = drawn(true);
+  const objectives = [...study.values()].flatMap(({ objectives = [] }) => objectives.map(({ name }) => name));
+  const overThresholds = [...drawn(false), ...objectives, ...Object.keys(spec.alerts ?? {})];
 
   const taken = new Map<TrialRecord, Set<number | undefined>>();
-  const picks = [
-    ...tables.flatMap(({ rows, tau }) => rows.map((row) => ({ ...row, tau }))),
-    ...figures.flatMap(({ kind, lines, tau }) => (kind === "family" ? lines.map((line) => ({ ...line, tau })) : [])),
+  const choices = [
+    ...tables.flatMap((table) => selectRows(context, table).rows.map(({ choice }) => choice)),
+    ...figures.flatMap((figure) =>
+      figure.kind === "family" ? figure.lines.map((line) => choiceFor(context, figure, line)) : [],
+    ),
   ];
-  for (const { experiment, where, tau } of picks) {
-    const [choice] = select(experimentOf(study, experiment), { where, tau }).ranking;
-    for (const trial of choice?.trials ?? []) taken.set(trial, (taken.get(trial) ?? new Set()).add(choice.tau));
+  for (const { trials, tau } of choices.flatMap((choice) => choice?.folds ?? choice ?? [])) {
+    for (const trial of trials) taken.set(trial, (taken.get(trial) ?? new Set()).add(tau));
   }
 
   const trials = results.trials.map((trial): TrialRecord => {

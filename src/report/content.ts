@@ -28,22 +28,28 @@ export interface Row {
   caveat?: string;
 }
 
-export interface Table {
-  name: string;
-  /** Such as "Table 2". */
-  heading: string;
+export interface TableContent {
   caption: string;
   columns: Column[];
   rows: Row[];
   notes: string[];
 }
 
-export interface Figure {
+export interface Table extends TableContent {
   name: string;
+  /** Such as "Table 2". */
+  heading: string;
+}
+
+export interface FigureContent {
   caption: string;
   notes: string[];
   /** Absent when there is nothing to draw; the notes say why. */
   chart?: TopLevelSpec;
+}
+
+export interface Figure extends FigureContent {
+  name: string;
 }
 
 export interface Fact {

@@ -1,20 +1,58 @@
 // What every table and figure of a report draws on.
-import type { ReportSpec } from "../spec/report.js";
+import type { FigureSpec, ReportSpec, TableSpec } from "../spec/report.js";
 import { noticeOf } from "../store/export.js";
 import type { SweepResults } from "../store/records.js";
 import { canonicalJson } from "../support/json.js";
-import type { DataSource } from "../task/task.js";
-import { own, type Study, studyOf } from "./study.js";
-import { compareText, distinct } from "./wording.js";
+import type { DataSource, Metric } from "../task/task.js";
+import { distinct, own } from "./collections.js";
+import type { FigureContent, TableContent } from "./content.js";
+import { type Summary, summaryOf } from "./scores.js";
+import { type Choice, type Selection, type SelectOptions, select } from "./selection.js";
+import { type ExperimentResults, experimentOf, type Study, studyOf } from "./study.js";
+import { compareText } from "./wording.js";
 
-export interface Context {
+/** What a table or figure is made from, whether it is built in or the user's own. docs/reports.md has an example. */
+export interface ReportContext {
+  /** What `sweep export` prints. */
+  results: SweepResults;
+  /** The same trials by experiment and configuration. */
   study: Study;
+  /** The sweep file's `report:` key. */
   spec: ReportSpec;
   sources: DataSource[];
+  /** A warning that every file must carry. */
   notice?: string;
+  /** An experiment's configurations, ranked as `sweep best` ranks them. */
+  select(experiment: string, options?: SelectOptions): Selection;
+  /** A metric's mean and standard deviation over a choice's trials. */
+  summarize(choice: Choice, metric: string): Summary | undefined;
+  /** A parameter or a metric as the sweep file wants it printed. */
+  label(name: string): string;
+  /** Set for the dashboard: a figure is this many pixels wide, and its marks have tooltips. */
+  screenWidth?: number;
 }
 
-export function contextOf(results: SweepResults): Context {
+export type TableMaker = (context: ReportContext, table: TableSpec) => TableContent;
+export type FigureMaker = (context: ReportContext, figure: FigureSpec) => FigureContent;
+
+function selectorFor(study: Study): ReportContext["select"] {
+  const made = new Map<string, Selection>();
+  return (experiment, { where, key, tau } = {}) => {
+    const request = JSON.stringify([experiment, where, key, tau]);
+    if (!made.has(request)) made.set(request, select(experimentOf(study, experiment), { where, key, tau }));
+    return made.get(request) as Selection;
+  };
+}
+
+/** The same sweep as if every experiment chose by `metric`. */
+export function rankedBy(context: ReportContext, metric: Metric): ReportContext {
+  const isOwn = ({ metric: own }: ExperimentResults): boolean => own?.name === metric.name && own.goal === metric.goal;
+  if ([...context.study.values()].every(isOwn)) return context;
+  const study = new Map([...context.study].map(([name, experiment]) => [name, { ...experiment, metric }]));
+  return { ...context, study, select: selectorFor(study) };
+}
+
+export function contextOf(results: SweepResults): ReportContext {
   const byContent = new Map<string, DataSource>();
   for (const source of results.trials.flatMap(({ sources }) => sources)) {
     const key = canonicalJson([source.role, source.name, source.sha256]);
@@ -23,16 +61,22 @@ export function contextOf(results: SweepResults): Context {
     byContent.set(key, { ...source, dropped });
   }
   const sources = [...byContent].sort(([a], [b]) => compareText(a, b)).map(([, source]) => source);
-  return { study: studyOf(results), spec: results.sweep.report ?? {}, sources, notice: noticeOf(results.trials) };
-}
-
-/** A parameter or a metric as the sweep file wants it printed. */
-export function labelOf({ spec }: Context, name: string): string {
-  return own(spec.labels, name) ?? name;
+  const study = studyOf(results);
+  const spec = results.sweep.report ?? {};
+  return {
+    results,
+    study,
+    spec,
+    sources,
+    notice: noticeOf(results.trials),
+    select: selectorFor(study),
+    summarize: summaryOf,
+    label: (name) => own(spec.labels, name) ?? name,
+  };
 }
 
 /** Whose the published figures are, and whether they were measured on the data that this sweep used. */
-export function describeReference({ spec: { reference }, sources }: Context): { heading: string; note: string } {
+export function describeReference({ spec: { reference }, sources }: ReportContext): { heading: string; note: string } {
   if (!reference) return { heading: "Published", note: "" };
   const { label = "Published", source, data, data_aliases = [] } = reference;
   const note = `${label}: figures published by ${source}`;

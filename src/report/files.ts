@@ -13,6 +13,7 @@ import { tableCsv } from "./formats/csv.js";
 import { reportHtml } from "./formats/html.js";
 import { reportLatex, tableLatex } from "./formats/latex.js";
 import { reportMarkdown, tableMarkdown } from "./formats/markdown.js";
+import { loadMakers } from "./modules.js";
 
 export type ReportFiles = Map<string, string | Uint8Array>;
 
@@ -20,22 +21,34 @@ export type ReportFiles = Map<string, string | Uint8Array>;
 const MANIFEST = "manifest.json";
 const manifestSchema = z.object({ sweep_report: z.literal(1), files: z.array(z.string().regex(/^\w[\w.-]*$/)) });
 
-async function drawFigures({ figures }: Report): Promise<Map<string, string>> {
+/** `directory` is the sweep file's folder. Without it no module of the user's is run, since an export could name any file. */
+async function drawReport(
+  results: SweepResults,
+  directory?: string,
+): Promise<{ report: Report; svgs: Map<string, string> }> {
+  const own = directory === undefined ? undefined : await loadMakers(results.sweep.report ?? {}, directory);
+  const report = buildReport(results, own);
   const svgs = new Map<string, string>();
-  for (const { name, chart } of figures) if (chart) svgs.set(name, await renderSvg(chart));
-  return svgs;
+  for (const { name, chart } of report.figures) {
+    if (!chart) continue;
+    const svg = await renderSvg(chart).catch((error) => {
+      if (!own?.figures.has(name)) throw error;
+      throw new InputError(`Vega-Lite cannot draw the chart of the figure "${name}": ${messageOf(error)}`);
+    });
+    svgs.set(name, svg);
+  }
+  return { report, svgs };
 }
 
-export async function reportPage(results: SweepResults): Promise<string> {
-  const report = buildReport(results);
-  return reportHtml(report, await drawFigures(report));
+export async function reportPage(results: SweepResults, directory?: string): Promise<string> {
+  const { report, svgs } = await drawReport(results, directory);
+  return reportHtml(report, svgs);
 }
 
 /** By file name. The same results always give the same bytes. */
-export async function reportFiles(results: SweepResults): Promise<ReportFiles> {
-  const report = buildReport(results);
+export async function reportFiles(results: SweepResults, directory?: string): Promise<ReportFiles> {
+  const { report, svgs } = await drawReport(results, directory);
   const { notice } = report;
-  const svgs = await drawFigures(report);
   const files: ReportFiles = new Map([
     ["report.html", reportHtml(report, svgs)],
     ["report.md", reportMarkdown(report)],

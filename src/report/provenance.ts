@@ -1,15 +1,11 @@
 // Where the numbers came from. It holds no date, path or host, so the same results always give the same text.
 import type { ExperimentRecord, SweepResults, TrialRecord } from "../store/records.js";
 import type { DataSource } from "../task/task.js";
+import { distinct, groupBy } from "./collections.js";
 import type { Fact } from "./content.js";
-import { groupBy } from "./study.js";
-import { compareText, count, distinct, formatDuration } from "./wording.js";
+import { compareText, count, formatDuration, shellLine } from "./wording.js";
 
 const MOST_SOURCES = 40;
-
-function quoteForShell(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-}
 
 /** A trial that two experiments share ran once. */
 function distinctTrials({ trials }: SweepResults): TrialRecord[] {
@@ -41,11 +37,10 @@ function sourceFacts({ role, name, sha256, credit, generated, dropped = {} }: Da
 /** Experiments that an earlier run made, under values that the latest command does not set. */
 function overrideFacts({ sweep: { command, experiments } }: SweepResults): Fact[] {
   const earlier = experiments.filter(({ set = [] }) => set.some((value) => !command.includes(value)));
-  const flagsOf = ({ set = [] }: ExperimentRecord): string =>
-    set.map((value) => `--set ${quoteForShell(value)}`).join(" ");
+  const flagsOf = ({ set = [] }: ExperimentRecord): string => shellLine(set.flatMap((value) => ["--set", value]));
   return [...groupBy(earlier, flagsOf)].map(([flags, group]) => ({
     term: "Run earlier with",
-    text: `${group.map(({ name }) => `--only ${quoteForShell(name)}`).join(" ")} ${flags}`,
+    text: `${shellLine(group.flatMap(({ name }) => ["--only", name]))} ${flags}`,
     code: true,
   }));
 }
@@ -66,7 +61,7 @@ export function provenanceOf(results: SweepResults, sources: DataSource[]): Fact
   const total = timed.reduce((sum, seconds) => sum + seconds, 0);
   const unlisted = sources.length - MOST_SOURCES;
   return [
-    { term: "Command", text: results.sweep.command.map(quoteForShell).join(" "), code: true },
+    { term: "Command", text: shellLine(results.sweep.command), code: true },
     ...overrideFacts(results),
     { term: "Versions", text: distinct(versions).join(", ") },
     { term: "Devices", text: devices || "not recorded" },

@@ -4,9 +4,10 @@ import type { TrialRecord } from "../store/records.js";
 import { canonicalJson } from "../support/json.js";
 import type { ThresholdResult } from "../task/protocol.js";
 import type { Params } from "../task/task.js";
+import { distinct, own } from "./collections.js";
+import { isPopulation, separateLines } from "./lineage.js";
 import { mean } from "./statistics.js";
-import { type Configuration, type ExperimentResults, own } from "./study.js";
-import { distinct } from "./wording.js";
+import type { Configuration, ExperimentResults } from "./study.js";
 
 export interface Choice {
   configuration: Configuration;
@@ -16,6 +17,17 @@ export interface Choice {
   trials: TrialRecord[];
   /** Their mean of the experiment's metric. */
   score?: number;
+  /** In a cross-validated choice: what was chosen for each fold, with that fold's trials. */
+  folds?: Choice[];
+}
+
+export interface SelectOptions {
+  /** Choose only among configurations with these values. */
+  where?: Params;
+  /** Choose only the configuration with this key. */
+  key?: string;
+  /** A fixed threshold. */
+  tau?: number;
 }
 
 export type Absence = "not run" | "unfinished" | "failed" | "cancelled" | "pruned" | "no score" | "no metric";
@@ -24,7 +36,7 @@ export interface Selection {
   experiment: ExperimentResults;
   /** The configurations that were open to choice. */
   candidates: Configuration[];
-  /** Those with a score: the most seeds first, then the best mean. The first is the choice. */
+  /** Those with a score: the most seeds first, then the best mean. The first is the choice. In a population, a line of descent stands once, at its best generation. */
   ranking: Choice[];
   /** Why there is no choice. */
   absence?: Absence;
@@ -47,6 +59,12 @@ export function thresholdsOf(trials: TrialRecord[]): number[] {
   return distinct(trials.flatMap(({ by_tau = [] }) => by_tau.map(({ tau }) => tau))).sort((a, b) => a - b);
 }
 
+/** The mean of a metric over the chosen trials that have it. */
+export function meanOf({ trials, tau }: Choice, metric: string): number | undefined {
+  const values = trials.map((trial) => metricAt(trial, metric, tau)).filter((value) => typeof value === "number");
+  return values.length > 0 ? mean(values) : undefined;
+}
+
 function choicesOf(configuration: Configuration, metric: string | undefined, fixedTau?: number): Choice[] {
   const completed = configuration.trials.filter(({ state }) => state === "completed");
   const thresholds = thresholdsOf(completed);
@@ -59,7 +77,7 @@ function choicesOf(configuration: Configuration, metric: string | undefined, fix
   });
 }
 
-function absenceOf(candidates: Configuration[]): Absence {
+export function absenceOf(candidates: Configuration[]): Absence {
   const states = new Set(candidates.flatMap(({ trials }) => trials.map(({ state }) => state)));
   if (states.has("queued") || states.has("running")) return "unfinished";
   if (states.has("completed")) return "no score";
@@ -72,17 +90,27 @@ export function choiceOrder({ metric }: ExperimentResults): (a: Choice, b: Choic
   return (a, b) => b.trials.length - a.trials.length || sign * ((a.score ?? 0) - (b.score ?? 0));
 }
 
-export function select(experiment: ExperimentResults, options: { where?: Params; tau?: number } = {}): Selection {
+/** A configuration at its best threshold. Sorting is stable, so a tie goes to the lowest. */
+export function choiceOf(
+  experiment: ExperimentResults,
+  configuration: Configuration,
+  tau?: number,
+): Choice | undefined {
+  return choicesOf(configuration, experiment.metric?.name, tau).sort(choiceOrder(experiment))[0];
+}
+
+export function select(experiment: ExperimentResults, options: SelectOptions = {}): Selection {
   const wanted = Object.entries(options.where ?? {}).map(([name, value]) => [name, canonicalJson(value)]);
-  const candidates = experiment.configurations.filter(({ params }) =>
-    wanted.every(([name, value]) => canonicalJson(params[name]) === value),
+  const candidates = experiment.configurations.filter(
+    ({ key, params }) =>
+      key === (options.key ?? key) && wanted.every(([name, value]) => canonicalJson(own(params, name)) === value),
   );
   if (!experiment.metric && candidates.length > 1) return { experiment, candidates, ranking: [], absence: "no metric" };
 
-  // Sorting is stable, so a tie goes to the lowest threshold and to the first configuration by key.
-  const order = choiceOrder(experiment);
-  const ranking = candidates
-    .flatMap((candidate) => choicesOf(candidate, experiment.metric?.name, options.tau).sort(order).slice(0, 1))
-    .sort(order);
+  // A tie goes to the first configuration by key.
+  const scored = candidates
+    .flatMap((candidate) => choiceOf(experiment, candidate, options.tau) ?? [])
+    .sort(choiceOrder(experiment));
+  const ranking = isPopulation(experiment) ? separateLines(experiment, scored) : scored;
   return { experiment, candidates, ranking, absence: ranking.length === 0 ? absenceOf(candidates) : undefined };
 }

@@ -2,7 +2,10 @@
 import jStat from "jstat";
 
 export function mean(values: readonly number[]): number {
-  return values.reduce((sum, value) => sum + value, 0) / values.length;
+  const total = values.reduce((sum, value) => sum + value, 0);
+  // A diverged run may report the largest number there is, and two of those add up to infinity.
+  if (Math.abs(total) === Infinity) return values.reduce((sum, value) => sum + value / values.length, 0);
+  return total / values.length;
 }
 
 /** The sample variance, over n − 1. Equal values give exactly 0, whatever their mean rounds to. */
@@ -10,6 +13,13 @@ export function variance(values: readonly number[]): number {
   const shifted = values.map((value) => value - values[0]);
   const centre = mean(shifted);
   return shifted.reduce((sum, value) => sum + (value - centre) ** 2, 0) / (values.length - 1);
+}
+
+/** The sample standard deviation, of two or more values however large. */
+export function deviation(values: readonly number[]): number | undefined {
+  if (values.length < 2) return undefined;
+  const plain = Math.sqrt(variance(values));
+  return Number.isFinite(plain) ? plain : 1e200 * Math.sqrt(variance(values.map((value) => value / 1e200)));
 }
 
 /** One independent source's share of an estimate's variance, with the degrees of freedom behind it. */

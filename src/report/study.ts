@@ -1,13 +1,16 @@
 // A sweep's trials, grouped into experiments and configurations.
-import { configurationOf, type SweepResults, type TrialRecord } from "../store/records.js";
+import { configurationOf, type Lineage, type SweepResults, type TrialRecord } from "../store/records.js";
 import { canonicalJson } from "../support/json.js";
 import type { Metric, Params } from "../task/task.js";
-import { compareText, distinct } from "./wording.js";
+import { distinct, groupBy, own } from "./collections.js";
+import { compareText } from "./wording.js";
 
 export interface Configuration {
   /** Its parameters as canonical JSON. In population-based training, each generation of a member is a configuration. */
   key: string;
   params: Params;
+  /** In population-based training: which member it is, and in which generation. */
+  lineage?: Lineage;
   /** By seed, then by fold. */
   trials: TrialRecord[];
 }
@@ -24,21 +27,10 @@ export interface ExperimentResults {
 
 export type Study = Map<string, ExperimentResults>;
 
-export function groupBy<T, K>(items: readonly T[], keyOf: (item: T) => K): Map<K, T[]> {
-  const groups = new Map<K, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
-}
-
 function varyingParameters(all: Params[]): string[] {
   const varies = (name: string): boolean => {
-    const first = canonicalJson(all[0][name]);
-    return all.some((params) => canonicalJson(params[name]) !== first);
+    const first = canonicalJson(own(all[0], name));
+    return all.some((params) => canonicalJson(own(params, name)) !== first);
   };
   return distinct(all.flatMap(Object.keys)).filter(varies).sort();
 }
@@ -57,6 +49,7 @@ export function studyOf({ sweep, trials }: SweepResults): Study {
         return {
           key,
           params: paramsOf(runs[0]),
+          lineage: runs[0].lineage,
           trials: runs.sort((a, b) => a.seed - b.seed || (a.fold ?? 0) - (b.fold ?? 0)),
         };
       })
@@ -70,9 +63,4 @@ export function studyOf({ sweep, trials }: SweepResults): Study {
 /** An experiment that the sweep does not know has no trials. */
 export function experimentOf(study: Study, name: string): ExperimentResults {
   return study.get(name) ?? { name, configurations: [], searched: [] };
-}
-
-/** A value under a name that a user chose, which may be `constructor`. */
-export function own<T>(record: Record<string, T> | undefined, name: string): T | undefined {
-  return record && Object.hasOwn(record, name) ? record[name] : undefined;
 }

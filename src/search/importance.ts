@@ -33,7 +33,8 @@ interface Leaf {
   masks: number[];
 }
 
-function flatten(params: Params, prefix = ""): [string, Json][] {
+/** Each value under its dotted name. */
+export function flatten(params: Params, prefix = ""): [string, Json][] {
   return Object.entries(params).flatMap(([key, value]): [string, Json][] =>
     value !== null && typeof value === "object" && !Array.isArray(value) && !isWholeFloat(value)
       ? flatten(value, `${prefix}${key}.`)

@@ -12,6 +12,15 @@ const fileName = z
   .regex(/^[A-Za-z0-9][A-Za-z0-9_-]*$/, "must be letters, digits, - and _ alone, since it names files")
   .describe("Names the files, such as NAME.tex");
 
+const TABLE_KINDS = ["scores", "ancestry"] as const;
+const LINE_KINDS = ["thresholds", "family", "parameter", "steps"] as const;
+/** These draw every experiment that suits them, unless `lines` names some. */
+const SEARCH_KINDS = ["history", "importance", "scatter", "pareto", "lineage"] as const;
+const FIGURE_KINDS = [...LINE_KINDS, ...SEARCH_KINDS] as const;
+
+const modulePath = z.string().regex(/\.[cm]?js$/, { abort: true });
+const options = z.record(z.string(), z.json()).optional().describe("Anything, for a module of your own to read");
+
 const pick = {
   experiment: text,
   label: text.optional().describe("Default: the experiment's name"),
@@ -35,14 +44,23 @@ const column = z.strictObject({
 
 const table = z.strictObject({
   name: fileName,
+  kind: z
+    .union([z.enum(TABLE_KINDS), modulePath])
+    .optional()
+    .describe("A built-in kind, or the path of your own module. Default: scores"),
+  options,
   caption: text.optional(),
   note: text.optional(),
   tau: z.number().optional().describe("A fixed threshold, in place of the best one by the experiment's metric"),
   settings: z.array(text).optional().describe("Parameters shown in each row, besides those that were searched"),
+  choose_on: z
+    .enum(["same-fold", "other-folds"])
+    .optional()
+    .describe("With folds: whose scores choose a fold's settings. Default: same-fold if a column is of a test split"),
   digits,
-  columns: z.array(column).min(1),
+  columns: z.array(column).min(1).optional(),
   compare: z.array(text).optional().describe("Metrics on which rows meet their baselines. Default: the last column's"),
-  rows: z.array(row).min(1),
+  rows: z.array(row).min(1).optional(),
 });
 
 const line = z.strictObject({
@@ -53,14 +71,17 @@ const line = z.strictObject({
 
 const figure = z.strictObject({
   name: fileName,
-  kind: z.enum(["thresholds", "family", "parameter", "steps"]),
+  kind: z.union([z.enum(FIGURE_KINDS), modulePath]).describe("A built-in kind, or the path of your own module"),
+  options,
   caption: text.optional(),
-  x: text.optional().describe("thresholds: a metric in place of the threshold. parameter: the parameter"),
+  x: text
+    .optional()
+    .describe("thresholds, pareto: a metric. parameter: the parameter. scatter: either. history: trials or time"),
   y: text.optional().describe("A metric; for a family, with * where its number stands. Default: the experiment's"),
   x_label: text.optional(),
   y_label: text.optional(),
   tau: z.number().optional().describe("A fixed threshold for choosing each line's configuration"),
-  lines: z.array(line).min(1),
+  lines: z.array(line).min(1).optional(),
 });
 
 const reference = z.strictObject({
@@ -84,11 +105,19 @@ const report = z.strictObject({
 });
 
 export type ReportSpec = z.infer<typeof report>;
-export type TableSpec = z.infer<typeof table>;
-export type RowSpec = z.infer<typeof row>;
+export type TableKind = (typeof TABLE_KINDS)[number];
+export type LineKind = (typeof LINE_KINDS)[number];
+export type FigureKind = (typeof FIGURE_KINDS)[number];
+/** `key` names one configuration. Only the default layout sets it. */
+export type RowSpec = z.infer<typeof row> & { key?: string };
+export type LineSpec = z.infer<typeof line> & { key?: string };
 export type ColumnSpec = z.infer<typeof column>;
-export type FigureSpec = z.infer<typeof figure>;
-export type LineSpec = z.infer<typeof line>;
+export type TableSpec = Omit<z.infer<typeof table>, "rows"> & { rows: RowSpec[]; columns: ColumnSpec[] };
+export type FigureSpec = Omit<z.infer<typeof figure>, "lines"> & { lines: LineSpec[] };
+
+export function isModule(kind: string | undefined): kind is string {
+  return modulePath.safeParse(kind).success;
+}
 
 type Path = (string | number)[];
 type Problem = { path: Path; message: string };
@@ -101,7 +130,11 @@ export function baselineRows(rows: RowSpec[], index: number): number[] {
   return named("experiment").length === 1 || named("label").length === 0 ? named("experiment") : named("label");
 }
 
-function* tableProblems({ rows, columns }: TableSpec, path: Path, hasSource: boolean): Generator<Problem> {
+function* tableProblems(spec: z.infer<typeof table>, path: Path, hasSource: boolean): Generator<Problem> {
+  const { kind = "scores", rows = [], columns = [] } = spec;
+  if (kind === "scores" && columns.length === 0) yield { path, message: "needs columns, such as [{metric: loss}]." };
+  if (kind === "scores" && rows.length === 0) yield { path, message: "needs rows, such as [{experiment: default}]." };
+  if (kind === "ancestry" && rows.length !== 1) yield { path, message: "needs one row, to name its experiment." };
   for (const [index, { baseline, reference }] of rows.entries()) {
     const problem = (key: string, message: string): Problem => ({ path: [...path, "rows", index, key], message });
     const matches = baselineRows(rows, index).length;
@@ -117,9 +150,18 @@ function* tableProblems({ rows, columns }: TableSpec, path: Path, hasSource: boo
   }
 }
 
-function* figureProblems({ kind, x, y, lines }: FigureSpec, path: Path, hasSource: boolean): Generator<Problem> {
-  if (kind === "parameter" && x === undefined) yield { path, message: "needs x, the parameter to draw against." };
-  if ((kind === "family" || kind === "steps") && x !== undefined) {
+function* figureProblems(spec: z.infer<typeof figure>, path: Path, hasSource: boolean): Generator<Problem> {
+  const { kind, x, y, lines = [] } = spec;
+  if (lines.length === 0 && LINE_KINDS.some((each) => each === kind)) {
+    yield { path, message: "needs lines, such as [{experiment: default}]." };
+  }
+  if ((kind === "parameter" || kind === "scatter") && x === undefined) {
+    yield { path, message: "needs x, the parameter to draw against." };
+  }
+  if (kind === "history" && x !== undefined && x !== "trials" && x !== "time") {
+    yield { path: [...path, "x"], message: "must be trials or time in a figure of kind history." };
+  }
+  if (["family", "steps", "importance", "lineage"].includes(kind) && x !== undefined) {
     yield { path: [...path, "x"], message: `has no use in a figure of kind ${kind}. Did you mean x_label?` };
   }
   if (kind === "family" && y?.split("*").length !== 2) {
@@ -140,10 +182,11 @@ function* problems({ tables = [], figures = [], reference }: ReportSpec): Genera
       const name = item.name.toLowerCase();
       if (taken.has(name)) yield { path: [key, index, "name"], message: `"${item.name}" is taken. Choose another.` };
       taken.add(name);
-      if ("rows" in item) yield* tableProblems(item, [key, index], reference !== undefined);
-      else yield* figureProblems(item, [key, index], reference !== undefined);
     }
   }
+  for (const [index, item] of tables.entries()) yield* tableProblems(item, ["tables", index], reference !== undefined);
+  for (const [index, item] of figures.entries())
+    yield* figureProblems(item, ["figures", index], reference !== undefined);
 }
 
 export const reportSchema = report.superRefine((spec, context) => {
@@ -155,7 +198,7 @@ export function experimentsNamed({ tables = [], figures = [] }: ReportSpec): { n
   const named = (picks: { experiment: string }[], path: Path): { name: string; path: Path }[] =>
     picks.map(({ experiment }, index) => ({ name: experiment, path: [...path, index, "experiment"] }));
   return [
-    ...tables.flatMap(({ rows }, index) => named(rows, ["tables", index, "rows"])),
-    ...figures.flatMap(({ lines }, index) => named(lines, ["figures", index, "lines"])),
+    ...tables.flatMap(({ rows = [] }, index) => named(rows, ["tables", index, "rows"])),
+    ...figures.flatMap(({ lines = [] }, index) => named(lines, ["figures", index, "lines"])),
   ];
 }

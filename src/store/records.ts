@@ -66,6 +66,8 @@ export interface SweepRecord {
   /** In the sweep file's order, including those that `--only` left out. */
   experiments: ExperimentRecord[];
   report?: ReportSpec;
+  /** The way from the sweep folder to the sweep file's, if `report` names modules. No export holds it. */
+  modules?: string;
 }
 
 export interface SweepResults {

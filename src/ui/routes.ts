@@ -32,7 +32,7 @@ function scripts(): [string, Route][] {
   const paths = [
     ...own.map((name) => `ui/client/${name}`),
     "report/scale.js",
-    "report/study.js",
+    "report/collections.js",
     "report/wording.js",
     "support/json.js",
   ];
@@ -77,7 +77,7 @@ async function curves(store: Store, query: URLSearchParams): Promise<string> {
   const width = Math.min(2000, Math.max(480, Number(query.get("width")) || 0));
   return series.length === 0
     ? ""
-    : renderSvg(chartOf({ kind: "steps", series, xTitle: "step", yTitle: metric, width }));
+    : renderSvg(chartOf({ kind: "steps", series, xTitle: "step", yTitle: metric, screenWidth: width }));
 }
 
 export function routesFor(dir: string): Map<string, Route> {

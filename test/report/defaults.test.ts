@@ -39,8 +39,14 @@ test("a search shows its best ten, and a figure for each parameter that stays sm
   const { tables, figures } = buildReport(resultsOf(trials));
   expect(tables[0].caption).toBe("The best 10 of 2,000 configurations, by dev");
   expect(tables[0].columns.map(({ label }) => label)).toEqual(["Model", "kind", "lr", "n", "dev"]);
-  expect(figures.map(({ caption }) => caption)).toEqual(["dev against kind", "dev against lr"]);
-  const chart = JSON.stringify(figures[1].chart);
+  expect(figures.map(({ caption }) => caption)).toEqual([
+    "The best dev so far, against trials",
+    "How much each parameter matters to dev",
+    "dev against kind",
+    "dev against lr",
+  ]);
+  expect(JSON.stringify(figures[0].chart).length).toBeLessThan(60_000);
+  const chart = JSON.stringify(figures[3].chart);
   expect(chart).toContain('"y":1999');
   expect(chart).toContain('"type":"log"');
   expect(chart.length).toBeLessThan(40_000);
@@ -61,6 +67,58 @@ test("very small and very large scores keep their digits", () => {
     "0.2500",
     "1.50e-9",
   ]);
+});
+
+test("the best ten are not padded with configurations that have no score", () => {
+  const others = (["failed", "failed", "running"] as const).map((state, lr) =>
+    trial({ params: { lr }, state, metrics: { dev: 99 } }),
+  );
+  const report = buildReport(
+    resultsOf([...others, ...seeds("default", { lr: 7 }, [1]), ...seeds("default", { lr: 8 }, [2])]),
+  );
+  expect(report.tables[0].caption).toBe("The best 2 of 5 configurations, by dev");
+  expect(rowsOf(report, "best").map(({ lr }) => lr)).toEqual(["8", "7"]);
+  expect(report.tables[0].notes).toContain("Configurations without a score are not listed: 1 unfinished, 2 failed.");
+});
+
+test.each([
+  [
+    [91.23, 91.24],
+    ["91.24", "91.23"],
+  ],
+  [
+    [0.1234561, 0.1234564],
+    ["0.1234564", "0.1234561"],
+  ],
+  [
+    [1.2341e-9, 1.2342e-9],
+    ["1.2342e-9", "1.2341e-9"],
+  ],
+  [
+    [0.3, 0.1 + 0.2],
+    ["0.3000", "0.3000"],
+  ],
+])("the scores %j have enough digits to tell them apart, and so have the settings", (scores, shown) => {
+  const trials = scores.map((dev, at) => trial({ params: { lr: [0.100001, 0.100002][at] }, metrics: { dev } }));
+  const rows = rowsOf(buildReport(resultsOf(trials)), "best");
+  expect(rows.map(({ dev }) => dev)).toEqual(shown);
+  expect(rows.map(({ lr }) => lr)).toEqual(["0.100002", "0.100001"]);
+});
+
+test("a small spread is not shown as none", () => {
+  expect(rowsOf(buildReport(resultsOf(seeds("a", {}, [91.21], [91.23]))), "best")[0].dev).toBe("91.22 ± 0.01");
+});
+
+test("a parameter that is the seed is grouped as seeds", () => {
+  const scores = [
+    [1, 1, 9],
+    [1, 2, 1],
+    [2, 1, 6],
+    [2, 2, 6],
+  ];
+  const results = resultsOf(scores.map(([lr, seed, dev]) => trial({ params: { lr, seed }, seed, metrics: { dev } })));
+  results.sweep.experiments[0].seed_parameter = "seed";
+  expect(rowsOf(buildReport(results), "best")[0]).toEqual({ Model: "#1", lr: "2", n: "2", dev: "6.000 ± 0.000" });
 });
 
 test.each([

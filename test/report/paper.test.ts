@@ -114,4 +114,16 @@ test.skipIf(chromium.absent)("the page stands alone, and fits a phone", async ()
   expect([errors.length, requests.length]).toEqual([0, 1]);
   await page.setViewportSize({ width: 380, height: 800 });
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(380);
+  const cutOff = await page
+    .locator("tbody th, tbody td")
+    .evaluateAll(
+      (cells) =>
+        cells.filter((cell) => cell.getBoundingClientRect().right > 380 || cell.scrollWidth > cell.clientWidth).length,
+    );
+  expect(cutOff).toBe(0);
+  const label = await page
+    .locator("#table2 td")
+    .last()
+    .evaluate((cell) => getComputedStyle(cell, "::before").content);
+  expect(label).toBe('"Paper (CoNLL-2012): Avg. F1"');
 });

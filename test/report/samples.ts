@@ -10,9 +10,9 @@ import type { Metric } from "../../src/task/task.js";
 export const DEV: Metric = { name: "dev", goal: "maximize" };
 
 export function trial(fields: Partial<TrialRecord>): TrialRecord {
-  const { experiment = "default", params = {}, seed = 1 } = fields;
+  const { experiment = "default", params = {}, seed = 1, fold, lineage } = fields;
   return {
-    id: sha256(JSON.stringify([experiment, params, seed])).slice(0, 16),
+    id: sha256(JSON.stringify([experiment, params, seed, fold, lineage])).slice(0, 16),
     ...{ experiment, params, seed, state: "completed", attempts: 1, metrics: {}, steps: [], sources: [] },
     task: { kind: "command", version: 1 },
     ...fields,
@@ -33,6 +33,35 @@ export function resultsOf(trials: TrialRecord[], report?: ReportSpec, metric: Me
     sweep: { name: "toy", command: ["sweep", "run", "toy.yaml"], version: "0.1.0", experiments, report },
     trials,
   };
+}
+
+/** Three members over three generations. In each later generation, member 0 takes over from member 2. */
+export function population() {
+  const trials: TrialRecord[] = [];
+  for (const generation of [0, 1, 2]) {
+    for (const member of [0, 1, 2]) {
+      const parent = trials[3 * (generation - 1) + (member || 2)]?.id;
+      const dev = 10 * generation + (generation === 2 && member === 0 ? 5 : member);
+      const steps = [1, 2].map((at) => ({ step: 2 * generation + at, metrics: { dev: dev - 2 + at } }));
+      const params = { lr: member === 0 ? 7 + generation : member };
+      trials.push(trial({ params, lineage: { member, generation, parent }, metrics: { dev }, steps }));
+    }
+  }
+  return resultsOf(trials);
+}
+
+/** Of these five, the sizes 1, 2 and 4 are the front. */
+export function twoObjectives() {
+  const scores = [
+    [1, 50],
+    [2, 70],
+    [3, 60],
+    [4, 90],
+    [5, 90],
+  ];
+  const results = resultsOf(scores.map(([size, dev]) => trial({ params: { width: size }, metrics: { dev, size } })));
+  results.sweep.experiments[0].objectives = [DEV, { name: "size", goal: "minimize" }];
+  return results;
 }
 
 /** A table as one object a row, keyed by column label. The first of two columns with one label wins. */

@@ -21,6 +21,10 @@ test.each([
   [table("{experiment: soft, reference: [1]}"), /:11: .*to say whose it is/],
   [table("{experiment: soft}", "Results"), /:7: .*"Results" is taken/],
   [table("{experiment: soft}", "../t"), /:7: .*since it names files/],
+  [figure("kind: histroy"), /:7: .*Did you mean "history"/],
+  [figure("kind: history, x: steps"), /:7: .*trials or time/],
+  ["  figures: [{name: f, kind: steps}]", /:6: .*needs lines/],
+  ["  tables: [{name: t, columns: [{metric: f1}]}]", /:6: .*needs rows/],
   [figure("kind: parameter"), /:7: .*needs x/],
   [figure("kind: family, y: recall"), /:7: .*needs y with one \*/],
 ])("a bad report key is refused at its line (%#)", (report, message) => {

@@ -1,6 +1,7 @@
 // What the store keeps of a sweep file. Runs of different experiments add up, so the record covers the earlier ones too.
 
-import { basename, isAbsolute, relative, resolve, sep } from "node:path";
+import { basename, dirname, isAbsolute, relative, resolve, sep } from "node:path";
+import { isModule } from "../../spec/report.js";
 import { sweepSettings } from "../../spec/schema.js";
 import type { LoadOptions, SweepSpec } from "../../spec/spec.js";
 import type { ExperimentRecord, SweepRecord } from "../../store/records.js";
@@ -52,5 +53,8 @@ export function sweepRecord(
     ...(ran.length < experiments.length ? ran.flatMap(({ name }) => ["--only", name]) : []),
     ...combinedSets(ran, set, names).flatMap((flag) => ["--set", flag]),
   ];
-  return { name: spec.name, command, version: packageVersion, experiments, report: spec.report };
+  const { report } = spec;
+  const hasModules = [...(report?.tables ?? []), ...(report?.figures ?? [])].some(({ kind }) => isModule(kind));
+  const modules = hasModules && { modules: relative(store.dir, dirname(spec.file)) };
+  return { name: spec.name, command, version: packageVersion, experiments, report, ...modules };
 }

@@ -1,11 +1,14 @@
 // The points of one line, for each kind of figure.
-import type { FigureSpec } from "../../spec/report.js";
+import type { LineKind } from "../../spec/report.js";
 import type { TrialRecord } from "../../store/records.js";
 import { canonicalJson, type Json } from "../../support/json.js";
+import { distinct, groupBy, own } from "../collections.js";
+import { ancestryOf, parentsIn } from "../lineage.js";
+import { extentOf } from "../scale.js";
 import { type Choice, choiceOrder, metricAt, type Selection, thresholdsOf } from "../selection.js";
 import { mean } from "../statistics.js";
-import { groupBy, own } from "../study.js";
-import { compareText, distinct, formatSetting } from "../wording.js";
+import { compareText, settingFormatter } from "../wording.js";
+import { distinctLabels } from "./style.js";
 
 /** More than a figure of this size can show. */
 const MOST_POINTS = 300;
@@ -25,12 +28,18 @@ export interface Trace {
   points: Point[];
 }
 
-const isScore = (value: unknown): value is number => Number.isFinite(value);
+/** Beyond this size, or below its inverse, the arithmetic of an axis overflows. */
+const LARGEST = 1e150;
+
+export function isDrawable(value: unknown): value is number {
+  return typeof value === "number" && (value === 0 || (Math.abs(value) < LARGEST && Math.abs(value) > 1 / LARGEST));
+}
 
 function pointOf(x: number | string, values: unknown[]): Point[] {
-  const finite = values.filter(isScore);
-  if (finite.length === 0 || (typeof x === "number" && !isScore(x))) return [];
-  return [{ x, y: mean(finite), low: Math.min(...finite), high: Math.max(...finite) }];
+  const finite = values.filter(isDrawable);
+  if (finite.length === 0 || (typeof x === "number" && !isDrawable(x))) return [];
+  const [low, high] = extentOf(finite);
+  return [{ x, y: mean(finite), low, high }];
 }
 
 function valuesOf({ trials, tau }: Pick<Choice, "trials" | "tau">, metric: string): unknown[] {
@@ -41,12 +50,21 @@ function lineOf(points: Point[]): Trace {
   return { form: points.length > 1 ? "line" : "dots", points };
 }
 
-/** Cuts `items` into at most MOST_POINTS runs of neighbours, and keeps one of each. */
-function thin<T>(items: T[], keep: (run: T[]) => T): T[] {
-  const size = Math.ceil(items.length / MOST_POINTS);
-  return Array.from({ length: Math.ceil(items.length / size) }, (_, at) =>
-    keep(items.slice(at * size, (at + 1) * size)),
+/** Cuts `items` into at most `most` runs of neighbours. */
+function runsOf<T>(items: T[], most: number): T[][] {
+  const size = Math.ceil(items.length / most);
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, at) => items.slice(at * size, (at + 1) * size));
+}
+
+/** Fewer points with the same outline: the ends stay, and the extremes of the line and its band in each stretch. */
+export function thinCurve<T extends Omit<Point, "x">>(points: T[]): T[] {
+  if (points.length <= MOST_POINTS) return points;
+  const heights = [({ y }: T) => y, ({ y }: T) => -y, ({ high }: T) => high, ({ low }: T) => -low];
+  const extremes = runsOf(points, MOST_POINTS / 2).flatMap((run) =>
+    heights.map((height) => run.reduce((top, point) => (height(point) > height(top) ? point : top))),
   );
+  const kept = new Set([points[0], ...extremes, points.at(-1)]);
+  return points.filter((point) => kept.has(point));
 }
 
 function overThresholds(choice: Choice, y: string, x: string | undefined): Trace {
@@ -54,7 +72,7 @@ function overThresholds(choice: Choice, y: string, x: string | undefined): Trace
   const thresholds = thresholdsOf(trials);
   if (x === undefined && thresholds.length === 0) return { form: "level", points: pointOf(0, valuesOf(choice, y)) };
   const pointAt = (tau?: number): Point[] => {
-    const position = x === undefined ? Number(tau) : mean(valuesOf({ trials, tau }, x).filter(isScore));
+    const position = x === undefined ? Number(tau) : mean(valuesOf({ trials, tau }, x).filter(isDrawable));
     return pointOf(position, valuesOf({ trials, tau }, y));
   };
   return lineOf(thresholds.length === 0 ? pointAt() : thresholds.flatMap(pointAt));
@@ -65,21 +83,19 @@ function overFamily(choice: Choice, pattern: string): Trace {
   const points = distinct(choice.trials.flatMap(({ metrics }) => Object.keys(metrics)))
     .filter((name) => name.startsWith(prefix) && name.endsWith(suffix) && name.length >= pattern.length)
     .flatMap((name) => pointOf(Number(name.slice(prefix.length, name.length - suffix.length)), valuesOf(choice, name)));
-  return lineOf(points.sort((a, b) => Number(a.x) - Number(b.x)));
+  return lineOf(thinCurve(points.sort((a, b) => Number(a.x) - Number(b.x))));
 }
 
 export function overSteps(trials: TrialRecord[], y: string): Trace {
-  const steps = trials.flatMap((trial) => trial.steps).filter(({ metrics }) => isScore(metrics[y]));
+  const steps = trials.flatMap((trial) => trial.steps).filter(({ metrics }) => isDrawable(metrics[y]));
   const inOrder = [...groupBy(steps, ({ step }) => step)].sort(([a], [b]) => a - b);
-  const kept = thin(inOrder, (run) => run[run.length - 1]);
-  return lineOf(
-    kept.flatMap(([step, seeds]) =>
-      pointOf(
-        step,
-        seeds.map(({ metrics }) => metrics[y]),
-      ),
+  const points = inOrder.flatMap(([step, seeds]) =>
+    pointOf(
+      step,
+      seeds.map(({ metrics }) => metrics[y]),
     ),
   );
+  return lineOf(thinCurve(points));
 }
 
 /** At each value of the parameter, the choice that would be made were it fixed there. */
@@ -90,30 +106,35 @@ function overParameter({ experiment, ranking }: Selection, y: string, parameter:
   const best = [...groupBy(having, (choice) => canonicalJson(settingOf(choice))).values()].map(([first]) => first);
 
   if (!best.every((choice) => typeof settingOf(choice) === "number")) {
-    const points = best
-      .slice(0, MOST_CATEGORIES)
-      .flatMap((choice) => pointOf(formatSetting(settingOf(choice)), valuesOf(choice, y)));
+    const settings = best.slice(0, MOST_CATEGORIES).map(settingOf);
+    const labels = distinctLabels(settings.map(settingFormatter(settings)));
+    const points = labels.flatMap((label, at) => pointOf(label, valuesOf(best[at], y)));
     return { form: "dots", points: points.sort((a, b) => compareText(`${a.x}`, `${b.x}`)) };
   }
   best.sort((a, b) => Number(settingOf(a)) - Number(settingOf(b)));
-  const points = thin(best, (run) => run.sort(choiceOrder(experiment))[0]).flatMap((choice) =>
-    pointOf(Number(settingOf(choice)), valuesOf(choice, y)),
-  );
+  const points = runsOf(best, MOST_POINTS)
+    .map((run) => run.sort(choiceOrder(experiment))[0])
+    .flatMap((choice) => pointOf(Number(settingOf(choice)), valuesOf(choice, y)));
   // The values of a random search differ in every other parameter too, so a line through them would mean nothing.
   const isSlice = best.length < having.length || experiment.searched.length <= 1;
   return isSlice && points.length <= MOST_CATEGORIES ? lineOf(points) : { form: "dots", points };
 }
 
-/** `selection` must have a choice. */
-export function traceOf({ kind, x }: FigureSpec, y: string, selection: Selection): Trace {
-  const [choice] = selection.ranking;
+/** A member of a population has its ancestors' steps before its own. */
+function withAncestors({ experiment }: Selection, { configuration, trials }: Choice): TrialRecord[] {
+  if (!configuration.lineage) return trials;
+  const ancestors = ancestryOf(configuration, parentsIn(experiment)).slice(0, -1);
+  return [...ancestors.flatMap((ancestor) => ancestor.trials), ...trials];
+}
+
+export function traceOf(kind: LineKind, x: string | undefined, y: string, selection: Selection, choice: Choice): Trace {
   switch (kind) {
     case "thresholds":
       return overThresholds(choice, y, x);
     case "family":
       return overFamily(choice, y);
     case "steps":
-      return overSteps(choice.trials, y);
+      return overSteps(withAncestors(selection, choice), y);
     case "parameter":
       return overParameter(selection, y, x ?? "");
   }

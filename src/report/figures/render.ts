@@ -6,6 +6,7 @@ import { renderAsync } from "@resvg/resvg-js";
 import opentype from "opentype.js";
 import * as vega from "vega";
 import { compile, type TopLevelSpec } from "vega-lite";
+import { oneLine } from "../wording.js";
 
 /** About 300 dots an inch at the width of a column of print. */
 const PNG_ZOOM = 3;
@@ -29,7 +30,8 @@ function textWidth({ fontSize = 11, limit = 0 }: { fontSize?: number; limit?: nu
 export async function renderSvg(chart: TopLevelSpec): Promise<string> {
   const view = new vega.View(vega.parse(compile(chart).spec), { renderer: "none" });
   try {
-    return await view.toSVG();
+    // Vega escapes markup, but passes on the control characters that XML refuses.
+    return oneLine(await view.toSVG());
   } finally {
     view.finalize();
   }

@@ -1,5 +1,14 @@
 // The report as one page, with its figures inside it and no script.
-import { type Cell, type Column, columnGroups, type Figure, type Report, type Row, type Table } from "../content.js";
+import {
+  type Cell,
+  type Column,
+  columnGroups,
+  type Figure,
+  fullLabel,
+  type Report,
+  type Row,
+  type Table,
+} from "../content.js";
 import { oneLine } from "../wording.js";
 import { STYLE } from "./html-style.js";
 
@@ -33,7 +42,7 @@ function bodyRow({ cells, indented, ruled }: Row, columns: Column[]): string {
     const html = fields ? escapeHtml(text).replace(/± .*/, '<span class="spread">$&</span>') : escapeHtml(text);
     return at === 0
       ? `<th scope="row">${html}</th>`
-      : `<td${classes({ right: align === "right", absent })}>${html}</td>`;
+      : `<td${classes({ right: align === "right", absent })} data-label="${escapeHtml(fullLabel(columns[at]))}">${html}</td>`;
   };
   return `<tr${classes({ indented, ruled })}>${cells.map(cell).join("")}</tr>`;
 }

@@ -2,6 +2,9 @@
 import { type Cell, columnGroups, type Figure, type Report, type Row, type Table } from "../content.js";
 import { escapeLatex } from "./latex-text.js";
 
+/** TeX stops at a table that is wider than about 3,000 characters. */
+const LONGEST_CELL = 200;
+
 function headingLines({ columns }: Table): string[] {
   const labels = `${columns.map(({ label }) => escapeLatex(label)).join(" & ")} \\\\`;
   const groups = columnGroups(columns);
@@ -14,7 +17,10 @@ function headingLines({ columns }: Table): string[] {
 }
 
 function rowLines({ cells, indented, ruled }: Row): string[] {
-  const set = ({ text, absent }: Cell): string => (absent ? `\\textit{${escapeLatex(text)}}` : escapeLatex(text));
+  const set = ({ text, absent }: Cell): string => {
+    const escaped = escapeLatex(text.length > LONGEST_CELL ? `${text.slice(0, LONGEST_CELL)}…` : text);
+    return absent ? `\\textit{${escaped}}` : escaped;
+  };
   // The braces keep a row that opens with a parenthesis from being read as the rule's argument.
   return [...(ruled ? ["\\midrule"] : []), `${indented ? "\\quad " : "{}"}${cells.map(set).join(" & ")} \\\\`];
 }

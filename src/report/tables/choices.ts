@@ -1,8 +1,11 @@
 // The table that lets a reader trace each row to its trials, and see what it was chosen from.
+
+import { distinct } from "../collections.js";
 import { type Cell, NO_VALUE, type Row, type Table } from "../content.js";
-import { type Context, labelOf } from "../context.js";
-import { digitsFor, formatNumber, formatSetting } from "../wording.js";
-import { type SelectedRow, type SelectedTable, settingNames, settingOf } from "./rows.js";
+import type { ReportContext } from "../context.js";
+import type { Choice } from "../selection.js";
+import { formatNumber, scoreFormatter, settingFormatter } from "../wording.js";
+import { type SelectedRow, type SelectedTable, settingNames, settingOf, settingsOf } from "./rows.js";
 
 const MOST_TRIALS_LISTED = 5;
 
@@ -12,22 +15,25 @@ function listCell(items: string[], shorten = (item: string): string => item): Ce
   return { text: [...items.slice(0, MOST_TRIALS_LISTED).map(shorten), ...more].join(", "), data: [items.join(" ")] };
 }
 
-function cellsOf(context: Context, table: SelectedTable, row: SelectedRow): Cell[] {
-  const { selection, choice } = row;
-  const { experiment, candidates, absence = "" } = selection;
-  const opening = [{ text: experiment.name }, { text: `${candidates.length}`, data: [candidates.length] }];
+function cellsOf(context: ReportContext, table: SelectedTable, row: SelectedRow, choice?: Choice, title = ""): Cell[] {
+  const { experiment, candidates, absence = "" } = row.selection;
+  const opening = [{ text: experiment.name + title }, { text: `${candidates.length}`, data: [candidates.length] }];
   if (!choice) return [...opening, { text: absence, absent: true }, ...Array(5).fill(NO_VALUE)];
   const { score, trials } = choice;
-  const settings = settingNames(table.spec, [row]).map(
-    (name) => `${labelOf(context, name)}=${formatSetting(settingOf(row, name) ?? null)}`,
-  );
-  const scoreText = formatNumber(score ?? 0, table.spec.digits ?? digitsFor([score ?? 0]), true);
+  const settings = settingNames(table.spec, [row]).flatMap((name) => {
+    const value = settingOf(choice, name);
+    const format = settingFormatter(table.rows.flatMap((each) => settingsOf(each, name)));
+    return value === undefined ? [] : `${context.label(name)}=${format(value)}`;
+  });
+  const { digits } = table.spec;
+  const scores = table.rows.flatMap(({ selection }) => selection.ranking[0]?.score ?? []);
+  const scoreText = digits === undefined ? scoreFormatter(scores)(score ?? 0) : formatNumber(score ?? 0, digits, 2);
   return [
     ...opening,
     settings.length > 0 ? { text: settings.join(", ") } : NO_VALUE,
     experiment.metric ? { text: experiment.metric.name } : NO_VALUE,
     score === undefined ? NO_VALUE : { text: scoreText, data: [score] },
-    listCell(trials.map(({ seed }) => `${seed}`)),
+    listCell(distinct(trials.map(({ seed }) => `${seed}`))),
     listCell(
       trials.some(({ best_step }) => best_step !== undefined)
         ? trials.map(({ best_step }) => `${best_step ?? "–"}`)
@@ -40,16 +46,27 @@ function cellsOf(context: Context, table: SelectedTable, row: SelectedRow): Cell
   ];
 }
 
-export function choiceTable(context: Context, tables: SelectedTable[], heading: string): Table {
-  const rows = new Map<string, Row>();
+/** One line for a row, or one for each fold where folds did not all choose what is best overall. */
+function linesOf(context: ReportContext, table: SelectedTable, row: SelectedRow): Row[] {
+  const overall = row.choice && row.selection.ranking[0];
+  const folds = row.choice?.folds ?? [];
+  if (
+    folds.every(({ configuration, tau }) => configuration.key === overall?.configuration.key && tau === overall.tau)
+  ) {
+    return [{ cells: cellsOf(context, table, row, overall) }];
+  }
+  return folds.map((choice) => ({
+    cells: cellsOf(context, table, row, choice, `, fold ${choice.configuration.trials[0]?.fold ?? "not run"}`),
+  }));
+}
+
+export function choiceTable(context: ReportContext, tables: SelectedTable[], heading: string): Table {
+  const rows = new Map<string, Row[]>();
   for (const table of tables) {
     for (const row of table.rows) {
-      const key = JSON.stringify([
-        row.spec.experiment,
-        row.choice?.configuration.key ?? row.spec.where,
-        row.choice?.tau,
-      ]);
-      if (!rows.has(key)) rows.set(key, { cells: cellsOf(context, table, row) });
+      const { spec, choice } = row;
+      const key = JSON.stringify([spec.experiment, choice?.configuration.key ?? spec.key ?? spec.where, choice?.tau]);
+      if (!rows.has(key)) rows.set(key, linesOf(context, table, row));
     }
   }
   return {
@@ -63,10 +80,10 @@ export function choiceTable(context: Context, tables: SelectedTable[], heading: 
       { label: "By", align: "left" },
       { label: "Mean", align: "right" },
       { label: "Seeds", align: "left" },
-      { label: `Best ${labelOf(context, "step")}`, align: "left" },
+      { label: `Best ${context.label("step")}`, align: "left" },
       { label: "Trials", align: "left" },
     ],
-    rows: [...rows.values()],
+    rows: [...rows.values()].flat(),
     notes: [
       "Tried counts configurations. Of those with the most completed seeds, the one with the best mean is chosen.",
     ],

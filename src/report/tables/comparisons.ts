@@ -1,23 +1,26 @@
 // One table of every comparison in a report, corrected as one family.
 import { RESAMPLES } from "../bootstrap.js";
+import { own } from "../collections.js";
 import { type Comparison, compare } from "../comparison.js";
 import { type Cell, NO_VALUE, type Table } from "../content.js";
-import { type Context, labelOf } from "../context.js";
+import type { ReportContext } from "../context.js";
+import { scoresOf } from "../scores.js";
 import { holm } from "../statistics.js";
-import { own } from "../study.js";
 import { count, formatP } from "../wording.js";
-import { type SelectedRow, type SelectedTable, scoresOf } from "./rows.js";
+import type { SelectedRow, SelectedTable } from "./rows.js";
 import { formatterOf } from "./scores.js";
 
+type NumberedTable = SelectedTable & { number: number };
+
 interface Pair {
-  table: SelectedTable;
+  table: NumberedTable;
   row: SelectedRow;
   baseline: SelectedRow;
   metric: string;
 }
 
 /** A comparison that two tables both ask for is made, and counted, once. */
-function pairsOf(tables: SelectedTable[]): Pair[] {
+function pairsOf(tables: NumberedTable[]): Pair[] {
   const identify = ({ spec, choice }: SelectedRow): unknown[] => [
     spec.experiment,
     choice?.configuration.key,
@@ -39,12 +42,17 @@ function pairsOf(tables: SelectedTable[]): Pair[] {
 }
 
 /** A string says why the two cannot be compared. */
-function outcomeOf({ spec }: Context, { row, baseline, metric }: Pair): Comparison | string {
+function outcomeOf({ spec, results }: ReportContext, { row, baseline, metric }: Pair): Comparison | string {
   if (!row.choice) return row.selection.absence ?? "";
   if (!baseline.choice) return `baseline: ${baseline.selection.absence}`;
   const [ours, theirs] = [scoresOf(row.choice, metric), scoresOf(baseline.choice, metric)];
   if (ours.length === 0 || theirs.length === 0) return "missing";
-  return compare(ours, theirs, own(spec.means, metric) ?? [metric]);
+  const [folds, baselineFolds] = [row, baseline].map(
+    ({ spec }) => results.sweep.experiments.find(({ name }) => name === spec.experiment)?.folds,
+  );
+  if (folds !== baselineFolds) return "different folds";
+  const comparison = compare(ours, theirs, own(spec.means, metric) ?? [metric]);
+  return Number.isFinite(comparison.difference) ? comparison : "not finite";
 }
 
 function outcomeCells(outcome: Comparison | string, format: (value: number) => string, adjusted?: number): Cell[] {
@@ -65,13 +73,18 @@ function outcomeCells(outcome: Comparison | string, format: (value: number) => s
 
 function notesOf(pairs: Pair[], comparisons: Comparison[], tested: number): string[] {
   const has = (noise: Comparison["noise"]): boolean => comparisons.some((each) => each.noise === noise);
-  const selects = ({ row, metric }: Pair): boolean => row.selection.experiment.metric?.name === metric;
+  const selects = ({ row, metric }: Pair): boolean =>
+    row.selection.experiment.metric?.name === metric && (row.rule !== "other-folds" || row.spec.key !== undefined);
   return [
     has("seeds and documents") &&
       `Seeds and documents: a t-test whose variance is that of both rows' means over seeds plus that of a paired bootstrap over documents (${count(RESAMPLES, "resample")}).`,
     has("seeds") && "Seeds: Welch's t-test. These scores have no counts by document that the two rows share.",
     has("documents only") &&
       "Documents only: a row has one seed, so the interval leaves out how seeds vary, and there is no p-value.",
+    has("folds, paired") &&
+      "Folds, paired: a t-test on each fold's difference, with Nadeau and Bengio's correction for the training data that folds share.",
+    has("unknown: folds differ") &&
+      "Folds differ: the rows do not have the same two or more folds, so there is no test.",
     tested > 0 &&
       `p is two-sided. Holm's method corrects it for ${count(tested, "comparison")}; the intervals are not corrected.`,
     pairs.some(selects) &&
@@ -79,7 +92,7 @@ function notesOf(pairs: Pair[], comparisons: Comparison[], tested: number): stri
   ].filter((note) => note !== false);
 }
 
-export function comparisonTable(context: Context, tables: SelectedTable[], heading: string): Table | undefined {
+export function comparisonTable(context: ReportContext, tables: NumberedTable[], heading: string): Table | undefined {
   const pairs = pairsOf(tables);
   if (pairs.length === 0) return undefined;
   const outcomes = pairs.map((pair) => outcomeOf(context, pair));
@@ -101,11 +114,19 @@ export function comparisonTable(context: Context, tables: SelectedTable[], headi
     rows: pairs.map(({ table, row, baseline, metric }, at) => ({
       ruled: at > 0 && pairs[at - 1].table !== table,
       cells: [
-        { text: String(tables.indexOf(table) + 1), data: [table.spec.name] },
+        { text: String(table.number), data: [table.spec.name] },
         { text: row.label, data: [row.name] },
         { text: baseline.name },
-        { text: labelOf(context, metric), data: [metric] },
-        ...outcomeCells(outcomes[at], formatterOf(table, metric), adjusted[tested.indexOf(outcomes[at] as Comparison)]),
+        { text: context.label(metric), data: [metric] },
+        ...outcomeCells(
+          outcomes[at],
+          formatterOf(
+            table.spec,
+            table.rows.map(({ choice }) => choice),
+            metric,
+          ),
+          adjusted[tested.indexOf(outcomes[at] as Comparison)],
+        ),
       ],
     })),
     notes: notesOf(pairs, comparisons, tested.length),

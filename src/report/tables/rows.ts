@@ -1,60 +1,67 @@
 // The rows that a sweep file asks for, each with its chosen configuration.
 import { baselineRows, type RowSpec, type TableSpec } from "../../spec/report.js";
 import type { Json } from "../../support/json.js";
-import type { CountedScore } from "../bootstrap.js";
-import type { Context } from "../context.js";
-import { type Choice, metricAt, resultAt, type Selection, select } from "../selection.js";
-import { experimentOf, own } from "../study.js";
+import { own } from "../collections.js";
+import type { ReportContext } from "../context.js";
+import { crossValidated, type FoldRule, ruleFor } from "../folds.js";
+import type { Choice, Selection } from "../selection.js";
 
 export interface SelectedRow {
   spec: RowSpec;
   label: string;
-  /** A name that stands without its table: "Span scoring + soft target" for "+ soft target". */
+  /** A name that stands without its table: "ResNet + smoothing" for "+ smoothing". */
   name: string;
   selection: Selection;
   choice?: Choice;
+  /** Set where the choice was made fold by fold. */
+  rule?: FoldRule;
   baseline?: SelectedRow;
 }
 
 export interface SelectedTable {
   spec: TableSpec;
-  heading: string;
   rows: SelectedRow[];
 }
 
-export function selectRows({ study }: Context, spec: TableSpec, heading: string): SelectedTable {
+export function selectRows(context: ReportContext, spec: TableSpec): SelectedTable {
+  const reported = [...spec.columns.map(({ metric }) => metric), ...(spec.compare ?? [])];
   const rows = spec.rows.map((row): SelectedRow => {
-    const selection = select(experimentOf(study, row.experiment), { where: row.where, tau: spec.tau });
+    const selection = context.select(row.experiment, { ...row, tau: spec.tau });
     const label = row.label ?? row.experiment;
-    return { spec: row, label, name: label, selection, choice: selection.ranking[0] };
+    const rule = spec.choose_on ?? ruleFor(selection.experiment, reported);
+    const choice = crossValidated(selection, rule, spec.tau);
+    // With one fold finished, there is no other to choose by.
+    const absence = selection.absence ?? (choice ? undefined : "unfinished");
+    return { spec: row, label, name: label, selection: { ...selection, absence }, choice, rule: choice?.folds && rule };
   });
   for (const [index, row] of rows.entries()) {
     row.baseline = rows[baselineRows(spec.rows, index)[0]];
     if (row.baseline && /^[+−–-] /.test(row.label)) row.name = `${row.baseline.name} ${row.label}`;
   }
-  return { spec, heading, rows };
+  return { spec, rows };
 }
 
-/** The finite values of a metric over the chosen seeds. */
-export function scoresOf({ trials, tau }: Choice, metric: string): CountedScore[] {
-  return trials.flatMap((trial) => {
-    const value = metricAt(trial, metric, tau);
-    if (typeof value !== "number" || !Number.isFinite(value)) return [];
-    return { value, counts: resultAt(trial, tau)?.counts ?? trial.counts };
-  });
+/** `tau` is the chosen threshold, and never the list that was scored. */
+export function settingOf({ configuration, tau }: Omit<Choice, "trials">, name: string): Json | undefined {
+  const value = own(configuration.params, name);
+  return name === "tau" ? (tau ?? (Array.isArray(value) ? undefined : value)) : value;
 }
 
-/** A parameter of a row. `tau` is the chosen threshold, and never the list that was scored. */
-export function settingOf({ choice, selection: { candidates } }: SelectedRow, name: string): Json | undefined {
-  const configuration = choice?.configuration ?? (candidates.length === 1 ? candidates[0] : undefined);
-  const value = own(configuration?.params, name);
-  return name === "tau" ? (choice?.tau ?? (Array.isArray(value) ? undefined : value)) : value;
+/** A row's values of a parameter: one or none, unless it was chosen for each fold. */
+export function settingsOf({ choice, selection: { candidates } }: SelectedRow, name: string): Json[] {
+  const unscored = candidates.length === 1 ? [{ configuration: candidates[0] }] : [];
+  const choices = choice ? (choice.folds ?? [choice]) : unscored;
+  return choices.map((each) => settingOf(each, name)).filter((value) => value !== undefined);
 }
 
 /** The settings worth showing: those asked for, and any that was chosen. */
 export function settingNames(table: TableSpec, rows: SelectedRow[]): string[] {
   const searched = rows.flatMap(({ selection }) => selection.experiment.searched);
-  const threshold = table.tau === undefined && rows.some(({ choice }) => choice?.tau !== undefined) ? ["tau"] : [];
-  const names = new Set([...(table.settings ?? []), ...searched, ...threshold]);
-  return [...names].filter((name) => rows.some((row) => settingOf(row, name) !== undefined));
+  const hasThreshold = rows.some(({ selection }) => selection.ranking[0]?.tau !== undefined);
+  const names = new Set([
+    ...(table.settings ?? []),
+    ...searched,
+    ...(table.tau === undefined && hasThreshold ? ["tau"] : []),
+  ]);
+  return [...names].filter((name) => rows.some((row) => settingsOf(row, name).length > 0));
 }

@@ -1,61 +1,81 @@
 // A table of scores: each row's mean ± SD over seeds, its settings, and the published figures beside it.
-import type { ColumnSpec } from "../../spec/report.js";
-import { canonicalJson } from "../../support/json.js";
+import type { ColumnSpec, TableSpec } from "../../spec/report.js";
+import { canonicalJson, type Json } from "../../support/json.js";
 import { alertsOf, caveatsOf, explainAbsence, nameSeeds } from "../caveats.js";
-import { type Cell, type Column, NO_VALUE, type Table } from "../content.js";
-import { type Context, describeReference, labelOf } from "../context.js";
-import { metricAt } from "../selection.js";
-import { mean, variance } from "../statistics.js";
-import { digitsFor, distinct, formatNumber, formatSetting } from "../wording.js";
-import { type SelectedRow, type SelectedTable, scoresOf, settingNames, settingOf } from "./rows.js";
+import { distinct } from "../collections.js";
+import { type Cell, type Column, NO_VALUE, type TableContent } from "../content.js";
+import { describeReference, type ReportContext } from "../context.js";
+import { foldsOf } from "../folds.js";
+import { summaryOf } from "../scores.js";
+import { type Choice, metricAt } from "../selection.js";
+import { formatNumber, scoreFormatter, settingFormatter } from "../wording.js";
+import { type SelectedRow, type SelectedTable, selectRows, settingNames, settingsOf } from "./rows.js";
 
 interface FilledColumn {
   column: Column;
   cells: Cell[];
 }
 
+type Format = (value: number) => string;
+
 /** Prints a metric's values alike throughout a table, differences included. */
-export function formatterOf({ spec, rows }: SelectedTable, metric: string): (value: number) => string {
+export function formatterOf(spec: TableSpec, choices: (Choice | undefined)[], metric: string): Format {
   const fixed = spec.columns.find((column) => column.metric === metric)?.digits ?? spec.digits;
-  const means = rows.map(({ choice }) => mean(choice ? scoresOf(choice, metric).map(({ value }) => value) : []));
-  const digits = fixed ?? digitsFor(means);
-  return (value) => formatNumber(value, digits, fixed === undefined);
+  if (fixed !== undefined) return (value) => formatNumber(value, fixed);
+  const summaries = choices.flatMap((choice) => (choice && summaryOf(choice, metric)) ?? []);
+  return scoreFormatter(
+    summaries.map(({ mean }) => mean),
+    summaries.flatMap(({ sd }) => sd ?? []),
+  );
 }
 
-function scoreCell({ choice, selection }: SelectedRow, metric: string, format: (value: number) => string): Cell {
-  if (!choice) return { text: selection.absence ?? "", absent: true };
-  const values = scoresOf(choice, metric).map(({ value }) => value);
-  if (values.length === 0) {
+export function scoreCell(choice: Choice, metric: string, format: Format): Cell {
+  const summary = summaryOf(choice, metric);
+  if (!summary) {
     const reported = choice.trials.some((trial) => metricAt(trial, metric, choice.tau) !== undefined);
     return { text: reported ? "not finite" : "missing", absent: true };
   }
-  const sd = values.length > 1 ? Math.sqrt(variance(values)) : undefined;
+  const { mean, sd, n } = summary;
   const spread = sd === undefined ? "" : ` ± ${format(sd)}`;
-  const fewer = values.length < choice.trials.length ? ` (n=${values.length})` : "";
-  return { text: `${format(mean(values))}${spread}${fewer}`, data: [mean(values), sd, values.length] };
+  return { text: `${format(mean)}${spread}${n < choice.trials.length ? ` (n=${n})` : ""}`, data: [mean, sd, n] };
 }
 
-function settingColumn(context: Context, rows: SelectedRow[], name: string): FilledColumn {
-  const cells = rows.map((row): Cell => {
-    const value = settingOf(row, name);
-    if (value === undefined) return NO_VALUE;
+/** One cell for each list of values. A list whose values differ holds the choices of several folds. */
+export function settingCells(lists: Json[][]): Cell[] {
+  const format = settingFormatter(lists.flat());
+  return lists.map((values) => {
+    if (values.length === 0) return NO_VALUE;
+    const texts = distinct(values.toSorted((a, b) => Number(a) - Number(b) || 0).map(format));
+    const value = texts.length > 1 ? values : values[0];
     return {
-      text: formatSetting(value),
+      text: texts.join(" / "),
       data: [typeof value === "number" || typeof value === "string" ? value : canonicalJson(value)],
     };
   });
-  return { column: { label: labelOf(context, name), align: "right" }, cells };
 }
 
 function seedsCell({ choice }: SelectedRow): Cell {
   if (!choice) return NO_VALUE;
   const [used, planned] = [choice.trials.length, choice.configuration.trials.length];
-  return { text: used < planned ? `${used} of ${planned}` : `${used}`, data: [used, planned] };
+  const folds = foldsOf(choice.trials).length;
+  const whole =
+    folds > 0 && used === folds * new Set(choice.trials.map(({ seed }) => seed)).size
+      ? `${folds} × ${used / folds}`
+      : `${used}`;
+  return { text: used < planned ? `${used} of ${planned}` : whole, data: [used, planned] };
 }
 
-function referenceColumns(context: Context, { spec, rows }: SelectedTable): FilledColumn[] {
+function lineageColumns(rows: SelectedRow[]): FilledColumn[] {
+  const places = rows.map(({ choice }) => choice?.configuration.lineage);
+  return (places.some(Boolean) ? (["member", "generation"] as const) : []).map((part) => ({
+    column: { label: part, align: "right" },
+    cells: settingCells(places.map((place) => (place ? [place[part]] : []))),
+  }));
+}
+
+function referenceColumns(context: ReportContext, { spec, rows }: SelectedTable): FilledColumn[] {
   const group = describeReference(context).heading;
-  const labels = spec.columns.map(({ label, metric }) => label ?? labelOf(context, metric));
+  const labels = spec.columns.map(({ label, metric }) => label ?? context.label(metric));
   return spec.columns.flatMap((column, index) => {
     const values = rows.map((row) => row.spec.reference?.[index] ?? undefined);
     const given = values.filter((value) => value !== undefined);
@@ -63,7 +83,7 @@ function referenceColumns(context: Context, { spec, rows }: SelectedTable): Fill
     // As they were published, but for the trailing zeros that YAML drops.
     const digits = Math.max(...given.map((value) => /\.(\d+)$/.exec(String(value))?.[1].length ?? 0), spec.digits ?? 0);
     const cells = values.map((value) =>
-      value === undefined ? NO_VALUE : { text: formatNumber(value, digits, true), data: [value] },
+      value === undefined ? NO_VALUE : { text: formatNumber(value, Math.min(digits, 20), 2), data: [value] },
     );
     const repeated = labels.indexOf(labels[index]) !== labels.lastIndexOf(labels[index]);
     const label = repeated && column.group ? `${column.group} ${labels[index]}` : labels[index];
@@ -71,32 +91,58 @@ function referenceColumns(context: Context, { spec, rows }: SelectedTable): Fill
   });
 }
 
-function rowCaveats(context: Context, { spec }: SelectedTable, { selection, choice }: SelectedRow): string[] {
+function rowCaveats(context: ReportContext, { spec }: SelectedTable, { selection, choice }: SelectedRow): string[] {
   if (!choice) return [explainAbsence(selection, spec.tau) ?? []].flat();
   const gaps = spec.columns.flatMap(({ metric }) => {
     const seeds = choice.trials.filter((trial) => !Number.isFinite(metricAt(trial, metric, choice.tau)));
     if (seeds.length === 0 || seeds.length === choice.trials.length) return [];
     return `no finite ${metric} from ${nameSeeds(seeds)}`;
   });
-  return [...caveatsOf(selection), ...gaps, ...alertsOf(choice, context.spec.alerts)];
+  return [...caveatsOf(selection, choice), ...gaps, ...alertsOf(choice, context.spec.alerts)];
 }
 
-function methodNote({ spec, rows }: SelectedTable): string {
+function methodNotes({ spec, rows }: SelectedTable): string[] {
   const metrics = distinct(rows.flatMap(({ selection }) => selection.experiment.metric?.name ?? []));
-  const threshold = spec.tau === undefined ? "" : ` Models with a threshold are scored at τ=${spec.tau}.`;
-  if (metrics.length === 0) return `Mean ± SD over n seeds.${threshold}`;
+  const by = metrics.join(" or ");
+  const rules = distinct(rows.flatMap(({ rule }) => rule ?? []));
+  const hasFolds = rows.some(({ choice }) => choice?.trials[0].fold !== undefined);
   const bias = spec.columns.some(({ metric }) => metrics.includes(metric)) ? ", so its own column is optimistic" : "";
-  return `Mean ± SD over n seeds. Settings were chosen by the mean of ${metrics.join(" or ")}${bias}.${threshold}`;
+  const sentences = [
+    hasFolds ? "Mean ± SD over folds, where n is folds × seeds." : "Mean ± SD over n seeds.",
+    rows.some(({ rule, choice }) => choice && !rule) || rules.length === 0
+      ? metrics.length > 0 && `Settings were chosen by the mean of ${by}${bias}.`
+      : false,
+    rules.includes("same-fold") && `Each fold's settings were chosen by that fold's own ${by}${bias}.`,
+    rules.includes("other-folds") && `Each fold's settings were chosen by ${by} on the other folds.`,
+    spec.tau !== undefined && `Models with a threshold are scored at τ=${spec.tau}.`,
+  ];
+  const population =
+    "In a population, a row is one generation of one member. Its settings held for that generation alone, and rows may share ancestors.";
+  return [
+    sentences.filter(Boolean).join(" "),
+    ...(rows.some(({ choice }) => choice?.configuration.lineage) ? [population] : []),
+  ];
 }
 
-export function scoreTable(context: Context, table: SelectedTable): Table {
-  const { spec, rows, heading } = table;
+export function scoreTable(context: ReportContext, spec: TableSpec): TableContent {
+  const table = selectRows(context, spec);
+  const { rows } = table;
   const caveats = rows.map((row) => rowCaveats(context, table, row));
+  const settingColumn = (name: string): FilledColumn => ({
+    column: { label: context.label(name), align: "right" },
+    cells: settingCells(rows.map((row) => settingsOf(row, name))),
+  });
   const scoreColumn = ({ metric, label, group }: ColumnSpec): FilledColumn => {
-    const format = formatterOf(table, metric);
+    const format = formatterOf(
+      spec,
+      rows.map(({ choice }) => choice),
+      metric,
+    );
     return {
-      column: { label: label ?? labelOf(context, metric), group, align: "right", fields: ["mean", "sd", "n"] },
-      cells: rows.map((row) => scoreCell(row, metric, format)),
+      column: { label: label ?? context.label(metric), group, align: "right", fields: ["mean", "sd", "n"] },
+      cells: rows.map(({ choice, selection }) =>
+        choice ? scoreCell(choice, metric, format) : { text: selection.absence ?? "", absent: true },
+      ),
     };
   };
   const references = referenceColumns(context, table);
@@ -105,16 +151,15 @@ export function scoreTable(context: Context, table: SelectedTable): Table {
       column: { label: "Model", align: "left" },
       cells: rows.map(({ label, name }, at) => ({ text: caveats[at].length > 0 ? `${label} †` : label, data: [name] })),
     },
-    ...settingNames(spec, rows).map((name) => settingColumn(context, rows, name)),
+    ...lineageColumns(rows),
+    ...settingNames(spec, rows).map(settingColumn),
     { column: { label: "n", align: "right", fields: ["used", "planned"] }, cells: rows.map(seedsCell) },
     ...spec.columns.map(scoreColumn),
     ...references,
   ];
   const isVariant = (row: SelectedRow | undefined): boolean => row !== undefined && row.name !== row.label;
   return {
-    name: spec.name,
-    heading,
-    caption: spec.caption ?? spec.name,
+    caption: spec.name,
     columns: filled.map(({ column }) => column),
     rows: rows.map((row, at) => ({
       cells: filled.map(({ cells }) => cells[at]),
@@ -123,7 +168,7 @@ export function scoreTable(context: Context, table: SelectedTable): Table {
       ruled: at > 0 && !isVariant(row) && (isVariant(rows[at - 1]) || isVariant(rows[at + 1])),
     })),
     notes: [
-      methodNote(table),
+      ...methodNotes(table),
       ...(references.length > 0 ? [describeReference(context).note] : []),
       ...(spec.note ? [spec.note] : []),
       ...rows.flatMap(({ name }, at) => (caveats[at].length > 0 ? `† ${name}: ${caveats[at].join("; ")}.` : [])),

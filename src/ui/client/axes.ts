@@ -1,6 +1,8 @@
 // The axes of the parallel coordinates. A position runs from 0 at the bottom to 1 at the top.
+
+import { distinct } from "../../report/collections.js";
 import { suitsLogScale } from "../../report/scale.js";
-import { compareText, distinct } from "../../report/wording.js";
+import { compareText } from "../../report/wording.js";
 import type { TrialSummary } from "../api.js";
 import { type Field, show, type Value } from "./fields.js";
 

@@ -1,5 +1,6 @@
 // The views that share one filter and one metric: the table, the parallel coordinates and the learning curves.
-import { count, distinct } from "../../report/wording.js";
+import { distinct } from "../../report/collections.js";
+import { count } from "../../report/wording.js";
 import type { TrialList, TrialSummary } from "../api.js";
 import { type Axis, axisOf } from "./axes.js";
 import { byId, html, setOptions } from "./dom.js";

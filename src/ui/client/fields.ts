@@ -1,6 +1,6 @@
 // The values that trials are shown, sorted and filtered by.
-import { own } from "../../report/study.js";
-import { compareText, distinct, formatSetting } from "../../report/wording.js";
+import { distinct, own } from "../../report/collections.js";
+import { compareText, formatSetting } from "../../report/wording.js";
 import type { TrialSummary } from "../api.js";
 
 export type Value = number | string | undefined;

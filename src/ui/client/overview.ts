@@ -1,5 +1,5 @@
 // The headline, the progress bars and the workers.
-import { groupBy } from "../../report/study.js";
+import { groupBy } from "../../report/collections.js";
 import { count, formatDuration, formatSetting } from "../../report/wording.js";
 import type { RunningTrial, SweepStatus, TrialCounts } from "../../store/status.js";
 import type { TrialSummary } from "../api.js";

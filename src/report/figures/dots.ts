@@ -1,0 +1,95 @@
+// Clouds of dots, one for each trial or configuration, as the figures of a whole search draw them.
+import type { Json } from "../../support/json.js";
+import { distinct } from "../collections.js";
+import { extentOf, suitsLogScale } from "../scale.js";
+import { compareText, formatSetting, settingFormatter } from "../wording.js";
+import { isDrawable } from "./points.js";
+import { category, distinctLabels, type Encoding, type Layer, quantity } from "./style.js";
+
+/** A cloud of more dots than this keeps one for each cell of the grid. */
+const MOST_DOTS = 600;
+const GRID = { x: 56, y: 36 };
+const MOST_CATEGORIES = 30;
+const MOST_TIP_LINES = 12;
+/** The span at which an axis may turn logarithmic. */
+const RATIO = { x: 30, y: 100 };
+
+export interface Dot {
+  x: number | string;
+  y: number;
+  series: string;
+  /** The lowest and the highest seed. */
+  low?: number;
+  high?: number;
+  /** Made only for the dots that are drawn. */
+  tip(): string;
+}
+
+/** The dashboard reads the id off the first line, to open that trial. */
+export function tipOf(id: string, values: [string, Json | undefined][]): string {
+  const lines = values.flatMap(([name, value]) => (value === undefined ? [] : `${name}: ${formatSetting(value)}`));
+  return [id, ...lines.slice(0, MOST_TIP_LINES)].join("\n");
+}
+
+/** Numbers stay numbers if all are. Otherwise all become names, and those beyond the first few have no place. */
+export function positionsOf(values: Json[]): (number | string | undefined)[] {
+  if (values.every((value) => typeof value === "number"))
+    return values.map((value) => (isDrawable(value) ? value : undefined));
+  const texts = values.map(settingFormatter(values));
+  const names = distinct(texts).slice(0, MOST_CATEGORIES);
+  const labels = distinctLabels(names);
+  return texts.map((text) => labels[names.indexOf(text)]);
+}
+
+function cellsAlong(values: (number | string)[], axis: "x" | "y"): (number | string)[] {
+  if (!values.every((value) => typeof value === "number")) return values;
+  const places = suitsLogScale(values, RATIO[axis]) ? values.map(Math.log) : values;
+  const [least, most] = extentOf(places);
+  return places.map((place) => (place === least ? -1 : Math.floor((GRID[axis] * (place - least)) / (most - least))));
+}
+
+/** Drops dots that an earlier one covers. Every outlier stays, and so do the highest and the lowest. */
+export function thinDots(dots: Dot[]): Dot[] {
+  if (dots.length <= MOST_DOTS) return dots;
+  const [columns, rows] = (["x", "y"] as const).map((axis) =>
+    cellsAlong(
+      dots.map((dot) => dot[axis]),
+      axis,
+    ),
+  );
+  const seen = new Set<string>();
+  return dots.filter(({ series }, at) => seen.size < seen.add(`${series} ${columns[at]} ${rows[at]}`).size);
+}
+
+export function thinningNote(all: Dot[], drawn: Dot[]): string[] {
+  return drawn.length < all.length ? ["Of dots that would cover each other, one is drawn."] : [];
+}
+
+/** The axes that fit `dots`, which should be all of them, so that thinning changes no scale. */
+export function axesOf(dots: Dot[], xTitle: string, yTitle: string, xRatio: number = RATIO.x): Encoding {
+  const xs = dots.map(({ x }) => x);
+  const y = quantity(
+    "y",
+    yTitle,
+    dots.map((dot) => dot.y),
+    RATIO.y,
+  );
+  if (!xs.every((x) => typeof x === "number")) {
+    const names = distinct(xs.map(String)).sort((a, b) => Number(a) - Number(b) || compareText(a, b));
+    return { x: { ...category("x", xTitle, names), scale: { domain: names } }, y };
+  }
+  const x = quantity("x", xTitle, xs, xRatio);
+  return {
+    x: { ...x, scale: { ...x.scale, padding: 10, nice: false }, axis: { ...x.axis, grid: false, labelFlush: false } },
+    y,
+  };
+}
+
+export function dataOf(dots: Dot[], screenWidth: number | undefined): Layer["data"] {
+  return { values: dots.map(({ tip, ...dot }) => (screenWidth === undefined ? dot : { ...dot, tip: tip() })) };
+}
+
+/** Smaller and paler as there are more. */
+export function dotMark(count: number): { type: "circle"; size: number; opacity: number } {
+  return count > 150 ? { type: "circle", size: 20, opacity: 0.5 } : { type: "circle", size: 48, opacity: 0.7 };
+}
