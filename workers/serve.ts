@@ -29,6 +29,7 @@ export interface WorkerOptions {
   idleExit?: number;
   /** The id of the one database whose trials it takes. */
   onlyFolder?: string;
+  onlyResources?: string;
 }
 
 type Cause = NodeJS.Signals | "idle";
@@ -82,6 +83,7 @@ export async function serve(options: WorkerOptions, notify: (message: string) =>
         openPool,
         tasks,
         database: options.onlyFolder,
+        onlyResources: options.onlyResources,
         atHome: false,
         heard: signOfLife(notify),
         notify,

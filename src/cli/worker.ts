@@ -29,6 +29,7 @@ export function registerWorker(program: Command): void {
     .option("--memory <size>", "memory that its trials may ask for together (default: the machine's)", size)
     .option("--idle-exit <time>", "exit after this long without a trial, such as 5m", duration)
     .addOption(new Option("--only-folder <id>", "take only the trials of the sweep folder with this id").hideHelp())
+    .addOption(new Option("--only-resources <key>", "take only the trials whose resources have this key").hideHelp())
     .action(async (options: WorkerOptions) => {
       const { serve } = await import("../../workers/serve.js");
       const cause = await serve(options, notify);

@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { explainDiskError } from "../queue/folder.js";
 import type { WorkerInfo } from "../queue/queue.js";
 import { describeRedis } from "../queue/redis/url.js";
+import { resourcesKey } from "../queue/resources.js";
 import type { SweepSpec } from "../spec/spec.js";
 import { type Store, withStore } from "../store/store.js";
 import { messageOf } from "../support/errors.js";
@@ -50,6 +51,10 @@ class Site {
     return (await listJobs(tag)).filter((job) => !hasEnded(job));
   }
 
+  async isShared(): Promise<boolean> {
+    return (await this.jobs(this.tag)).some(({ name }) => !name.startsWith(this.home.name));
+  }
+
   /** Waits until they have left the queue, since they need Redis to hand their trials back. */
   async cancelJobs(): Promise<void> {
     const deadline = performance.now() + LEAVE_MS;
@@ -69,19 +74,8 @@ class Site {
   }
 }
 
-function needsOf(resources: Resources = {}): string {
-  return JSON.stringify([resources.gpus, resources.cpus, resources.memoryBytes, resources.tags ?? []]);
-}
-
-function kindsOf(spec: SweepSpec, settings: Settings, home: Home): Map<string, JobKind> {
-  const byName = new Map<string, JobKind>();
-  return new Map(
-    spec.experiments.map(({ resources }) => {
-      const kind = jobKind(resources, settings, home);
-      if (!byName.has(kind.name)) byName.set(kind.name, kind);
-      return [needsOf(resources), byName.get(kind.name) as JobKind];
-    }),
-  );
+function kindsOf({ experiments }: SweepSpec, settings: Settings, home: Home): Map<string, JobKind> {
+  return new Map(experiments.map(({ resources }) => [resourcesKey(resources), jobKind(resources, settings, home)]));
 }
 
 function capacityOf(kinds: Map<string, JobKind>, { workers }: Settings): number {
@@ -120,7 +114,12 @@ export class Cluster {
     const settings = readSettings(spec, options);
     const site = new Site(store.dir, store.id, spec.name, options.notify);
     // Without Slurm, this fails before anything has been started.
-    await site.jobs();
+    if (await site.isShared()) {
+      options.notify?.(
+        "warning: another sweep of this folder has jobs in Slurm, and the two take each other's trials where their " +
+          "resources are equal. If they need different set-up lines or environments, give each its own --dir.",
+      );
+    }
     try {
       mkdirSync(site.home.folder, { recursive: true });
       const redis = options.redis || (await site.ownRedis.provide(settings.host));
@@ -133,7 +132,7 @@ export class Cluster {
   /** Takes the sweep's trials that are in the queue, and the connected workers. From here on the jobs are this run's. */
   steer(trials: Iterable<{ id: string; resources?: Resources }>, workers: WorkerInfo[]): void {
     const queued = new Map([...this.kinds.values()].map((kind) => [kind, [] as string[]]));
-    for (const { id, resources } of trials) queued.get(this.kinds.get(needsOf(resources)) as JobKind)?.push(id);
+    for (const { id, resources } of trials) queued.get(this.kinds.get(resourcesKey(resources)) as JobKind)?.push(id);
     if (this.jobs.observe(queued, workers)) this.bell.ring();
     this.steering ??= this.keepUp().catch((error) =>
       this.failure.abort(explainDiskError(error, this.site.home.folder)),
@@ -193,7 +192,7 @@ export function clusterCapacity(spec: SweepSpec, options: RunContext): number {
 
 /** The batch scripts that a run would submit, one for each set of resources. */
 export function describeCluster(spec: SweepSpec, options: RunContext): string {
-  return [...new Set(plannedKinds(spec, options).values())].map(({ script }) => script).join("\n");
+  return [...plannedKinds(spec, options).values()].map(({ script }) => script).join("\n");
 }
 
 function hasUsedSlurm(dir: string): boolean {

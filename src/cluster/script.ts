@@ -1,5 +1,6 @@
 // The batch script of one worker. Set-up lines are shell code, and all other text of the user's is quoted.
 import { join } from "node:path";
+import { resourcesKey } from "../queue/resources.js";
 import { sha256 } from "../support/hash.js";
 import { packageRoot } from "../support/machine/package.js";
 import type { Resources } from "../task/task.js";
@@ -72,7 +73,8 @@ export function jobKind(resources: Resources = {}, settings: Settings, home: Hom
 
   const worker = [
     ...[process.execPath, join(packageRoot, "dist/src/cli/main.js"), "worker", "--allow-commands"],
-    ...["--only-folder", home.databaseId, "--idle-exit", `${settings.idleSeconds}s`, "--concurrency", `${slots}`],
+    ...["--only-folder", home.databaseId, `--only-resources=${resourcesKey(resources)}`],
+    ...["--idle-exit", `${settings.idleSeconds}s`, "--concurrency", `${slots}`],
     ...(cpus ? ["--cpus", `${cores}`] : []),
     ...(memory ? ["--memory", memory] : []),
     // A job that asked for no card may still see other people's.
@@ -82,6 +84,8 @@ export function jobKind(resources: Resources = {}, settings: Settings, home: Hom
   ];
   const body = [
     "set -e",
+    "# A trial has half of the warning to save, and its worker the rest to hand it back.",
+    `export SWEEP_GRACE_SECONDS=\${SWEEP_GRACE_SECONDS:-${Math.ceil(warning / 2)}}`,
     ...settings.setup,
     "# The URL holds the password, which must show in no trace.",
     "set +x",

@@ -203,6 +203,9 @@ describe.skipIf(!canRunSlurm()).concurrent("on a real Slurm", { timeout: 300_000
 
     expect((await toy.run("--detach").done).status).toBe(0);
     const earlier = toy.jobs();
+    const other = await toy.run("--set", "name=other", "--set", "x=9", "--partition", "nowhere").done;
+    expect(other.stderr).toContain("warning: another sweep of this folder has jobs in Slurm");
+    expect((await toy.start(["cancel", "other"]).done).stdout).toBe("other: 1 trial cancelled\n");
     expect((await toy.run("--detach", "--time", "5").done).stderr).toContain("had other settings");
     expect([earlier.length, new Set([...earlier, ...toy.jobs()]).size, toy.jobs().length]).toEqual([2, 4, 2]);
     const { stdout } = await toy.leavesNothing(toy.start(["cancel", "pending"]));
@@ -240,6 +243,14 @@ experiments:
     await toy.leavesNothing(run);
     const [large, small] = toy.starts().sort();
     expect([large[3], large[4], small[3], small[4]]).toEqual(["GPU-00,GPU-11", "hello", "none", "hello"]);
+  });
+
+  test("a job takes no trial that it was not sized for, and makes room for the job that is", async (context) => {
+    const experiments = "{large: {parameters: {x: [1]}, resources: {cpus: 4}}, plain: {parameters: {x: [2]}}}";
+    const toy = project(context, "sized", `experiments: ${experiments}`);
+    toy.openGate();
+    await toy.leavesNothing(toy.run("--workers", "1", "--idle-exit", "1h"));
+    expect(new Set(toy.starts().map(([, , job]) => job)).size).toBe(2);
   });
 
   test("the script of --dry-run can be submitted as it is, and the user's text stays text", async (context) => {

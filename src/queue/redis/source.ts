@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { createRedisBackend, Job, Worker } from "bullmq";
 import type { Claim, Interruption, Offer, Retry } from "../claim.js";
-import { type Capacity, timesFitting } from "../resources.js";
+import { type Capacity, resourcesKey, timesFitting } from "../resources.js";
 import { TrialFolders } from "../trial-folders.js";
 import { Blobs } from "./blobs.js";
 import { type Lock, RedisClaim, type Shared } from "./claim.js";
@@ -19,6 +19,7 @@ export interface SourceOptions {
   tasks: string[];
   capacity: Capacity;
   database?: string;
+  onlyResources?: string;
   atHome: boolean;
   scratch: string;
 }
@@ -57,12 +58,12 @@ export class JobSource {
 
   /** Brings the served queues up to date, and gives the tasks of those that this worker must leave alone. */
   async refresh(): Promise<string[]> {
-    const { tasks, database, capacity } = this.options;
+    const { tasks, database, onlyResources, capacity } = this.options;
     const askedAt = this.news;
     this.early.clear();
-    const all = (await readQueues(this.redis, RETRIES_SEEN)).filter(
-      (queue) => (database ?? queue.database) === queue.database,
-    );
+    const all = (await readQueues(this.redis, RETRIES_SEEN))
+      .filter((queue) => (database ?? queue.database) === queue.database)
+      .filter(({ resources }) => onlyResources === undefined || onlyResources === resourcesKey(resources));
     const mine = all.filter(({ task, resources }) => tasks.includes(task) && timesFitting(capacity, resources) > 0);
     for (const state of mine) {
       const queue = this.served.get(state.name) ?? this.serve(state);

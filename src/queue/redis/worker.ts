@@ -24,6 +24,8 @@ export interface RedisWorkerOptions {
   tasks: string[];
   /** The one database whose trials it takes. */
   database?: string;
+  /** The `resourcesKey` of the only trials that it takes. A Slurm job is sized for those. */
+  onlyResources?: string;
   /** Whether it runs in the coordinator's process. */
   atHome: boolean;
   /** Called whenever Redis has taken a heartbeat. */
