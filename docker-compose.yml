@@ -51,7 +51,8 @@ services:
     command: worker ${SWEEP_WORKER_FLAGS:-}
     environment:
       REDIS_URL: &redis-url redis://:${REDIS_PASSWORD:-change-me}@redis:6379
-    # The time that a worker has to save its trial and hand it back.
+      SWEEP_GRACE_SECONDS: 60
+    # A trial has that long to save, and its worker the rest of this to hand it back.
     stop_grace_period: 2m
     # PyTorch's data loaders need more than the default 64 MB.
     shm_size: 8gb

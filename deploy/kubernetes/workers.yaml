@@ -15,7 +15,7 @@ spec:
       enableServiceLinks: false
       # The pod's first process then reaps what a killed trial leaves.
       shareProcessNamespace: true
-      # The time that an evicted worker has to save its trial and hand it back.
+      # An evicted worker's trial has SWEEP_GRACE_SECONDS of this to save, and the worker the rest to hand it back.
       terminationGracePeriodSeconds: 120
       securityContext: { runAsNonRoot: true, runAsUser: 1000, runAsGroup: 1000, seccompProfile: { type: RuntimeDefault } }
       tolerations:
@@ -25,6 +25,7 @@ spec:
           image: "${image}:gpu"
           args: [worker, --device, gpu, --allow-commands]
           env:
+            - { name: SWEEP_GRACE_SECONDS, value: "60" }
             - { name: SWEEP_ALIVE_FILE, value: /tmp/alive }
             - name: REDIS_URL
               valueFrom:

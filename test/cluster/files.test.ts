@@ -6,7 +6,9 @@ import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test
 import { openFileStore } from "../../src/queue/files/store.js";
 import { sha256 } from "../../src/support/hash.js";
 import { eventually } from "../coordinator/project.js";
-import { scratch } from "../support/cli.js";
+import { startWorker } from "../queue/harness.js";
+import { scratch, startSweep, sweep } from "../support/cli.js";
+import { startRedis } from "../support/redis.js";
 import { freePort } from "../support/redis-server.mjs";
 import { launchS3 } from "./s3-server.mjs";
 
@@ -139,4 +141,49 @@ test("a worker that lacks the shared folder says so, and does not make one of it
   await expect(store.put("db/0", opened("x"), 1)).rejects.toThrow(/this machine has no folder .*not-mounted/);
   await expect(store.get("db/0", "", join(scratch(), "x"))).rejects.toThrow(/this machine has no folder/);
   expect(existsSync(location)).toBe(false);
+});
+
+/** The first worker's trial saves its input as a checkpoint, and waits. The second's make their models of either. */
+const TRAIN = `
+saved=$SWEEP_CHECKPOINT_DIR/weights
+if [ "$WORKER" = first ]; then
+  cp data.bin "$saved"
+  echo '{"step": 1, "loss": 9}'
+  trap exit TERM
+  touch "$NOTES/saved"
+  sleep 600 & wait
+fi
+if [ -e "$saved" ]; then resumed=1; else resumed=0 saved=data.bin; fi
+cp "$saved" "$SWEEP_OUTPUT_DIR/model"
+echo "{\\"step\\": 2, \\"loss\\": \${1#--x=}, \\"resumed\\": $resumed}"
+`;
+const SWEEP = `{method: grid, metric: {name: loss}, keep: 2, retries: 0, inputs: [data.bin],
+  command: [sh, train.sh, "\${args}"], parameters: {x: [1, 3, 2]}}`;
+
+test.each(["folder", "bucket"])("files that Redis has no room for travel through a %s, and leave it", async (kind) => {
+  const data = randomBytes(12 * 2 ** 20);
+  const [cwd, notes] = [scratch({ "s.yaml": SWEEP, "train.sh": TRAIN, "data.bin": data }), scratch()];
+  const { location, contents } = PLACES[kind]();
+  const { url } = await startRedis({ args: ["--maxmemory", "8mb"] });
+  const env = { ...s3.env, NOTES: notes };
+  const run = startSweep(["run", "s.yaml", "--redis", url, "--files", location], { cwd, env });
+
+  const first = await startWorker(url, ["--allow-commands"], { ...env, WORKER: "first" });
+  await eventually(() => expect(existsSync(join(notes, "saved"))).toBe(true));
+  first.child.kill("SIGTERM");
+  expect((await first.done).status).toBe(0);
+  expect(await contents()).not.toEqual([]);
+  await startWorker(url, ["--allow-commands"], env);
+  expect(await run.done).toMatchObject({ status: 0, stderr: expect.not.stringContaining("warning") });
+
+  const trials = JSON.parse((await sweep(["export", "--format", "json"], { cwd })).stdout).map(({ id, metrics }) => {
+    const model = join(cwd, ".sweep/models", id, "model");
+    return [metrics.loss, metrics.resumed, existsSync(model) && sha256(readFileSync(model))];
+  });
+  expect(trials).toEqual([
+    [1, 1, sha256(data)],
+    [3, 0, false],
+    [2, 0, sha256(data)],
+  ]);
+  expect(await contents()).toEqual([]);
 });
