@@ -1,6 +1,7 @@
-// Training and decoding speed beside a PyTorch twin, on OntoGUM, one thread each, taking turns.
-// Usage: npm run bench [-- --rounds 3 --model span]
+// Training and decoding speed beside a PyTorch twin, on OntoGUM, taking turns: on one thread each, or on one card.
+// Usage: npm run bench [-- --gpu --model span --rounds 3 --processes 1,2,4,8 --no-compile --cpu-time]
 import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -11,77 +12,142 @@ import { median } from "./support.mjs";
 import { oneThread, prepareFolder } from "./training/support.mjs";
 
 const { values: flags } = parseArgs({
-  options: { rounds: { type: "string", default: "3" }, model: { type: "string", multiple: true } },
+  options: {
+    gpu: { type: "boolean", default: false },
+    model: { type: "string", multiple: true },
+    rounds: { type: "string", default: "3" },
+    // How many trials share the device, for its total speed.
+    processes: { type: "string" },
+    "no-compile": { type: "boolean", default: false },
+    // Counts each process's own time, which other work on the machine changes less.
+    "cpu-time": { type: "boolean", default: false },
+  },
 });
 // The task's defaults are the `baseline` profile's sizes. Both sides decode tags greedily.
 const MODELS = { span: {}, tagger: { model: "tagger", beam: 1 }, multitask: { resolver: true } };
 const SAMPLED = { sample_below: 0.02 };
 const EVERY_NTH_DOCUMENT = 4;
+const PROCESS_COUNTS = (flags.processes ?? (flags.gpu ? "1,2,4,8" : undefined))?.split(",").map(Number) ?? [];
 
 async function pythonWithTorch() {
-  if (spawnSync("python", ["-c", "import torch"]).status === 0) return "python";
+  const needed = flags.gpu ? "import torch; assert torch.cuda.is_available()" : "import torch";
+  if (spawnSync("python", ["-c", needed]).status === 0) return "python";
+  if (flags.gpu) {
+    console.error("--gpu needs `python` on the PATH, with a PyTorch that finds the card.");
+    process.exit(2);
+  }
   const prefix = cachePath("tools", "pytorch");
   if (!existsSync(join(prefix, "bin/python"))) await installFromCondaForge(prefix, ["pytorch-cpu"]);
   return join(prefix, "bin/python");
 }
 
-function start(program, args) {
-  // The twin gets the allocator's settings too, which it would otherwise lose to.
-  const env = program === process.execPath ? oneThread : { ...oneThread, LD_PRELOAD: "", MKL_NUM_THREADS: "1" };
+const python = await pythonWithTorch();
+// The twin gets the allocator's settings too, which it would otherwise lose to.
+const ourEnvironment = await oneThread({ gpu: flags.gpu });
+const twinEnvironment = { ...ourEnvironment, LD_PRELOAD: "", MKL_NUM_THREADS: "1" };
+
+/** A process that answers each command with a line of JSON. */
+function start(program, script, env, request) {
+  const shared = { gpu: flags.gpu, cpuTime: flags["cpu-time"], passes: flags.gpu ? 5 : 1 };
+  const args = [join(import.meta.dirname, "training", script), JSON.stringify({ ...shared, ...request })];
   const child = spawn(program, args, { env, stdio: ["pipe", "pipe", "inherit"] });
   const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
-  return async (command) => {
-    if (!command) return child.stdin.end();
+  const closed = once(child, "close");
+  const ask = async (command) => {
     child.stdin.write(`${command}\n`);
     const { value, done } = await lines.next();
-    if (done) throw new Error(`${program} ended at "${command}".`);
+    if (done) throw new Error(`${script} ended at "${command}".`);
     return JSON.parse(value);
   };
+  return { ask, end: () => child.stdin.end() && closed };
 }
 
-const python = await pythonWithTorch();
-const table = {};
+async function askOnce(side, command) {
+  const answer = await side.ask(command);
+  await side.end();
+  return answer;
+}
 
-for (const name of flags.model ?? Object.keys(MODELS)) {
+/** Functions that each start a process of one side, from the same weights, and what the twin found out. */
+async function prepareSides(name) {
   const { folder, params } = await prepareFolder({ corpus: "ontogum", vectors: "glove-100d", ...MODELS[name] });
   const jobFile = join(folder, "job.safetensors");
-  const startOurs = (request) =>
-    start(process.execPath, [
-      join(import.meta.dirname, "training/ours.mjs"),
-      JSON.stringify({ folder, everyNth: EVERY_NTH_DOCUMENT, ...request }),
-    ]);
-  const ours = startOurs({ params, jobFile });
-  await ours("prepare");
-  const twin = start(python, [join(import.meta.dirname, "training/twin.py"), jobFile]);
-  const { loss, gradient, operations, peak, version, lstm, gather } = await twin("prepare");
+  const ours = (own) =>
+    start(process.execPath, "ours.mjs", ourEnvironment, { folder, jobFile, everyNth: EVERY_NTH_DOCUMENT, params: own });
+  const twin = (request) => start(python, "twin.py", twinEnvironment, { jobFile, ...request });
+  const { peak } = await askOnce(ours(params), "prepare");
+  const found = await askOnce(twin({ tryCompile: !flags["no-compile"] }), "prepare");
+  const sides = { PyTorch: () => twin({ way: found.way }), sweep: () => ours(params) };
+  if ("sample_below" in params) sides["sweep, sampled"] = () => ours({ ...params, ...SAMPLED });
+  return { sides, found, ourPeak: peak };
+}
+
+/** Each side is a new process, which does the same work as the others and no more. So its peak memory is its own. */
+async function takeTurns(sides) {
+  const runs = Object.entries(sides).map(([side, begin]) => ({ side, ...begin(), train: [], decode: [] }));
+  for (let round = 0; round <= Number(flags.rounds); round++) {
+    for (const kind of ["train", "decode"]) {
+      for (const run of runs) {
+        const { words, seconds } = await run.ask(kind);
+        // The first round compiles and warms up.
+        if (round > 0) run[kind].push(words / seconds);
+      }
+    }
+  }
+  const summarise = async (run) => ({
+    ...{ side: run.side, train: median(run.train), decode: median(run.decode) },
+    memory: await askOnce(run, "memory"),
+  });
+  return Promise.all(runs.map(summarise));
+}
+
+async function totalSpeed(begin, count) {
+  const trials = Array.from({ length: count }, begin);
+  const trainAll = () => Promise.all(trials.map(({ ask }) => ask("train")));
+  await trainAll();
+  const speeds = [];
+  while (speeds.length < Number(flags.rounds)) {
+    const started = performance.now();
+    const words = (await trainAll()).reduce((sum, round) => sum + round.words, 0);
+    speeds.push((1000 * words) / (performance.now() - started));
+  }
+  await Promise.all(trials.map(({ end }) => end()));
+  return Math.round(median(speeds));
+}
+
+const ratio = (value, base) => Number((value / base).toFixed(2));
+const [alone, together] = [{}, {}];
+
+for (const name of flags.model ?? Object.keys(MODELS)) {
+  const { sides, found, ourPeak } = await prepareSides(name);
+  const { loss, gradient, operations, peak, version, device, way, compiling } = found;
   console.log(
-    `${name}: loss differs by ${loss.toExponential(1)} and gradient by ${gradient.toExponential(1)}; ` +
-      `PyTorch ${version} is fastest with ${lstm} and ${gather}; peak ${(peak / 1e9).toFixed(0)} GFLOP/s`,
+    `${name} on ${device}: loss differs by ${loss.toExponential(1)} and gradient by ${gradient.toExponential(1)}; ` +
+      `a large product reaches ${Math.round(ourPeak / 1e9)} GFLOP/s, and ${Math.round(peak / 1e9)} in PyTorch; ` +
+      `PyTorch ${version} is fastest with ${JSON.stringify(way)}; ` +
+      `torch.compile ${compiling}`,
   );
   if (!(loss < 1e-4 && gradient < 1e-4)) process.exitCode = 1;
 
-  const sides = { PyTorch: twin, sweep: ours };
-  if ("sample_below" in params) {
-    sides["sweep, sampled"] = startOurs({ params: { ...params, ...SAMPLED } });
-    await sides["sweep, sampled"]("warm");
-  }
-  const speeds = Object.fromEntries(Object.keys(sides).map((side) => [side, { train: [], decode: [] }]));
-  for (let round = 0; round < Number(flags.rounds); round++) {
-    for (const kind of ["train", "decode"]) {
-      for (const [side, ask] of Object.entries(sides)) speeds[side][kind].push(await ask(kind));
-    }
-  }
-  for (const [side, ask] of Object.entries(sides)) {
-    const speed = (kind, of = side) => median(speeds[of][kind]);
-    table[`${name}, ${side}`] = {
-      "training words/s": Math.round(speed("train")),
-      "training ratio": +(speed("train") / speed("train", "PyTorch")).toFixed(2),
-      "% of peak": Math.round((100 * operations * speed("train")) / peak),
-      "decoding words/s": Math.round(speed("decode")),
-      "decoding ratio": +(speed("decode") / speed("decode", "PyTorch")).toFixed(2),
-      "peak MB": Math.round((await ask("memory")) / 1e6),
+  const results = await takeTurns(sides);
+  for (const { side, train, decode, memory } of results) {
+    alone[`${name}, ${side}`] = {
+      "training words/s": Math.round(train),
+      "training ratio": ratio(train, results[0].train),
+      "% of peak": Math.round((100 * operations * train) / Math.max(peak, ourPeak)),
+      "decoding words/s": Math.round(decode),
+      "decoding ratio": ratio(decode, results[0].decode),
+      "peak MB": Math.round(memory.host / 1e6),
+      ...(memory.card && { "card MB": Math.round(memory.card / 1e6) }),
     };
-    await ask();
+  }
+
+  for (const side of PROCESS_COUNTS.length > 0 ? ["PyTorch", "sweep"] : []) {
+    const row = {};
+    for (const count of PROCESS_COUNTS) row[`${count} at once`] = await totalSpeed(sides[side], count);
+    together[`${name}, ${side}`] = Object.assign(row, { best: Math.max(...Object.values(row)) });
+    row.ratio = ratio(row.best, together[`${name}, PyTorch`].best);
   }
 }
-console.table(table);
+console.table(alone);
+if (PROCESS_COUNTS.length > 0) console.table(together);

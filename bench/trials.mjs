@@ -3,7 +3,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { runProgram } from "../dist/src/support/machine/programs.js";
-import { computeEnvironment, provideRuntime } from "../dist/src/tensor/install/runtime.js";
 import { median } from "./support.mjs";
 import { oneThread, prepareFolder } from "./training/support.mjs";
 
@@ -11,10 +10,10 @@ const MAIN = join(import.meta.dirname, "../dist/src/cli/main.js");
 const DATA = { corpus: "ontogum", vectors: "glove-100d" };
 const { folder } = await prepareFolder(DATA);
 
-async function trial(params, cut, env = {}) {
+async function trial(params, cut) {
   const request = JSON.stringify({ folder, params: { ...DATA, ...params }, ...cut });
   const script = join(import.meta.dirname, "training/one-trial.mjs");
-  return JSON.parse(await runProgram(process.execPath, [script, request], { env: { ...oneThread, ...env } }));
+  return JSON.parse(await runProgram(process.execPath, [script, request], { env: await oneThread() }));
 }
 
 async function secondsOf(args) {
@@ -70,8 +69,7 @@ const CASES = {
   async backends() {
     for (const name of ["cpu", "tensorflow", "wasm"]) {
       process.env.SWEEP_BACKEND = name;
-      const env = computeEnvironment(await provideRuntime(console.warn), 1);
-      const { words, epochs } = await trial({ resolver: true, epochs: 3 }, { documents: 6 }, env);
+      const { words, epochs } = await trial({ resolver: true, epochs: 3 }, { documents: 6 });
       console.log(`${name}: ${Math.round(words / median(epochs.map(({ seconds }) => seconds)))} words/s`);
     }
   },

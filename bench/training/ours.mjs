@@ -1,5 +1,5 @@
 // The sweep side of bench/training.mjs. It reads one command a line, and answers each with a line of JSON.
-import { writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { buildModel } from "../../dist/src/coreference/models/build-model.js";
 import { Example } from "../../dist/src/coreference/models/input/example.js";
@@ -9,32 +9,51 @@ import { resolveSettings, selectionThreshold } from "../../dist/src/coreference/
 import { Random } from "../../dist/src/support/random.js";
 import { Adam } from "../../dist/src/tensor/adam.js";
 import { DropoutMasks, noDropout } from "../../dist/src/tensor/dropout.js";
-import { encodeSafetensors, prefixed } from "../../dist/src/tensor/safetensors.js";
-import { tf, valuesOf } from "../../dist/src/tensor/tf.js";
+import { encodeSafetensors, prefixed, SafetensorsFile } from "../../dist/src/tensor/safetensors.js";
+import { backend, tf, valuesOf } from "../../dist/src/tensor/tf.js";
 
-const { folder, params, jobFile, everyNth } = JSON.parse(process.argv[2]);
+const { folder, params, jobFile, everyNth, passes, gpu, cpuTime } = JSON.parse(process.argv[2]);
+if (gpu && backend.device === "cpu") throw new Error(`The ${backend.name} backend does not use the card.`);
 const settings = resolveSettings(params);
 const tau = selectionThreshold(settings);
 const { corpus, inputs } = readPreparedData(folder);
 const train = corpus.train.filter((_, index) => index % everyNth === 0);
 const { model, parameters } = buildModel(settings, inputs, 1);
+if (existsSync(jobFile)) parameters.import(new SafetensorsFile(jobFile).readAll("weights/"));
 const dropout = new DropoutMasks(1).drawnWith(new Random(1));
 const optimiser = new Adam(parameters, settings.clip_norm);
 const step = (example) => optimiser.minimise(() => model.loss(example, dropout), settings.learning_rate);
 
-function wordsPerSecond(documents, work) {
-  const started = performance.now();
-  for (const document of documents) work(new Example(document));
-  const seconds = (performance.now() - started) / 1000;
-  return documents.reduce((sum, { sentences }) => sum + sentences.flat().length, 0) / seconds;
+const now = () => (cpuTime ? (process.cpuUsage().user + process.cpuUsage().system) / 1e6 : performance.now() / 1000);
+
+function timed(documents, work) {
+  const started = now();
+  let words = 0;
+  for (const document of Array.from({ length: passes }, () => documents).flat()) {
+    const example = new Example(document);
+    work(example);
+    words += example.words.length;
+  }
+  // Waits for a card to finish.
+  valuesOf(parameters.all.at(-1).value);
+  return { words, seconds: now() - started };
 }
 
-/** Trains for a while, so that candidates and tags are realistic. */
-const warm = () => wordsPerSecond(new Random(1).shuffled([...train, ...train, ...train]), step);
+/** Of a large product. PyTorch's library does not reach it on every make of processor. */
+function peakOperationsPerSecond() {
+  const side = gpu ? 4096 : 768;
+  const matrix = tf.ones([side, side]);
+  const seconds = Array.from({ length: 10 }, () => {
+    const started = now();
+    tf.tidy(() => valuesOf(tf.slice(backend.product(matrix, matrix), 0, 1)));
+    return now() - started;
+  });
+  return (2 * side ** 3) / Math.min(...seconds);
+}
 
-/** Hands the twin its weights and documents. */
+/** Trains for a while, so that candidates and tags are realistic, and writes the weights that each side starts from. */
 function prepare() {
-  warm();
+  for (const document of new Random(1).shuffled([...train, ...train, ...train])) step(new Example(document));
   const { loss, gradient } = parameters.differentiate(() => model.loss(new Example(train[0]), noDropout));
   const parts = tf.split(
     gradient,
@@ -57,14 +76,15 @@ function prepare() {
     loss: valuesOf(loss)[0],
   };
   writeFileSync(jobFile, encodeSafetensors(arrays, job));
-  return true;
+  return { peak: peakOperationsPerSecond() };
 }
 
+const { card } = backend.name === "cuda" ? await import("../../dist/src/tensor/backends/cuda/kernel.js") : {};
+
 const COMMANDS = {
-  warm,
   prepare,
-  train: () => wordsPerSecond(train, step),
-  decode: () => wordsPerSecond(corpus.dev, (example) => model.decode(example, [tau])),
-  memory: () => process.resourceUsage().maxRSS * 1024,
+  train: () => timed(train, step),
+  decode: () => timed(corpus.dev, (example) => model.decode(example, [tau])),
+  memory: () => ({ host: process.resourceUsage().maxRSS * 1024, card: card?.pool.peak }),
 };
 for await (const line of createInterface({ input: process.stdin })) console.log(JSON.stringify(COMMANDS[line]()));

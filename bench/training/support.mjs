@@ -4,7 +4,10 @@ import { createTask } from "../../dist/src/coreference/task.js";
 import { computeEnvironment, provideRuntime } from "../../dist/src/tensor/install/runtime.js";
 import { folderWith } from "../support.mjs";
 
-export const oneThread = { ...process.env, ...computeEnvironment(await provideRuntime(console.warn), 1) };
+/** The whole environment of a process that trains with one thread of the host. */
+export async function oneThread({ gpu = false } = {}) {
+  return { ...process.env, ...computeEnvironment(await provideRuntime(console.warn, { gpu }), 1) };
+}
 
 /** A folder with a trial's inputs, removed at exit, and the parameters to train with there. */
 export async function prepareFolder(params) {

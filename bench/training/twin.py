@@ -7,11 +7,15 @@ import time
 
 import torch
 
-from twin_batches import lay_out, make_batch
+from twin_batches import laid_out, make_batch
 from twin_models import Twin
 
 torch.set_num_threads(1)
 torch.set_flush_denormal(True)
+torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = True
+
+request = json.loads(sys.argv[1])
+device = torch.device("cuda" if request["gpu"] else "cpu")
 
 
 def read_safetensors(path):
@@ -24,64 +28,88 @@ def read_safetensors(path):
     return description, {name: values[offsets[name]].view(entry["shape"]) for name, entry in header.items()}
 
 
-job, arrays = read_safetensors(sys.argv[1])
-settings = {**job["settings"], "gather": "bag"}
+job, arrays = read_safetensors(request["jobFile"])
+settings = job["settings"]
 weights, their_gradients = ({n[len(p) :]: a for n, a in arrays.items() if n.startswith(p)} for p in ["weights/", "gradients/"])
 vectors = torch.nn.functional.pad(arrays["vectors"], (0, 0, 0, 1))
 vector_rows = {word: row for row, word in enumerate(job["lexicon"]["vectorWords"])}
 train, dev = ([make_batch(d, vector_rows, job["lexicon"]["genres"]) for d in job[split]] for split in ["train", "dev"])
 
 
-def new_trainer():
-    model = Twin(settings, weights, vectors)
-    learned = [weight for weight in model.parameters() if weight.requires_grad]
-    optimiser = torch.optim.Adam(learned, settings["learning_rate"], fused=True)
-
-    def step(batch):
-        optimiser.zero_grad()
-        loss = model.train().loss(batch)
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(learned, settings["clip_norm"], foreach=True)
-        optimiser.step()
-        return loss.item()
-
-    return model, step
+def now():
+    if request["gpu"]:
+        torch.cuda.synchronize()
+    return time.process_time() if request["cpuTime"] else time.perf_counter()
 
 
-def words_per_second(batches, work):
-    started = time.perf_counter()
+class Trainer:
+    """Its documents are on the device from the start, and no step waits to read its loss."""
+
+    def __init__(self, way, every_nth=1):
+        self.model = Twin(settings, way, weights, vectors).to(device)
+        self.learned = [weight for weight in self.model.parameters() if weight.requires_grad]
+        self.optimiser = torch.optim.Adam(self.learned, settings["learning_rate"], fused=True)
+        self.batches, self.dev = (laid_out(split[::every_nth], way["buckets"], device) for split in [train, dev])
+
+    def step(self, batch):
+        self.optimiser.zero_grad()
+        self.model.loss(batch).backward()
+        torch.nn.utils.clip_grad_norm_(self.learned, settings["clip_norm"], foreach=True)
+        self.optimiser.step()
+
+    def train(self):
+        self.model.train()
+        return timed(self.batches, self.step)
+
+    def decode(self):
+        self.model.eval()
+        with torch.inference_mode():
+            return timed(self.dev, lambda batch: self.model.decode(batch, job["tau"]))
+
+
+def timed(batches, work):
+    started, batches = now(), batches * request["passes"]
     for batch in batches:
         work(batch)
-    return sum(len(batch["words"]) for batch in batches) / (time.perf_counter() - started)
+    return {"words": sum(len(batch["words"]) for batch in batches), "seconds": now() - started}
 
 
 def tune():
-    """Takes the fastest of the usual ways to batch an LSTM and to gather rows."""
-    sample, speeds = train[::6], {}
+    """Takes the fastest of the usual ways to batch an LSTM and to gather rows, with and without torch.compile."""
+    tried = []
 
-    def measure(buckets, gather):
-        settings["gather"] = gather
-        lay_out(sample, buckets)
-        speeds[buckets, gather] = max(words_per_second(sample, new_trainer()[1]) for _ in range(2))
+    def measure(way):
+        trainer = Trainer(way, every_nth=6)
+        tried.append((min(trainer.train()["seconds"] for _ in range(3)), way))
 
-    for buckets in [0, 2, 3, 5]:
-        measure(buckets, "bag")
-    measure(max(speeds, key=speeds.get)[0], "index_select")
-    buckets, settings["gather"] = max(speeds, key=speeds.get)
-    lay_out(train + dev, buckets)
-    return {"lstm": f"{buckets} buckets" if buckets else "packed", "gather": settings["gather"]}
+    def best():
+        return min(tried, key=lambda entry: entry[0])
+
+    for buckets in [0, 1, 2, 3] if request["gpu"] else [0, 2, 3, 5]:
+        measure({"buckets": buckets, "gather": "bag", "compile": False})
+    gathers = ["bag"] if settings["model"] == "tagger" else ["bag", "index_select"]
+    for gather in gathers[1:]:
+        measure({**best()[1], "gather": gather})
+    eager, way = best()
+    if not request["tryCompile"]:
+        return {"way": way, "compiling": "was not tried"}
+    try:
+        for gather in gathers:
+            measure({**way, "gather": gather, "compile": True})
+    except torch._dynamo.exc.TorchDynamoException as error:
+        return {"way": way, "compiling": f"failed: {str(error).splitlines()[0]}"}
+    gain = eager / min(seconds for seconds, tried_way in tried if tried_way["compile"])
+    return {"way": best()[1], "compiling": f"gives {gain:.2f} times the speed"}
 
 
-def compare():
+def compare(way):
     """The largest differences from sweep's loss and gradient, relative to the loss and to the largest gradient.
 
-    In double precision, so that the twin's own rounding is no part of them.
+    On the host and in double precision, so that the twin's own rounding is no part of them.
     """
-    torch.set_default_dtype(torch.float64)
-    model = Twin(settings, weights, vectors.double()).double().eval()
-    batch = {key: part.double() if torch.is_tensor(part) and part.is_floating_point() else part for key, part in train[0].items()}
-    loss = model.loss(batch)
-    torch.set_default_dtype(torch.float32)
+    model = Twin(settings, {**way, "compile": False}, weights, vectors).double().eval()
+    [batch] = laid_out(train[:1], way["buckets"], "cpu")
+    loss = model.loss({key: part.double() if torch.is_tensor(part) and part.is_floating_point() else part for key, part in batch.items()})
     loss.backward()
     ours = model.gradients()
     difference = max((ours[name] - theirs).abs().max() for name, theirs in their_gradients.items())
@@ -89,46 +117,48 @@ def compare():
     return {"loss": abs(loss.item() / job["loss"] - 1), "gradient": (difference / scale).item()}
 
 
-def operations_per_word():
+def operations_per_word(way):
     """Those of the matrix products in a training step, taking the backward pass as twice the forward one."""
-    model, total = Twin(settings, weights, vectors), 0
-    size = lambda *names: sum(weights[name].numel() for name in names if name in weights)
-    for batch in train:
+    trainer, total = Trainer({**way, "compile": False}), 0
+
+    def size(*names):
+        return sum(weights[name].numel() for name in names if name in weights)
+
+    for batch in trainer.batches:
         with torch.no_grad():
-            model.loss(batch)
+            trainer.model.loss(batch)
         total += len(batch["words"]) * size("forward/kernel", "backward/kernel", "spans/start", "spans/end", "spans/summary")
         total += len(batch["starts"]) * size("spans/hidden") + len(batch["tags"]) * size("tagger/decoder/kernel")
-        total += getattr(model, "pairs", 0) * size("pairs/product", "pairs/hidden")
+        total += getattr(trainer.model, "pair_count", 0) * size("pairs/product", "pairs/hidden")
     return 6 * total / sum(len(batch["words"]) for batch in train)
 
 
 def peak_operations_per_second():
-    matrix, times = torch.ones(1024, 1024), []
+    side, times = 8192 if request["gpu"] else 1024, []
+    matrix = torch.ones(side, side, device=device)
     for _ in range(20):
-        started = time.perf_counter()
+        started = now()
         matrix @ matrix
-        times.append(time.perf_counter() - started)
-    return 2 * 1024**3 / min(times)
+        times.append(now() - started)
+    return 2 * side**3 / min(times)
 
 
 def prepare():
-    found = {**tune(), **compare(), "version": torch.__version__}
-    return {**found, "operations": operations_per_word(), "peak": peak_operations_per_second()}
+    found = tune()
+    found |= {"version": torch.__version__, "device": torch.cuda.get_device_name() if request["gpu"] else "one thread"}
+    found |= {"operations": operations_per_word(found["way"]), "peak": peak_operations_per_second()}
+    return found | compare(found["way"])
 
 
-model, step = new_trainer()
+def memory():
+    host = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    return {"host": host, "card": torch.cuda.max_memory_reserved() if request["gpu"] else None}
 
 
-def decode():
-    with torch.inference_mode():
-        return words_per_second(dev, lambda batch: model.eval().decode(batch, job["tau"]))
-
-
-COMMANDS = {
-    "prepare": prepare,
-    "train": lambda: words_per_second(train, step),
-    "decode": decode,
-    "memory": lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024,
-}
+if "way" in request:
+    trainer = Trainer(request["way"])
+    commands = {"train": trainer.train, "decode": trainer.decode, "memory": memory}
+else:
+    commands = {"prepare": prepare}
 for line in sys.stdin:
-    print(json.dumps(COMMANDS[line.strip()]()), flush=True)
+    print(json.dumps(commands[line.strip()]()), flush=True)

@@ -81,7 +81,7 @@ def make_batch(document, vector_rows, genres):
         "last_words": firsts + lengths - 1,
         "sentence_of": torch.arange(len(lengths)).repeat_interleave(lengths),
         "speaker_of": torch.tensor([speakers.index(name) if name else -1 for name in speakers]).repeat_interleave(lengths),
-        "genre": genres.index(document["genre"]) + 1 if document.get("genre") in genres else 0,
+        "genre": torch.tensor([genres.index(document["genre"]) + 1 if document.get("genre") in genres else 0]),
         "lengths": lengths.tolist(),
         "tag_lengths": [len(sentence) for sentence in document["tags"]],
         **characters(words),
@@ -90,6 +90,15 @@ def make_batch(document, vector_rows, genres):
     }
 
 
-def lay_out(batches, buckets):
-    for batch in batches:
-        batch["layout"], batch["tag_layout"] = layout(batch["lengths"], buckets), layout(batch["tag_lengths"], buckets)
+def moved(value, device):
+    """PyTorch wants a packed sequence's sizes on the host."""
+    if isinstance(value, dict):
+        return {key: part if key == "batch_sizes" else moved(part, device) for key, part in value.items()}
+    if isinstance(value, list):
+        return [moved(part, device) for part in value]
+    return value.to(device) if torch.is_tensor(value) else value
+
+
+def laid_out(batches, buckets, device):
+    layouts = [{"layout": layout(b["lengths"], buckets), "tag_layout": layout(b["tag_lengths"], buckets)} for b in batches]
+    return moved([{**batch, **both} for batch, both in zip(batches, layouts, strict=True)], device)

@@ -15,14 +15,15 @@ def bins(distance):
     return torch.where(distance <= 4, distance, (distance.clamp(min=1).log2().long() + 3).clamp(max=9))
 
 
-def make_lstm(weights, name):
-    kernel, bias = weights.pop(f"{name}/kernel"), weights.pop(f"{name}/bias")
-    hidden = len(bias) // 4
-    lstm = nn.LSTM(len(kernel) - hidden, hidden)
-    lstm.weight_ih_l0.data = kernel[:-hidden].T.contiguous()
-    lstm.weight_hh_l0.data = kernel[-hidden:].T.contiguous()
-    lstm.bias_ih_l0.data = bias
-    lstm.bias_hh_l0.requires_grad_(False).zero_()
+def make_lstm(weights, names):
+    """With two names it runs both ways, which is one call to cuDNN."""
+    hidden = len(weights[f"{names[0]}/bias"]) // 4
+    lstm = nn.LSTM(len(weights[f"{names[0]}/kernel"]) - hidden, hidden, bidirectional=len(names) == 2)
+    for name, (from_input, from_state, bias, second_bias) in zip(names, lstm.all_weights, strict=True):
+        kernel = weights.pop(f"{name}/kernel")
+        from_input.data, from_state.data = kernel[:-hidden].T.contiguous(), kernel[-hidden:].T.contiguous()
+        bias.data = weights.pop(f"{name}/bias")
+        second_bias.requires_grad_(False).zero_()
     return lstm
 
 
@@ -41,33 +42,46 @@ def run_lstm(lstm, x, layout, direction=0, h0=None):
 
 
 class Twin(nn.Module):
-    def __init__(self, settings, weights, vectors):
+    """`way` says how to batch the LSTM, how to gather rows, and whether to compile what lies around the LSTM."""
+
+    def __init__(self, settings, way, weights, vectors):
         super().__init__()
-        self.settings, self.vectors = settings, vectors * settings["vector_scale"]
+        self.settings, self.way = settings, way
         weights = {name: tensor.clone() for name, tensor in weights.items()}
-        names = [name.removesuffix("/kernel") for name in weights if name.endswith("/kernel")]
-        self.lstms = nn.ModuleDict({f"{name}/": make_lstm(weights, name) for name in names})
+        groups = ["forward", "backward"] if way["buckets"] else ["forward+backward"]
+        groups += ["tagger/decoder"] * (settings["model"] == "tagger")
+        self.lstms = nn.ModuleDict({f"{group}/": make_lstm(weights, group.split("+")) for group in groups})
         self.w = nn.ParameterDict({name: nn.Parameter(tensor) for name, tensor in weights.items()})
         widths = torch.tensor([3, 4, 5]).repeat_interleave(settings["char_filters"])
-        self.reach = (torch.arange(40)[:, None] < 8 * widths).float()
+        self.register_buffer("reach", (torch.arange(40)[:, None] < 8 * widths).float())
+        self.register_buffer("vectors", vectors * settings["vector_scale"])
+        for name in ["embed", "span_logits", "pair_scores", "ranking_loss", "tag_loss"] if way["compile"] else []:
+            setattr(self, name, torch.compile(getattr(self, name), dynamic=True))
 
     def gradients(self):
         found = {name: weight.grad for name, weight in self.w.items()}
-        for name, lstm in self.lstms.items():
-            found[f"{name}kernel"] = torch.cat([lstm.weight_ih_l0.grad.T, lstm.weight_hh_l0.grad.T])
-            found[f"{name}bias"] = lstm.bias_ih_l0.grad
+        for group, lstm in self.lstms.items():
+            for name, (from_input, from_state, bias, _) in zip(group[:-1].split("+"), lstm.all_weights, strict=True):
+                found[f"{name}/kernel"] = torch.cat([from_input.grad.T, from_state.grad.T])
+                found[f"{name}/bias"] = bias.grad
         return found
 
-    def encode(self, batch):
+    def embed(self, batch):
         w = self.w
         windows = F.embedding(batch["windows"], w["characters/embeddings"]).flatten(1)
         filtered = torch.addmm(w["characters/bias"], windows, w["characters/filters"] * self.reach).relu_()
         index = batch["type_of_window"][:, None].expand_as(filtered)
         pooled = filtered.new_zeros(batch["types"], filtered.shape[1]).scatter_reduce(0, index, filtered, "amax")
         x = torch.cat([self.vectors.index_select(0, batch["words"]), pooled.index_select(0, batch["type_of_word"])], 1)
-        x = F.dropout(x, self.settings["input_dropout"], self.training)
-        states = [run_lstm(self.lstms[name], x, batch["layout"], way) for way, name in enumerate(["forward/", "backward/"])]
-        return x, F.dropout(torch.cat(states, 1), self.settings["dropout"], self.training)
+        return F.dropout(x, self.settings["input_dropout"], self.training)
+
+    def encode(self, batch):
+        x, layout = self.embed(batch), batch["layout"]
+        if self.way["buckets"]:
+            h = torch.cat([run_lstm(self.lstms[name], x, layout, at) for at, name in enumerate(["forward/", "backward/"])], 1)
+        else:
+            h = run_lstm(self.lstms["forward+backward/"], x, layout)
+        return x, F.dropout(h, self.settings["dropout"], self.training)
 
     def head(self, name, z):
         w = self.w
@@ -78,7 +92,7 @@ class Twin(nn.Module):
         w = self.w
         sums = F.pad((x @ w["spans/summary"]).cumsum(0), (0, 0, 1, 0))
         table = torch.cat([torch.addmm(w["spans/bias"], h, w["spans/start"]), h @ w["spans/end"], sums])
-        if self.settings["gather"] == "bag":
+        if self.way["gather"] == "bag":
             z = F.embedding_bag(batch["span_rows"], table, per_sample_weights=batch["span_weights"], mode="sum")
         else:
             start, end, last, first = (table.index_select(0, rows) for rows in batch["span_columns"])
@@ -90,18 +104,24 @@ class Twin(nn.Module):
         cap = math.ceil(self.settings["candidates_per_word"] * len(batch["words"]))
         return passing[logits[passing].topk(cap).indices].sort().values if len(passing) > cap else passing
 
-    def pair_scores(self, batch, x, h, chosen, logits):
-        """[candidates, 1 + antecedents] with the dummy first, and each column's antecedent."""
+    def pairs(self, chosen):
+        """Each candidate's antecedents, nearest first, and the row and column of those that exist."""
+        distances = torch.arange(1, self.settings["antecedents"] + 1, device=chosen.device)
+        grid = torch.arange(len(chosen), device=chosen.device)[:, None] - distances
+        i, column = (index.contiguous() for index in (grid >= 0).nonzero(as_tuple=True))
+        self.pair_count = len(i)
+        return grid, i, column
+
+    def pair_scores(self, batch, x, h, chosen, logits, grid, i, column):
+        """[candidates, 1 + antecedents], with the dummy first."""
         w, count = self.w, len(chosen)
         starts, ends = batch["starts"][chosen], batch["ends"][chosen]
-        positions = torch.arange(len(x))
+        positions = torch.arange(len(x), device=x.device)
         outside = (positions < starts[:, None]) | (positions > ends[:, None])
         attention = (h @ w["candidates/attention"]).T.expand(count, -1).masked_fill(outside, -math.inf).softmax(1)
         spans = torch.cat([h[starts], h[ends], attention @ x, w["candidates/widths"][bins(ends - starts)]], 1)
         g = torch.addmm(w["pairs/projection_bias"], spans, w["pairs/projection"])
         g = F.dropout(g, self.settings["dropout"], self.training)
-        grid = torch.arange(count)[:, None] - torch.arange(1, self.settings["antecedents"] + 1)
-        i, column = (grid >= 0).nonzero().T
         j = i - column - 1
         sentence, speaker = batch["sentence_of"][starts], batch["speaker_of"][starts]
         apart = torch.where(starts[i] <= ends[j], 10, bins(sentence[i] - sentence[j]))
@@ -115,32 +135,37 @@ class Twin(nn.Module):
         z = z + features.index_select(0, (bins(i - j) * 11 + apart) * 3 + speakers)
         z = torch.addmm(z, g.index_select(0, i) * g.index_select(0, j), w["pairs/product"])
         mention = w["multitask/v"] * logits[chosen].sigmoid()
-        scores = torch.full(grid.shape, -math.inf).index_put((i, column), self.head("pairs", z) + mention[i] + mention[j])
-        self.pairs = len(i)
-        return F.pad(scores, (1, 0)), grid
+        scores = x.new_full(grid.shape, -math.inf).index_put((i, column), self.head("pairs", z) + mention[i] + mention[j])
+        return F.pad(scores, (1, 0))
+
+    def ranking_loss(self, scores, entity, grid):
+        right = (grid >= 0) & (entity[:, None] >= 0) & (entity[grid.clamp(min=0)] == entity[:, None])
+        right = torch.cat([~right.any(1, keepdim=True), right], 1)
+        return (scores.logsumexp(1) - scores.masked_fill(~right, -math.inf).logsumexp(1)).sum()
 
     def tag_terms(self, batch, h):
         half = h.shape[1] // 2
         start = torch.cat([h[batch["last_words"], :half], h[batch["first_words"], half:]], 1)
         return start, torch.addmm(self.w["tagger/bias"], h, self.w["tagger/from_word"])
 
+    def tag_loss(self, batch, word_terms, d):
+        outputs = torch.addmm(word_terms.index_select(0, batch["pointers"]), d, self.w["tagger/from_decoder"]).relu_()
+        return F.cross_entropy(outputs, batch["tags"], reduction="sum")
+
     def loss(self, batch):
         x, h = self.encode(batch)
         if self.settings["model"] == "tagger":
             start, word_terms = self.tag_terms(batch, h)
             d = run_lstm(self.lstms["tagger/decoder/"], batch["previous_tags"], batch["tag_layout"], h0=start)
-            outputs = torch.addmm(word_terms.index_select(0, batch["pointers"]), d, self.w["tagger/from_decoder"]).relu_()
-            return F.cross_entropy(outputs, batch["tags"], reduction="sum") / len(x)
+            return self.tag_loss(batch, word_terms, d) / len(x)
         logits = self.span_logits(batch, x, h)
         mention_loss = F.binary_cross_entropy_with_logits(logits, batch["labels"], reduction="sum") / len(x)
         if not self.settings["resolver"]:
             return mention_loss
         chosen = torch.cat([self.candidates(batch, logits.detach(), self.settings["train_tau"]), batch["gold"]]).unique()
-        scores, grid = self.pair_scores(batch, x, h, chosen, logits)
-        entity = batch["entities"][chosen]
-        right = (grid >= 0) & (entity[:, None] >= 0) & (entity[grid.clamp(min=0)] == entity[:, None])
-        right = torch.cat([~right.any(1, keepdim=True), right], 1)
-        ranking_loss = (scores.logsumexp(1) - scores.masked_fill(~right, -math.inf).logsumexp(1)).sum() / len(x)
+        pairs = self.pairs(chosen)
+        scores = self.pair_scores(batch, x, h, chosen, logits, *pairs)
+        ranking_loss = self.ranking_loss(scores, batch["entities"][chosen], pairs[0]) / len(x)
         log_variances = self.w["multitask/log_variances"]
         return (torch.stack([mention_loss, ranking_loss]) * (-log_variances).exp() + log_variances / 2).sum()
 
@@ -153,14 +178,14 @@ class Twin(nn.Module):
         chosen = self.candidates(batch, logits, tau)
         if not self.settings["resolver"] or len(chosen) < 2:
             return chosen.tolist()
-        return self.pair_scores(batch, x, h, chosen, logits)[0].argmax(1).tolist()
+        return self.pair_scores(batch, x, h, chosen, logits, *self.pairs(chosen)).argmax(1).tolist()
 
     def greedy_tags(self, batch, h):
         lstm = self.lstms["tagger/decoder/"]
         d, word_terms = self.tag_terms(batch, h)
         c, word, last = torch.zeros_like(d), batch["first_words"], batch["last_words"]
         depth, previous = torch.zeros_like(word), torch.full_like(word, START)
-        one_hot, depth_change, steps = torch.eye(5), torch.tensor([1, -1, 0, 0]), []
+        one_hot, depth_change, steps = torch.eye(5, device=h.device), word.new_tensor([1, -1, 0, 0]), []
         while len(word):
             d, c = torch.lstm_cell(one_hot[previous], (d, c), *lstm.parameters())
             outputs = torch.addmm(word_terms[word], d, self.w["tagger/from_decoder"]).relu_()
