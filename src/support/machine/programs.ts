@@ -1,21 +1,11 @@
 import { spawn } from "node:child_process";
-import { accessSync, constants, rmSync, statSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { rmSync } from "node:fs";
 import { createInterface } from "node:readline";
-
-function isExecutable(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
-}
+import which from "which";
 
 /** The path of the first of `names` that is on the PATH. */
 export function findProgram(...names: string[]): string | undefined {
-  const folders = (process.env.PATH ?? "").split(delimiter).filter(Boolean);
-  return names.flatMap((name) => folders.map((folder) => join(folder, name))).find(isExecutable);
+  return names.flatMap((name) => which.sync(name, { nothrow: true }) ?? [])[0];
 }
 
 export interface ProgramOptions {
