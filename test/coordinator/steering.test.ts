@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { planSweep, readBest, readExport } from "../../src/index.js";
@@ -126,15 +126,17 @@ test("quick failures do not stop a search while a slow trial may yet succeed", a
   expect(await toy.run({ workers: 2 })).toMatchObject({ trials: { completed: 1, failed: 5 }, halts: [] });
 });
 
-test("budget.time keeps what is finished, and the same command carries on", async () => {
-  const toy = shellProject("metric: loss\nparameters: {x: [1, 2]}", "[ $x = 1 ] || [ -e go ] || sleep 100; say $x");
+test("budget.time keeps what is finished and what is saved, and the same command carries on", async () => {
+  const body = `saved="$SWEEP_CHECKPOINT_DIR/saved"
+if [ -e "$saved" ]; then say 0; elif [ $x = 1 ]; then say 1; else touch "$saved" ready; sleep 100; fi`;
+  const toy = shellProject("metric: loss\nparameters: {x: [1, 2]}", body);
   await toy.run({ set: ["x=1"] });
-  expect(await toy.run({ set: ["budget.time=0.3"] })).toMatchObject({
-    ending: "out of time",
-    trials: { completed: 1, cancelled: 1 },
-  });
-  toy.write("go", "");
-  expect(await toy.run({ set: ["budget.time=1h"] })).toMatchObject({ ending: "finished", trials: { completed: 2 } });
+  for (let seconds = 0.3; !existsSync(join(toy.folder, "ready")); seconds *= 2) {
+    const summary = await toy.run({ set: [`budget.time=${seconds}`] });
+    expect(summary).toMatchObject({ ending: "out of time", trials: { completed: 1, queued: 1 } });
+  }
+  expect((await toy.run({ set: ["budget.time=1h"] })).ending).toBe("finished");
+  expect((await toy.trials()).map(({ metrics }) => metrics.loss)).toEqual([1, 0]);
 });
 
 test("budget.trial_time fails a trial that goes on printing", async () => {

@@ -131,6 +131,8 @@ export class Coordinator {
           if (plan.wanted.size > 0 && performance.now() > deadline) stopped = "out of time";
         }
         plan.save();
+        // Our own workers end with the run and hand their trials back, whereas a cancelled trial loses its checkpoint.
+        if (stopped === "out of time" && (!options.redis || this.workforce.cluster)) return stopped;
         if (stopped) this.cancel(plan);
       }
       if (options.redis) dispatcher.window = Math.max(LEAST_WINDOW, WINDOW_A_PLACE * this.capacity());
