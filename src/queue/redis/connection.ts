@@ -17,6 +17,7 @@ const INTERRUPTED = /\b(UNBLOCKED|NOSCRIPT|EXECABORT)\b|aborted due to connectio
 
 export interface ServerFacts {
   version: string;
+  isReplica: boolean;
   /** Its `maxmemory`, or 0. */
   limit: number;
   /** The bytes that inputs, checkpoints and models may take together. */
@@ -42,13 +43,19 @@ function readFacts(info: string, { password }: Redis["options"]): ServerFacts {
   if (password === "change-me") {
     risks.push("Redis's password is change-me, which anyone can guess. `sweep init` writes a random one to .env.");
   }
-  return { version: field("redis_version") ?? "", limit, budget: Math.floor(limit / 2) || DEFAULT_BUDGET, risks };
+  return {
+    version: field("redis_version") ?? "",
+    isReplica: field("role") === "slave",
+    limit,
+    budget: Math.floor(limit / 2) || DEFAULT_BUDGET,
+    risks,
+  };
 }
 
 function explain(error: unknown): string {
   const cause = messageOf(error);
   return /NOPERM|can't (run|access|publish)/.test(cause)
-    ? `${cause}. "sweep doctor" says what its user may not do.`
+    ? `${cause}. docs/fleet.md lists what its user must be allowed, and "sweep doctor" checks that.`
     : cause;
 }
 
