@@ -1,15 +1,18 @@
 # A short trial whose every step depends on the one before, so that a wrong resume shows in its numbers.
-# It notes in $BOARD when it starts, computes a step and ends.
+# It notes in $BOARD when it starts, computes a step and ends. Some trials are hostile, as $BOARD/hostile-X says.
+set -e
 x=${1#--x=}
 checkpoint=$SWEEP_CHECKPOINT_DIR/state
-step=0 state=$((x * 7919 + SWEEP_SEED)) curve=
-echo "start $x $$ $PPID" >> "$BOARD/events"
+step=0 state=$((x * 7919 + SWEEP_SEED)) curve= hostile=
+echo "start $x $$" >> "$BOARD/events"
+if [ -e "$BOARD/hostile-$x" ]; then read -r hostile < "$BOARD/hostile-$x"; fi
 if [ -e "$checkpoint" ]; then read -r step state curve < "$checkpoint"; fi
 for line in $curve; do echo "$line"; done
+if [ "$hostile" = ignores-sigterm ]; then trap '' TERM; fi
 
 while [ "$step" -lt 6 ]; do
-  sleep 0.05
-  while [ -e "$BOARD/hold" ]; do sleep 0.05; done
+  if [ -e "$BOARD/broken-$HOST" ]; then echo "CUDA error: an uncorrectable ECC error" >&2; exit 1; fi
+  if [ -n "$PAUSE" ]; then sleep "$PAUSE"; fi
   step=$((step + 1)) state=$(((state * 48271 + 11) % 2147483647))
   line="{\"step\":$step,\"loss\":$state}" curve="$curve $line"
   echo "step $x" >> "$BOARD/events"
@@ -18,7 +21,16 @@ while [ "$step" -lt 6 ]; do
   echo "$line"
 done
 
-# The last trial keeps the sweep going until every fault has been dealt.
-while [ "$x" = "$LAST" ] && [ ! -e "$BOARD/calm" ]; do sleep 0.05; done
+# Trials may not outrun the faults.
+while read -r gate < "$BOARD/gate" && [ "$x" -gt "$gate" ]; do sleep 0.5; done
 echo "$state" > "$SWEEP_OUTPUT_DIR/model"
 echo "end $x" >> "$BOARD/events"
+case $hostile in
+  leaves-a-daemon) setsid sleep 10000 < /dev/null > /dev/null 2>&1 & ;;
+  writes-many-files) cd "$SWEEP_OUTPUT_DIR" && seq 1000 | xargs touch ;;
+  leaves-a-pipe) mkfifo "$SWEEP_OUTPUT_DIR/pipe" || true ;;
+  prints-deep-json) yes '{"a":' | head -n 5000 | tr -d '\n'; printf 1; yes '}' | head -n 5000 | tr -d '\n'; echo ;;
+  floods-its-log) head -c 3000000 /dev/zero | tr '\0' '\377' >&2 ;;
+  always-crashes) kill -s SEGV $$ ;;
+  spoils-its-output) rm -r "$SWEEP_OUTPUT_DIR"; echo > "$SWEEP_OUTPUT_DIR" ;;
+esac

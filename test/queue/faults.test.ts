@@ -1,16 +1,17 @@
+import { spawnSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { packageRoot } from "../../src/support/machine/package.js";
 import { runProgram } from "../../src/support/machine/programs.js";
 
-test("a short fault run stores every trial once, as a run without faults does", { timeout: 300_000 }, async () => {
-  const args = ["bench/fleet/faults.mjs", "--trials", "24", "--kills", "9", "--json"];
-  expect(JSON.parse(await runProgram(process.execPath, args, { cwd: packageRoot }))).toMatchObject({
-    faults: { worker: 2, trial: 2, coordinator: 2, redis: 2, "redis, with its data": 1, freeze: 1 },
-    stored: 24,
-    distinct: 24,
-    equalToFaultFree: 24,
-    orphans: 0,
-    keysLeftInRedis: [],
-    database: "ok",
-  });
+const asRoot = process.getuid?.() === 0 ? [] : ["--user", "--map-root-user"];
+const probe = "PATH=$PATH:/usr/sbin:/sbin; ip link add a type veth peer name b && nft add table probe";
+const hasNamespaces = spawnSync("unshare", [...asRoot, "--net", "--mount", "sh", "-c", probe]).status === 0;
+if (!hasNamespaces) console.warn("Skipping the fault run, which needs network namespaces, iproute2 and nftables.");
+
+test.skipIf(!hasNamespaces)("one fault of each kind changes nothing that is stored", { timeout: 400_000 }, async () => {
+  const args = ["bench/fleet/faults.mjs", "--faults", "17", "--json"];
+  const figures = JSON.parse(await runProgram(process.execPath, args, { cwd: packageRoot }));
+  expect(Object.values(figures.faults)).toEqual(Array(17).fill(1));
+  expect(figures).toMatchObject({ stored: 17, distinct: 17, completed: 16, equalToFaultFree: 17, database: "ok" });
+  expect(figures).toMatchObject({ crashes: [], processesLeft: [], keysLeft: [], filesLeft: [] });
 });
