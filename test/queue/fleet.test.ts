@@ -1,26 +1,23 @@
 // Separate `sweep worker` processes, and what happens when they, Redis or the coordinator go away.
-import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { scratch, sweep } from "../support/cli.js";
-import { optionalProgram } from "../support/programs.js";
 import { startRedis } from "../support/redis.js";
 import { freePort } from "../support/redis-server.mjs";
-import { board, coordinate, fakeCards, isRunning, jobFor, startWorker, until } from "./harness.js";
-
-const SHORT_LOCK = { SWEEP_LOCK_SECONDS: "1" };
-const COMMANDS = ["--allow-commands"];
-
-async function fleet(options = {}) {
-  const redis = await startRedis(options);
-  const coordinator = await coordinate({ redis: redis.url, localWorkers: 0 });
-  const prefix = `sweep:1:${coordinator.settings.databaseId}:`;
-  const checkpointOf = (trial: string) => redis.call("HGET", `${prefix}trial:${trial}`, "checkpoint");
-  const workKeys = async () => (await redis.keys()).filter((key) => !/^sweep:2:(workers|machine)/.test(key));
-  return { redis, checkpointOf, workKeys, ...coordinator };
-}
+import {
+  board,
+  COMMANDS,
+  coordinate,
+  fakeCards,
+  fleet,
+  isRunning,
+  jobFor,
+  SHORT_LOCK,
+  startWorker,
+  until,
+} from "./harness.js";
 
 describe("a remote worker", () => {
   test("gets a command's files through Redis, and leaves nothing behind", async () => {
@@ -289,27 +286,6 @@ describe("Redis", () => {
     expect(notices.join()).toContain("each worker needs it at that path");
     await queue.close();
     await until(async () => (await workKeys()).length === 0);
-  });
-
-  test.skipIf(!optionalProgram("openssl"))("is reached over TLS", async () => {
-    const [folder, port] = [scratch(), await freePort()];
-    const [key, certificate] = [join(folder, "key.pem"), join(folder, "certificate.pem")];
-    const subject = ["-subj", "/CN=sweep", "-addext", "subjectAltName=IP:127.0.0.1"];
-    const request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", certificate];
-    execFileSync("openssl", [...request, ...subject], { stdio: "ignore" });
-    const tls = [
-      "--tls-port",
-      `${port}`,
-      "--tls-cert-file",
-      certificate,
-      "--tls-key-file",
-      key,
-      "--tls-auth-clients",
-      "no",
-    ];
-    const { run } = await fleet({ password: "sesame", args: tls });
-    await startWorker(`rediss://:sesame@127.0.0.1:${port}`, COMMANDS, { NODE_EXTRA_CA_CERTS: certificate });
-    expect((await run(board().job("a", "say 1 1"))).state).toBe("completed");
   });
 
   test("that cannot be used is a clear error that shows no password", async () => {

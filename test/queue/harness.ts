@@ -7,6 +7,7 @@ import { openQueue } from "../../src/coordinator/open-queue.js";
 import type { QueueOptions, TrialEvent, TrialJob } from "../../src/queue/queue.js";
 import { openTask } from "../../src/task/registry.js";
 import { scratch, startSweep } from "../support/cli.js";
+import { startRedis } from "../support/redis.js";
 
 export const until = <T>(condition: () => T | Promise<T>) => vi.waitUntil(condition, { timeout: 40_000, interval: 15 });
 
@@ -99,4 +100,17 @@ export function fakeCards(count: number) {
   const folder = scratch({ "nvidia-smi": `#!/bin/sh\necho "${cards.join("\n")}"\n` });
   chmodSync(join(folder, "nvidia-smi"), 0o755);
   return `${folder}:${process.env.PATH}`;
+}
+
+export const SHORT_LOCK = { SWEEP_LOCK_SECONDS: "1" };
+export const COMMANDS = ["--allow-commands"];
+
+/** A Redis, and a coordinator with no workers of its own. */
+export async function fleet(options = {}, settings: Partial<QueueOptions> = {}) {
+  const redis = await startRedis(options);
+  const coordinator = await coordinate({ redis: redis.url, localWorkers: 0, ...settings });
+  const prefix = `sweep:1:${coordinator.settings.databaseId}:`;
+  const checkpointOf = (trial: string) => redis.call("HGET", `${prefix}trial:${trial}`, "checkpoint");
+  const workKeys = async () => (await redis.keys()).filter((key) => !/^sweep:2:(workers|machine)/.test(key));
+  return { redis, prefix, checkpointOf, workKeys, ...coordinator };
 }
