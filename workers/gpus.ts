@@ -11,6 +11,8 @@ export interface Gpu {
   index: string;
   uuid: string;
   name: string;
+  /** Whether its compute mode lets only one process use it at a time. */
+  exclusive?: boolean;
 }
 
 interface Card extends Gpu {
@@ -20,13 +22,14 @@ interface Card extends Gpu {
 /** `listing` is what `nvidia-smi -L` prints, where a card's instances are indented below it. */
 function parseCards(table: string, listing: string): Card[] {
   const sections = listing.split(/^(?=GPU \d)/m);
-  return [...table.matchAll(/^\s*(\d+),\s*(GPU-[^,\s]+),?(.*)$/gm)].map(([, index, uuid, rest]) => {
+  return [...table.matchAll(/^\s*(\d+),\s*(GPU-[^,\s]+),?([^,\n]*)(.*)$/gm)].map(([, index, uuid, rest, mode]) => {
     const [name, section] = [rest.trim(), sections.find((text) => text.startsWith(`GPU ${index}:`)) ?? ""];
     const instances = [...section.matchAll(/^\s+(MIG \S+)\s.*\(UUID: (MIG-[^)]+)\)/gm)];
     return {
       index,
       uuid,
       name,
+      exclusive: mode.includes("Exclusive"),
       instances: instances.map(([, size, uuid]) => ({ index, uuid, name: `${name} ${size}` })),
     };
   });
@@ -54,7 +57,9 @@ async function listCards(): Promise<Card[]> {
   const program = findProgram("nvidia-smi");
   if (!program) return [];
   const ask = (...args: string[]): Promise<string> => runProgram(program, args, { timeoutMs: NVIDIA_SMI_LIMIT_MS });
-  return parseCards(...(await Promise.all([ask("--query-gpu=index,uuid,name", "--format=csv,noheader"), ask("-L")])));
+  return parseCards(
+    ...(await Promise.all([ask("--query-gpu=index,uuid,name,compute_mode", "--format=csv,noheader"), ask("-L")])),
+  );
 }
 
 /** The cards that `nvidia-smi` lists and `CUDA_VISIBLE_DEVICES` allows. Rejects if that variable is wrong, and so hides all. */

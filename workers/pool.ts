@@ -80,7 +80,12 @@ export class WorkerPool implements Pool {
       options.changed();
     });
     this.cards = new CardLeases(cards, options.ledger, options.fail);
-    this.scheduler = new Scheduler(this.health, this.cards, { ...options, profile: () => this.profile() });
+    const trialsPerGpu = options.trialsPerGpu ?? (options.gpus.some(({ exclusive }) => exclusive) ? 1 : undefined);
+    this.scheduler = new Scheduler(this.health, this.cards, {
+      ...options,
+      trialsPerGpu,
+      profile: () => this.profile(),
+    });
     this.addSlots();
   }
 

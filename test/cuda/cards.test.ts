@@ -1,12 +1,10 @@
-import { chmodSync } from "node:fs";
-import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
 import { chooseGpus, listGpus } from "../../workers/gpus.js";
-import { scratch } from "../support/cli.js";
+import { pathWithNvidiaSmi } from "./support.js";
 
-const TABLE = `0, GPU-aa00, NVIDIA A100-SXM4-40GB
-1, GPU-ab11, NVIDIA A100-SXM4-40GB
-2, GPU-cc22, Tesla T4`;
+const TABLE = `0, GPU-aa00, NVIDIA A100-SXM4-40GB, Default
+1, GPU-ab11, NVIDIA A100-SXM4-40GB, Default
+2, GPU-cc22, Tesla T4, Exclusive_Process`;
 
 const LISTING = `GPU 0: NVIDIA A100-SXM4-40GB (UUID: GPU-aa00)
 GPU 1: NVIDIA A100-SXM4-40GB (UUID: GPU-ab11)
@@ -15,9 +13,7 @@ GPU 1: NVIDIA A100-SXM4-40GB (UUID: GPU-ab11)
 GPU 2: Tesla T4 (UUID: GPU-cc22)`;
 
 function useNvidiaSmi(script = `if [ "$1" = -L ]; then echo "${LISTING}"; else echo "${TABLE}"; fi`) {
-  const folder = scratch({ "nvidia-smi": `#!/bin/sh\n${script}\n` });
-  chmodSync(join(folder, "nvidia-smi"), 0o755);
-  vi.stubEnv("PATH", `${folder}:${process.env.PATH}`);
+  vi.stubEnv("PATH", pathWithNvidiaSmi(script));
   vi.stubEnv("CUDA_VISIBLE_DEVICES", undefined);
 }
 
@@ -28,12 +24,14 @@ afterEach(() => {
 
 test("MIG instances stand in place of their card", async () => {
   useNvidiaSmi();
-  expect((await listGpus()).map(({ uuid, name }) => `${uuid} ${name}`)).toEqual([
-    "GPU-aa00 NVIDIA A100-SXM4-40GB",
-    "MIG-d0 NVIDIA A100-SXM4-40GB MIG 3g.20gb",
-    "MIG-e1 NVIDIA A100-SXM4-40GB MIG 1g.5gb",
-    "GPU-cc22 Tesla T4",
-  ]);
+  expect((await listGpus()).map(({ uuid, name, exclusive }) => `${uuid} ${name}${exclusive ? ", alone" : ""}`)).toEqual(
+    [
+      "GPU-aa00 NVIDIA A100-SXM4-40GB",
+      "MIG-d0 NVIDIA A100-SXM4-40GB MIG 3g.20gb",
+      "MIG-e1 NVIDIA A100-SXM4-40GB MIG 1g.5gb",
+      "GPU-cc22 Tesla T4, alone",
+    ],
+  );
 });
 
 test.each([
