@@ -10,10 +10,10 @@ import type { WordInputs } from "../models/input/lexicon.js";
 import { resolveSettings } from "../settings.js";
 import type { Computed, Steps } from "./check.js";
 
-// Between them they use every kind of kernel that the paper's models need, and an LSTM of each of its two sizes.
+// Between them they use every kind of kernel that the paper's models need, and LSTMs on one block and on several.
 const MODELS = {
   "span scorer": { resolver: true, rho: 0.1, embedding_size: 16 },
-  tagger: { model: "tagger", resolver: true, hidden: 200, embedding_size: 16 },
+  tagger: { model: "tagger", resolver: true, embedding_size: 16 },
 };
 
 const DOCUMENT: Document = {

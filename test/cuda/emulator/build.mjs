@@ -1,5 +1,5 @@
 // Builds the host emulator into the cache. Run by itself, it prints the variables that put it in place of a card:
-//   env $(node test/cuda/emulator/build.mjs [--sanitize]) node test/tensor/contract/run.mjs
+//   env $(node test/cuda/emulator/build.mjs [--sanitize]) node test/cuda/contract.mjs
 import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";

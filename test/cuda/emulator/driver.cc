@@ -50,7 +50,7 @@ const std::map<int, const char*> STATUS_NAMES = {STATUSES(NAMED)};
 
 long setting(const char* name, long otherwise) { return getenv(name) ? atol(getenv(name)) : otherwise; }
 
-const long architecture = setting("EMULATED_ARCHITECTURE", 90), processors = setting("EMULATED_PROCESSORS", 16);
+const long architecture = setting("EMULATED_ARCHITECTURE", 90), processors = setting("EMULATED_PROCESSORS", 40);
 const long dropped = setting("EMULATED_DROP", 0), idle = setting("EMULATED_IDLE", 0);
 const size_t capacity = setting("EMULATED_MEGABYTES", 16384) << 20;
 

@@ -1,13 +1,9 @@
 // The card of this process, and the kernels of kernels/cuda on it. Importing this opens the card, or says why not.
 import { Card } from "./card/card.js";
 import type { Arguments, Grid, KernelLauncher } from "./card/launcher.js";
-import type { Variant } from "./card/machine-code.js";
+import { THREADS, type Variant, WARP } from "./card/machine-code.js";
 
 export const card: Card = new Card();
-
-/** In a block, unless a kernel has a plan of its own. */
-export const THREADS = 256;
-export const WARP = 32;
 
 /** It is compiled, or taken from the cache, at its first launch. */
 export class Kernel {

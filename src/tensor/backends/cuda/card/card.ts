@@ -21,8 +21,6 @@ export class Card {
   readonly nvrtc: Nvrtc;
   readonly stream: Stream;
   readonly pool: Pool;
-  /** Every kernel that has been launched. */
-  readonly variants: Variant[] = [];
   private readonly blocks = new Map<number, Block>();
 
   constructor() {
@@ -84,7 +82,6 @@ export class Card {
     const check = (status: number): void => driver.check(status, `loading ${program.name}`);
     const module = wordFrom((module) => check(driver.api.cuModuleLoadData(module, machineCode(nvrtc, program))));
     const handle = wordFrom((kernel) => check(driver.api.cuModuleGetFunction(kernel, module, signature.name)));
-    this.variants.push(variant);
     return new KernelLauncher(driver, this.stream, handle, signature, variant.sizes.THREADS);
   }
 }

@@ -9,10 +9,13 @@ const RTLD_NOW = 2;
 // A call runs on a stack of koffi's own, and NVRTC is a whole compiler.
 koffi.config({ ...koffi.config(), sync_stack_size: 16 * 2 ** 20 });
 
-for (const name of ["CUdevice", "CUdevice_attribute", "CUresult"]) koffi.alias(name, "int");
-for (const name of ["CUcontext", "CUdeviceptr", "CUevent", "CUfunction", "CUmodule", "CUstream", "nvrtcProgram"]) {
-  koffi.alias(name, "uintptr_t");
-}
+/** NVIDIA's types, by the C type that they are passed as. */
+export const ALIASES = {
+  int: ["CUdevice", "CUdevice_attribute", "CUresult"],
+  uintptr_t: ["CUcontext", "CUdeviceptr", "CUevent", "CUfunction", "CUmodule", "CUstream", "nvrtcProgram"],
+};
+
+for (const [type, names] of Object.entries(ALIASES)) for (const name of names) koffi.alias(name, type);
 
 /** `parameters` has each function's parameter list as its C header does. Throws if the library does not load. */
 export function openLibrary<Name extends string>(path: string, parameters: Record<Name, string>): Functions<Name> {

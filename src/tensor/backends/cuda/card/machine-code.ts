@@ -9,6 +9,10 @@ import type { Nvrtc, Program } from "./nvrtc.js";
 
 export const SOURCES: string = join(packageRoot, "kernels", "cuda");
 
+/** In a block, unless a kernel has a plan of its own. */
+export const THREADS = 256;
+export const WARP = 32;
+
 /** A kernel's file, without `.cu`, and the macros that it is compiled with. `THREADS` is the size of its blocks. */
 export interface Variant {
   file: string;

@@ -16,7 +16,7 @@ export function offsetsOf(arrays: Values[]): number[] {
 
 export class Stream {
   readonly handle: number;
-  readonly counts = { launches: 0, uploads: 0, uploadedBytes: 0, readBacks: 0 };
+  readonly counts = { launches: 0, uploads: 0, readBacks: 0 };
   private readonly pinnedAddress: number;
   private readonly pinned: Uint8Array;
   /** Each half's event follows its last upload. The third follows the early read. */
@@ -50,7 +50,6 @@ export class Stream {
       const source = BigInt(this.pinnedAddress + staged);
       this.driver.check(this.driver.api.cuMemcpyHtoDAsync_v2(address + from, source, bytes, this.handle), "uploading");
       this.counts.uploads++;
-      this.counts.uploadedBytes += bytes;
     }
   }
 

@@ -1,6 +1,7 @@
 // The two kernels that TensorFlow.js's generic ops are made of.
 import type { Device, MapOp, Operand, Strided } from "../../device/device.js";
-import { card, Kernel, THREADS } from "../kernel.js";
+import { THREADS } from "../card/machine-code.js";
+import { card, Kernel } from "../kernel.js";
 
 /** In the order of `Op` in kernels/cuda/map.cu. */
 const MAP_OPS = [

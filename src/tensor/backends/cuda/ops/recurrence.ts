@@ -1,10 +1,12 @@
 // The part of an LSTM that goes step by step: one launch where the weights fit in registers, and else two a step.
 import { type Tensor, tf } from "../../../library.js";
-import { Kernel, THREADS } from "../kernel.js";
+import { THREADS } from "../card/machine-code.js";
+import { Kernel } from "../kernel.js";
 import { addressIfAny, addressOf, tensors, withUploaded } from "../tensors.js";
 import { type Matrix, multiply } from "./product.js";
 import { scatterRows, takeRows } from "./rows.js";
-import { jobsOf, launchTeams, planTeams, type TeamPlan } from "./teams.js";
+import type { TeamPlan } from "./team-plan.js";
+import { jobsOf, launchTeams, planTeams } from "./teams.js";
 
 const [wideForward, wideBackward] = [new Kernel("wide-lstm-forward"), new Kernel("wide-lstm-backward")];
 

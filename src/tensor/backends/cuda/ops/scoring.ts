@@ -1,7 +1,8 @@
 // Scoring spans and pairs, and the two losses on their scores. A block's layers fit in a large card's L2 cache.
 import type { BinaryTargets, HeadWeights, Loss, Rankings, Rows, ScoredRows } from "../../../backend.js";
 import { columnsOf, type Tensor } from "../../../library.js";
-import { Kernel, THREADS } from "../kernel.js";
+import { THREADS } from "../card/machine-code.js";
+import { Kernel } from "../kernel.js";
 import { addressOf, requireBelow, requireThat, summed, tensors, withUploaded } from "../tensors.js";
 import { product } from "./product.js";
 import { mix, placesByKey, takeRows } from "./rows.js";

@@ -1,24 +1,15 @@
 // Shares sequences out among teams of blocks that keep an LSTM's recurrent weights in registers: kernels/cuda/team.h.
 import type { Arguments } from "../card/launcher.js";
 import type { Values } from "../card/stream.js";
-import { card, kernelFor, WARP } from "../kernel.js";
+import { card, kernelFor } from "../kernel.js";
 import { withScratch, withUploaded } from "../tensors.js";
-
-/** A thread holds four weights for each. */
-const MOST_INPUTS_A_LANE = 25;
-/** These leave each thread 128 and 168 registers. A team's blocks need more, for what they exchange. */
-const [MOST_THREADS_ALONE, MOST_THREADS_IN_TEAM] = [512, 384];
-
-export type TeamPlan = Record<"HIDDEN" | "PARTS" | "UNITS" | "TEAM" | "THREADS", number>;
+import { type TeamPlan, teamPlan } from "./team-plan.js";
 
 /** Nothing where the weights are too many for this card's registers. */
 export function planTeams(hidden: number, directions: number): TeamPlan | undefined {
-  const parts = [4, 8, 16, 32].find((count) => hidden <= count * MOST_INPUTS_A_LANE);
-  if (!parts) return undefined;
-  const team = hidden * parts <= MOST_THREADS_ALONE ? 1 : Math.ceil((hidden * parts) / MOST_THREADS_IN_TEAM);
-  const units = Math.ceil(hidden / team);
-  if (team > 1 && !(card.facts.cooperates && team * directions <= card.facts.processors)) return undefined;
-  return { HIDDEN: hidden, PARTS: parts, UNITS: units, TEAM: team, THREADS: Math.ceil((units * parts) / WARP) * WARP };
+  const plan = teamPlan(hidden);
+  const { cooperates, processors } = card.facts;
+  return plan && (plan.TEAM === 1 || (cooperates && plan.TEAM * directions <= processors)) ? plan : undefined;
 }
 
 /**
