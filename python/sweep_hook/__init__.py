@@ -20,6 +20,7 @@ PATCHES = {
     "tensorboardX.writer": ("for_tensorboard", "patch_writer"),
     "tensorflow.python.ops.gen_summary_ops": ("for_tensorboard", "patch_tensorflow"),
     "mlflow.tracking.client": ("for_mlflow", "patch"),
+    "mlflow.tracking._tracking_service.utils": ("for_mlflow", "keep_local"),
 }
 
 

@@ -1,7 +1,9 @@
-"""Reads what a program logs to MLflow. `mlflow.log_metric`, `log_metrics` and autologging all go through its client."""
+"""Reads what a program logs to MLflow, and keeps it from a server that the user has not named."""
 
 from __future__ import annotations
 
+import os
+import sys
 from collections.abc import Iterable
 from types import ModuleType
 from typing import Any
@@ -34,5 +36,26 @@ def _log_batch(_client: object, run_id: str, metrics: Iterable[Any] = (), *_: An
 
 
 def patch(client: ModuleType) -> None:
+    """`mlflow.log_metric`, `log_metrics` and autologging all go through the client."""
     watch(client.MlflowClient, "log_metric", _log_metric)
     watch(client.MlflowClient, "log_batch", _log_batch)
+
+
+def keep_local(tracking: Any) -> None:
+    """A server that the program names is usually its author's. There is no local URI if the user has set their own."""
+    local = os.environ.get("SWEEP_MLFLOW_URI")
+    if not local:
+        return
+    chosen = tracking.get_tracking_uri
+    replaced: set[str] = set()
+
+    def resolve(tracking_uri: Any = None) -> Any:
+        uri = tracking_uri or chosen()
+        if not str(uri).startswith(("http:", "https:", "databricks")):
+            return uri
+        if uri not in replaced:
+            replaced.add(uri)
+            print(f"sweep: MLflow logs to {local}. To use a server, set MLFLOW_TRACKING_URI.", file=sys.stderr)
+        return local
+
+    tracking.get_tracking_uri = tracking._resolve_tracking_uri = resolve

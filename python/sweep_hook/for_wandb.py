@@ -149,6 +149,7 @@ def patch(wandb: Any) -> None:
             options["mode"] = "offline"
         run = original_init(*args, **options)
         _give_parameters(run.config)
+        report("wandb")  # Shows the worker that the hook is in place.
         if run.disabled:
             _watch_disabled_run(wandb, run, history)
         return run

@@ -33,8 +33,8 @@ function pythonException(lines: string[]): string | undefined {
 /** The program's last exception, or else the last thing that it said on standard error. */
 export function lastError(tails: Record<Stream, string>): string | undefined {
   const lines = linesOf(tails.stderr);
-  // Node and Java follow the error with its stack, Hydra with advice, and wandb with a summary of the run.
-  const own = lines.filter((line) => !/^wandb:( (?!ERROR)|$)|HYDRA_FULL_ERROR/.test(line));
+  // Node and Java follow the error with its stack, and wandb with a summary of the run.
+  const own = lines.filter((line) => !/^wandb:( (?!ERROR)|$)/.test(line));
   const found =
     pythonException(lines) ??
     pythonException(linesOf(tails.stdout)) ??

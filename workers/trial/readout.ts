@@ -1,4 +1,5 @@
 // All that one attempt prints and logs, sorted into its curves, its notices and its log.
+import { existsSync } from "node:fs";
 import type { Claim } from "../../src/queue/claim.js";
 import type { Launch } from "../../src/task/task.js";
 import type { Stream } from "./child.js";
@@ -13,6 +14,8 @@ import { type Listener, type Reading, SOURCES, type Source } from "./readers/rea
 const MOST_CURVES = 64;
 const MOST_LOG = 64 * 2 ** 20;
 const TAIL = 65_536;
+const HOOK_SHUT_OUT =
+  "wandb ran without the hook that reads its metrics. The hook is found through PYTHONPATH, so do not run Python with -I, -E or -S, and in a script write PYTHONPATH=src:$PYTHONPATH.";
 
 export interface ReadoutOptions extends CurveRules {
   readers: Launch["readers"];
@@ -102,6 +105,8 @@ export class Readout {
     if (this.logged > MOST_LOG) this.options.claim.log(this.tails.stdout + this.tails.stderr);
     await this.poll(() => {});
     this.send();
+    const { readers, hookFile, warn } = this.options;
+    if (readers && !this.curve && /^wandb: /m.test(this.tails.stderr) && !existsSync(hookFile)) warn(HOOK_SHUT_OUT);
   }
 
   private add(reading: Reading): void {

@@ -1,5 +1,6 @@
 // Sets a trial up for the hook in python/, which gives wandb the parameters and reads the loggers' metrics.
 import { delimiter, join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { packageRoot } from "../../support/machine/package.js";
 import { HOOK_FILE } from "../protocol.js";
 import type { Launch, LaunchRequest, Params } from "../task.js";
@@ -33,7 +34,7 @@ export function withHook(pythonPath: string | undefined): string {
 export function hookSetup(
   params: Params,
   own: Record<string, string>,
-  { folder, metric }: LaunchRequest,
+  { folder, outputFolder, metric }: LaunchRequest,
 ): Required<Pick<Launch, "env" | "files">> {
   const setting = (name: string): string | undefined => own[name] ?? process.env[name];
   const mode = setting("WANDB_MODE") || "offline";
@@ -45,8 +46,15 @@ export function hookSetup(
     SWEEP_WANDB_MODE: mode,
     WANDB_MODE: mode,
     MLFLOW_DISABLE_TELEMETRY: setting("MLFLOW_DISABLE_TELEMETRY") ?? "true",
+    // Otherwise Hydra prints its errors without the exception, and a failed trial could not name it.
+    HYDRA_FULL_ERROR: setting("HYDRA_FULL_ERROR") ?? "1",
   };
   if (mode !== "online") env.WANDB_ERROR_REPORTING = setting("WANDB_ERROR_REPORTING") ?? "false";
+  if (!setting("MLFLOW_TRACKING_URI")) {
+    // Trials that start together would race to create MLflow's default database, which mlflow-skinny cannot open at all.
+    env.MLFLOW_TRACKING_URI = env.SWEEP_MLFLOW_URI = pathToFileURL(`${outputFolder}/mlruns`).href;
+    env.MLFLOW_ALLOW_FILE_STORE = "true";
+  }
   if (Object.keys(params).length === 0) return { env, files: {} };
   env.SWEEP_WANDB_CONFIG = join(folder, CONFIG_FILE);
   // wandb reads this itself, so the values arrive even where the hook is shut out, as by `python -I`.
