@@ -1,0 +1,139 @@
+// The real TensorBoard writers, MLflow, and the trainers that log through them or through wandb.
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test, vi } from "vitest";
+import { scratch } from "../support/cli.js";
+import { lacks, runPython, runSweep } from "./support.js";
+
+vi.setConfig({ testTimeout: 300_000 });
+
+describe("TensorBoard", () => {
+  test.skipIf(lacks("tensorboardX"))("trials that write to one folder at once get only their own scalars", async () => {
+    const folder = scratch({
+      "s.yaml": "program: train.py\nmetric: {name: loss}\nparameters: {rate: [1, 8]}",
+      "train.py": `
+import os, sys, time, tensorboardX
+rate = int(sys.argv[1][7:])
+with tensorboardX.SummaryWriter("runs") as writer:
+    open(f"{rate}.started", "w")
+    while not os.path.exists(f"{9 - rate}.started"): time.sleep(0.05)
+    for epoch in (1, 2, 4): writer.add_scalar("loss", rate / epoch, epoch)`,
+    });
+    const { trials } = await runSweep(folder, "s.yaml", "--workers", "2");
+    expect(trials.map(({ steps }) => steps.map(({ step, metrics }) => `${step}: ${metrics.loss}`))).toEqual([
+      ["1: 1", "2: 0.5", "4: 0.25"],
+      ["1: 8", "2: 4", "4: 2"],
+    ]);
+    expect(readdirSync(join(folder, "runs"))).not.toEqual([]);
+  });
+
+  test.skipIf(lacks("tensorflow", "tensorboard"))("from Keras and tf.summary", async () => {
+    const script = `
+    import json, keras, numpy as np, tensorflow as tf
+    model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)])
+    model.compile("sgd", "mse")
+    x = np.ones((4, 1))
+    fit = model.fit(x, 9 * x, validation_data=(x, 8 * x), epochs=3, callbacks=[keras.callbacks.TensorBoard("logs")])
+    json.dump(fit.history, open("history.json", "w"))
+    writer = tf.summary.create_file_writer("logs/own")
+    @tf.function
+    def log(value, step):
+        with writer.as_default(): tf.summary.scalar("compiled", value, step=step)
+    for step in (5, 6): log(tf.constant(step / 2), tf.constant(step, tf.int64))`;
+    const { curve, folder } = await runPython(script, { metric: "validation/epoch_loss" });
+    const { loss, val_loss } = (await import(join(folder, "history.json"))).default;
+    expect([curve("epoch_loss"), curve("validation/epoch_loss")]).toEqual([{ ...loss }, { ...val_loss }]);
+    expect(curve("compiled")).toEqual({ 5: 2.5, 6: 3 });
+  });
+});
+
+describe.skipIf(lacks("mlflow"))("MLflow", () => {
+  test("logs to the trial's output, in place of a server that the script names", async () => {
+    const { curve, metrics, settings } = await runPython(`
+    import mlflow
+    mlflow.set_tracking_uri("http://127.0.0.1:5000")
+    mlflow.set_experiment("mine")
+    with mlflow.start_run():
+        for epoch, loss in enumerate([3, 1, 2]):
+            mlflow.log_metric("loss", loss, step=epoch)
+            mlflow.log_metrics({"f1": 10 * loss, "epoch": epoch}, step=epoch)
+        mlflow.log_metric("test", 5)`);
+    expect([curve("loss"), metrics]).toEqual([
+      { 0: 3, 1: 1, 2: 2 },
+      { loss: 1, f1: 10, epoch: 1, test: 5 },
+    ]);
+    expect(existsSync(join(settings.dir, "models/a/mlruns"))).toBe(true);
+  });
+
+  test("logs where the user's environment says, and keeps each value that has no step", async () => {
+    const script = "import mlflow\nfor loss in (3, 1, 2): mlflow.log_metric('loss', loss)";
+    const env = { MLFLOW_TRACKING_URI: "mine", MLFLOW_ALLOW_FILE_STORE: "true" };
+    const { curve, folder } = await runPython(script, { env });
+    expect([curve("loss"), existsSync(join(folder, "mine"))]).toEqual([{ 0: 3, 1: 1, 2: 2 }, true]);
+  });
+});
+
+describe("trainers", () => {
+  test.skipIf(lacks("lightning", "wandb", "tensorboard"))("Lightning, to wandb and TensorBoard at once", async () => {
+    const script = `
+    import lightning as L, torch
+    from lightning.pytorch.loggers import TensorBoardLogger, WandbLogger
+    class Model(L.LightningModule):
+        def __init__(self):
+            super().__init__()
+            self.layer = torch.nn.Linear(1, 1)
+        def training_step(self, batch):
+            self.log("train", float(self.current_epoch), on_step=False, on_epoch=True)
+            return self.layer(batch).sum()
+        def validation_step(self, batch):
+            self.log("loss", torch.tensor([3.0, 1.0, 2.0])[self.current_epoch] * logger.experiment.config.scale)
+        def configure_optimizers(self):
+            return torch.optim.SGD(self.parameters(), 0.1)
+    logger = WandbLogger(config={"scale": 1})
+    board = TensorBoardLogger("logs")
+    data = torch.utils.data.DataLoader(torch.ones(4, 1))
+    L.Trainer(max_epochs=3, logger=[logger, board], accelerator="cpu", enable_checkpointing=False).fit(Model(), data, data)
+    board.experiment.add_scalar("on_board", torch.tensor(6), 1)
+    board.experiment.add_scalars("size", {"a": 7}, 1)`;
+    const { curve, metrics } = await runPython(script, { params: { scale: 2 } });
+    expect(curve("loss")).toEqual({ 3: 6, 7: 2, 11: 4 });
+    expect(metrics).toMatchObject({ loss: 2, train: 1, epoch: 1, on_board: 6, "size/a": 7 });
+  });
+
+  test.skipIf(lacks("transformers", "accelerate", "wandb"))("Transformers, to wandb and in print", async () => {
+    const script = `
+    import sys, torch
+    from transformers import Trainer, TrainingArguments
+    class Model(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.weight = torch.nn.Parameter(torch.tensor(1.0))
+        def forward(self, x, labels):
+            return {"loss": self.weight ** 2}
+    data = [{"x": 1.0, "labels": 1.0}] * 16
+    args = TrainingArguments("out", report_to=sys.argv[1], use_cpu=True, num_train_epochs=2, eval_strategy="epoch",
+        save_strategy="no", logging_steps=1, optim="sgd", lr_scheduler_type="constant", learning_rate=0.9, max_grad_norm=0)
+    Trainer(Model(), args, train_dataset=data, eval_dataset=data).train()`;
+    const run = (to: string, metric: string) => runPython(script, { metric, command: ["python", "train.py", to] });
+    // A step multiplies the weight by -0.8, and an epoch has two.
+    const [first, second] = [4, 8].map((power) => expect.closeTo(0.8 ** power, 3));
+    const logged = await run("wandb", "eval/loss");
+    expect(logged.curve("eval/loss")).toEqual({ 2: first, 4: second });
+    const printed = await run("none", "eval_loss");
+    expect(Object.values(printed.curve("eval_loss"))).toEqual([first, second]);
+    expect(printed.metrics).toMatchObject({ eval_loss: second, epoch: 2 });
+  });
+
+  test.skipIf(lacks("torch", "wandb"))("torchrun, whose ranks all log, counts each step once", async () => {
+    const script = `
+    import os, torch, wandb
+    wandb.init()
+    for loss in (3, 2, 1): wandb.log({"loss": torch.tensor(loss * wandb.config.scale + float(os.environ["RANK"]))})`;
+    const command = ["torchrun", "--nproc-per-node=2", "--master-addr=127.0.0.1", "train.py"];
+    expect((await runPython(script, { command, params: { scale: 10 } })).curve("loss")).toEqual({
+      0: 30,
+      1: 20,
+      2: 10,
+    });
+  });
+});
