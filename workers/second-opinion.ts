@@ -17,6 +17,7 @@ export interface Site {
   card?: string;
   streak: number;
   stopped: boolean;
+  missing?: boolean;
 }
 
 export function siteId(worker: string, card: string | undefined): string {
@@ -26,13 +27,13 @@ export function siteId(worker: string, card: string | undefined): string {
 /** Where a worker could run the offer's trials. None if it lacks their resources. */
 export function sitesOf(profile: Profile, { database, task, resources }: Offer): Site[] {
   if (timesFitting(capacityOf(profile), resources) === 0) return [];
-  const { name: worker, host, cards } = profile;
+  const { name: worker, host, cards, missing } = profile;
   const troubles = troublesWith(profile, database).filter((trouble) => trouble.task === task);
   return (cards.length > 0 && resources?.gpus !== 0 ? cards : [undefined]).map((card) => {
     const own = troubles.filter((trouble) => trouble.card === card);
     const streak = Math.max(0, ...own.map((trouble) => trouble.streak));
     const stopped = own.some((trouble) => trouble.stopped);
-    return { id: siteId(worker, card), worker, host, card, streak, stopped };
+    return { id: siteId(worker, card), worker, host, card, streak, stopped, missing };
   });
 }
 
@@ -42,7 +43,7 @@ export function cardCount({ resources }: Offer): number {
 
 /** Those whose failures count. When every site keeps failing, the fault is the trials'. */
 export function trustedSites(sites: Site[]): Site[] {
-  const running = sites.filter(({ stopped }) => !stopped);
+  const running = sites.filter(({ stopped, missing }) => !stopped && !missing);
   const sound = running.filter(({ streak }) => streak < DOUBTFUL_STREAK);
   return sound.length > 0 ? sound : running;
 }
@@ -60,34 +61,39 @@ function withEnough(sites: Site[], count: number): Site[] {
   return sites.filter(({ worker }) => (counts.get(worker) ?? 0) >= count);
 }
 
+/** The best of `sites` by a rank, where less is better, with as many lesser ones as it takes to give a worker `count`. */
+function bestBy(rank: (site: Site) => number, sites: Site[], count: number): Site[] | undefined {
+  const levels = [...new Set(sites.map(rank))].sort((a, b) => a - b);
+  const upTo = (level: number): Site[] => sites.filter((site) => rank(site) <= level);
+  return levels.map((level) => withEnough(upTo(level), count)).find((best) => best.length > 0);
+}
+
 /** The sites that may make the next attempt, which are none for now if it must wait. Undefined if the trial has failed. */
 export function nextSites(retry: Retry, sites: Site[], count = 1): Site[] | undefined {
   const { crashes, failures, retries } = retry;
-  const trusted = trustedSites(sites);
-  const trustedIds = new Set(trusted.map(({ id }) => id));
-  const distrusted = new Set(sites.map(({ id }) => id).filter((id) => !trustedIds.has(id)));
+  const trusted = new Set(trustedSites(sites));
+  const distrusted = new Set(sites.filter((site) => !trusted.has(site) && !site.missing).map(({ id }) => id));
   const isExcused = ({ count, sites }: Failure): boolean => count === 0 || sites.some((id) => distrusted.has(id));
   const counting = failures.filter((failure) => !isExcused(failure));
   if (counting.some(({ kind }) => kind === "trial")) return undefined;
-
-  const failedAs = (...kinds: (Failure["kind"] | undefined)[]): Site[] => {
-    const kindAt = (id: string): Failure["kind"] | undefined =>
-      failures.findLast(({ sites }) => sites.includes(id))?.kind;
-    return withEnough(
-      trusted.filter(({ id }) => kinds.includes(kindAt(id))),
-      count,
-    );
-  };
-  const untried = failedAs(undefined);
   const spent = crashes - failures.filter(isExcused).reduce((sum, failure) => sum + failure.count, 0) > retries;
-  // Even a trial without retries is not failed on one site's word alone, while another could be asked.
-  if (spent && (counting.length > 1 || untried.length === 0)) return undefined;
-  const fair = spent ? untried : failedAs(undefined, "crash");
-  const later = spent ? untried : failedAs(undefined, "crash", "worker");
-  if (later.length === 0 && counting.length > 0) return undefined;
-  if (retry.waitedMs > PATIENCE_MS) return later.length > 0 ? later : sites;
 
-  const levels = [...new Set(untried.map((site) => suspicion(site, failures)))].sort((a, b) => a - b);
-  const upTo = (level: number): Site[] => untried.filter((site) => suspicion(site, failures) <= level);
-  return levels.map((level) => withEnough(upTo(level), count)).find((best) => best.length > 0) ?? fair;
+  const failureAt = ({ id }: Site): Failure | undefined => failures.findLast(({ sites }) => sites.includes(id));
+  const those = (test: (site: Site) => boolean): Site[] => withEnough(sites.filter(test), count);
+  const failedAs = (...kinds: (Failure["kind"] | undefined)[]): Site[] =>
+    those((site) => trusted.has(site) && kinds.includes(failureAt(site)?.kind));
+  const untried = failedAs(undefined);
+  // Retries are not used up on sites that have failed the trial while one that has not may soon be fit again.
+  const awaited = those(
+    (site) => !failureAt(site) && !site.stopped && (site.missing || (!spent && !trusted.has(site))),
+  );
+  // Even a trial without retries is not failed on one site's word alone, while another could be asked.
+  if (spent && counting.length > 1) return undefined;
+  const inTheEnd = spent ? untried : failedAs(undefined, "crash", "worker");
+  if (inTheEnd.length + awaited.length === 0 && counting.length > 0) return undefined;
+  if (retry.waitedMs > PATIENCE_MS) return [inTheEnd, awaited].find((some) => some.length > 0) ?? sites;
+
+  const best = bestBy((site) => suspicion(site, failures), untried, count);
+  if (best || awaited.length > 0) return best ?? awaited;
+  return bestBy((site) => failureAt(site)?.count ?? 0, failedAs(undefined, "crash"), count) ?? [];
 }

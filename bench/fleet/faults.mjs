@@ -1,8 +1,17 @@
 // Runs one sweep without faults and one under a seeded series of them, and compares what the two stored.
 //   node bench/fleet/faults.mjs [--faults 1000] [--seed 1] [--files] [--logs DIR] [--json]
-// The seed fixes the order and the length of the faults. Their moments are up to the machine, and they overlap.
+// The seed fixes the plan and the length of the faults. Their moments are up to the machine, and they overlap.
 // It needs Linux, `ip`, `ss` and `nft`, and either root or user namespaces.
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual, parseArgs } from "node:util";
@@ -25,6 +34,8 @@ const { values: flags } = parseArgs({
 isolate();
 
 const [WORKERS, SLOTS, STEPS, LOCK_MS, DISK_MEGABYTES] = [5, 2, 6, 3000, 4];
+/** Faults that wait for their victims, while later ones go ahead. */
+const MOST_DUE = 4;
 const SURVIVABLE = [
   "leaves-a-daemon",
   "writes-many-files",
@@ -260,34 +271,36 @@ function tendWorkers() {
   }
 }
 
-await until("all to be connected", () => [coordinator, ...workers].every(({ isUp }) => isUp));
-const startedAt = performance.now();
-for (const [index, kind] of plan.entries()) {
-  const [, target, deal] = FAULTS[kind];
-  const [place, luck] = [random.uniform(), random.uniform()];
-  faulty.openGate(Math.min(index + WORKERS * SLOTS, trials - 2));
-  if (!deal) continue;
-  await sleep(random.below(500));
-  const victim = await until(`fault ${index + 1}, ${kind}`, () => {
+/** Waits for a victim that is well, and for the sweep to have got far enough. */
+async function dealFault(index, place, luck) {
+  const [, target, deal] = FAULTS[plan[index]];
+  await until(`fault ${index + 1}, ${plan[index]}`, () => {
     tendWorkers();
     const well = VICTIMS[target].filter((victim) => victim.isUp && !suffering.has(victim));
-    return (
-      well.length > 0 &&
-      new Set(faulty.events("end")).size >= index - 2 * WORKERS * SLOTS &&
-      well[Math.floor(place * well.length)]
+    if (well.length === 0 || new Set(faulty.events("end")).size < index - 2 * WORKERS * SLOTS) return false;
+    const victim = well[Math.floor(place * well.length)];
+    const line = `${new Date().toISOString()} ${index + 1} ${plan[index]} ${victim.host?.name ?? ""}\n`;
+    if (logs) appendFileSync(join(logs, "faults.log"), line);
+    strike(
+      victim,
+      deal(victim, luck).then(() => target === "redis" && redis.settled()),
     );
+    return true;
   });
-  if (logs)
-    writeFileSync(
-      join(logs, "faults.log"),
-      `${new Date().toISOString()} ${index + 1} ${kind} ${victim.host?.name ?? ""}\n`,
-      { flag: "a" },
-    );
-  strike(
-    victim,
-    Promise.resolve(deal(victim, luck)).then(() => target === "redis" && redis.settled()),
-  );
 }
+
+await until("all to be connected", () => [coordinator, ...workers].every(({ isUp }) => isUp));
+const startedAt = performance.now();
+const due = new Set();
+for (const [index, kind] of plan.entries()) {
+  faulty.openGate(Math.min(index + WORKERS * SLOTS, trials - 2));
+  if (kind === "hostile trial") continue;
+  await sleep(random.below(500));
+  const dealing = dealFault(index, random.uniform(), random.uniform()).then(() => due.delete(dealing));
+  due.add(dealing);
+  if (due.size >= MOST_DUE) await Promise.race(due);
+}
+await Promise.all(due);
 await Promise.all(suffering.values());
 // Redis needs this long to notice that a killed coordinator's half-open link is dead.
 await sleepLocks(2);

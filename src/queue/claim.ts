@@ -106,7 +106,7 @@ export interface TrialSource {
   offers(): Offer[];
   take(offer: Offer, worker: string): Promise<Claim | undefined>;
   listen(listener: SourceListener): void;
-  /** The other workers that take trials of this offer's database and task. */
+  /** The other workers that take trials of this offer's database and task, with those that are missing. */
   peers(offer: Offer): Promise<Profile[]>;
   /** The trials that may run at once on this machine, counting other processes' where the queue knows of them. */
   slotsOnMachine(): number;

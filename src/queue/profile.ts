@@ -24,6 +24,8 @@ export interface Profile extends Omit<Capacity, "gpus"> {
   /** The Slurm job that it runs in. */
   job?: string;
   troubles: Trouble[];
+  /** It has gone silent in the last moments without saying goodbye, so it may be back soon. */
+  missing?: boolean;
   /** Since it started. */
   counts: { completed: number; failed: number; retried: number };
 }

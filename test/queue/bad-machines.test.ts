@@ -40,8 +40,9 @@ test("trials that fail everywhere end after their retries, and stop no worker", 
   expect(await run({ ...first, id: "first" })).toMatchObject({ state: "failed", attempts: 3 });
   expect(new Set(read("first").trim().split("\n")).size).toBe(2);
   await queue.enqueue(ids.map((id) => ({ ...first, id })));
-  for (const id of ids)
-    expect(await outcome(id)).toMatchObject({ state: "failed", attempts: expect.toBeOneOf([3, 4]) });
+  // A failure is excused while one worker's streak is ahead of the other's.
+  const attempts = expect.toBeOneOf([3, 4, 5, 6]);
+  for (const id of ids) expect(await outcome(id)).toMatchObject({ state: "failed", attempts });
   expect((await queue.workers()).map(({ tasks }) => tasks[0])).toEqual(["command@1", "command@1"]);
   expect((await run(job("good", "say 1 1"))).state).toBe("completed");
 });
@@ -113,6 +114,16 @@ describe("the next attempt", () => {
     ["goes to another machine before another worker of the same", [at("a1")], [a1, a2, b1], {}, ["b1"]],
     ["stays where there is nobody else", [at("a1")], [a1], {}, ["a1"]],
     ["goes anywhere once it has waited", [at("a1")], [a1, b1], { waitedMs: PATIENCE_MS + 1 }, ["a1", "b1"]],
+    [
+      "takes turns among those that have failed it",
+      [{ ...at("a1"), count: 2 }, at("b1")],
+      [a1, b1],
+      { retries: 5 },
+      ["b1"],
+    ],
+    ["waits for a doubtful worker", [at("a1")], [a1, site("b1", { streak: 3 })], {}, ["b1"]],
+    ["waits for a missing worker", [at("a1")], [a1, site("b1", { missing: true })], { retries: 0 }, ["b1"]],
+    ["does not wait for one that has stopped", [at("a1")], [a1, site("b1", { stopped: true })], {}, ["a1"]],
     ["is none when the retries are spent", [at("a1"), at("b1")], [a1, a2, b1], { retries: 1 }, undefined],
     ["is none when the trial has given its reason", [at("a1", "trial")], [a1, b1], {}, undefined],
     ["follows a reason given on a doubtful worker", [at("a1", "trial")], [site("a1", { streak: 3 }), b1], {}, ["b1"]],

@@ -26,9 +26,10 @@ export function machineId(): string {
   return existsSync(BOOT_ID) ? readFileSync(BOOT_ID, "utf8").trim() : hostname();
 }
 
-/** Those of all living workers. */
-export async function heartbeats(redis: Connection): Promise<Heartbeat[]> {
-  return (await redis.run<string[]>("anyone/heartbeats", [""])).map((text) => JSON.parse(text));
+export async function heartbeats(redis: Connection, { withMissing = false } = {}): Promise<Heartbeat[]> {
+  const [living, missing] = await redis.run<string[][]>("anyone/heartbeats", [""]);
+  const absent = withMissing ? missing.map((text) => ({ ...JSON.parse(text), missing: true })) : [];
+  return [...living.map((text) => JSON.parse(text)), ...absent];
 }
 
 export function serves(heartbeat: Heartbeat, database: string): boolean {

@@ -8,7 +8,7 @@ import { explainDiskError } from "../folder.js";
 import { capacityOf, type Profile } from "../profile.js";
 import { LAST_CHECKPOINT_MS, RedisClaim } from "./claim.js";
 import type { Connection } from "./connection.js";
-import { MACHINE, WORKERS } from "./names.js";
+import { MACHINE } from "./names.js";
 import { type Heartbeat, heartbeats, machineId, redisLedger, serves } from "./presence.js";
 import { JobSource } from "./source.js";
 
@@ -98,10 +98,7 @@ export class RedisWorker implements TrialSource {
     this.bell.ring();
     const farewell = async (): Promise<unknown> => {
       await this.upkeep;
-      return Promise.all([
-        source.forgetQueues(),
-        ...[WORKERS, this.machine].map((key) => redis.client.hdel(key, redis.id)),
-      ]);
+      return Promise.all([source.forgetQueues(), redis.run("worker/goodbye", ["", redis.id, this.machine])]);
     };
     await atMost(redis.isWorking ? 8 * FAREWELL_MS : FAREWELL_MS, farewell());
     source.close();
@@ -130,7 +127,7 @@ export class RedisWorker implements TrialSource {
 
   async peers({ database, task }: Offer): Promise<Profile[]> {
     if (!this.others || performance.now() - this.others.at > PEERS_KEPT_MS) {
-      this.others = { at: performance.now(), all: heartbeats(this.redis) };
+      this.others = { at: performance.now(), all: heartbeats(this.redis, { withMissing: true }) };
     }
     return (await this.others.all).filter(
       (peer) => peer.id !== this.redis.id && !peer.leaving && serves(peer, database) && peer.tasks.includes(task),

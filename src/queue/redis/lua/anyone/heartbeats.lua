@@ -1,5 +1,7 @@
 -- KEYS: none
 -- ARGV: ''
+--
+-- Gives the heartbeats of the living workers, and those of the missing.
 -- @include living
 
-return living(WORKERS)
+return {living(WORKERS)}

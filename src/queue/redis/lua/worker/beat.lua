@@ -10,6 +10,6 @@ local id, heartbeat, machine, slots, lifeMs = unpack(ARGV, 2, 6)
 call('HDEL', WORKERS, id)
 for key, text in pairs({[WORKERS] = heartbeat, [machine] = slots}) do
   call('HSET', key, id, string.format('%d ', now() + lifeMs) .. text)
-  if call('PTTL', key) < tonumber(lifeMs) then call('PEXPIRE', key, lifeMs) end
+  if call('PTTL', key) < lifeMs + MISSING_MS then call('PEXPIRE', key, lifeMs + MISSING_MS) end
 end
-return living(machine)
+return (living(machine))
