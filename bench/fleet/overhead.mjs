@@ -6,7 +6,7 @@ import { parseArgs } from "node:util";
 import { launchRedis } from "../../test/support/redis-server.mjs";
 import { pythonWithOptuna } from "../search/samplers.mjs";
 import { folderWith, median, printHeader, printRow } from "../support.mjs";
-import { outputOf, start, startSweep, until } from "./support.mjs";
+import { outputOf, start, startSweep, trivialSweep, until } from "./support.mjs";
 
 const { values: flags } = parseArgs({
   options: {
@@ -31,16 +31,7 @@ const CONTENDERS = {
 };
 
 async function millisecondsEach(name, count) {
-  const folder = folderWith({
-    "trial.sh": `echo "{\\"loss\\": \${1#--x=}}"\n`,
-    "sweep.json": JSON.stringify({
-      method: "random",
-      run_cap: count,
-      metric: { name: "loss", goal: "minimize" },
-      command: ["sh", "trial.sh", "${args}"],
-      parameters: { x: { distribution: "uniform", min: 0, max: 1 } },
-    }),
-  });
+  const folder = trivialSweep(count);
   const startedAt = performance.now();
   const printed = await outputOf(CONTENDERS[name](folder, count));
   const each = (performance.now() - startedAt) / count;

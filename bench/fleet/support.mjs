@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { fileURLToPath } from "node:url";
+import { folderWith } from "../support.mjs";
 
 export const MAIN = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url));
 const children = new Set();
@@ -43,4 +44,18 @@ export async function until(what, condition) {
     await new Promise((resolve) => setTimeout(resolve, 100));
   }
   throw new Error(`gave up waiting for ${what}`);
+}
+
+/** A folder whose sweep.json is a random search over a command that only prints its metric. */
+export function trivialSweep(count) {
+  return folderWith({
+    "trial.sh": `echo "{\\"loss\\": \${1#--x=}}"\n`,
+    "sweep.json": JSON.stringify({
+      method: "random",
+      run_cap: count,
+      metric: { name: "loss", goal: "minimize" },
+      command: ["sh", "trial.sh", "${args}"],
+      parameters: { x: { distribution: "uniform", min: 0, max: 1 } },
+    }),
+  });
 }
