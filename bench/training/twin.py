@@ -6,7 +6,6 @@ import sys
 import time
 
 import torch
-
 from twin_batches import laid_out, make_batch
 from twin_models import Twin
 

@@ -2,7 +2,6 @@
 
 import torch
 import torch.nn.functional as F
-
 from twin_models import INSIDE, START
 
 
@@ -101,4 +100,4 @@ def moved(value, device):
 
 def laid_out(batches, buckets, device):
     layouts = [{"layout": layout(b["lengths"], buckets), "tag_layout": layout(b["tag_lengths"], buckets)} for b in batches]
-    return moved([{**batch, **both} for batch, both in zip(batches, layouts, strict=True)], device)
+    return moved([{**batch, **both} for batch, both in zip(batches, layouts)], device)

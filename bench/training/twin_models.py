@@ -19,7 +19,7 @@ def make_lstm(weights, names):
     """With two names it runs both ways, which is one call to cuDNN."""
     hidden = len(weights[f"{names[0]}/bias"]) // 4
     lstm = nn.LSTM(len(weights[f"{names[0]}/kernel"]) - hidden, hidden, bidirectional=len(names) == 2)
-    for name, (from_input, from_state, bias, second_bias) in zip(names, lstm.all_weights, strict=True):
+    for name, (from_input, from_state, bias, second_bias) in zip(names, lstm.all_weights):
         kernel = weights.pop(f"{name}/kernel")
         from_input.data, from_state.data = kernel[:-hidden].T.contiguous(), kernel[-hidden:].T.contiguous()
         bias.data = weights.pop(f"{name}/bias")
@@ -61,7 +61,7 @@ class Twin(nn.Module):
     def gradients(self):
         found = {name: weight.grad for name, weight in self.w.items()}
         for group, lstm in self.lstms.items():
-            for name, (from_input, from_state, bias, _) in zip(group[:-1].split("+"), lstm.all_weights, strict=True):
+            for name, (from_input, from_state, bias, _) in zip(group[:-1].split("+"), lstm.all_weights):
                 found[f"{name}/kernel"] = torch.cat([from_input.grad.T, from_state.grad.T])
                 found[f"{name}/bias"] = bias.grad
         return found
