@@ -95,3 +95,29 @@ export const FUNCTIONS = {
     -1.0316284534898774,
   ),
 };
+
+function tradeOff(dimensions, losses, reference, most) {
+  const { parameters, value } = box(cube(dimensions, 0, 1), losses);
+  return { parameters, losses: value, reference, most };
+}
+
+const currin = ([x, y]) =>
+  ((1 - exp(-1 / (2 * y))) * (2300 * x ** 3 + 1900 * x * x + 2092 * x + 60)) /
+  (100 * x ** 3 + 500 * x * x + 4 * x + 20);
+
+function zdt1([x, ...rest]) {
+  const g = 1 + (9 * sum(rest)) / rest.length;
+  return [x, g * (1 - sqrt(x / g))];
+}
+
+function dtlz2([x, ...rest]) {
+  const radius = 1 + sum(rest.map((v) => (v - 0.5) ** 2));
+  return [radius * cos((PI * x) / 2), radius * sin((PI * x) / 2)];
+}
+
+/** Two losses each, with the usual reference point and the true front's hypervolume. */
+export const TRADE_OFFS = {
+  "Branin-Currin": tradeOff(2, ([x, y]) => [branin([15 * x - 5, 15 * y]), currin([x, y])], [18, 6], 59.3601),
+  "ZDT1-4": tradeOff(4, zdt1, [1.1, 1.1], 1.21 - 1 / 3),
+  "DTLZ2-6": tradeOff(6, dtlz2, [1.1, 1.1], 1.21 - PI / 4),
+};

@@ -1,32 +1,35 @@
-// Runs one search on a test function, with our samplers or with Optuna's, and gives its regret: the least value that
-// it found, less the function's least. `workers` trials are asked for before any of them is told.
+// Runs one search on a problem, with one of our samplers or of Optuna's, and gives the losses of all its trials.
+// `workers` trials are asked for before any of them is told.
 import { spawn, spawnSync } from "node:child_process";
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
+import { plain } from "../../dist/src/search/axis.js";
 import { createSearch } from "../../dist/src/search/create.js";
+import { sha256 } from "../../dist/src/support/hash.js";
 import { cachePath } from "../../dist/src/support/machine/cache.js";
 import { installFromCondaForge } from "../../dist/src/support/machine/programs.js";
 import { specOf } from "./support.mjs";
 
-export function ourRegret(method, { parameters, value, least }, { seed, trials, workers }) {
-  const spec = specOf({ method, parameters, sampler_seed: seed, run_cap: trials });
+export function searchWith(method, { parameters, losses, objectives = 1 }, { seed, trials, workers }) {
+  const goals = Array.from({ length: objectives }, (_, at) => ({ name: `loss${at}`, goal: "minimize" }));
+  const several = objectives > 1 && { metric: undefined, objectives: goals };
+  const spec = specOf({ method, parameters, sampler_seed: seed, run_cap: trials, ...several });
   const search = createSearch(spec, spec.experiments[0], []);
-  let best = Infinity;
+  const results = [];
   for (let batch = search.ask(workers); batch.length > 0; batch = search.ask(workers)) {
     for (const proposal of batch) {
-      const result = value(proposal.params);
-      best = Math.min(best, result);
-      search.tell(proposal, { state: "completed", value: result });
+      const values = losses(plain(proposal.params));
+      results.push(values);
+      search.tell(proposal, { state: "completed", value: values[0], values });
     }
   }
-  return best - least;
+  return results;
 }
 
 export async function pythonWithOptuna() {
-  const hasOptuna = "import optuna; assert optuna.__version__.startswith('4.8.')";
-  if (spawnSync("python", ["-c", hasOptuna]).status === 0) return "python";
+  if (spawnSync("python", ["-c", "import optuna"]).status === 0) return "python";
   const prefix = cachePath("bench-optuna");
   if (!existsSync(join(prefix, "bin/python"))) {
     console.error(`Installing Optuna 4.8 from conda-forge into ${prefix}`);
@@ -35,23 +38,35 @@ export async function pythonWithOptuna() {
   return join(prefix, "bin/python");
 }
 
+/** Optuna's searches are kept in the cache folder, since its GP sampler takes minutes. */
 export async function startOptuna() {
   const script = fileURLToPath(new URL("optuna_server.py", import.meta.url));
-  const child = spawn(await pythonWithOptuna(), [script], { stdio: ["pipe", "pipe", "inherit"] });
+  const env = { ...process.env, OMP_NUM_THREADS: "1" };
+  const child = spawn(await pythonWithOptuna(), [script], { env, stdio: ["pipe", "pipe", "inherit"] });
   const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
-  const receive = async () => JSON.parse((await lines.next()).value);
+  const receive = async () => {
+    const { done, value } = await lines.next();
+    if (done) throw new Error("Optuna stopped. Its GP sampler needs scipy and torch in the python on the PATH.");
+    return JSON.parse(value);
+  };
   const send = (message) => child.stdin.write(`${JSON.stringify(message)}\n`);
+  const version = await receive();
   return {
-    version: await receive(),
-    async regret({ parameters, value, least }, { seed, trials, workers }) {
-      send({ parameters, seed, trials, workers });
-      let best = Infinity;
-      for (let round = 0; round < Math.floor(trials / workers); round++) {
-        const results = (await receive()).map(value);
-        best = Math.min(best, ...results);
-        send(results);
+    version,
+    async searchWith(sampler, { name, parameters, losses, objectives = 1 }, run) {
+      const request = { sampler, parameters, objectives, ...run };
+      const file = join(cachePath("bench-optuna-searches"), `${sha256(JSON.stringify([version, name, request]))}.json`);
+      if (existsSync(file)) return JSON.parse(readFileSync(file, "utf8")).map(losses);
+      send(request);
+      const tried = [];
+      while (tried.length < run.trials) {
+        const batch = await receive();
+        tried.push(...batch);
+        send(batch.map(losses));
       }
-      return best - least;
+      mkdirSync(dirname(file), { recursive: true });
+      writeFileSync(file, JSON.stringify(tried));
+      return tried.map(losses);
     },
     stop: () => child.stdin.end(),
   };

@@ -2,7 +2,7 @@
 //   node bench/spec/fuzz.mjs [INPUTS] [SEED]
 import { join } from "node:path";
 import { createSearch } from "../../dist/src/search/create.js";
-import { probeConfigurations } from "../../dist/src/search/domain.js";
+import { domainOf } from "../../dist/src/search/domain.js";
 import { loadSpec } from "../../dist/src/spec/load.js";
 import { InputError } from "../../dist/src/support/errors.js";
 import { Random } from "../../dist/src/support/random.js";
@@ -11,7 +11,7 @@ import { mutatedInput, tryInput } from "./mutations.mjs";
 
 const [inputs = 100_000, seed = 0] = process.argv.slice(2).map(Number);
 const folder = folderWith();
-const modules = { loadSpec, createSearch, probeConfigurations, InputError };
+const modules = { loadSpec, createSearch, domainOf, InputError };
 const counts = { loaded: 0, refused: 0, crashed: 0 };
 for (let index = 0; index < inputs; index++) {
   const input = mutatedInput(new Random("sweep file", seed, index));

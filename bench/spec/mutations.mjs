@@ -109,12 +109,12 @@ function checkFinite(params) {
 }
 
 /** Gives "loaded" or "refused", and throws for anything else. */
-export function tryInput({ bytes, set }, file, { loadSpec, createSearch, probeConfigurations, InputError }) {
+export function tryInput({ bytes, set }, file, { loadSpec, createSearch, domainOf, InputError }) {
   writeFileSync(file, bytes);
   try {
     const spec = loadSpec(file, { set });
     for (const experiment of spec.experiments) {
-      probeConfigurations(experiment).forEach(checkFinite);
+      domainOf(experiment).probes.forEach(checkFinite);
       // Twelve configurations take TPE past its first, Sobol, draws.
       const search = createSearch({ ...spec, runCap: Math.min(spec.runCap ?? 12, 12) }, experiment, []);
       for (let batch = search.ask(1); batch.length > 0; batch = search.ask(1)) {

@@ -139,15 +139,3 @@ export function assemble(axes: readonly Axis[], point: Point): Params {
   }
   return params;
 }
-
-/** A few configurations that between them hold every listed value and each range's ends. */
-export function probeConfigurations(space: Space): Params[] {
-  const axes = axesOf(space);
-  const count = axes.reduce((most, { probes }) => Math.max(most, probes.length), 1);
-  return Array.from({ length: count }, (_, index) =>
-    assemble(
-      axes,
-      axes.map(({ probes }) => probes[index % probes.length]),
-    ),
-  );
-}

@@ -10,12 +10,16 @@ import { bestByFronts } from "./pareto.js";
 import { type Plan, planSearch } from "./plan.js";
 import { PopulationSearch } from "./population.js";
 import type { Sampler } from "./sampler.js";
+import { GpSampler } from "./samplers/gp/sampler.js";
 import { grid, random, sobol, startingWith } from "./samplers/sequences.js";
-import { Survey } from "./samplers/survey.js";
 import { Tpe } from "./samplers/tpe.js";
 import { UserSampler } from "./samplers/user.js";
 import type { Proposal, Search, Verdict } from "./search.js";
 import { startingConfigurations } from "./start.js";
+
+/** The samplers that need no results, and those that model them. */
+const SEQUENCES = { random, sobol };
+const MODELS = { bayes: Tpe, gp: GpSampler };
 
 /** Where a search's configurations come from, in this order. */
 interface Sources {
@@ -101,8 +105,7 @@ class ExperimentSearch implements Search {
     const known = new Map(adopted.map((params) => [canonicalJson(params), params]));
     if (method === "grid" || method === "random" || method === "sobol") {
       // In a grid's own order each point is often better than the last, and then early stopping stops none.
-      const sequence =
-        method === "grid" ? grid(domain, limit, earlyStopping && seed) : { random, sobol }[method](domain, seed);
+      const sequence = method === "grid" ? grid(domain, limit, earlyStopping && seed) : SEQUENCES[method](domain, seed);
       return fromSequence(startingWith(start, sequence), known, limit);
     }
     const objectives = objectivesOf(experiment);
@@ -112,7 +115,7 @@ class ExperimentSearch implements Search {
       sampler:
         method === "module"
           ? new UserSampler(samplerExports, spec, domain, objectives)
-          : new Tpe(new Survey(domain, seed, objectives.length), seed),
+          : new MODELS[method as keyof typeof MODELS](domain, seed, objectives.length),
     };
   }
 

@@ -170,8 +170,3 @@ export function domainOf(experiment: Experiment): Domain {
   domains.set(experiment, domain);
   return domain;
 }
-
-/** A few allowed configurations that between them hold every listed value and each range's ends. */
-export function probeConfigurations(experiment: Experiment): Params[] {
-  return domainOf(experiment).probes;
-}

@@ -5,7 +5,7 @@ function isNoWorse(a: readonly number[], b: readonly number[]): boolean {
   return true;
 }
 
-export function dominates(a: readonly number[], b: readonly number[]): boolean {
+function dominates(a: readonly number[], b: readonly number[]): boolean {
   return isNoWorse(a, b) && !isNoWorse(b, a);
 }
 
@@ -24,32 +24,6 @@ export function paretoFront<T>(items: readonly T[], lossesOf: (item: T) => reado
     if (!rivals.some((rival) => dominates(losses[rival], losses[index]))) front.push(index);
   }
   return front.sort((a, b) => a - b).map((index) => items[index]);
-}
-
-/** The volume that the points dominate, up to `reference`. Beyond two objectives it is WFG (While et al., 2012). */
-export function hypervolume(points: readonly (readonly number[])[], reference: readonly number[]): number {
-  const inside = points.filter((point) => point.every((loss, at) => loss < reference[at]));
-  const front = paretoFront(inside, (point) => point).sort(lexically);
-  const [first, ...others] = reference;
-  if (others.length === 0) return front.length > 0 ? first - front[0][0] : 0;
-  const rests = front.map((point) => point.slice(1));
-  // Each point adds a slab along the first objective, as wide as what it gains in the others over those before it.
-  return front.reduce((sum, point, at) => {
-    const before = others.length === 1 ? rests.slice(Math.max(0, at - 1), at) : rests.slice(0, at);
-    return sum + (first - point[0]) * addedVolume(rests[at], before, others);
-  }, 0);
-}
-
-/** What `point` adds to the hypervolume of `points`. */
-export function addedVolume(
-  point: readonly number[],
-  points: readonly (readonly number[])[],
-  reference: readonly number[],
-): number {
-  if (points.some((other) => isNoWorse(other, point))) return 0;
-  const box = point.reduce((volume, loss, at) => volume * Math.max(0, reference[at] - loss), 1);
-  const overlaps = points.map((other) => other.map((loss, at) => Math.max(loss, point[at])));
-  return box - hypervolume(overlaps, reference);
 }
 
 /**

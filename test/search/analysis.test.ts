@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { importance } from "../../src/search/importance.js";
-import { bestByFronts, hypervolume, paretoFront } from "../../src/search/pareto.js";
+import { bestByFronts, paretoFront } from "../../src/search/pareto.js";
 import { Random } from "../../src/support/random.js";
 
 const itself = (point: number[]) => point;
@@ -9,16 +9,11 @@ const pointSets = fc
   .integer({ min: 1, max: 4 })
   .chain((length) => fc.array(fc.array(fc.nat(4), { minLength: length, maxLength: length }), { minLength: 1 }));
 
-test("the front and the hypervolume agree with their definitions", () => {
+test("the front agrees with its definition", () => {
   const covers = (a: number[], b: number[]) => a.every((loss, at) => loss <= b[at]);
   const property = fc.property(pointSets, (points) => {
     const front = points.filter((point) => !points.some((other) => covers(other, point) && !covers(point, other)));
     expect(paretoFront(points, itself)).toEqual(front);
-    const reference = points[0].map(() => 4);
-    const cubes = Array.from({ length: 4 ** reference.length }, (_, cube) =>
-      reference.map((_, at) => (cube >> (2 * at)) & 3),
-    );
-    expect(hypervolume(points, reference)).toBe(cubes.filter((cube) => points.some((p) => covers(p, cube))).length);
   });
   fc.assert(property, { seed: 1, numRuns: 200 });
 });

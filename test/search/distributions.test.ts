@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { axesOf } from "../../src/search/axis.js";
-import { probeConfigurations } from "../../src/search/domain.js";
+import { domainOf } from "../../src/search/domain.js";
 import { sobolCoordinate } from "../../src/search/samplers/sobol.js";
 import { load, withParameter } from "../spec/support.js";
 
@@ -46,7 +46,7 @@ parameters:
   a: [1, 2, 3]
   b: {distribution: log_uniform_values, min: 1e-5, max: 0.3}
   c: {parameters: {d: {min: 1, max: 1000000000}}}`).experiments[0];
-  expect(probeConfigurations(experiment)).toEqual([
+  expect(domainOf(experiment).probes).toEqual([
     { a: 1, b: 1e-5, c: { d: 1 } },
     { a: 2, b: 0.3, c: { d: 1e9 } },
     { a: 3, b: 1e-5, c: { d: 1 } },

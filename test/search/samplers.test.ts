@@ -34,7 +34,7 @@ describe("grid", () => {
   });
 });
 
-describe.each(["random", "sobol", "bayes"])("%s", (method) => {
+describe.each(["random", "sobol", "bayes", "gp"])("%s", (method) => {
   const file = `method: ${method}\nrun_cap: 30\n${SQUARE}`;
   const run = (options = {}) => paramsOf(finish(searchOf(file, options), bowl));
 
@@ -72,48 +72,4 @@ test("random follows probabilities, and a new parameter leaves the other draws a
 test("64 Sobol points fill each cell of an 8 × 8 grid", () => {
   const params = paramsOf(searchOf(`method: sobol\nrun_cap: 64\n${SQUARE}`).ask(1));
   expect(distinct(params.map(({ x, y }) => [x, y].map((value) => Math.floor(8 * Number(value)))))).toBe(64);
-});
-
-describe("TPE", () => {
-  const bayes = `method: bayes\nrun_cap: 60\n${SQUARE}`;
-  const median = (numbers: number[]) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
-  const lateLoss = (proposals) => median(paramsOf(proposals.slice(-20)).map(bowl));
-
-  test("closes in on a minimum or a maximum", () => {
-    expect(lateLoss(finish(searchOf(bayes), bowl))).toBeLessThan(0.005);
-    expect(lateLoss(finish(searchOf(bayes, { set: ["metric.goal=maximize"] }), (at) => -bowl(at)))).toBeLessThan(0.005);
-  });
-
-  test("follows the mean over seeds, not either seed", () => {
-    const tilted = (params, seed) => bowl(params) + (seed === 1 ? 5 : -5) * params.x;
-    expect(lateLoss(finish(searchOf(`${bayes}\nseeds: [1, 2]`), tilted))).toBeLessThan(0.01);
-  });
-
-  test("keeps away from where a seed fails, however good the other is", () => {
-    const objective = ({ x }, seed) => (x > 0.5 && seed === 2 ? null : -x);
-    const late = paramsOf(finish(searchOf(`${bayes}\nseeds: [1, 2]`), objective).slice(-60));
-    expect(median(late.map(({ x }) => Number(x)))).toBeLessThan(0.5);
-  });
-
-  test("keeps away from configurations that are still running", () => {
-    const told = paramsOf(searchOf(`method: sobol\nrun_cap: 20\n${SQUARE}`).ask(1));
-    const nextWithRunningAt = (x: number, samplerSeed: number) => {
-      const running = Array.from({ length: 8 }, (_, at) => ({ x, y: 0.2 + at / 30, fixed: 7 }));
-      const search = searchOf(bayes, { earlier: [...told, ...running], set: [`sampler_seed=${samplerSeed}`] });
-      for (const one of search.ask(1).slice(0, 20)) search.tell(one, { state: "completed", value: bowl(one.params) });
-      return Number(search.ask(1)[0].params.x);
-    };
-    const typical = (x: number) => median(Array.from({ length: 11 }, (_, seed) => nextWithRunningAt(x, seed)));
-    expect(typical(0.7) - typical(0.9)).toBeGreaterThan(0.1);
-  });
-
-  test("after an edit, keeps the earlier configurations that are still in the space", () => {
-    const earlier = [
-      { x: 0.5, y: 0.5, fixed: 7 },
-      { x: 2, y: 0.5, fixed: 7 },
-      { x: 0.1, y: 0.5, fixed: 8 },
-      { x: 0.1, y: 0.5 },
-    ];
-    expect(paramsOf(searchOf(bayes, { earlier }).ask(5))).toEqual([earlier[0]]);
-  });
 });

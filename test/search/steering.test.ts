@@ -2,7 +2,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { createSearch } from "../../src/search/create.js";
-import { probeConfigurations } from "../../src/search/domain.js";
+import { domainOf } from "../../src/search/domain.js";
 import { plannedTrials } from "../../src/search/plan.js";
 import { refusal } from "../spec/support.js";
 import { distinct, finish, paramsOf, searchOf, specOf } from "./support.js";
@@ -78,7 +78,7 @@ parameters: {${names.map((name) => `${name}: {min: 0.0, max: 1}`)}}`;
 });
 
 test("probes are allowed, and hold every value and each parameter's absence", () => {
-  const probes = probeConfigurations(specOf(FINITE).experiments[0]);
+  const { probes } = domainOf(specOf(FINITE).experiments[0]);
   expect(probes.every(isAllowed)).toBe(true);
   const counts = ["optimizer", "momentum", "batch"].map((name) => distinct(probes.map((params) => params[name])));
   expect(counts).toEqual([2, 3, 3]);

@@ -1,6 +1,6 @@
 // Fits a sweep file's experiments to their tasks, and checks them before anything is fetched or trained.
 
-import { probeConfigurations } from "../../search/domain.js";
+import { domainOf } from "../../search/domain.js";
 import type { Experiment, SweepSpec } from "../../spec/spec.js";
 import { InputError } from "../../support/errors.js";
 import { canonicalJson } from "../../support/json.js";
@@ -47,7 +47,7 @@ export function paramsFor({ seedParameter }: Experiment, configuration: Params, 
 
 /** A few trials' parameters, which between them hold every listed value and each range's ends. */
 export function probesOf(experiment: Experiment): Params[] {
-  return probeConfigurations(experiment).map((params) => paramsFor(experiment, params, experiment.seeds[0]));
+  return domainOf(experiment).probes.map((params) => paramsFor(experiment, params, experiment.seeds[0]));
 }
 
 function check(task: Task, experiment: Experiment): Experiment {

@@ -12,12 +12,17 @@ export interface Smoothing {
   mutation: number;
 }
 
+/** A normal distribution's mass beyond this many standard deviations from its centre, on one side. */
+function tail(deviations: number): number {
+  return deviations > 4 ? 0 : normalCdf(-deviations);
+}
+
 export class Parzen {
   private readonly weights: number[];
   /** By kernel and axis. A discrete value's kernel is wide enough to reach its neighbours. */
-  private readonly deviations: number[][];
+  private readonly deviations: Float64Array;
   /** By kernel and axis, the log of the density at the centre, given the mass that the cube cuts off. */
-  private readonly logPeaks: number[][];
+  private readonly logPeaks: Float64Array;
 
   /** `weights` are relative; the prior counts as much as an average kernel. */
   constructor(
@@ -29,18 +34,22 @@ export class Parzen {
     const total = weights.reduce((sum, weight) => sum + weight, 0);
     this.weights = weights.map((weight) => (weight / total) * (1 - this.priorWeight));
     const { bandwidths, mutation } = smoothing;
-    this.deviations = centres.map(({ cells }) =>
-      cells.map((cell, axis) => Math.max(bandwidths[axis], cell ? (cell[1] - cell[0]) / 2 : 0)),
-    );
-    this.logPeaks = centres.map(({ cells, shares }, kernel) =>
-      cells.map((cell, axis) => {
-        if (!cell) return 0;
-        if (!axes[axis].ordered) return Math.log(mutation + (1 - mutation) / (cell[1] - cell[0]));
-        const deviation = this.deviations[kernel][axis];
-        const inside = 1 - normalCdf((shares[axis] - 1) / deviation) - normalCdf(-shares[axis] / deviation);
-        return -Math.log(inside * deviation * Math.sqrt(2 * Math.PI));
-      }),
-    );
+    this.deviations = new Float64Array(centres.length * axes.length);
+    this.logPeaks = new Float64Array(this.deviations.length);
+    for (let kernel = 0, at = 0; kernel < centres.length; kernel++) {
+      const { cells, shares } = centres[kernel];
+      for (let axis = 0; axis < axes.length; axis++, at++) {
+        const cell = cells[axis];
+        if (!cell) continue;
+        const width = cell[1] - cell[0];
+        const deviation = Math.max(bandwidths[axis], width / 2);
+        this.deviations[at] = deviation;
+        if (axes[axis].ordered) {
+          const inside = 1 - tail((1 - shares[axis]) / deviation) - tail(shares[axis] / deviation);
+          this.logPeaks[at] = -Math.log(inside * deviation * Math.sqrt(2 * Math.PI));
+        } else this.logPeaks[at] = Math.log(mutation + (1 - mutation) / width);
+      }
+    }
   }
 
   private get priorWeight(): number {
@@ -59,27 +68,33 @@ export class Parzen {
       const centre = this.centres[kernel].shares[axis];
       if (!ordered) return random.uniform() < this.smoothing.mutation ? random.uniform() : centre;
       for (;;) {
-        const share = centre + this.deviations[kernel][axis] * random.normal();
+        const share = centre + this.deviations[kernel * this.axes.length + axis] * random.normal();
         if (share >= 0 && share <= 1) return share;
       }
     });
   }
 
   logDensity({ shares }: Site): number {
+    const { axes, centres, weights, deviations, logPeaks } = this;
     const logOther = Math.log(this.smoothing.mutation);
-    const terms = this.centres.map((centre, kernel) => {
-      const [logPeaks, deviations] = [this.logPeaks[kernel], this.deviations[kernel]];
-      let term = Math.log(this.weights[kernel]);
-      for (let axis = 0; axis < shares.length; axis++) {
-        const offset = (shares[axis] - centre.shares[axis]) / deviations[axis];
+    let density = this.priorWeight;
+    let logScale = 0;
+    for (let kernel = 0, at = 0; kernel < centres.length; kernel++) {
+      const centre = centres[kernel].shares;
+      let term = 0;
+      for (let axis = 0; axis < axes.length; axis++, at++) {
+        const offset = (shares[axis] - centre[axis]) / deviations[at];
         if (Number.isNaN(offset)) continue;
-        if (this.axes[axis].ordered) term += logPeaks[axis] - (offset * offset) / 2;
-        else term += offset === 0 ? logPeaks[axis] : logOther;
+        if (axes[axis].ordered) term += logPeaks[at] - (offset * offset) / 2;
+        else term += offset === 0 ? logPeaks[at] : logOther;
       }
-      return term;
-    });
-    terms.push(Math.log(this.priorWeight));
-    const largest = Math.max(...terms);
-    return largest + Math.log(terms.reduce((sum, term) => sum + Math.exp(term - largest), 0));
+      // With many axes a term could overflow, so the sum is kept relative to the largest.
+      if (term > logScale) {
+        density *= Math.exp(logScale - term);
+        logScale = term;
+      }
+      density += weights[kernel] * Math.exp(term - logScale);
+    }
+    return logScale + Math.log(density);
   }
 }

@@ -6,11 +6,12 @@ import { type Axis, middle, type Point } from "../axis.js";
 import { compareAttempts } from "../configuration.js";
 import type { Domain } from "../domain.js";
 import { bestByFronts } from "../pareto.js";
-import type { Attempt, Cell } from "../sampler.js";
+import type { Attempt, Cell, Sampler } from "../sampler.js";
 import { sobol } from "./sequences.js";
 
 /** No model asks for more of the best than this. */
 const ELITE = 100;
+const STARTUP_RESULTS = 10;
 
 /** Where a configuration lies along each varying axis. */
 export interface Site {
@@ -60,6 +61,15 @@ export class Survey {
     return this.objectives > 1 ? bestByFronts(ranked, ({ losses = [] }) => losses, count) : ranked.slice(0, count);
   }
 
+  /** At most `count` configurations that have ended: the best for one half, and the latest. */
+  sample(history: readonly Attempt[], count: number): Attempt[] {
+    const chosen = new Set(this.best(count / 2));
+    for (let at = history.length - 1; at >= 0 && chosen.size < count; at--) {
+      if (history[at].state !== "running") chosen.add(history[at]);
+    }
+    return [...chosen];
+  }
+
   siteOf(attempt: Attempt): Site {
     const site = this.sites.get(attempt) ?? this.site(this.domain.read(attempt.params).point);
     this.sites.set(attempt, site);
@@ -89,4 +99,30 @@ export class Survey {
     const cells = this.domain.cellsOf(point).filter((_, at) => this.places[at] >= 0);
     return { point, cells, shares: cells.map((cell) => (cell ? middle(cell) : Number.NaN)) };
   }
+}
+
+/** Sobol points until there are results to model, and wherever the model finds nothing new. */
+export abstract class ModelSampler implements Sampler {
+  protected readonly survey: Survey;
+
+  constructor(
+    domain: Domain,
+    protected readonly seed: number,
+    objectives: number,
+  ) {
+    this.survey = new Survey(domain, seed, objectives);
+  }
+
+  learn(attempt: Attempt): void {
+    this.survey.learn(attempt);
+  }
+
+  propose(history: readonly Attempt[]): Params | undefined {
+    const { survey } = this;
+    survey.catchUp(history);
+    return survey.paramsOf(survey.results >= STARTUP_RESULTS ? this.choose(history) : undefined);
+  }
+
+  /** The choice must depend on the seed and on `history` alone, so that a restart changes nothing. */
+  protected abstract choose(history: readonly Attempt[]): Site | undefined;
 }

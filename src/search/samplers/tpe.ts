@@ -5,15 +5,19 @@
 // - The bandwidth follows the spread of the good configurations, above a floor that falls as results come in.
 // - Such a model soon settles on one valley, so some proposals draw one parameter afresh from its prior.
 // - Running and failed configurations count among the rest (a "constant liar"), which keeps parallel workers apart.
+// - With few results the ratio of the two models is a poor judge, so a Gaussian process picks among the draws at first.
 // - The first draws are Sobol points, and no configuration is proposed twice.
 import { Random } from "../../support/random.js";
-import type { Params } from "../../task/task.js";
-import type { Attempt, Sampler } from "../sampler.js";
+import type { Attempt } from "../sampler.js";
 import { mean } from "../statistics.js";
+import { type Effort, expectedImprovement } from "./gp/improvement.js";
 import { Parzen, type Smoothing } from "./parzen.js";
-import type { Site, Survey } from "./survey.js";
+import { ModelSampler, type Site } from "./survey.js";
 
-const STARTUP_RESULTS = 10;
+/** While the history is shorter than `results`, the Gaussian process judges. Its cost grows as the cube of that. */
+const EARLY: Effort = { results: 128, fitted: 64, steps: 10 };
+const EARLY_CANDIDATES = 64;
+const EARLY_FRESH_SHARE = 0.5;
 const CANDIDATES = 24;
 /** In a small space most draws have been tried already. */
 const MAX_DRAWS = 240;
@@ -36,24 +40,13 @@ function smoothingFor(good: Site[], results: number): Smoothing {
   return { bandwidths, mutation: 2 / (good.length + 2) };
 }
 
-export class Tpe implements Sampler {
-  constructor(
-    private readonly survey: Survey,
-    private readonly seed: number,
-  ) {}
+function highest(sites: Site[], scoreOf: (site: Site) => number): Site | undefined {
+  const scores = sites.map(scoreOf);
+  return sites[scores.indexOf(Math.max(...scores))];
+}
 
-  learn(attempt: Attempt): void {
-    this.survey.learn(attempt);
-  }
-
-  /** The draw depends on the seed and on `history` alone, so a restart changes nothing. */
-  propose(history: readonly Attempt[]): Params | undefined {
-    const { survey } = this;
-    survey.catchUp(history);
-    return survey.paramsOf(survey.results >= STARTUP_RESULTS ? this.fromModel(history) : undefined);
-  }
-
-  private fromModel(history: readonly Attempt[]): Site | undefined {
+export class Tpe extends ModelSampler {
+  protected choose(history: readonly Attempt[]): Site | undefined {
     const { survey } = this;
     const { axes, results } = survey;
     const best = survey.best(Math.min(MAX_GOOD, Math.ceil(GOOD_SHARE * results)));
@@ -63,16 +56,17 @@ export class Tpe implements Sampler {
     const goodModel = new Parzen(axes, good, weights, smoothing);
 
     const random = new Random(this.seed, "tpe", history.length);
-    if (random.uniform() < FRESH_SHARE) {
-      const axis = random.below(axes.length);
-      return this.untried(1, () => goodModel.sample(random).with(axis, random.uniform()))[0];
+    const draw = (): number[] => goodModel.sample(random);
+    const drawFresh = (): number[] => draw().with(random.below(axes.length), random.uniform());
+    if (history.length < EARLY.results) {
+      const drawn = this.untried(EARLY_CANDIDATES, () => (random.uniform() < EARLY_FRESH_SHARE ? drawFresh() : draw()));
+      return highest(drawn, expectedImprovement(survey, history, EARLY));
     }
+    if (random.uniform() < FRESH_SHARE) return this.untried(1, drawFresh)[0];
     const others = history.slice(-MAX_REST).filter((attempt) => !best.includes(attempt));
     const rest = others.map((attempt) => survey.siteOf(attempt));
     const restModel = new Parzen(axes, rest, Array(rest.length).fill(1), smoothing);
-    const candidates = this.untried(CANDIDATES, () => goodModel.sample(random));
-    const scores = candidates.map((site) => goodModel.logDensity(site) - restModel.logDensity(site));
-    return candidates[scores.indexOf(Math.max(...scores))];
+    return highest(this.untried(CANDIDATES, draw), (site) => goodModel.logDensity(site) - restModel.logDensity(site));
   }
 
   private untried(count: number, drawShares: () => number[]): Site[] {
