@@ -73,11 +73,12 @@ test("a trial over its time limit fails, with no further attempt", async () => {
   expect(outcome).toMatchObject({ state: "failed", attempts: 1, error: expect.stringContaining("budget.trial_time") });
 });
 
-test.skipIf(!existsSync("/proc/self"))("daemons end with their trial, even those that hold its output", async () => {
+// Those of a trial that has run for over a second are found in another way.
+test.skipIf(!existsSync("/proc/self")).each([0.1, 1.1])("daemons end with their trial of %d s", async (seconds) => {
   const { run } = await coordinate();
   const { job, pid } = board();
   const daemon = (name: string) => `setsid sh -c 'echo $$ > "$0"; exec sleep 100' "$BOARD/${name}"`;
-  const script = `${daemon("quiet")} >/dev/null 2>&1 & (${daemon("loud")} &); await quiet; await loud; sleep 0.1; say 1 1`;
+  const script = `${daemon("quiet")} >/dev/null 2>&1 & (${daemon("loud")} &); await quiet; await loud; sleep ${seconds}; say 1 1`;
   expect((await run(job("a", script))).state).toBe("completed");
   const ids = [await pid("quiet"), await pid("loud")];
   await until(() => !ids.some(isRunning));

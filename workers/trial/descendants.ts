@@ -9,11 +9,13 @@ export const ATTEMPT_VARIABLE = "SWEEP_ATTEMPT";
 const BRIEF_MS = 1000;
 const AT_ONCE = 32;
 
-/** Signals a process, or with a negative id a process group, that may have ended already. */
-export function kill(id: number, signal: NodeJS.Signals = "SIGKILL"): void {
+/** Signals a process, or with a negative id a process group, and gives false if that has ended already. */
+export function kill(id: number, signal: NodeJS.Signals | 0 = "SIGKILL"): boolean {
   try {
-    process.kill(id, signal);
-  } catch {}
+    return process.kill(id, signal);
+  } catch {
+    return false;
+  }
 }
 
 function readProcFile(path: string): Promise<string> {
@@ -28,8 +30,31 @@ function newestProcess(): number {
   }
 }
 
+function idsIn(text: string): number[] {
+  return text.match(/\d+/g)?.map(Number) ?? [];
+}
+
+/**
+ * The children of this process's ancestors. Linux hands a process whose parent has ended to one of those, or to the
+ * first process. Undefined where /proc hides them.
+ */
+function adopted(): number[] | undefined {
+  try {
+    const ancestors = new Set([1]);
+    for (let id = process.ppid; id > 1; ) {
+      ancestors.add(id);
+      id = Number(/.*\) \S (\d+)/s.exec(readFileSync(`/proc/${id}/stat`, "latin1"))?.[1]);
+    }
+    return [...ancestors].flatMap((id) => idsIn(readFileSync(`/proc/${id}/task/${id}/children`, "latin1")));
+  } catch {
+    return undefined;
+  }
+}
+
+/** Its methods are for after the leader has exited. */
 export class Descendants {
   private readonly since = performance.now();
+  private hasLeftSome = false;
 
   constructor(
     private readonly leader: number,
@@ -37,7 +62,17 @@ export class Descendants {
   ) {}
 
   async list(): Promise<number[]> {
-    const ids = await this.candidates();
+    const recent = this.recent();
+    if (recent) return this.marked(recent);
+    // Reading all of /proc would cost a worker of many slots more than all else, so it first looks for an orphan. A dying
+    // process shows no mark but still has its children, so that is enough only if none has had to be killed.
+    const orphans = this.hasLeftSome || kill(-this.leader, 0) ? undefined : adopted();
+    if (orphans && (await this.marked(orphans)).length === 0) return [];
+    this.hasLeftSome = true;
+    return this.marked((await readdir("/proc").catch(() => [])).map(Number).filter(Number.isInteger));
+  }
+
+  private async marked(ids: number[]): Promise<number[]> {
     const found: number[] = [];
     for (let start = 0; start < ids.length; start += AT_ONCE) {
       const batch = ids.slice(start, start + AT_ONCE);
@@ -68,14 +103,14 @@ export class Descendants {
     }
   }
 
-  /** Reading all of /proc would cost a short trial more than all else, so it looks only at the ids given out since. */
-  private async candidates(): Promise<number[]> {
+  /** After a short trial, the few ids that have been given out since it began. */
+  private recent(): number[] | undefined {
     const count = newestProcess() - this.leader;
     if (count >= 0 && count < 8 * AT_ONCE && performance.now() - this.since < BRIEF_MS) {
       const ids = Array.from({ length: count }, (_, index) => this.leader + index + 1);
       // Threads take ids too, and those of this process need no look.
       return ids.filter((id) => existsSync(`/proc/${id}`) && !existsSync(`/proc/self/task/${id}`));
     }
-    return (await readdir("/proc").catch(() => [])).map(Number).filter(Number.isInteger);
+    return undefined;
   }
 }
