@@ -28,9 +28,11 @@ async function provideCondaCompiler(): Promise<string[]> {
     await installFromCondaForge(prefix, ["cxx-compiler"]);
     writeFileSync(join(prefix, "ready"), "");
   });
-  // Node has loaded the system's C++ library before any addon, and that may be older than this compiler's.
-  const ownLibrary = process.platform === "linux" ? ["-static-libstdc++", "-Wl,--exclude-libs,ALL"] : [];
-  return [join(prefix, "bin/c++"), ...ownLibrary];
+  const compiler = join(prefix, "bin/c++");
+  if (process.platform !== "linux") return [compiler];
+  // conda's specs hold the prefix unquoted, so they fail on a path with a space. And Node has loaded the system's C++
+  // library before any addon, which may be older than this compiler's.
+  return [compiler, "-specs=builtin.specs", "-static-libstdc++", "-Wl,--exclude-libs,ALL"];
 }
 
 /** Compiles a Node addon from the sources and options in `args`. */
