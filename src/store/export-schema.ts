@@ -22,6 +22,8 @@ export const sweepSchema = z.object({
           .object({ gpus: z.number(), cpus: z.number(), memoryBytes: z.number(), tags: z.array(z.string()) })
           .partial()
           .optional(),
+        varied: z.array(z.string()).optional(),
+        after: z.array(z.string()).optional(),
         seed_parameter: z.string().optional(),
         set: z.array(z.string()).optional(),
         search: z.object({ sampling: z.string(), pruning: z.string(), fixed: z.literal(true).optional() }).optional(),

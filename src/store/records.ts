@@ -50,6 +50,10 @@ export interface ExperimentRecord {
   objectives?: Metric[];
   folds?: number;
   resources?: Resources;
+  /** The dotted names of the parameters that may take more than one value. */
+  varied?: string[];
+  /** The experiments that it comes after. */
+  after?: string[];
   /** The `--set` values that it last ran under. */
   set?: string[];
   /** The parameter that is the seed. It stands in each trial's `params`, but is no part of its configuration. */

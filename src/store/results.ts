@@ -1,6 +1,7 @@
 // Reads trials as the records that reports, exports and the library see.
 
 import { InputError } from "../support/errors.js";
+import { sha256 } from "../support/hash.js";
 import { bestStep, type Step, type TrialResult } from "../task/protocol.js";
 import type { SweepResults, TrialRecord, TrialState } from "./records.js";
 import { SHOWN_SEED } from "./sweeps.js";
@@ -125,21 +126,23 @@ export function readTrial(store: Tables, prefix: string): TrialRecord {
   return recordOf(store, row as Row);
 }
 
-/** A trial without its results: cheap enough to read every second, and enough to tell whether it has changed. */
-export interface ListedTrial {
-  id: string;
-  experiment: string;
-  /** As JSON. */
-  params: string;
-  state: TrialState;
-  revision: number;
+/** Changes whenever `readResults` would give something else, and is cheap enough to read every second. */
+export function versionOf(store: Tables, name?: string): string {
+  const sweep = store.sweeps.get(name);
+  const members = store.database
+    .sql<string>("SELECT group_concat(trial || coalesce(stopped, '')) FROM members WHERE sweep = ?")
+    .pluck()
+    .get(sweep.name);
+  return sha256(JSON.stringify([store.id, store.trials.latestRevision(), currentRuns(store), sweep, members]));
 }
 
-export function listTrials(store: Tables, sweep: string): ListedTrial[] {
+/** The metrics that any step of these trials has. */
+export function stepMetricsOf(store: Tables, trials: string[]): string[] {
   return store.database
-    .sql<ListedTrial>(
-      `SELECT id, members.experiment, members.params, ${SHOWN_STATE} AS state, revision
-       FROM members JOIN trials ON id = trial WHERE sweep = @sweep ORDER BY members.experiment, position`,
+    .sql<string>(
+      `SELECT DISTINCT metric.key FROM json_each(?) AS wanted
+       CROSS JOIN steps ON steps.trial = wanted.value CROSS JOIN json_each(steps.metrics) AS metric`,
     )
-    .all({ sweep, runs: currentRuns(store) });
+    .pluck()
+    .all(JSON.stringify(trials));
 }

@@ -1,50 +1,72 @@
 // Everything that the dashboard serves, by path. No route writes, and none makes a file's path out of a request.
 import { closeSync, existsSync, fstatSync, openSync, readdirSync, readFileSync, readSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
-import { chartOf } from "../report/figures/chart.js";
-import { overSteps } from "../report/figures/points.js";
-import { renderSvg } from "../report/figures/render.js";
+import { FONT_FILE, renderSvg } from "../report/figures/render.js";
 import { reportPage } from "../report/files.js";
+import { isPopulation } from "../report/lineage.js";
+import { modulesFolder } from "../report/modules.js";
+import { versionOf } from "../store/results.js";
 import { type Store, withStore } from "../store/store.js";
 import { packageRoot } from "../support/machine/package.js";
-import type { Overview } from "./api.js";
-import { PAGE } from "./page.js";
+import type { Overview, RowKind, RowList, TrialList } from "./api.js";
+import { curvesOf, drawFigure, labelOf, widthOf } from "./figures.js";
+import { outcomesOf } from "./outcomes.js";
+import { pageWith } from "./page.js";
+import { type Snapshot, Snapshots } from "./snapshot.js";
 import { STYLE } from "./style.js";
-import { TrialLister } from "./trial-list.js";
+import { readView } from "./view/view.js";
 
 export interface Content {
   type: string;
-  body: string;
+  body: string | Uint8Array;
 }
 
 export type Route = (query: URLSearchParams) => Content | Promise<Content>;
 
 const LOG_TAIL_BYTES = 128 * 1024;
-const MOST_CURVES = 8;
 
-const json = (value: unknown): Content => ({ type: "application/json", body: JSON.stringify(value) });
-
-/** The page's modules, and those that it shares with the report. */
-function scripts(): [string, Route][] {
+/** The page's modules and those that it shares with the server, by the path that serves each. */
+function scripts(): Map<string, string> {
   const built = join(packageRoot, "dist", "src");
-  const own = readdirSync(join(built, "ui", "client")).filter((name) => name.endsWith(".js"));
-  const paths = [
-    ...own.map((name) => `ui/client/${name}`),
-    "report/scale.js",
+  const own = ["ui/client", "ui/view"].flatMap((folder) =>
+    readdirSync(join(built, folder)).flatMap((name) => (name.endsWith(".js") ? `${folder}/${name}` : [])),
+  );
+  const shared = [
     "report/collections.js",
+    "report/scale.js",
     "report/wording.js",
+    "support/errors.js",
     "support/json.js",
   ];
-  return paths.map((path) => {
-    const body = readFileSync(join(built, path), "utf8");
-    return [`/js/${path}`, () => ({ type: "text/javascript", body })];
-  });
+  const files = [...own, ...shared].map((path) => [`/js/${path}`, join(built, path)]);
+  files.push(["/js/levenshtein.js", createRequire(import.meta.url).resolve("fastest-levenshtein/esm/mod.js")]);
+  return new Map(files.map(([path, file]) => [path, readFileSync(file, "utf8")]));
 }
 
 function overview(store: Store, name: string | undefined): Overview {
   const sweeps = store.sweepNames();
-  return { sweeps, status: sweeps.length > 0 ? store.status(name) : null };
+  if (sweeps.length === 0) return { sweeps, status: null };
+  return { sweeps, status: store.status(name), version: versionOf(store, name) };
+}
+
+function rowList(snapshot: Snapshot, kind: RowKind): RowList {
+  const experiments = [...snapshot.context.study.values()].map((experiment) => {
+    const { name, metric, objectives } = experiment;
+    return { name, metric, objectives, isPopulation: isPopulation(experiment) };
+  });
+  return { experiments, rows: snapshot.rows(kind) };
+}
+
+function trialList({ results }: Snapshot, stepMetrics: string[]): TrialList {
+  const goals = new Map(results.sweep.experiments.flatMap(({ metric }) => (metric ? [[metric.name, metric]] : [])));
+  const trials = results.trials.map((trial) => {
+    const { id, experiment, params, seed, fold, lineage, state, attempts, metrics, worker, seconds, error } = trial;
+    const device = trial.runtime?.device;
+    return { id, experiment, params, seed, fold, lineage, state, attempts, metrics, worker, seconds, error, device };
+  });
+  return { goals: [...goals.values()], stepMetrics, trials };
 }
 
 function logTail(store: Store, trial: string): string {
@@ -63,41 +85,52 @@ function logTail(store: Store, trial: string): string {
 }
 
 /** Empty where none of the trials has reported the metric. */
-async function curves(store: Store, query: URLSearchParams): Promise<string> {
-  const metric = query.get("metric") ?? "";
-  const series = query
-    .getAll("trial")
-    .slice(0, MOST_CURVES)
-    .map((prefix, index) => {
-      const trial = store.trial(prefix);
-      const experiment = trial.experiment === "default" ? "" : ` ${trial.experiment}`;
-      return { ...overSteps([trial], metric), index, label: `${trial.id.slice(0, 8)}${experiment}` };
-    })
-    .filter(({ points }) => points.length > 0);
-  const width = Math.min(2000, Math.max(480, Number(query.get("width")) || 0));
-  return series.length === 0
-    ? ""
-    : renderSvg(chartOf({ kind: "steps", series, xTitle: "step", yTitle: metric, screenWidth: width }));
+async function trialCurves(store: Store, query: URLSearchParams): Promise<string> {
+  const trials = query.getAll("trial").map((prefix) => store.trial(prefix));
+  const groups = trials.map((trial) => ({ label: labelOf(trial), trials: [trial] }));
+  const { chart } = curvesOf(groups, query.get("metric") ?? "", widthOf(query));
+  return chart ? renderSvg(chart) : "";
+}
+
+function report(store: Store, sweep: string | undefined): Promise<string> {
+  const results = store.results(sweep);
+  return reportPage(results, modulesFolder(results.sweep, store.dir));
 }
 
 export function routesFor(dir: string): Map<string, Route> {
-  const lister = new TrialLister();
+  const snapshots = new Snapshots();
+  const modules = scripts();
+  const fixed =
+    (type: string, body: Content["body"]): Route =>
+    () => ({ type, body });
   // Opening the store for each request picks up a database that is made, or replaced, while the page is open.
   const reading =
-    (answer: (store: Store, sweep: string | undefined, query: URLSearchParams) => Content | Promise<Content>): Route =>
+    (
+      type: string,
+      answer: (store: Store, sweep: string | undefined, query: URLSearchParams) => string | Promise<string>,
+    ): Route =>
     (query) =>
-      withStore(dir, { readOnly: true }, (store) => answer(store, query.get("sweep") || undefined, query));
+      withStore(dir, { readOnly: true }, async (store) => ({
+        type,
+        body: await answer(store, query.get("sweep") || undefined, query),
+      }));
+  const fromResults = (answer: (snapshot: Snapshot, store: Store, query: URLSearchParams) => unknown): Route =>
+    reading("application/json", async (store, sweep, query) =>
+      JSON.stringify(await answer(snapshots.of(store, sweep, query.get("version") ?? undefined), store, query)),
+    );
   return new Map<string, Route>([
-    ["/", () => ({ type: "text/html", body: PAGE })],
-    ["/style.css", () => ({ type: "text/css", body: STYLE })],
-    ...scripts(),
-    ["/report", reading(async (store, sweep) => ({ type: "text/html", body: await reportPage(store.results(sweep)) }))],
-    ["/api/overview", reading((store, sweep) => json(overview(store, sweep)))],
-    ["/api/trials", reading((store, sweep) => json(lister.read(store, sweep)))],
-    [
-      "/api/log",
-      reading((store, _, query) => ({ type: "text/plain", body: logTail(store, query.get("trial") ?? "") })),
-    ],
-    ["/api/curves", reading(async (store, _, query) => ({ type: "image/svg+xml", body: await curves(store, query) }))],
+    ["/", fixed("text/html", pageWith([...modules.keys()]))],
+    ["/figures.ttf", fixed("font/ttf", readFileSync(FONT_FILE))],
+    ["/style.css", fixed("text/css", STYLE)],
+    ...[...modules].map(([path, body]): [string, Route] => [path, fixed("text/javascript", body)]),
+    ["/report", reading("text/html", report)],
+    ["/api/overview", reading("application/json", (store, sweep) => JSON.stringify(overview(store, sweep)))],
+    ["/api/log", reading("text/plain", (store, _, query) => logTail(store, query.get("trial") ?? ""))],
+    ["/api/curves", reading("image/svg+xml", (store, _, query) => trialCurves(store, query))],
+    ["/api/trials", fromResults((snapshot, store) => trialList(snapshot, snapshots.stepMetrics(store, snapshot)))],
+    ["/api/step-metrics", fromResults((snapshot, store) => snapshots.stepMetrics(store, snapshot))],
+    ["/api/rows", fromResults((snapshot, _, query) => rowList(snapshot, readView(query).rows))],
+    ["/api/best", fromResults(({ context }) => outcomesOf(context))],
+    ["/api/figure", fromResults((snapshot, store, query) => drawFigure(store, snapshot, query))],
   ]);
 }

@@ -1,9 +1,11 @@
 // The dashboard's HTTP server: on loopback, read-only, and closed to pages of other sites.
+import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { InputError, messageOf } from "../support/errors.js";
 import { sha256 } from "../support/hash.js";
+import { IMPORT_MAP } from "./page.js";
 import { type Content, type Route, routesFor } from "./routes.js";
 
 const DEFAULT_PORT = 7337;
@@ -13,8 +15,8 @@ const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 
 const HEADERS = {
   "Content-Security-Policy":
-    "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; " +
-    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    `default-src 'none'; script-src 'self' 'sha256-${createHash("sha256").update(IMPORT_MAP).digest("base64")}'; ` +
+    "connect-src 'self'; style-src 'self' 'unsafe-inline'; font-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
   "Cross-Origin-Resource-Policy": "same-origin",
   "X-Content-Type-Options": "nosniff",
   "Referrer-Policy": "no-referrer",

@@ -1,64 +1,11 @@
-import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
-import { request } from "node:http";
+// What the dashboard shows, in a browser.
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import type { TrialRecord } from "../../src/store/records.js";
-import { withStore } from "../../src/store/store.js";
-import { resultsOf, trial } from "../report/samples.js";
-import { scratch, startSweep, sweep } from "../support/cli.js";
+import { population, resultsOf, seeds, trial, twoObjectives } from "../report/samples.js";
+import { scratch, sweep } from "../support/cli.js";
 import { useChromium } from "../support/programs.js";
-
-const SCRIPT = "<img src=x onerror=document.title='ran'>";
-const poll = <T>(read: () => T) => expect.poll(read, { timeout: 60_000 });
-
-function manyTrials(n: number) {
-  return Array.from({ length: n }, (_, at) => {
-    const steps = [1, 2].map((step) => ({ step, metrics: { dev: at * step } }));
-    const params = { lr: at, kind: at % 2 ? "plain" : SCRIPT };
-    return trial({ params, steps, metrics: steps[1].metrics, worker: "box-1", seconds: 1 });
-  });
-}
-
-async function serve(trials: TrialRecord[], files = {}) {
-  const cwd = scratch(files);
-  if (trials.length > 0) await withStore(join(cwd, ".sweep"), {}, (store) => store.merge(resultsOf(trials)));
-  const { output } = startSweep(["ui", "--port", "0"], { cwd });
-  await poll(() => output.stdout).toMatch(/^http:\/\/127\.0\.0\.1:\d+\/\n$/);
-  return { cwd, url: output.stdout.trim() };
-}
-
-function statusOf(url: string, options = {}) {
-  return new Promise((resolve, reject) => {
-    request(url, options, (response) => resolve(response.resume().statusCode))
-      .on("error", reject)
-      .end();
-  });
-}
-
-test("the server answers to loopback names alone, and only reads", async () => {
-  const { url, cwd } = await serve([]);
-  expect(await statusOf(url, { headers: { host: "localhost:9000" } })).toBe(200);
-  for (const host of ["other.test", "localhost.other.test", "127.0.0.1.other.test:80"]) {
-    expect(await statusOf(`${url}api/overview`, { headers: { host } })).toBe(403);
-  }
-  expect(await statusOf(`${url}api/overview`, { method: "POST" })).toBe(405);
-  expect(await statusOf(url, { path: "/js/../../package.json" })).toBe(404);
-  expect(await statusOf(`${url}api/log?trial=../results`)).toBe(404);
-  expect(await (await fetch(`${url}api/overview`)).json()).toEqual({ sweeps: [], status: null });
-  expect(readdirSync(cwd)).toEqual([]);
-
-  const second = await sweep(["ui", "--port", new URL(url).port], { cwd });
-  expect(second).toMatchObject({ status: 2, stderr: expect.stringContaining("cannot be used") });
-});
-
-test("a long log is cut to its end, without colour codes", async () => {
-  const trials = manyTrials(1);
-  const log = `${"early\n".repeat(100_000)}\u001b[31mlate\u001b[0m\n`;
-  const { url } = await serve(trials, { [`.sweep/logs/${trials[0].id}.log`]: log });
-  const text = await (await fetch(`${url}api/log?trial=${trials[0].id}`)).text();
-  expect(text).toMatch(/^\[The end of the log.*early\nlate\n$/s);
-  expect(text.length).toBeLessThan(140_000);
-});
+import { brush, column, manyTrials, openSettled, poll, SCRIPT, serve, tips } from "./serving.js";
 
 const chromium = useChromium();
 
@@ -66,12 +13,13 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
   test("10,000 trials can be paged, sorted, filtered, brushed and drawn", async () => {
     const trials = manyTrials(10_000);
     const { url } = await serve(trials);
-    const { page, errors, requests } = await chromium.open(url);
+    const { page, errors, requests } = await openSettled(chromium, url);
     const shown = () => page.textContent("#shown");
-    const firstLr = () => page.textContent("#trials tbody tr:first-child td:nth-child(6)");
+    const firstLr = async () => (await column(page, "lr"))[0];
 
-    await poll(shown).toBe("1–50 of 10,000 trials");
+    expect(await shown()).toBe("1–50 of 10,000 trials");
     expect(await page.textContent("#workers tbody")).toContain("box-110,000");
+    expect(await page.textContent("#importance")).toMatch(/lr.*kind/);
     expect(await firstLr()).toBe("9999");
     await page.click("#next");
     expect(await firstLr()).toBe("9949");
@@ -80,22 +28,125 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
 
     await page.fill("#filter", "lr >= 100 lr<120 PLAIN");
     expect(await shown()).toBe("10 trials, filtered from 10,000");
+    await poll(() => tips(page, "scatter")).toHaveLength(10);
     await page.check(`[data-tick="${trials[105].id}"]`);
     await poll(() => page.locator("#curves .role-legend-label").allTextContents()).toEqual([
       trials[105].id.slice(0, 8),
     ]);
 
     await page.click("#clear");
-    const axis = await page.locator('[data-axis="kind"]').evaluate((grip) => grip.getBoundingClientRect().toJSON());
-    await page.mouse.move(axis.x + 14, axis.y + 5);
-    await page.mouse.down();
-    await page.mouse.move(axis.x + 14, axis.y + 120);
-    await page.mouse.up();
+    await brush(page, "kind", 0, 0.5);
     await poll(shown).toBe("1–50 of 5,000 trials, filtered from 10,000");
     expect(await firstLr()).toBe("1");
 
     expect(errors).toEqual([]);
     expect(requests.filter((address) => !address.startsWith(url))).toEqual([]);
+  });
+
+  test("seeds are grouped into a best configuration, rows with a spread, and curves with a band", async () => {
+    const trials = [
+      ...seeds("default", { lr: 1, seed: 0 }, [9, 1], [1, 1]),
+      ...seeds("default", { lr: 2, seed: 0 }, [6, 4], [7, 6]),
+      ...seeds("default", { lr: 3, seed: 0 }, [8, 8]),
+    ];
+    for (const each of trials) {
+      each.params = { ...each.params, seed: each.seed };
+      each.steps = [1, 2].map((step) => ({ step, metrics: { dev: Number(each.metrics.dev) - 2 + step } }));
+    }
+    const results = resultsOf(trials);
+    results.sweep.experiments[0].seed_parameter = "seed";
+    const { page, errors } = await openSettled(chromium, (await serve(results)).url);
+    expect(await page.textContent("#best")).toMatch(
+      /^dev 6\.500 ± 0\.707.*2 seeds.*lr 2.*by 1\.5, which is within the noise of the seeds/,
+    );
+    await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+    await page.click("text=Copy");
+    await poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe(
+      "sweep run toy.yaml --set lr=2 --set name=toy-best",
+    );
+
+    await page.selectOption("#rows", "configurations");
+    await poll(() => column(page, "dev")).toEqual(["6.500 ± 0.707", "5.000 ± 5.657", "8.000"]);
+    expect(await column(page, "repeats")).toEqual(["2 seeds", "2 seeds", "1 seed"]);
+    await poll(() => page.locator("#curves .role-legend-label").count()).toBe(3);
+    expect(await tips(page, "curves")).toContain(`${trials[2].id.slice(0, 8)}\nstep: 2\ndev: 6.5`);
+    expect(await page.locator("#curves .mark-area path").count()).toBe(3);
+    await page.click("[data-configuration]");
+    expect(await column(page, "dev")).toEqual(["7", "6"]);
+    expect(errors).toEqual([]);
+  });
+
+  test("ticked trials stand side by side, and a dot opens its trial", async () => {
+    const trials = manyTrials(4);
+    const { page, errors } = await openSettled(chromium, (await serve(trials)).url);
+    for (const at of [1, 3]) await page.check(`[data-tick="${trials[at].id}"]`);
+    await page.click("text=Compare 2");
+    expect(await page.locator("#compared .differs").allTextContents()).toEqual(["lr13", "dev26 (+4)", "size13 (+2)"]);
+    expect(await page.textContent("#compared")).toContain("kindplainplain");
+    await poll(() => page.locator("#compared-curves .mark-line path").count()).toBe(2);
+    await page.keyboard.press("Escape");
+
+    await page.selectOption("#against", "time");
+    await poll(() => page.textContent("#history")).toContain("compute time (seconds)");
+    await page.selectOption("#x", "metric:size");
+    await poll(() => page.locator("#scatter .role-axis-title").allTextContents()).toEqual(["size", "dev"]);
+    const dot = page.locator(`#scatter [aria-label^="${trials[2].id}"]`);
+    await dot.hover();
+    expect(await page.innerText("#tip")).toContain("lr: 2");
+    await dot.click();
+    expect(await page.innerText("#trial-title")).toContain(trials[2].id);
+    expect(errors).toEqual([]);
+  });
+
+  test("several objectives show their front", async () => {
+    const { page } = await openSettled(chromium, (await serve(twoObjectives())).url);
+    expect(await page.locator("#best .settings").allTextContents()).toEqual(["width 4", "width 2", "width 1"]);
+    expect(await page.textContent("#pareto")).toContain("size (lower is better)");
+    expect(await tips(page, "pareto")).toHaveLength(5 + 3);
+  });
+
+  test("a population shows its ancestry, and no importances", async () => {
+    const results = population();
+    const { page, errors } = await openSettled(chromium, (await serve(results)).url);
+    expect(await page.textContent("#best")).toContain("member 0 in generation 2");
+    expect([await page.isVisible("#lineage svg"), await page.isVisible("#importance")]).toEqual([true, false]);
+    expect(
+      (await tips(page, "curves")).filter((tip) => tip?.startsWith(results.trials[6].id.slice(0, 8))),
+    ).toHaveLength(6);
+    await page.click("#best [data-trial]");
+    const ancestors = [2, 5].map((at) => results.trials[at].id.slice(0, 8));
+    expect(await page.locator("#trial-facts button").allTextContents()).toEqual(ancestors);
+    expect(errors).toEqual([]);
+  });
+
+  test("folds are grouped, and the best has a fair estimate beside it", async () => {
+    const trials = [
+      [9, 1, 1],
+      [2, 3, 4],
+    ].flatMap((scores, lr) => scores.map((dev, fold) => trial({ params: { lr }, fold, metrics: { dev } })));
+    const { page } = await openSettled(chromium, `${(await serve(trials)).url}?rows=configurations`);
+    expect(await column(page, "repeats")).toEqual(["3 folds", "3 folds"]);
+    expect(await page.textContent("#best")).toMatch(/^dev 3\.667.*a fair dev of 1\.333/);
+  });
+
+  test("the dashboard and the report follow a dark theme, figures included, and fit a phone", async () => {
+    const { url } = await serve(manyTrials(4));
+    const { page } = await openSettled(chromium, url);
+    const brightness = (selector: string, property: string) =>
+      page.evaluate(
+        ([query, name]) => Number(getComputedStyle(document.querySelector(query))[name].match(/\d+/)[0]),
+        [selector, property],
+      );
+    await page.setViewportSize({ width: 380, height: 800 });
+    for (const path of ["", "report"]) {
+      if (path) await page.goto(url + path);
+      for (const colorScheme of ["light", "dark"] as const) {
+        await page.emulateMedia({ colorScheme });
+        const [paper, ink] = [await brightness("body", "backgroundColor"), await brightness("svg text", "fill")];
+        expect(colorScheme === "dark" ? ink - paper : paper - ink).toBeGreaterThan(150);
+      }
+      expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(380);
+    }
   });
 
   test("names and logs stay text, and the report is one click away", async () => {

@@ -46,8 +46,17 @@ function scoringValues({ listParameters }: Task, probes: Params[]): Params {
 }
 
 /** What the store keeps of an experiment's settings. */
+function variedIn(space: Experiment["space"], prefix = ""): string[] {
+  return Object.entries(space).flatMap(([key, dimension]) => {
+    if ("parameters" in dimension) return variedIn(dimension.parameters, `${prefix}${key}.`);
+    return "values" in dimension && dimension.values.length === 1 ? [] : prefix + key;
+  });
+}
+
 export function experimentRecord({
   name,
+  space,
+  after,
   metric,
   objectives,
   folds,
@@ -60,6 +69,8 @@ export function experimentRecord({
     ...(objectives && { objectives }),
     ...(folds && { folds }),
     ...(resources && { resources }),
+    varied: variedIn(space),
+    ...(after && { after }),
     ...(seedParameter && { seed_parameter: seedParameter }),
   };
 }

@@ -1,4 +1,4 @@
-// Series as a Vega-Lite specification. Dashes or shapes tell series apart, so colour is never needed to read one.
+// Series as a Vega-Lite specification. Dashes, shapes or tooltips tell series apart, and not colour alone.
 import type { TopLevelSpec } from "vega-lite";
 import type { LineKind, LineSpec } from "../../spec/report.js";
 import { distinct } from "../collections.js";
@@ -127,7 +127,12 @@ export function chartOf(plot: Plot): TopLevelSpec {
 
   const heights = series.flatMap(({ points }) => points.flatMap(({ y, low, high }) => (crowded ? y : [low, high])));
   const axis = { title: textOf(yTitle), tickCount: TICKS, format: NUMBER_FORMAT };
-  const y = { field: "y", type: "quantitative", scale: scaleOf(heights, 1000), axis } as const;
+  const y = {
+    field: "y",
+    type: "quantitative",
+    scale: scaleOf(heights, screenWidth === undefined ? 1000 : 20),
+    axis,
+  } as const;
   const x = xEncoding(plot, series);
   const spread = {
     y: { ...y, field: "low" },
@@ -141,7 +146,7 @@ export function chartOf(plot: Plot): TopLevelSpec {
   const legend = values.length > 0 && !withoutLegend ? { values, ...STROKE_LEGEND } : null;
   const stroke = {
     stroke: { ...lookOf("line", stroked, colourOf), legend },
-    strokeDash: { ...lookOf("line", stroked, dashOf), legend },
+    strokeDash: { ...lookOf("line", stroked, screenWidth === undefined ? dashOf : () => DASHES.solid), legend },
   };
   const marker = {
     fill: { ...lookOf("marker", marked, colourOf), legend: markerLegend },

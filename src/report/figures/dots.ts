@@ -12,13 +12,13 @@ const GRID = { x: 56, y: 36 };
 const MOST_CATEGORIES = 30;
 const MOST_TIP_LINES = 12;
 /** The span at which an axis may turn logarithmic. */
-const RATIO = { x: 30, y: 100 };
+const RATIO = { x: 30, y: 10 };
 
 export interface Dot {
   x: number | string;
   y: number;
   series: string;
-  /** The lowest and the highest seed. */
+  /** The ends of its bar. */
   low?: number;
   high?: number;
   /** Made only for the dots that are drawn. */

@@ -7,6 +7,7 @@ import { ancestryOf, parentsIn } from "../lineage.js";
 import { extentOf } from "../scale.js";
 import { type Choice, choiceOrder, metricAt, type Selection, thresholdsOf } from "../selection.js";
 import { mean } from "../statistics.js";
+import type { ExperimentResults } from "../study.js";
 import { compareText, settingFormatter } from "../wording.js";
 import { distinctLabels } from "./style.js";
 
@@ -121,7 +122,7 @@ function overParameter({ experiment, ranking }: Selection, y: string, parameter:
 }
 
 /** A member of a population has its ancestors' steps before its own. */
-function withAncestors({ experiment }: Selection, { configuration, trials }: Choice): TrialRecord[] {
+export function withAncestors(experiment: ExperimentResults, { configuration, trials }: Choice): TrialRecord[] {
   if (!configuration.lineage) return trials;
   const ancestors = ancestryOf(configuration, parentsIn(experiment)).slice(0, -1);
   return [...ancestors.flatMap((ancestor) => ancestor.trials), ...trials];
@@ -134,7 +135,7 @@ export function traceOf(kind: LineKind, x: string | undefined, y: string, select
     case "family":
       return overFamily(choice, y);
     case "steps":
-      return overSteps(withAncestors(selection, choice), y);
+      return overSteps(withAncestors(selection.experiment, choice), y);
     case "parameter":
       return overParameter(selection, y, x ?? "");
   }

@@ -11,7 +11,9 @@ import { oneLine } from "../wording.js";
 /** About 300 dots an inch at the width of a column of print. */
 const PNG_ZOOM = 3;
 
-const FONT_FILE = createRequire(import.meta.url).resolve("@expo-google-fonts/arimo/400Regular/Arimo_400Regular.ttf");
+export const FONT_FILE: string = createRequire(import.meta.url).resolve(
+  "@expo-google-fonts/arimo/400Regular/Arimo_400Regular.ttf",
+);
 const font = opentype.parse(new Uint8Array(readFileSync(FONT_FILE)).buffer);
 
 function textWidth({ fontSize = 11, limit = 0 }: { fontSize?: number; limit?: number }, text: unknown): number {

@@ -6,8 +6,7 @@ import { winners } from "../best.js";
 import { distinct } from "../collections.js";
 import type { FigureContent } from "../content.js";
 import type { ReportContext } from "../context.js";
-import { extentOf } from "../scale.js";
-import { scoresOf } from "../scores.js";
+import { summaryOf } from "../scores.js";
 import { type Choice, meanOf } from "../selection.js";
 import { count } from "../wording.js";
 import { axesOf, type Dot, dataOf, dotMark, positionsOf, thinDots, thinningNote } from "./dots.js";
@@ -56,7 +55,7 @@ export function scatterOf(frame: Frame, samples: Sample[], xTitle: string, yTitl
     caption,
     chart: inHouseStyle(frame, { layer: barred.length > 0 ? [bars, cloud] : [cloud] }),
     notes: [
-      ...(barred.length > 0 ? ["Bars span the lowest to the highest trial."] : []),
+      ...(barred.length > 0 ? ["Bars span one standard deviation on either side."] : []),
       ...(all.length < samples.length
         ? [`${count(samples.length - all.length, "dot")} cannot be placed on these axes.`]
         : []),
@@ -66,11 +65,11 @@ export function scatterOf(frame: Frame, samples: Sample[], xTitle: string, yTitl
 }
 
 function sampleOf(subject: Subject, choice: Choice, x: string, y: string): Sample {
-  const [low, high] = extentOf(scoresOf(choice, y).map(({ value }) => value));
+  const { mean = Number.NaN, sd = 0 } = summaryOf(choice, y) ?? {};
   const parameters = new Map(flatten(choice.configuration.params));
   const position = parameters.has(x) ? parameters.get(x) : meanOf(choice, x);
   const tip = (): string => choiceTip(subject, choice, parameters.has(x) ? [y] : [y, x]);
-  return { x: position, y: meanOf(choice, y), low, high, series: subject.series, tip };
+  return { x: position, y: mean, low: mean - sd, high: mean + sd, series: subject.series, tip };
 }
 
 export function scatterFigure(context: ReportContext, figure: FigureSpec): FigureContent {

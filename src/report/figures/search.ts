@@ -15,6 +15,9 @@ import { distinctLabels, type Encoding, inHouseStyle, seriesColour, tooltips } f
 import { choiceTip, nothingToDraw, onOneMetric, type Subject, subjectsOf } from "./subjects.js";
 
 const MOST_PARAMETERS = 15;
+const [LINE_LENGTH, MOST_LINES] = [26, 4];
+/** A Vega expression for a long name in several lines. */
+const WRAPPED = `slice(split(replace(datum.label, regexp('(.{${LINE_LENGTH}})(?=.)', 'gu'), '$1\\n'), '\\n'), 0, ${MOST_LINES})`;
 /** With fewer configurations than this for each parameter, the shares are mostly chance. */
 const RELIABLE_FROM = 5;
 
@@ -98,7 +101,7 @@ export function historyFigure(whole: ReportContext, figure: FigureSpec): FigureC
     }),
     notes: [
       isRepeated
-        ? "Each dot is a configuration's mean. The line prefers a mean of more trials, so a further seed can set it back."
+        ? "Each dot is a configuration's mean. A further seed can set the line back."
         : "Each dot is a completed trial.",
       ...(byTime ? ["Compute time adds up the trials' running times, in the order that they were planned."] : []),
       ...thinningNote(all, dots),
@@ -147,16 +150,24 @@ export function importanceFigure(whole: ReportContext, figure: FigureSpec): Figu
       field: "parameter",
       type: "nominal",
       scale: { domain: labels },
-      axis: { title: null, ticks: false, labelLimit: 200 },
+      axis: {
+        title: null,
+        ticks: false,
+        labelLimit: 0,
+        labelExpr: WRAPPED,
+        labelBaseline: "middle",
+        labelOffset: { expr: `-6 * (length(${WRAPPED}) - 1)` },
+      },
     },
     yOffset: { field: "series", scale: { domain: series } },
   };
+  const lines = Math.min(MOST_LINES, Math.ceil(Math.max(...labels.map(({ length }) => length)) / LINE_LENGTH));
   const few = subjects.filter(({ ranking, shares }) => ranking.length < RELIABLE_FROM * shares.length);
   const sizes = distinct(subjects.map(({ ranking }) => ranking.length)).sort((a, b) => a - b);
   return {
     caption,
     chart: inHouseStyle(context, {
-      height: Math.max(Math.min(220, 44 * names.length), 14 * names.length * series.length),
+      height: Math.max(Math.min(220, 44 * names.length), names.length * Math.max(14 * series.length, 13 * lines + 6)),
       data: { values },
       layer: [
         { mark: { type: "bar", cornerRadiusEnd: 2 }, encoding: { ...place, color: seriesColour(series) } },

@@ -82,7 +82,7 @@ export function quantity(field: string, title: string, values: number[], ratio: 
 
 export function category(field: string, title: string, values: (string | number)[]) {
   const labelAngle = distinct(values).join("").length > 50 ? -35 : 0;
-  return { field, type: "nominal" as const, sort: null, axis: { title: textOf(title), labelAngle } };
+  return { field, type: "nominal" as const, sort: null, axis: { title: textOf(title), labelAngle, labelLimit: 300 } };
 }
 
 /** Names for a legend or an axis. */

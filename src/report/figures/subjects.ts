@@ -32,7 +32,7 @@ export function subjectsOf(
 /** One metric for all of a figure's experiments: its `y`, or else the first one's own. A `y` with no goal takes that one's. */
 export function onOneMetric(context: ReportContext, figure: FigureSpec): { context: ReportContext; metric?: Metric } {
   const goals = [...subjectsOf(context, figure).map(({ experiment }) => experiment), ...context.study.values()].flatMap(
-    ({ metric, objectives }) => objectives ?? metric ?? [],
+    ({ metric, objectives = [] }) => (metric ? [metric, ...objectives] : []),
   );
   const name = figure.y ?? goals[0]?.name;
   const goal = (goals.find((each) => each.name === name) ?? goals[0])?.goal ?? "minimize";

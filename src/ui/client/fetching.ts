@@ -1,4 +1,24 @@
-// Requests to the dashboard's server.
+// Requests to the dashboard's server, and the notice that the page is out of date.
+import { byId } from "./dom.js";
+
+/** A server that is suspended, or behind a tunnel that has died, never refuses. */
+const PATIENCE_MILLISECONDS = 10_000;
+
+let lastUpdate: Date | undefined;
+
+export function showProblem({ message }: { message: string }): void {
+  const notice = byId("problem");
+  const text = `${message.trim()}${lastUpdate ? ` This page was last up to date at ${lastUpdate.toLocaleTimeString()}.` : ""}`;
+  if (notice.textContent !== text) notice.textContent = text;
+  // Showing it again puts it above a dialog that has opened since.
+  notice.togglePopover(false);
+  notice.togglePopover(true);
+}
+
+export function showUpToDate(): void {
+  lastUpdate = new Date();
+  byId("problem").togglePopover(false);
+}
 
 /** One thing that the page asks for again and again. */
 export class Feed {
@@ -8,15 +28,16 @@ export class Feed {
   constructor(private readonly path: string) {}
 
   /** Undefined where the answer is the last one again, or a later request has overtaken this one. */
-  async next(query: string[][]): Promise<string | undefined> {
+  async next(query: URLSearchParams | Record<string, string>): Promise<string | undefined> {
     const request = ++this.latest;
     const headers: Record<string, string> = this.tag ? { "If-None-Match": this.tag } : {};
-    const response = await fetch(`${this.path}?${new URLSearchParams(query)}`, { headers, cache: "no-store" }).catch(
-      () => {
-        throw new Error("The dashboard's server does not answer. Is sweep ui still running?");
-      },
-    );
-    const text = await response.text();
+    const timer = setTimeout(showProblem, PATIENCE_MILLISECONDS, {
+      message: "The dashboard's server is slow to answer.",
+    });
+    const [response, text] = await fetch(`${this.path}?${new URLSearchParams(query)}`, { headers, cache: "no-store" })
+      .then(async (answer) => [answer, await answer.text()] as const)
+      .catch(() => Promise.reject(new Error("The dashboard's server does not answer. Is sweep ui still running?")))
+      .finally(() => clearTimeout(timer));
     if (request !== this.latest || response.status === 304) return undefined;
     if (!response.ok) throw new Error(text);
     this.tag = response.headers.get("ETag");
@@ -27,5 +48,30 @@ export class Feed {
   reset(): void {
     this.tag = null;
     this.latest++;
+  }
+}
+
+/** JSON that is fetched again only when it is asked for with another query. */
+export class Resource<T> {
+  private readonly feed: Feed;
+  private loaded: string | undefined;
+
+  constructor(
+    path: string,
+    public value: T,
+  ) {
+    this.feed = new Feed(path);
+  }
+
+  isCurrent(query: URLSearchParams): boolean {
+    return this.loaded === `${query}`;
+  }
+
+  /** True if the value changed. One load must end before the next starts. */
+  async load(query: URLSearchParams): Promise<boolean> {
+    const text = await this.feed.next(query);
+    this.loaded = `${query}`;
+    if (text !== undefined) this.value = JSON.parse(text);
+    return text !== undefined;
   }
 }

@@ -2,9 +2,8 @@
 import { groupBy } from "../../report/collections.js";
 import { count, formatDuration, formatSetting } from "../../report/wording.js";
 import type { RunningTrial, SweepStatus, TrialCounts } from "../../store/status.js";
-import type { TrialSummary } from "../api.js";
-import { byId, html } from "./dom.js";
-import { trialButton } from "./table.js";
+import type { Row } from "../api.js";
+import { byId, fill, html, trialButton } from "./dom.js";
 
 const STATES = ["completed", "pruned", "failed", "cancelled", "running", "queued"] as const;
 
@@ -29,9 +28,14 @@ export function drawProgress({ state, trials, experiments, seconds_left }: Sweep
     bar(own),
     html("span", { class: "soft number" }, own.total === 0 ? "not run" : `${ended(own)} / ${own.total}`),
   ]);
-  byId("progress").replaceChildren(
+  const reasons = experiments.flatMap(({ name, waiting }) =>
+    waiting ? html("p", { class: "waiting" }, `${name}: ${waiting}`) : [],
+  );
+  fill(
+    byId("progress"),
     bar(trials),
     html("div", { class: "counts" }, ...counts),
+    ...reasons,
     html("div", { class: "experiments" }, ...each),
   );
 }
@@ -42,7 +46,7 @@ function activity({ id, step, steps, value }: RunningTrial): HTMLElement {
 }
 
 /** Workers that are connected, then those that ran trials and have gone. */
-export function drawWorkers({ workers, running }: SweepStatus, trials: TrialSummary[]): void {
+export function drawWorkers({ workers, running }: SweepStatus, trials: Row[]): void {
   const finished = groupBy(
     trials.filter(({ state, worker }) => worker !== undefined && state !== "running" && state !== "queued"),
     ({ worker }) => worker as string,
@@ -72,7 +76,8 @@ export function drawWorkers({ workers, running }: SweepStatus, trials: TrialSumm
   const headings = ["Worker", "Device", "Trials", "Now"].map((name) =>
     html("th", name === "Trials" ? { class: "number" } : {}, name),
   );
-  byId("workers").replaceChildren(
+  fill(
+    byId("workers"),
     rows.length > 0
       ? html("table", {}, html("thead", {}, html("tr", {}, ...headings)), html("tbody", {}, ...rows))
       : html("p", { class: "soft" }, "No worker has taken a trial."),

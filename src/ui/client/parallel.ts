@@ -1,144 +1,127 @@
 // Parallel coordinates: lines on a canvas, since there may be thousands, under axes that can be dragged along to filter.
-import type { TrialSummary } from "../api.js";
-import type { Axis } from "./axes.js";
-import { byId, svg } from "./dom.js";
-import type { Test } from "./filter.js";
+// The axes are HTML, so that the browser makes room for every label.
+import type { Row } from "../api.js";
+import { factField, metricField } from "../view/fields.js";
+import type { Brush } from "../view/view.js";
+import { type Axis, axisOf } from "./axes.js";
+import { byId, fill, html } from "./dom.js";
+import type { Scene } from "./scene.js";
 
 /** More lines than this make a solid block, and are slow to draw without a graphics card. */
-const MOST_LINES = 1000;
-const MARGIN = { top: 28, bottom: 28, left: 44, right: 64 };
-/** Where a trial that lacks a parameter passes its axis. */
-const ABSENT = -0.09;
-/** From worst to best: viridis, which also reads in grey. */
-const COLOURS = ["#d8e219", "#7ad151", "#22a884", "#2a788e", "#414487", "#440154"];
+const MOST_LINES = 500;
+/** Where a row that lacks a parameter passes its axis. */
+const ABSENT = -0.1;
+/** How far a brush may pass an end of its axis. */
+const OVERHANG = 0.035;
 
-/** A range that was dragged on an axis. It keeps that axis, so it means the same values when later trials stretch it. */
-interface Brush {
-  axis: Axis;
-  low: number;
-  high: number;
+const clamp = (position: number): number => Math.min(1 + OVERHANG, Math.max(-OVERHANG, position));
+const fromTop = (position: number): string => `${100 * (1 - position)}%`;
+
+function brushStyle([low, high]: number[]): string {
+  return `top: ${fromTop(clamp(high))}; bottom: ${100 * clamp(low)}%`;
 }
 
-function isWithin({ axis, low, high }: Brush, trial: TrialSummary): boolean {
-  const position = axis.position(axis.field.of(trial));
-  return position !== undefined && position >= low && position <= high;
-}
-
-function clip(text: string, pixels: number): string {
-  const room = Math.max(4, Math.floor(pixels / 6.5));
-  return text.length > room ? `${text.slice(0, room - 1)}…` : text;
-}
+/** A trial that failed or is unfinished has no score to be coloured by. */
+const hasScore = ({ state, repeats }: Row): boolean => repeats !== undefined || state === "completed";
 
 export class ParallelCoordinates {
-  private readonly brushes = new Map<string, Brush>();
-  private readonly frame = byId("parallel");
-  private readonly canvas = this.frame.querySelector("canvas") as HTMLCanvasElement;
-  private readonly overlay = this.frame.querySelector("svg") as SVGSVGElement;
-  private dragging = false;
+  private readonly canvas = byId("parallel").querySelector("canvas") as HTMLCanvasElement;
+  private axes: Axis[] = [];
+  private source: { rows?: Row[]; metric?: string } = {};
 
-  constructor(private readonly onBrush: () => void) {}
+  /** `onBrush` gets no brush where one was lifted. */
+  constructor(private readonly onBrush: (key: string, brush?: Brush) => void) {}
 
-  /** What the brushes on `axes` ask of a trial. */
-  tests(axes: Axis[]): Test[] {
-    const brushes = axes.flatMap(({ field }) => this.brushes.get(field.key) ?? []);
-    return brushes.map((brush) => (trial) => isWithin(brush, trial));
-  }
-
-  clear(): void {
-    this.brushes.clear();
-  }
-
-  /** The last axis colours the lines. `trials` are in the table's order, and the first is always drawn. */
-  draw(trials: TrialSummary[], axes: Axis[], lowIsBest: boolean): void {
-    if (this.dragging) return;
-    const stride = Math.max(1, Math.ceil(trials.length / MOST_LINES));
-    const sample = stride > 1 ? `; one trial in ${stride} is drawn` : "";
-    byId("parallel-note").textContent = `darker is better; drag along an axis to filter${sample}`;
-    const gap = (this.frame.clientWidth - MARGIN.left - MARGIN.right) / Math.max(1, axes.length - 1);
-    const xs = axes.map((_, at) => MARGIN.left + at * gap);
+  /** The last axis is the metric's, and colours the lines. */
+  draw(scene: Scene): void {
+    const { rows, shown, inputs, view } = scene;
+    if (this.source.rows !== rows || this.source.metric !== view.metric) {
+      this.source = { rows, metric: view.metric };
+      const fields = inputs.length > 0 ? inputs : [factField("seed")];
+      this.axes = [
+        ...fields.map((field) => axisOf(field, rows)),
+        axisOf(metricField(view.metric), rows.filter(hasScore)),
+      ];
+    }
+    const stride = Math.max(1, Math.ceil(shown.length / MOST_LINES));
+    const sample = stride > 1 ? `; one row in ${stride} is drawn` : "";
+    byId("parallel-note").textContent = `stronger colour is better; drag along an axis to filter${sample}`;
+    fill(byId("axes"), ...this.axes.map((axis) => this.drawAxis(axis, scene)));
     this.drawLines(
-      trials.filter((_, at) => at % stride === 0),
-      axes,
-      xs,
-      lowIsBest,
+      shown.filter((_, at) => at % stride === 0),
+      view.goal === "minimize",
     );
-    this.overlay.replaceChildren(...axes.map((axis, at) => this.drawAxis(axis, xs[at], gap, trials)));
   }
 
-  private y(position: number): number {
-    return MARGIN.top + (1 - position) * (this.frame.clientHeight - MARGIN.top - MARGIN.bottom);
-  }
-
-  private drawLines(trials: TrialSummary[], axes: Axis[], xs: number[], lowIsBest: boolean): void {
-    this.canvas.width = this.frame.clientWidth * devicePixelRatio;
-    this.canvas.height = this.frame.clientHeight * devicePixelRatio;
+  private drawLines(rows: Row[], lowIsBest: boolean): void {
+    const frame = this.canvas.getBoundingClientRect();
+    const tracks = [...byId("axes").querySelectorAll(".track")].map((track) => track.getBoundingClientRect());
+    // While an axis is being dragged, those on the page may be fewer.
+    if (tracks.length !== this.axes.length) return;
+    this.canvas.width = frame.width * devicePixelRatio;
+    this.canvas.height = frame.height * devicePixelRatio;
     const pen = this.canvas.getContext("2d") as CanvasRenderingContext2D;
     pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.globalAlpha = trials.length > 200 ? 0.35 : 0.8;
-    const lines = trials.map((trial) => {
-      const positions = axes.map(({ field, position }) => position(field.of(trial)));
-      const score = positions.at(-1);
+    pen.translate(-frame.left, -frame.top);
+    pen.globalAlpha = rows.length > 150 ? 0.4 : 0.8;
+
+    const last = this.axes.length - 1;
+    const lines = rows.map((row) => {
+      const positions = this.axes.map(({ field, position }) => position(field.of(row)));
+      const score = hasScore(row) ? positions[last] : undefined;
       return { positions, merit: score === undefined ? -1 : lowIsBest ? 1 - score : score };
     });
-    for (const { positions, merit } of lines.sort((a, b) => a.merit - b.merit)) {
-      pen.strokeStyle = merit < 0 ? "#d3d8e0" : COLOURS[Math.round(merit * (COLOURS.length - 1))];
+    lines.sort((a, b) => a.merit - b.merit);
+    const theme = getComputedStyle(this.canvas);
+    const ramp = theme.getPropertyValue("--ramp").trim().split(/\s+/);
+    const grey = theme.getPropertyValue("--idle");
+    // Colours go by rank, so that one diverged run does not leave all the others alike.
+    const scored = lines.map(({ merit }) => merit).filter((merit) => merit >= 0);
+    for (const { positions, merit } of lines) {
+      const rank = (scored.lastIndexOf(merit) + 1) / scored.length;
+      pen.strokeStyle = merit < 0 ? grey : ramp[Math.ceil(rank * ramp.length) - 1];
       pen.beginPath();
-      for (const [at, position] of positions.entries()) {
-        if (position !== undefined || at < axes.length - 1) pen.lineTo(xs[at], this.y(position ?? ABSENT));
+      for (const [at, { left, bottom, height }] of tracks.slice(0, merit < 0 ? last : undefined).entries()) {
+        pen.lineTo(left, bottom - height * (positions[at] ?? ABSENT));
       }
       pen.stroke();
     }
   }
 
-  private drawAxis(axis: Axis, x: number, gap: number, trials: TrialSummary[]): SVGElement {
+  private drawAxis(axis: Axis, { rows, view }: Scene): HTMLElement {
     const { key, name, kind, of } = axis.field;
-    const brush = svg("rect", { class: "brush", x: -7, width: 14, height: 0 });
-    const mark = (low: number, high: number): void => {
-      brush.setAttribute("y", `${this.y(high) - 3}`);
-      brush.setAttribute("height", `${this.y(low) - this.y(high) + 6}`);
-    };
-    if (this.brushes.has(key)) {
-      const kept = trials.map((trial) => axis.position(of(trial)) ?? 0).sort((a, b) => a - b);
-      if (kept.length > 0) mark(kept[0], kept[kept.length - 1]);
-    }
-    const someLack = kind === "parameter" && trials.some((trial) => of(trial) === undefined);
-    const ticks = someLack ? [...axis.ticks, { position: ABSENT, label: "not set" }] : axis.ticks;
-    const grip = svg("rect", {
-      class: "grip",
-      "data-axis": name,
-      x: -14,
-      width: 28,
-      y: MARGIN.top - 8,
-      height: "100%",
-    });
-    grip.onpointerdown = (event) => this.drag(grip, event, axis, mark);
-    return svg(
-      "g",
-      { transform: `translate(${x})` },
-      svg("line", { y1: this.y(0), y2: this.y(1) }),
-      svg("text", { class: "name", y: 12 }, clip(name, Math.min(gap, 2 * MARGIN.right))),
-      brush,
-      ...ticks.map(({ position, label }) => svg("text", { x: 5, y: this.y(position) + 4 }, clip(label, gap))),
-      grip,
+    const brush = view.brushes.find(([brushed]) => brushed === key);
+    const mark = html("div", { class: "brush", ...(brush ? { style: brushStyle(axis.span(brush)) } : { hidden: "" }) });
+    const someLack = kind !== "metric" && rows.some((row) => of(row) === undefined);
+    const ticks = (someLack ? [...axis.ticks, { position: ABSENT, label: "not set" }] : axis.ticks).map(
+      ({ position, label }) => html("span", { class: "tick", style: `top: ${fromTop(position)}`, title: label }, label),
+    );
+    const grip = html("div", { class: "grip", "data-axis": name });
+    grip.onpointerdown = (event) => event.button === 0 && this.drag(grip, event, key, mark);
+    return html(
+      "div",
+      { class: "axis" },
+      html("div", { class: "name" }, name),
+      html("div", { class: "track" }, ...ticks, mark, grip),
     );
   }
 
-  private drag(grip: SVGElement, start: PointerEvent, axis: Axis, mark: (low: number, high: number) => void): void {
-    const positionOf = ({ clientY }: PointerEvent): number =>
-      (this.y(0) - clientY + this.frame.getBoundingClientRect().top) / (this.y(0) - this.y(1));
+  private drag(grip: HTMLElement, start: PointerEvent, key: string, mark: HTMLElement): void {
+    const axis = this.axes.find(({ field }) => field.key === key) as Axis;
+    const { bottom, height } = (grip.parentElement as HTMLElement).getBoundingClientRect();
     let [low, high] = [0, 0];
-    this.dragging = true;
     grip.setPointerCapture(start.pointerId);
     grip.onpointermove = (event) => {
-      [low, high] = [positionOf(start), positionOf(event)].sort((a, b) => a - b);
-      mark(low, high);
+      [low, high] = [start, event].map(({ clientY }) => clamp((bottom - clientY) / height)).sort((a, b) => a - b);
+      mark.hidden = false;
+      mark.setAttribute("style", brushStyle([low, high]));
     };
     grip.onlostpointercapture = () => {
-      this.dragging = false;
+      grip.onpointermove = null;
       // A click without a drag lifts the brush.
-      if (high - low < 0.01) this.brushes.delete(axis.field.key);
-      else this.brushes.set(axis.field.key, { axis, low, high });
-      this.onBrush();
+      const isClick = high - low < 0.01;
+      mark.hidden = isClick;
+      this.onBrush(key, isClick ? undefined : axis.brush(low, high));
     };
   }
 }

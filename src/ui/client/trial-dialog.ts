@@ -1,41 +1,44 @@
 // One trial's settings, scores and log, which follows the trial while the dialog is open.
-import type { TrialSummary } from "../api.js";
-import { byId, html } from "./dom.js";
+import type { Row } from "../api.js";
+import { type Field, metricField, namesIn, parameterField } from "../view/fields.js";
+import { byId, fill, html, trialButton } from "./dom.js";
 import { Feed } from "./fetching.js";
-import { type Field, metricField, namesIn, parameterField, show } from "./fields.js";
+
+function ancestorsOf(trial: Row, trials: Row[]): Row[] {
+  const parent = trials.find(
+    ({ id, generation }) => id === trial.parent && Number(generation) < Number(trial.generation),
+  );
+  return parent ? [...ancestorsOf(parent, trials), parent] : [];
+}
 
 export class TrialDialog {
-  private readonly dialog = byId<HTMLDialogElement>("trial");
   private readonly log = new Feed("/api/log");
-  private id = "";
+  private id: string | undefined;
 
-  constructor() {
-    byId("close").onclick = () => this.dialog.close();
-  }
-
-  open(id: string): void {
-    this.id = id;
-    this.log.reset();
-    byId("log").textContent = "";
-    this.dialog.showModal();
-  }
-
-  async refresh(trials: TrialSummary[]): Promise<void> {
-    const trial = this.dialog.open && trials.find(({ id }) => id === this.id);
-    if (!trial) return;
-    const listOf = (fields: Field[]): string => fields.map(({ name, of }) => `${name}=${show(of(trial))}`).join(",  ");
+  draw(trial: Row, trials: Row[]): void {
+    if (trial.id !== this.id) {
+      this.id = trial.id;
+      this.log.reset();
+      byId("log").textContent = "";
+    }
+    const listOf = (fields: Field[]): string => fields.map(({ name, of }) => `${name}=${of(trial)}`).join(",  ");
+    const ancestry = ancestorsOf(trial, trials).flatMap(({ id }) => [trialButton(id), " → "]);
     const facts = Object.entries({
-      State: `${trial.state}${trial.attempts > 1 ? `, attempt ${trial.attempts}` : ""}`,
-      Error: trial.error,
-      Parameters: listOf(namesIn([trial], "params").map(parameterField)),
-      Metrics: listOf(namesIn([trial], "metrics").map(metricField)),
-    }).flatMap(([term, text]) => (text ? [html("dt", {}, term), html("dd", {}, text)] : []));
-    byId("trial-title").textContent = `${trial.experiment}, seed ${trial.seed}: ${trial.id}`;
-    // Drawing the same text again would lose what the reader has selected.
-    const list = byId("trial-facts");
-    if (list.textContent !== facts.map(({ textContent }) => textContent).join("")) list.replaceChildren(...facts);
+      State: [`${trial.state}${Number(trial.attempts) > 1 ? `, attempt ${trial.attempts}` : ""}`],
+      Error: [trial.error ?? ""],
+      Ancestry:
+        trial.member === undefined ? [] : [...ancestry, `member ${trial.member} in generation ${trial.generation}`],
+      Parameters: [listOf(namesIn([trial], "params").map(parameterField))],
+      Metrics: [listOf(namesIn([trial], "metrics").map(metricField))],
+    }).flatMap(([term, parts]) => (parts[0] ? [html("dt", {}, term), html("dd", {}, ...parts)] : []));
+    const fold = trial.fold === undefined ? "" : `, fold ${trial.fold}`;
+    fill(byId("trial-title"), new Text(`${trial.experiment}, seed ${trial.seed}${fold}: ${trial.id}`));
+    fill(byId("trial-facts"), ...facts);
+  }
 
-    const text = await this.log.next([["trial", trial.id]]);
+  async followLog(): Promise<void> {
+    if (!this.id || !byId<HTMLDialogElement>("trial").open) return;
+    const text = await this.log.next({ trial: this.id });
     if (text === undefined) return;
     const pane = byId("log");
     const following = pane.scrollHeight - pane.scrollTop - pane.clientHeight < 20;
