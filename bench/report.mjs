@@ -55,10 +55,20 @@ async function timeDashboard(cwd, executablePath) {
     const page = await browser.newPage({ viewport: { width: 1400, height: 1000 } });
     const painted = () => page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done))));
     const act = (name, action) => timed(`dashboard, ${name}`, () => action().then(painted));
-    await act("first load", () => page.goto(`${url}`.trim()).then(() => page.waitForSelector("#curves svg")));
+    // The page asks for the names of the step metrics last, when every figure has been drawn.
+    const complete = page.waitForRequest(/step-metrics/, { timeout: 0 });
+    const opening = page.goto(`${url}`.trim());
+    await Promise.all([
+      act("first load, the table", () => opening.then(() => page.waitForSelector("#trials td"))),
+      act("first load, with every figure", () => complete),
+    ]);
+    await page.waitForLoadState("networkidle");
     await act("sort", () => page.click('[data-sort="parameter:lr"]'));
     await act("next page", () => page.click("#next"));
     await act("filter", () => page.fill("#filter", "adam lr<0.001"));
+    await act("group by configuration", () =>
+      page.selectOption("#rows", "configurations").then(() => page.waitForSelector("[data-configuration]")),
+    );
   } finally {
     await browser.close();
     server.kill();

@@ -111,7 +111,7 @@ export function tooltips({ screenWidth }: Frame): Encoding {
 export function inHouseStyle({ notice, screenWidth }: Frame, chart: TopLevelSpec): TopLevelSpec {
   const legend = {
     ...CONFIG.legend,
-    ...(Number(screenWidth) >= WIDE_SCREEN && { orient: "right", offset: 12, labelLimit: 170 }),
+    ...(Number(screenWidth) >= WIDE_SCREEN && { orient: "right", offset: 12, labelLimit: 0.45 * Number(screenWidth) }),
   };
   const isComposite = ["facet", "repeat", "concat", "hconcat", "vconcat"].some((key) => key in chart);
   return {

@@ -39,7 +39,9 @@ function lineOf(field: Field, rows: Row[]): HTMLElement {
 export function drawComparison(scene: Scene): void {
   const rows = tickedRows(scene);
   const fields = fieldsOf(rows)
-    .filter(({ key, of }) => key !== "fact:id" && rows.some((row) => of(row) !== undefined))
+    .filter(
+      ({ key, of }) => key !== "fact:id" && key !== "fact:configuration" && rows.some((row) => of(row) !== undefined),
+    )
     .sort((a, b) => Number(differs(b, rows)) - Number(differs(a, rows)));
   const lines = Object.entries(GROUPS).flatMap(([kind, title]) => [
     html("tr", { class: "group" }, html("th", { colspan: rows.length + 1 }, title)),
