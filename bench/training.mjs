@@ -9,7 +9,7 @@ import { parseArgs } from "node:util";
 import { cachePath } from "../dist/src/support/machine/cache.js";
 import { installFromCondaForge } from "../dist/src/support/machine/programs.js";
 import { median } from "./support.mjs";
-import { oneThread, prepareFolder } from "./training/support.mjs";
+import { prepareFolder, trainingEnvironment } from "./training/support.mjs";
 
 const { values: flags } = parseArgs({
   options: {
@@ -43,7 +43,7 @@ async function pythonWithTorch() {
 
 const python = await pythonWithTorch();
 // The twin gets the allocator's settings too, which it would otherwise lose to.
-const ourEnvironment = await oneThread({ gpu: flags.gpu });
+const ourEnvironment = await trainingEnvironment({ gpu: flags.gpu });
 const twinEnvironment = { ...ourEnvironment, LD_PRELOAD: "", MKL_NUM_THREADS: "1" };
 
 /** A process that answers each command with a line of JSON. */

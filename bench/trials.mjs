@@ -4,7 +4,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { runProgram } from "../dist/src/support/machine/programs.js";
 import { median } from "./support.mjs";
-import { oneThread, prepareFolder } from "./training/support.mjs";
+import { prepareFolder, trainingEnvironment } from "./training/support.mjs";
 
 const MAIN = join(import.meta.dirname, "../dist/src/cli/main.js");
 const DATA = { corpus: "ontogum", vectors: "glove-100d" };
@@ -13,7 +13,11 @@ const { folder } = await prepareFolder(DATA);
 async function trial(params, cut) {
   const request = JSON.stringify({ folder, params: { ...DATA, ...params }, ...cut });
   const script = join(import.meta.dirname, "training/one-trial.mjs");
-  return JSON.parse(await runProgram(process.execPath, [script, request], { env: await oneThread() }));
+  return JSON.parse(
+    await runProgram(process.execPath, [script, request], {
+      env: await trainingEnvironment({ threads: params.threads }),
+    }),
+  );
 }
 
 async function secondsOf(args) {
@@ -67,11 +71,20 @@ const CASES = {
     }
   },
   async backends() {
-    for (const name of ["cpu", "tensorflow", "wasm"]) {
+    const before = process.env.SWEEP_BACKEND ?? "";
+    for (const [name, threads] of [
+      ["cpu", 1],
+      ["cpu", 2],
+      ["tensorflow", 1],
+      ["wasm", 1],
+    ]) {
       process.env.SWEEP_BACKEND = name;
-      const { words, epochs } = await trial({ resolver: true, epochs: 3 }, { documents: 6 });
-      console.log(`${name}: ${Math.round(words / median(epochs.map(({ seconds }) => seconds)))} words/s`);
+      const { words, epochs } = await trial({ resolver: true, epochs: 3, threads }, { documents: 6 });
+      console.log(
+        `${name}, threads ${threads}: ${Math.round(words / median(epochs.map(({ seconds }) => seconds)))} words/s`,
+      );
     }
+    process.env.SWEEP_BACKEND = before;
   },
   async workers() {
     const parameters = { ...DATA, epochs: 1, tau: 0.5 };

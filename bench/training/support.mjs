@@ -4,9 +4,9 @@ import { createTask } from "../../dist/src/coreference/task.js";
 import { computeEnvironment, provideRuntime } from "../../dist/src/tensor/install/runtime.js";
 import { folderWith } from "../support.mjs";
 
-/** The whole environment of a process that trains with one thread of the host. */
-export async function oneThread({ gpu = false } = {}) {
-  return { ...process.env, ...computeEnvironment(await provideRuntime(console.warn, { gpu }), 1) };
+/** The whole environment of a process that trains. */
+export async function trainingEnvironment({ gpu = false, threads = 1 } = {}) {
+  return { ...process.env, ...computeEnvironment(await provideRuntime(console.warn, { gpu }), threads) };
 }
 
 /** A folder with a trial's inputs, removed at exit, and the parameters to train with there. */

@@ -98,7 +98,8 @@ def tune():
     except torch._dynamo.exc.TorchDynamoException as error:
         return {"way": way, "compiling": f"failed: {str(error).splitlines()[0]}"}
     gain = eager / min(seconds for seconds, tried_way in tried if tried_way["compile"])
-    return {"way": best()[1], "compiling": f"gives {gain:.2f} times the speed"}
+    # A smaller gain is within the noise, and the compiler would add its own memory to the twin's.
+    return {"way": best()[1] if gain > 1.05 else way, "compiling": f"gives {gain:.2f} times the speed"}
 
 
 def compare(way):
