@@ -35,6 +35,14 @@ export function explainDiskError(error: unknown, folder: string): unknown {
   return trouble ? new InputError(`cannot write ${path}: ${trouble}, then run again.`) : error;
 }
 
+function inodeOf(path: string): number | undefined {
+  try {
+    return statSync(path).ino;
+  } catch {
+    return undefined;
+  }
+}
+
 type Part = "logs" | "models" | "work";
 
 /** The folder itself is never made here. Results written to a new one would have no database to belong to. */
@@ -44,12 +52,12 @@ export class SweepFolder {
 
   constructor(dir: string) {
     this.path = resolve(dir);
-    this.inode = statSync(this.path, { throwIfNoEntry: false })?.ino;
+    this.inode = inodeOf(this.path);
   }
 
   /** Throws if the folder has been deleted or moved, even if another now stands in its place. */
   check(): void {
-    if (existsSync(this.path) && statSync(this.path).ino === this.inode) return;
+    if (this.inode !== undefined && inodeOf(this.path) === this.inode) return;
     throw new InputError(
       `the sweep folder ${this.path} has been deleted or moved, so results cannot be stored. ` +
         "Put it back and run again: those that are in Redis wait there.",

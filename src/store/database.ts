@@ -72,13 +72,14 @@ function databaseFile(dir: string): string {
 
 /** Waits for another program's lock, and says so if that takes long. `attempt` must be safe to repeat. */
 function patiently<T>(sqlite: Sqlite.Database, attempt: () => T): T {
-  sqlite.pragma(`busy_timeout = ${SILENT_WAIT_MS}`);
+  // Every write comes through here, and `pragma` would make a statement object each time.
+  sqlite.exec(`PRAGMA busy_timeout = ${SILENT_WAIT_MS}`);
   try {
     return attempt();
   } catch (error) {
     if (!codeOf(error).startsWith("SQLITE_BUSY")) throw error;
   } finally {
-    sqlite.pragma(`busy_timeout = ${BUSY_MILLISECONDS}`);
+    sqlite.exec(`PRAGMA busy_timeout = ${BUSY_MILLISECONDS}`);
   }
   console.error(`Waiting for another program to unlock ${sqlite.name}.`);
   return attempt();

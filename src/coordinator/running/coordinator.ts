@@ -215,7 +215,7 @@ export class Coordinator {
     this.queue.consume(
       (event) => {
         this.store.trials.record(event);
-        this.bell.ring();
+        if (event.type !== "started") this.bell.ring();
       },
       (error) => this.failure.abort(error),
     );

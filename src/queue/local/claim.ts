@@ -83,7 +83,6 @@ export class LocalClaim implements Claim {
   saved(): void {}
 
   async finish(outcome: TrialOutcome): Promise<void> {
-    this.sweepFolder.check();
     if (outcome.state === "completed") await this.sweepFolder.keepModel(this.job.id, join(this.folder, "output"));
     this.queue.emit({ type: "finished", trial: this.job.id, outcome });
   }
