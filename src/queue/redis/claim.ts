@@ -1,6 +1,6 @@
 // A worker's hold on a BullMQ job. All that it writes carries the lock's token, and is refused once another has the trial.
 import { messageOf } from "../../support/errors.js";
-import { atMost } from "../../support/waiting.js";
+import { unlessAborted } from "../../support/waiting.js";
 import type { Step } from "../../task/protocol.js";
 import type { InputFile } from "../../task/task.js";
 import type { Claim, Interruption, Progress, Setbacks } from "../claim.js";
@@ -153,19 +153,25 @@ export class RedisClaim implements Claim {
   }
 
   async handOver(setbacks: Setbacks): Promise<void> {
-    await atMost(LAST_CHECKPOINT_MS, this.saver.end(false));
+    await this.saveLastCheckpoint();
     this.counts[1] = setbacks.crashes;
     await this.send({ kind: "retry", setbacks });
     await this.end("aside");
   }
 
   async giveBack(): Promise<void> {
-    await atMost(LAST_CHECKPOINT_MS, this.saver.end(this.fence.signal.aborted));
+    await this.saveLastCheckpoint();
     await this.send({ kind: "release" }).catch(() => {});
     await this.end("wait");
   }
 
   private readonly fail = (error: unknown): void => this.control.abort(error);
+
+  /** This time limit does not keep the process alive, as a timer would after Redis has been given up on. */
+  private async saveLastCheckpoint(): Promise<void> {
+    const saving = this.saver.end(this.fence.signal.aborted);
+    await unlessAborted(saving, AbortSignal.timeout(LAST_CHECKPOINT_MS)).catch(() => {});
+  }
 
   private async end(how: Parameters<Lock["end"]>[0]): Promise<void> {
     this.ended = true;

@@ -1,6 +1,6 @@
 // A trial's files at one moment, listed without holding up the event loop.
 import { createHash } from "node:crypto";
-import { closeSync, fstatSync, openSync, type Stats, statSync } from "node:fs";
+import { close, closeSync, fstatSync, openSync, type Stats, statSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../../support/errors.js";
 import { TrialFailure } from "../claim.js";
@@ -73,7 +73,8 @@ export class Snapshot {
   }
 
   close(): void {
-    for (const { descriptor } of this.files.splice(0)) if (descriptor !== undefined) closeSync(descriptor);
+    // Closing a file that has been replaced frees its blocks, which takes a while for a large one.
+    for (const { descriptor } of this.files.splice(0)) if (descriptor !== undefined) close(descriptor, () => {});
   }
 
   private async list(folders: string[]): Promise<void> {
