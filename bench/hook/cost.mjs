@@ -22,22 +22,24 @@ function python(env, ...args) {
   return JSON.parse(printed.toString().split("\n")[0]);
 }
 
-const print = (name, without, hooked) =>
-  printRow([name, ...[without, hooked, hooked - without].map((time) => time.toFixed(1))]);
+/** Each pair is a time without the hook, and one with it that was taken straight afterwards. */
+function print(name, pairs) {
+  const columns = [([without]) => without, ([, hooked]) => hooked, ([without, hooked]) => hooked - without];
+  printRow([name, ...columns.map((column) => median(pairs.map(column)).toFixed(1))]);
+}
 
 printHeader(["a trial's start, in ms", "without", "with the hook", "added"]);
 for (const code of ["pass", "import wandb; wandb.init()"]) {
   const start = (env) => python(env, "-c", `${code}; import time; print(time.process_time() * 1000)`);
   const plain = { ...hook.env, PYTHONPATH: "", WANDB_SWEEP_PARAM_PATH: undefined };
   const times = Array.from({ length: rounds }, () => [start(plain), start(hook.env)]);
-  print(`\`${code}\``, ...[0, 1].map((side) => median(times.map((pair) => pair[side]))));
+  print(`\`${code}\``, times);
 }
 
 console.log();
 printHeader(["a call with one value, in µs", "without", "with the hook", "added"]);
 for (const logger of ["wandb", "tensorboardX", "mlflow"]) {
-  const times = python(hook.env, fileURLToPath(new URL("calls.py", import.meta.url)), logger);
-  print(logger, times.without, times.with);
+  print(logger, python(hook.env, fileURLToPath(new URL("calls.py", import.meta.url)), logger));
 }
 
 const VALUES = 100_000;

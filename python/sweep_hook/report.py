@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+import fcntl
 import functools
 import json
 import os
@@ -14,6 +16,10 @@ from typing import Any
 METRIC = os.environ.get("SWEEP_METRIC", "")
 _FILE = os.environ["SWEEP_HOOK_FILE"]
 _calls = threading.local()
+_encode = json.JSONEncoder(check_circular=False).encode
+# Unlike os.write, this keeps the GIL. Handing that to wandb's own thread costs several times as much as the report.
+_write = ctypes.PyDLL(None).write
+_write.argtypes = (ctypes.c_int, ctypes.c_char_p, ctypes.c_size_t)
 
 
 def number(value: Any) -> float | None:
@@ -42,18 +48,31 @@ def _rank() -> int:
     distributed = sys.modules.get("torch.distributed")
     if distributed and getattr(distributed, "is_initialized", bool)():
         return int(distributed.get_rank())
+    return _launched_rank(os.getpid())
+
+
+@functools.lru_cache(maxsize=1)
+def _launched_rank(_process: int) -> int:
     rank = os.environ.get("RANK") or os.environ.get("LOCAL_RANK") or ""
     return int(rank) if rank.isdecimal() else 0
 
 
+@functools.lru_cache(maxsize=1)
+def _descriptor() -> int:
+    """Opening the file for each report would double its cost.
+
+    A program may close all its descriptors, so this one gets a high number, which the program's next files do not take.
+    """
+    with open(_FILE, "ab") as file:
+        return fcntl.fcntl(file, fcntl.F_DUPFD_CLOEXEC, min(os.sysconf("SC_OPEN_MAX") // 2, 4096))
+
+
 def report(source: str, **entry: object) -> None:
-    line = json.dumps({"source": source, "rank": _rank(), **entry}) + "\n"
-    # One append is never mixed with another process's. The file is not held open, since a program may close it.
-    file = os.open(_FILE, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
-    try:
-        os.write(file, line.encode())
-    finally:
-        os.close(file)
+    line = (_encode({"source": source, "rank": _rank(), **entry}) + "\n").encode()
+    # One append is never mixed with another process's.
+    if _write(_descriptor(), line, len(line)) < 0:
+        _descriptor.cache_clear()
+        os.write(_descriptor(), line)
 
 
 def watch(owner: object, name: str, observe: Callable[..., None]) -> None:

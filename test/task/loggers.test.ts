@@ -65,8 +65,12 @@ describe.skipIf(lacks("mlflow"))("MLflow", () => {
     expect(existsSync(join(settings.dir, "models/a/mlruns"))).toBe(true);
   });
 
-  test("logs where the user's environment says, and keeps each value that has no step", async () => {
-    const script = "import mlflow\nfor loss in (3, 1, 2): mlflow.log_metric('loss', loss)";
+  test("logs where the user's environment says, and keeps each value though the program closes its files", async () => {
+    const script = `
+    import mlflow, os
+    for loss in (3, 1, 2):
+        mlflow.log_metric("loss", loss)
+        os.closerange(3, 5000)`;
     const env = { MLFLOW_TRACKING_URI: "mine", MLFLOW_ALLOW_FILE_STORE: "true" };
     const { curve, folder } = await runPython(script, { env });
     expect([curve("loss"), existsSync(join(folder, "mine"))]).toEqual([{ 0: 3, 1: 1, 2: 2 }, true]);

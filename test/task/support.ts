@@ -7,8 +7,11 @@ import { commandTask, coordinate } from "../queue/harness.js";
 import { scratch, sweep } from "../support/cli.js";
 
 const interpreter = process.env.SWEEP_TEST_PYTHON;
-/** A PATH on which `python` is the tests' own. */
-export const PATH = [...(interpreter ? [dirname(interpreter)] : []), process.env.PATH].join(delimiter);
+/** `python` is the tests' own, and compiles each library only once. */
+const PYTHON = {
+  PATH: [...(interpreter ? [dirname(interpreter)] : []), process.env.PATH].join(delimiter),
+  PYTHONDONTWRITEBYTECODE: "",
+};
 
 /** Runs the words after it in a network namespace that has loopback alone. The loggers' defaults name outside hosts. */
 const ISOLATED = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
@@ -17,7 +20,7 @@ const ISOLATED = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"'
 export function lacks(...packages: string[]) {
   const check = "import importlib.util, sys; sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))";
   const [program, ...args] = [...ISOLATED, "python", "-c", check, ...packages];
-  if (spawnSync(program, args, { env: { ...process.env, PATH } }).status === 0) return false;
+  if (spawnSync(program, args, { env: { ...process.env, ...PYTHON } }).status === 0) return false;
   const needs = ["unshare", "ip", "python", ...packages].join(", ");
   console.warn(`Skipping the tests that need ${needs}. Set SWEEP_TEST_PYTHON to a Python with test/requirements.txt.`);
   return true;
@@ -27,7 +30,7 @@ export function lacks(...packages: string[]) {
 export async function startPython(script: string, settings = {}) {
   const { params = {}, metric = "loss", command = ["python", "train.py"], env = {}, files = {} } = settings;
   const folder = scratch({ "train.py": script.replace(/^ {4}/gm, ""), ...files });
-  const own = { PATH, HOME: folder, WANDB_MODE: "", MLFLOW_TRACKING_URI: "", ...env };
+  const own = { ...PYTHON, HOME: folder, WANDB_MODE: "", MLFLOW_TRACKING_URI: "", ...env };
   const task = await commandTask(folder, [...ISOLATED, ...command], { env: own });
   const { payload, inputs } = await task.prepare(params);
   const queue = await coordinate();
@@ -53,7 +56,7 @@ export async function runPython(script: string, settings = {}) {
 
 /** Runs a sweep that must succeed, and gives its trials. */
 export async function runSweep(cwd: string, ...args: string[]) {
-  const { status, stderr } = await sweep(["run", ...args], { cwd, env: { PATH } });
+  const { status, stderr } = await sweep(["run", ...args], { cwd, env: PYTHON });
   expect(status, stderr).toBe(0);
   return { stderr, trials: JSON.parse((await sweep(["export"], { cwd })).stdout) };
 }
