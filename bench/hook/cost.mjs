@@ -8,7 +8,7 @@ import { hookSetup } from "../../dist/src/task/command/hook.js";
 import { Readout } from "../../dist/workers/trial/readout.js";
 import { folderWith, median, printHeader, printRow } from "../support.mjs";
 
-const rounds = Number(process.argv[2] ?? 15);
+const rounds = Number(process.argv[2] ?? 25);
 const metric = { name: "loss", goal: "minimize" };
 const folder = folderWith();
 const hook = hookSetup({ lr: 0.1 }, { WANDB_MODE: "offline" }, { folder, outputFolder: folder, metric });

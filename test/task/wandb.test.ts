@@ -1,7 +1,7 @@
 // The real wandb client, in programs that know nothing of sweep.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { lacks, runPython, startPython } from "./support.js";
 
 /** A server on the namespace's loopback that answers as much as wandb needs to start a run, and counts its callers. */
@@ -31,7 +31,7 @@ describe.skipIf(lacks("wandb", "numpy"))("wandb", { timeout: 300_000 }, () => {
     wandb.config.update({"lr": 0.9}, allow_val_change=True)
     expected = {"lr": 1e-7, "kept": 3, "model": {"width": 8, "depth": 2}, "share": 1.0, "name": "no", "none": None, "a.b": [1, "é"]}
     assert dict(wandb.config) == dict(run.config) == expected, dict(run.config)
-    assert type(run.config.share) is float and run.name
+    assert type(run.config.share) is float and run.name and run.sweep_id
     wandb.log({"loss": 1})
     wandb.teardown()
     assert not calls, calls`;
@@ -112,6 +112,15 @@ describe.skipIf(lacks("wandb", "numpy"))("wandb", { timeout: 300_000 }, () => {
     await expect.poll(() => trial.of("step", "a"), { timeout: 200_000 }).toHaveLength(1);
     writeFileSync(join(trial.folder, "go"), "");
     expect((await trial.finished()).error).toBe("the trial exited with status 1: ValueError: no such optimizer");
+  });
+
+  test("does not make a pruned trial wait out its time to save", async () => {
+    vi.stubEnv("SWEEP_GRACE_SECONDS", "1000");
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const trial = await startPython("import time, wandb\nwandb.init().log({'loss': 2})\ntime.sleep(1000)");
+    await expect.poll(() => trial.of("step", "a"), { timeout: 200_000 }).toHaveLength(1);
+    await trial.queue.stop(["a"]);
+    expect(await trial.finished()).toMatchObject({ state: "stopped", steps: [{ step: 0, metrics: { loss: 2 } }] });
   });
 
   test("gets its values even where the hook is shut out, which is said", async () => {

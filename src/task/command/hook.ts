@@ -26,6 +26,11 @@ export function readsWandbConfig(code: Source[]): boolean {
   return new RegExp(reading).test(text);
 }
 
+/** Some programs take the sweep's values only if the run has a sweep's id. */
+export function asksForSweep({ text }: Source): boolean {
+  return /(run|experiment)\.sweep_id\b|WANDB_SWEEP_ID/.test(text);
+}
+
 export function withHook(pythonPath: string | undefined): string {
   return pythonPath ? HOOK_FOLDER + delimiter + pythonPath : HOOK_FOLDER;
 }
@@ -35,6 +40,7 @@ export function hookSetup(
   params: Params,
   own: Record<string, string>,
   { folder, outputFolder, metric }: LaunchRequest,
+  needsSweepId = false,
 ): Required<Pick<Launch, "env" | "files">> {
   const setting = (name: string): string | undefined => own[name] ?? process.env[name];
   const mode = setting("WANDB_MODE") || "offline";
@@ -50,6 +56,8 @@ export function hookSetup(
     HYDRA_FULL_ERROR: setting("HYDRA_FULL_ERROR") ?? "1",
   };
   if (mode !== "online") env.WANDB_ERROR_REPORTING = setting("WANDB_ERROR_REPORTING") ?? "false";
+  // W&B's service knows no such sweep, so a run that does not need the id stays fit for `wandb sync`.
+  if (mode !== "online" && needsSweepId) env.WANDB_SWEEP_ID = setting("WANDB_SWEEP_ID") ?? "sweep";
   if (!setting("MLFLOW_TRACKING_URI")) {
     // Trials that start together would race to create MLflow's default database, which mlflow-skinny cannot open at all.
     env.MLFLOW_TRACKING_URI = env.SWEEP_MLFLOW_URI = pathToFileURL(`${outputFolder}/mlruns`).href;

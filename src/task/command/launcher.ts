@@ -27,6 +27,7 @@ export type CommandPayload = Invocation & {
   shipped?: Invocation;
   patterns?: string[];
   isHydra?: boolean;
+  needsSweepId?: boolean;
 };
 
 function expand(command: string[], params: Params, isHydra: boolean, request: LaunchRequest): string[] {
@@ -60,8 +61,9 @@ export const commandLauncher: Launcher = {
   },
 
   async launch(request: LaunchRequest): Promise<Launch> {
-    const { shipped, subfolder, patterns = [], isHydra = false, ...written } = request.payload as CommandPayload;
-    const invocation = (!request.atHome && shipped) || written;
+    const payload = request.payload as CommandPayload;
+    const { shipped, subfolder, patterns = [], isHydra = false } = payload;
+    const invocation = (!request.atHome && shipped) || payload;
     const params = expandStages(invocation.params, request);
     const [program, ...args] = expand(invocation.command, params, isHydra, request);
     if (!program) throw new RangeError("the command is empty");
@@ -69,7 +71,7 @@ export const commandLauncher: Launcher = {
     if ([program, ...args, ...Object.values(own)].some((word) => word.includes("\0"))) {
       throw new RangeError("an argument holds a NUL character");
     }
-    const { env, files } = hookSetup(params, own, request);
+    const { env, files } = hookSetup(params, own, request, payload.needsSweepId);
     if (invocation.command.includes("${args_json_file}")) files[ARGUMENTS_FILE] = jsonText(params);
     return {
       program,

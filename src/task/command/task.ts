@@ -20,7 +20,7 @@ import {
   scratchName,
   subfolderFor,
 } from "./files.js";
-import { mentionsWandb, readsWandbConfig } from "./hook.js";
+import { asksForSweep, mentionsWandb, readsWandbConfig } from "./hook.js";
 import { hydraInputs, overridesOf, usesHydra } from "./hydra.js";
 import { pythonModules, type Source, withImports } from "./imports.js";
 import { type CommandPayload, commandLauncher, type Invocation } from "./launcher.js";
@@ -74,6 +74,7 @@ class CommandTask implements Task {
   private readonly isHydra: boolean;
   private readonly readsConfig: boolean;
   private readonly logsToWandb: boolean;
+  private readonly needsSweepId: boolean;
   private mustWarn: boolean;
   private readonly files = new Map<string, Dependency | undefined>();
   private readonly spellings = new Map<string, { key: string; spelling: string }>();
@@ -99,6 +100,7 @@ class CommandTask implements Task {
     this.isHydra = this.python.some(usesHydra);
     this.readsConfig = readsWandbConfig(this.python);
     this.logsToWandb = this.python.some(mentionsWandb) || command.some((word) => /wandb/i.test(word));
+    this.needsSweepId = this.python.some(asksForSweep);
     this.mustWarn = !this.readsConfig && !command.some((word) => macroName(word)?.startsWith("args"));
   }
 
@@ -121,6 +123,7 @@ class CommandTask implements Task {
     const patterns = this.spec.patterns?.length ? { patterns: this.spec.patterns } : undefined;
     const payload: CommandPayload = { ...portable, ...patterns, directory, subfolder, mayChange };
     if (isHydra) payload.isHydra = true;
+    if (this.needsSweepId) payload.needsSweepId = true;
     if ([...named.values()].some(({ fixed }) => fixed)) {
       payload.shipped = mapPaths(portable, (text) => {
         const file = this.fileNamed(text);

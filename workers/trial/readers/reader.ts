@@ -33,7 +33,7 @@ export interface Reader {
 const NOT_FINITE = /^[+-]?(nan|inf|infinity)$/i;
 const DECIMAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 /** This also limits how deep an object is read. */
-export const LONGEST_NAME = 500;
+const LONGEST_NAME = 500;
 
 export function parseNumber(text: string): number | undefined {
   if (NOT_FINITE.test(text)) return /nan/i.test(text) ? Number.NaN : Number.POSITIVE_INFINITY;
