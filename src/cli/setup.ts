@@ -7,9 +7,9 @@ export function registerSetup(program: Command): void {
     .description("compile or install what the built-in task trains on, for the CPU and for this machine's cards")
     .action(async () => {
       const { provideRuntime, requestedBackend } = await import("../tensor/install/runtime.js");
-      const { listGpus } = await import("../../workers/gpus.js");
-      const hasCard = (await listGpus()).length > 0;
-      // With a card and no choice made, both are needed: `cuda` is checked against the CPU's backend.
+      const { chooseGpus } = await import("../../workers/gpus.js");
+      const hasCard = (await chooseGpus("auto", notify)).length > 0;
+      // With a card and no choice made, both are needed: `sweep predict` uses the CPU.
       for (const gpu of hasCard && !requestedBackend() ? [false, true] : [hasCard]) {
         const { backend, detail } = await provideRuntime(notify, { gpu });
         if (backend === "wasm") process.exitCode = 1;
