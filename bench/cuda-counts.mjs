@@ -1,6 +1,6 @@
 // What training asks of a card, counted on the emulator while it runs no kernel: launches, copies and card memory.
 // Every score then reads as 0, so each resolver gets as many candidates as its cap allows.
-// Usage: node bench/cuda-counts.mjs [--model span] [--epochs 3] [--set '{"hidden": 200}']
+// Usage: node bench/cuda-counts.mjs [--model span] [--epochs 2] [--set '{"hidden": 200}']
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { runProgram } from "../dist/src/support/machine/programs.js";
@@ -11,7 +11,7 @@ import { prepareFolder } from "./training/support.mjs";
 const { values: flags } = parseArgs({
   options: {
     model: { type: "string", multiple: true },
-    epochs: { type: "string", default: "3" },
+    epochs: { type: "string", default: "2" },
     set: { type: "string", default: "{}" },
   },
 });

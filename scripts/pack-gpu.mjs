@@ -1,0 +1,72 @@
+// Packs all that the checks of test/cuda/on-gpu.mjs need on a GPU machine without a network, Node or a compiler.
+// Usage: npm run build && node scripts/pack-gpu.mjs [FILE]
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { basename, join, resolve } from "node:path";
+import { provideCorpus } from "../dist/src/coreference/corpus/catalogue/provide.js";
+import { loadCorpus } from "../dist/src/coreference/corpus/load.js";
+import { provideGlove } from "../dist/src/coreference/corpus/vectors/glove.js";
+import { readPackedVectors, writePackedVectors } from "../dist/src/coreference/corpus/vectors/packed.js";
+import { vocabularyOf } from "../dist/src/coreference/models/input/lexicon.js";
+import { packageRoot } from "../dist/src/support/machine/package.js";
+import { runProgram } from "../dist/src/support/machine/programs.js";
+import { buildKernels, instructionSets } from "../dist/src/tensor/install/cpu.js";
+
+const MOST_BYTES = 60e6;
+const CHECKS = [
+  "bench",
+  "test/cuda",
+  "test/tensor",
+  "test/coreference/models",
+  "reports/soft-target-ontogum/results.json",
+];
+// Node reads none of these: types, source maps, browser bundles, and what SQLite was compiled from.
+const UNUSED = [
+  /\.(map|[cm]?ts|md)$/,
+  /@tensorflow\/[^/]+\/(dist|wasm-out)\/(?!.*\.(node\.js|wasm)$)/,
+  /better-sqlite3\/(deps|src|build\/(?!Release$|Release\/better_sqlite3\.node$))/,
+  /@tensorflow\/tfjs-node-gpu|node_modules\/core-js/,
+];
+
+const RUN = `#!/bin/sh
+cd "$(dirname "$0")"
+command -v python >/dev/null || ln -sf "$(command -v python3)" bin/python
+export PATH="$PWD/bin:$PATH" SWEEP_CACHE="$PWD/cache" SWEEP_CORPORA="$PWD/corpora"
+exec node test/cuda/on-gpu.mjs "$@"
+`;
+
+const archive = resolve(process.argv[2] ?? "sweep-gpu.tar.xz");
+const staging = mkdtempSync(join(tmpdir(), "sweep-pack-"));
+process.on("exit", () => rmSync(staging, { recursive: true }));
+const root = join(staging, "sweep-gpu");
+const copy = (from, to, filter) => cpSync(from, join(root, to), { recursive: true, dereference: true, filter });
+const readJson = (name) => JSON.parse(readFileSync(join(packageRoot, name), "utf8"));
+
+copy(process.execPath, "bin/node");
+writeFileSync(join(root, "run"), RUN, { mode: 0o755 });
+for (const name of ["package.json", ...readJson("package.json").files, ...CHECKS]) copy(join(packageRoot, name), name);
+const isUsed = (path) => !UNUSED.some((pattern) => pattern.test(path));
+for (const [name, { dev }] of Object.entries(readJson("package-lock.json").packages)) {
+  if (name && !dev && existsSync(join(packageRoot, name))) copy(join(packageRoot, name), name, isUsed);
+}
+for (const instructions of instructionSets()) {
+  const file = await buildKernels(instructions);
+  copy(file, join("cache/kernels", basename(file)));
+}
+
+// GUM has the mentions that OntoGUM leaves out. Of GloVe, only the corpus's own words travel.
+for (const name of ["ontogum", "gum"]) copy(await provideCorpus(name, console.warn), join("corpora", name));
+const { corpus } = await loadCorpus("ontogum", { directory: ".", notify: console.warn });
+const words = [...vocabularyOf(Object.values(corpus).flat())].flatMap((word) => [word, word.toLowerCase()]);
+const glove = await provideGlove(console.warn);
+const { dimension, vectors } = readPackedVectors(glove, new Set(words));
+mkdirSync(join(root, "cache/vectors"));
+await writePackedVectors(join(root, "cache/vectors", basename(glove)), dimension, [[...vectors]]);
+
+await runProgram("tar", ["-cJf", archive, "-C", staging, "sweep-gpu"], { env: { ...process.env, XZ_OPT: "-3" } });
+const { size } = statSync(archive);
+console.log(`${archive} has ${(size / 1e6).toFixed(1)} MB. There: tar -xf ${basename(archive)} && sweep-gpu/run`);
+if (size > MOST_BYTES) {
+  console.error(`That is over ${MOST_BYTES / 1e6} MB.`);
+  process.exitCode = 1;
+}
