@@ -1,10 +1,9 @@
 // What an export must hold to be imported. Keys that it does not know are passed over.
 import { z } from "zod";
 import { reportSchema } from "../spec/report.js";
+import { countsSchema as counts, dataSourceSchema, metricSchema as metric } from "../task/schemas.js";
 
 const metrics = z.record(z.string(), z.number().nullable());
-const metric = z.object({ name: z.string(), goal: z.enum(["minimize", "maximize"]) });
-const counts = z.record(z.string(), z.array(z.tuple([z.number(), z.number(), z.number(), z.number()])));
 const id = z.string().regex(/^[\w-]{1,64}$/, "must be letters and digits alone, since it names files");
 
 export const sweepSchema = z.object({
@@ -49,16 +48,7 @@ export const trialSchema = z.object({
   counts: counts.optional(),
   task: z.object({ kind: z.string(), version: z.int() }),
   steps: z.array(z.object({ step: z.number(), metrics })),
-  sources: z.array(
-    z.object({
-      role: z.string(),
-      name: z.string(),
-      sha256: z.string(),
-      credit: z.string().optional(),
-      generated: z.boolean().optional(),
-      dropped: z.record(z.string(), z.number()).optional(),
-    }),
-  ),
+  sources: z.array(dataSourceSchema),
   training_id: id.optional(),
   runtime: z.object({ backend: z.string(), device: z.string(), versions: z.record(z.string(), z.string()) }).optional(),
   git: z.object({ commit: z.string(), dirty: z.boolean() }).optional(),

@@ -1,6 +1,7 @@
 // Checks the notices that a trial printed, so that whatever is stored also exports, imports and reports.
 import { z } from "zod";
 import type { Runtime, TrialResult } from "../../src/task/protocol.js";
+import { countsSchema } from "../../src/task/schemas.js";
 import { finite } from "./curve.js";
 import type { PrintedNotices } from "./readers/json-lines.js";
 import { type Listener, numbersIn } from "./readers/reader.js";
@@ -30,7 +31,7 @@ function resultSchema(listener: Pick<Listener, "warn">): z.ZodType<TrialResult> 
   const metrics = optional(z.record(z.string(), z.unknown())).transform((object) =>
     Object.fromEntries(numbersIn(object, listener).map(([name, value]) => [name, finite(value)])),
   );
-  const counts = optional(z.record(z.string(), z.array(z.tuple([z.number(), z.number(), z.number(), z.number()]))));
+  const counts = optional(countsSchema);
   return z.object({
     metrics,
     best_step: optional(z.number()),

@@ -4,6 +4,7 @@ import { posix, resolve } from "node:path";
 import { z } from "zod";
 import { InputError, type Location, messageOf } from "../../support/errors.js";
 import { inputAt, inputsFor, listedFiles, scratchName, subfolderFor } from "../command/files.js";
+import { dataSourceSchema, metricSchema } from "../schemas.js";
 import {
   type InputFile,
   type Launcher,
@@ -41,20 +42,8 @@ const trialSchema = z.object({
   payload: z.json().optional(),
   steps: z.int().positive().optional(),
   inputs: z.array(z.object({ name: z.string().min(1), path: z.string(), derived: z.boolean().optional() })).default([]),
-  sources: z
-    .array(
-      z.object({
-        role: z.string(),
-        name: z.string(),
-        sha256: z.string(),
-        credit: z.string().optional(),
-        generated: z.boolean().optional(),
-        dropped: z.record(z.string(), z.number()).optional(),
-      }),
-    )
-    .default([]),
+  sources: z.array(dataSourceSchema).default([]),
 });
-const metricSchema = z.object({ name: z.string().min(1), goal: z.enum(["minimize", "maximize"]) }).optional();
 
 export async function createModuleTask(
   spec: { path: string; inputs: string[] },
@@ -118,7 +107,8 @@ export async function createModuleTask(
     version: moduleLauncher.version,
     listParameters: task.listParameters ?? [],
     check: (given, metric) => calling("check", () => task.check?.(given, metric)),
-    defaultMetric: (given) => calling("defaultMetric", () => metricSchema.parse(task.defaultMetric?.(given))),
+    defaultMetric: (given) =>
+      calling("defaultMetric", () => metricSchema.optional().parse(task.defaultMetric?.(given))),
     prepare: (given) => calling("prepare", () => prepare(given)),
   };
 }
