@@ -2,6 +2,8 @@
 #pragma once
 #include <cmath>
 #include <cstdlib>
+#include <functional>
+#include <numeric>
 
 #include "call.h"
 
@@ -92,20 +94,28 @@ inline void map(const Call& call) {
   else require(false, "op");
 }
 
-inline void reduce(const Call& call) {
-  const bool isSum = call.word("op") == "sum";
+// In double precision, so that a long sum loses nothing.
+template <class Function>
+inline void reduceWith(const Call& call, double start, Function function) {
   const ptrdiff_t outer = call.number("outer"), length = call.number("length"), inner = call.number("inner");
-  const float* values = call.address("input");
+  const float* const values = call.address("input");
   float* const result = call.address("result");
-  std::vector<double> totals;
+  std::vector<double> totals(inner);
   for (ptrdiff_t group = 0; group < outer; group++) {
-    totals.assign(inner, isSum ? 0 : -INFINITY);
+    const float* const first = values + group * length * inner;
+    if (inner == 1) {
+      result[group] = std::accumulate(first, first + length, start, function);
+      continue;
+    }
+    std::fill(totals.begin(), totals.end(), start);
     for (ptrdiff_t term = 0; term < length; term++) {
-      for (double& total : totals) {
-        const float value = *values++;
-        total = isSum ? total + value : value > total || std::isnan(value) ? value : total;
-      }
+      std::transform(totals.begin(), totals.end(), first + term * inner, totals.begin(), function);
     }
     std::copy(totals.begin(), totals.end(), result + group * inner);
   }
+}
+
+inline void reduce(const Call& call) {
+  if (call.word("op") == "sum") reduceWith(call, 0, std::plus<double>());
+  else reduceWith(call, -INFINITY, [](double most, double value) { return value > most || value != value ? value : most; });
 }

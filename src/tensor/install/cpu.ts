@@ -15,7 +15,7 @@ const INSTRUCTION_SETS = {
 
 export type InstructionSet = keyof typeof INSTRUCTION_SETS;
 
-const FLAGS = ["-O3", "-fno-math-errno", "-ffp-contract=fast", "-pthread"];
+const FLAGS = ["-O3", "-fno-math-errno", "-ffp-contract=fast", "-fvisibility=hidden", "-pthread"];
 const SOURCES = join(packageRoot, "kernels", "cpu");
 
 export function instructionSets(): InstructionSet[] {

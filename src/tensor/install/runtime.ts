@@ -28,7 +28,7 @@ const PROVIDERS: Record<BackendName, (notify: Notify, gpu: boolean) => Promise<I
 
 function wasmWarning(reason: string): string {
   return (
-    `Training on the WASM backend, which is about 30 times slower than the compiled one and uses no GPU: ${reason}. ` +
+    `Training on the WASM backend, which is about 20 times slower than the compiled one and uses no GPU: ${reason}. ` +
     "For the compiled one, put a C++ compiler (g++ or clang++) on the PATH and run `sweep setup`."
   );
 }
