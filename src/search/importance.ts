@@ -2,14 +2,14 @@
 // results, and measure how much its prediction varies along each parameter when all the others are averaged out.
 // It needs no search space, and departs from the paper for that and for robustness:
 // - Each parameter ranges over the values that were tried, evenly by rank, so its scale (linear or log) is immaterial.
-// - The forest is fitted to the ranks of the results, so one diverged run cannot decide the shares.
+// - A result that is far worse than the rest is drawn in, so one diverged run cannot decide the shares.
 // - A conditional parameter is never split on whether it is present, and has no say where it is absent, so it is not
 //   credited with the effect of the parameter that switches it on.
 import { canonicalJson, isWholeFloat, type Json } from "../support/json.js";
 import { Random } from "../support/random.js";
 import type { Metric, Params } from "../task/task.js";
 import { plain } from "./axis.js";
-import { mean, midRanks } from "./statistics.js";
+import { mean } from "./statistics.js";
 
 const TREES = 32;
 const MAX_BINS = 32;
@@ -125,6 +125,15 @@ function marginals(columns: Column[], leaves: Leaf[]): number[][] {
   return curves;
 }
 
+/** The losses from 0 to 1. None lies further above the middle four fifths than those are wide. */
+function targetsOf(losses: number[]): number[] {
+  const rising = losses.toSorted((a, b) => a - b);
+  const tenth = Math.ceil((rising.length - 1) / 10);
+  const [least, low, high, most] = [0, tenth, rising.length - 1 - tenth, rising.length - 1].map((at) => rising[at]);
+  const cap = high > low ? Math.min(most, high + (high - low)) : most;
+  return losses.map((loss) => (Math.min(loss, cap) - least) / (cap - least || 1));
+}
+
 /**
  * Each varying parameter's share of the variance that single parameters explain, by dotted name, the largest first.
  * The shares add up to 1. They are equal where the results show no effect, and there are none if nothing varies.
@@ -146,8 +155,7 @@ export function importance(
     .filter(({ size }) => size > 1);
   if (columns.length === 0) return {};
 
-  // Squared, so that differences among the good results count for more than those among the bad.
-  const targets = midRanks(finite.map(({ value }) => (goal === "maximize" ? value : -value))).map((rank) => rank ** 2);
+  const targets = targetsOf(finite.map(({ value }) => (goal === "maximize" ? -value : value)));
   const random = new Random("importance");
   const leaves = Array.from({ length: TREES }, () => {
     const sample = Array.from({ length: Math.min(MAX_SAMPLE, rows.length) }, () => random.below(rows.length));

@@ -21,15 +21,6 @@ export function countBelow(numbers: readonly number[], limit: number): number {
   return low;
 }
 
-/** For each number, the share of them that lie below it, with its equals and itself counting half. */
-export function midRanks(numbers: readonly number[]): number[] {
-  const rising = numbers.toSorted((a, b) => a - b);
-  const negated = rising.map((number) => -number).reverse();
-  return numbers.map(
-    (number) => 0.5 + (countBelow(rising, number) - countBelow(negated, -number)) / (2 * numbers.length),
-  );
-}
-
 export function normalPdf(z: number): number {
   return Math.exp((-z * z) / 2) / Math.sqrt(2 * Math.PI);
 }

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { importance } from "../../src/search/importance.js";
 import { bestByFronts, paretoFront } from "../../src/search/pareto.js";
+import { median } from "../../src/search/statistics.js";
 import { Random } from "../../src/support/random.js";
 
 const itself = (point: number[]) => point;
@@ -39,6 +40,20 @@ describe("importance", () => {
     expect(Object.keys(shares)).toEqual(["lr", "net.act", "idle"]);
     expect(shares.idle).toBeLessThan(0.03);
     expect(shares.lr + shares["net.act"] + shares.idle).toBeCloseTo(1, 12);
+  });
+
+  test.each([
+    ["a sum", 12, (a, b) => a + b, 0.5],
+    ["a cliff", 12, (a, b) => Math.exp(6 * a) / 100 + b / 2, 0.98],
+    ["a valley", 25, (a, b) => 4 * (a - 0.5) ** 2 + b / 2, 0.81],
+    ["a slope", 50, (a, b) => 3 * a + b, 0.9],
+  ])("finds the known shares of %s from %i results", (_, count, loss, share) => {
+    const random = new Random("known");
+    const estimates = Array.from({ length: 10 }, () => {
+      const points = Array.from({ length: count }, () => [random.uniform(), random.uniform(), random.uniform()]);
+      return importance(points.map(([a, b, idle]) => ({ params: { a, b, idle }, value: loss(a, b) }))).a;
+    });
+    expect(Math.abs(median(estimates) - share)).toBeLessThan(0.15);
   });
 
   test("credits a conditional parameter with its own effect, not its parent's", () => {
