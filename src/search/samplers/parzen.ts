@@ -56,8 +56,8 @@ export class Parzen {
     return 1 / (this.centres.length + 1);
   }
 
-  /** A share for each axis. */
-  sample(random: Random): number[] {
+  /** A share for each axis. One that falls outside the cube is drawn again or, with `clamps`, moved to its edge. */
+  sample(random: Random, clamps: boolean): number[] {
     let rest = random.uniform();
     const kernel = this.weights.findIndex((weight) => {
       rest -= weight;
@@ -69,7 +69,7 @@ export class Parzen {
       if (!ordered) return random.uniform() < this.smoothing.mutation ? random.uniform() : centre;
       for (;;) {
         const share = centre + this.deviations[kernel * this.axes.length + axis] * random.normal();
-        if (share >= 0 && share <= 1) return share;
+        if (clamps || (share >= 0 && share <= 1)) return Math.min(1, Math.max(0, share));
       }
     });
   }

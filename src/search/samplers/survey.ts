@@ -11,7 +11,8 @@ import { sobol } from "./sequences.js";
 
 /** No model asks for more of the best than this. */
 const ELITE = 100;
-const STARTUP_RESULTS = 10;
+/** The results that are drawn without a model. */
+export const STARTUP_RESULTS = 10;
 
 /** Where a configuration lies along each varying axis. */
 export interface Site {

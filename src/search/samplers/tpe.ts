@@ -56,9 +56,11 @@ export class Tpe extends ModelSampler {
     const goodModel = new Parzen(axes, good, weights, smoothing);
 
     const random = new Random(this.seed, "tpe", history.length);
-    const draw = (): number[] => goodModel.sample(random);
+    const isEarly = history.length < EARLY.results;
+    // A trade-off often runs along the end of a range, which a plain draw never reaches.
+    const draw = (): number[] => goodModel.sample(random, isEarly && survey.objectives > 1);
     const drawFresh = (): number[] => draw().with(random.below(axes.length), random.uniform());
-    if (history.length < EARLY.results) {
+    if (isEarly) {
       const drawn = this.untried(EARLY_CANDIDATES, () => (random.uniform() < EARLY_FRESH_SHARE ? drawFresh() : draw()));
       return highest(drawn, expectedImprovement(survey, history, EARLY));
     }

@@ -3,7 +3,7 @@
 import { bestByFronts, paretoFront } from "../../pareto.js";
 import type { Attempt } from "../../sampler.js";
 import { median, normalCdf, normalPdf } from "../../statistics.js";
-import type { Site, Survey } from "../survey.js";
+import { type Site, STARTUP_RESULTS, type Survey } from "../survey.js";
 import { fit, GaussianProcess, type Input } from "./process.js";
 
 /** With three or more objectives, the boxes could grow as a power of the front's size. */
@@ -59,13 +59,15 @@ function openBoxes(front: number[][], reference: number[]): Box[] {
   return boxes;
 }
 
-function hypervolumeGain(models: GaussianProcess[], points: number[][]): (input: Input) => number {
+/** No gain counts beyond `limits`. */
+function hypervolumeGain(models: GaussianProcess[], points: number[][], limits: number[]): (input: Input) => number {
   const front = paretoFront(points, (point) => point);
   const reference = models.map((_, at) => {
     const losses = front.map((point) => point[at]);
     const most = Math.max(...losses);
     // A front of one point has no extent.
-    return most + (MARGIN * (most - Math.min(...losses)) || median(points.map((point) => point[at])) - most || 1);
+    const margin = MARGIN * (most - Math.min(...losses)) || median(points.map((point) => point[at])) - most || 1;
+    return Math.min(most + margin, limits[at] ?? Infinity);
   });
   const boxes = openBoxes(
     bestByFronts(front, (point) => point, MAX_BOXES),
@@ -87,6 +89,16 @@ function hypervolumeGain(models: GaussianProcess[], points: number[][]): (input:
       0,
     );
   };
+}
+
+/**
+ * A front often ends in useless results, such as a network too small to learn, and their distance would dwarf the
+ * differences among the good ones. So every other proposal must beat the median of the first draws on all objectives.
+ */
+function limitsFor(history: readonly Attempt[]): number[] {
+  const first = history.slice(0, STARTUP_RESULTS).flatMap(({ losses }) => (losses ? [losses] : []));
+  if (history.length % 2 === 0 || first.length === 0) return [];
+  return first[0].map((_, at) => median(first.map((losses) => losses[at])));
 }
 
 function improvementOn(model: GaussianProcess, best: number): (input: Input) => number {
@@ -126,6 +138,7 @@ export function expectedImprovement(
       : hypervolumeGain(
           models,
           all.map((input, at) => modelled[at]?.losses ?? predicted(input)),
+          limitsFor(history),
         );
   return (site) => gain(inputOf(site, ordered));
 }
