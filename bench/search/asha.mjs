@@ -41,7 +41,7 @@ const percent = (share) => `${Math.round(100 * share)}%`;
 printHeader(["min_iter", "workers", "epochs: median", "most", "picks the best", "within one SD", "worst pick (SD)"]);
 for (const minIter of [1, 3]) {
   for (const workers of [1, 2, 8]) {
-    const early_terminate = { type: "hyperband", min_iter: minIter, eta: 3 };
+    const early_terminate = { type: "asha", min_iter: minIter, eta: 3 };
     const runs = Array.from({ length: ORDERS }, (_, order) =>
       run({ seeds, early_terminate, sampler_seed: order }, workers),
     );

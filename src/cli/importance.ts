@@ -12,7 +12,7 @@ function formatShares([experiment, shares]: [string, Record<string, number>]): s
       "#".repeat(Math.round(BAR_WIDTH * share)),
     ];
   });
-  const none = "  too few configurations have a score, or their scores are all equal";
+  const none = "  none: too few configurations have a score, or they are the members of a population";
   return [`${oneLine(experiment)}:`, ...(rows.length > 0 ? alignColumns(rows) : [none])];
 }
 

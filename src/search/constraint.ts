@@ -66,6 +66,7 @@ export class Rule {
     readonly expression: string,
     readonly location: Location,
     private readonly names: string[],
+    private readonly whyUnknown: (name: string, names: string[]) => string,
   ) {
     let tree: jsep.Expression;
     try {
@@ -131,7 +132,7 @@ export class Rule {
     const written = names.map((other) => other.replace(/[^\p{L}\p{N}_$.]/gu, "_"));
     const axis = names.includes(name) ? names.indexOf(name) : written.indexOf(name);
     if (axis < 0) {
-      this.fail(`names ${name}, which is not a parameter. ${suggestion(name, written)} Text needs quotes.`);
+      this.fail(`names ${name}, which is not a parameter. ${this.whyUnknown(name, written)} Text needs quotes.`);
     }
     this.axes.push(axis);
     return (point) => (point[axis] === undefined ? undefined : plain(point[axis]));

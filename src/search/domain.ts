@@ -8,6 +8,18 @@ import { Block, type Member } from "./block.js";
 import { Rule } from "./constraint.js";
 import type { Cell, SearchSpace } from "./sampler.js";
 
+/** The end of an error about a name under `key` that is not one of the experiment's parameters. */
+export function whyUnknown(
+  { name: experiment, seedParameter }: Pick<Experiment, "name" | "seedParameter">,
+  key: string,
+  name: string,
+  names: string[],
+): string {
+  if (name === seedParameter) return "It is taken as seeds, and every configuration runs with all of them.";
+  const scope = `If the experiment ${experiment} should not have this, move ${key} under those that should.`;
+  return [suggestion(name, names), experiment !== "default" && scope].filter(Boolean).join(" ");
+}
+
 function membersOf(axes: Axis[], experiment: Experiment, warnings: string[]): Member[] {
   const names = axes.map(({ name }) => name);
   const members = axes.map((axis, at): Member => ({ at, axis, gates: [] }));
@@ -91,7 +103,8 @@ export class Domain implements SearchSpace {
     this.places = new Map(names.map((name, at) => [name, at]));
     const members = parentsFirst(membersOf(this.parameters, experiment, this.warnings), experiment);
     const rules = (experiment.constraints ?? []).map(
-      ({ expression, location }) => new Rule(expression, location, names),
+      ({ expression, location }) =>
+        new Rule(expression, location, names, (name, known) => whyUnknown(experiment, "constraints", name, known)),
     );
     this.blocks = blocksOf(members, rules);
     this.size = this.blocks.reduce((product, { size }) => product * size, 1);

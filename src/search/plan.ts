@@ -90,7 +90,7 @@ export function planSearch(spec: SweepSpec, experiment: Experiment): Plan {
   if (method === "grid") refuseRanges(domain, experiment);
   const { size } = domain;
   const evolves = method === "pbt" && population;
-  const limit = evolves ? population.size * population.generations : Math.min(size, runCap ?? Infinity);
+  const limit = evolves ? Math.min(size, population.size) * population.generations : Math.min(size, runCap ?? Infinity);
   const bounded = method === "grid" || method === "pbt" || runCap !== undefined;
   const trials = folds * (limit * seeds.length + (confirm ? Math.min(limit, confirm.top) * confirm.seeds.length : 0));
   if (bounded && trials > MAX_TRIALS) refuseSize(spec, experiment, limit, trials);

@@ -1,5 +1,6 @@
 // The keys that steer an experiment's search: `when`, `constraints` and `start`.
 import { axesOf } from "../search/axis.js";
+import { whyUnknown } from "../search/domain.js";
 import type { Space } from "../search/space.js";
 import { suggestion } from "../support/errors.js";
 import type { Json } from "../support/json.js";
@@ -10,6 +11,7 @@ import { experimentSettings } from "./schema.js";
 import type { Condition, Experiment } from "./spec.js";
 import { child, describe, entriesOf, fail, type Node, nearestNode } from "./tree.js";
 
+type Owner = Pick<Experiment, "name" | "space" | "seedParameter">;
 type Parameters = [path: string[], node: Node][];
 
 function plainValue(node: Node, name: string, reading: Reading): Json {
@@ -42,15 +44,23 @@ function readConditions(parameters: Parameters, space: Space, reading: Reading):
 }
 
 /** A nested parameter may be written under its group, or by its dotted name. */
-function readStart(node: Node, parameters: Parameters, reading: Reading, params: Params = {}, prefix = ""): Params {
+function readStart(
+  node: Node,
+  owner: Owner,
+  parameters: Parameters,
+  reading: Reading,
+  params: Params = {},
+  prefix = "",
+): Params {
   for (const [written, item] of entriesOf(node)) {
     const name = prefix + spellOut(written);
     const names = parameters.map(([path]) => path.join("."));
     const [path, parameter] =
-      parameters[names.indexOf(name)] ?? fail(item, `there is no parameter "${name}". ${suggestion(name, names)}`);
+      parameters[names.indexOf(name)] ??
+      fail(item, `there is no parameter "${name}". ${whyUnknown(owner, "start", name, names)}`);
     if (nestedIn(parameter)) {
       if (item.kind !== "map") fail(item, `${name} is a group, so it needs a set of keys.`);
-      readStart(item, parameters, reading, params, `${name}.`);
+      readStart(item, owner, parameters, reading, params, `${name}.`);
       continue;
     }
     let group = params;
@@ -66,10 +76,10 @@ function readStart(node: Node, parameters: Parameters, reading: Reading, params:
 export function readSteering(
   layers: Layer[],
   parameters: Parameters,
-  space: Space,
+  owner: Owner,
   reading: Reading,
 ): Pick<Experiment, "conditions" | "constraints" | "start"> {
-  const conditions = readConditions(parameters, space, reading);
+  const conditions = readConditions(parameters, owner.space, reading);
   const rules = setting(layers, experimentSettings, "constraints");
   const first = setting(layers, experimentSettings, "start")?.node;
   const constraints =
@@ -79,6 +89,6 @@ export function readSteering(
       .map((expression, index) => ({ expression, location: nearestNode(rules.node, [index]).location }));
   const start =
     first?.kind === "list" &&
-    first.items.map((item) => ({ params: readStart(item, parameters, reading), location: item.location }));
+    first.items.map((item) => ({ params: readStart(item, owner, parameters, reading), location: item.location }));
   return { ...(conditions.length > 0 && { conditions }), ...(constraints && { constraints }), ...(start && { start }) };
 }

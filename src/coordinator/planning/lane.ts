@@ -33,6 +33,8 @@ export interface Entry extends Member {
 export interface Lane extends ResumedSearch {
   entries: Entry[];
   byConfiguration: Entry[][];
+  /** Whether the user has been told of a trial that lacked one of the objectives. */
+  warned?: boolean;
   /** Entries without a verdict. */
   open: number;
   /** `waiting` is for the experiments that it comes after. `paused` proposes nothing for now, and `halted` for good. */

@@ -3,7 +3,9 @@
 import { rmSync } from "node:fs";
 import type { Proposal, Verdict } from "../../search/search.js";
 import { isFinished, type TrialStanding } from "../../store/trials.js";
+import { suggestion } from "../../support/errors.js";
 import type { Params, PreparedTrial } from "../../task/task.js";
+import { oneLine } from "../format.js";
 import { metricOf, paramsFor, prepare } from "./experiments.js";
 import { type Circumstances, identify } from "./identity.js";
 import type { Entry, Lane, PlannedTrial } from "./lane.js";
@@ -285,6 +287,13 @@ export class Plan {
   private scoresOf({ trial, planned: { metric }, lane }: Entry): Pick<Verdict, "value" | "values"> {
     const metrics = this.context.store.trials.metrics(trial, metric);
     const scoreOf = (name = ""): number | null => (typeof metrics[name] === "number" ? metrics[name] : null);
+    const lacking = lane.experiment.objectives?.find(({ name }) => scoreOf(name) === null);
+    if (lacking && !lane.warned) {
+      lane.warned = true;
+      const advice = Object.hasOwn(metrics, lacking.name) ? "" : suggestion(lacking.name, Object.keys(metrics));
+      const fault = `trial ${trial} has no finite "${lacking.name}" at the step where "${metric?.name}" was best`;
+      this.context.notify(oneLine(`warning: ${fault}, so the search counts it and any like it as failed. ${advice}`));
+    }
     return { value: scoreOf(metric?.name), values: lane.experiment.objectives?.map(({ name }) => scoreOf(name)) };
   }
 

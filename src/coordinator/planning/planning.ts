@@ -75,6 +75,7 @@ export async function firstPlan(
     ...sweep,
     store,
     usesRedis: Boolean(options.redis),
+    notify: options.notify ?? (() => {}),
     retryFailed: options.retryFailed ?? false,
     rerun: trialsToRerun(sweep, store, options),
   };

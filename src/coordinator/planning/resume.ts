@@ -25,6 +25,7 @@ export interface CheckedSweep {
 export interface PlanContext extends CheckedSweep {
   store: Store;
   usesRedis: boolean;
+  notify(message: string): void;
   retryFailed: boolean;
   /** The trials to run again although they are finished. */
   rerun: Set<string>;

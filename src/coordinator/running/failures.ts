@@ -1,6 +1,7 @@
 // Gives up an experiment whose trials only fail. Failures come fast and successes slowly, so the trials that are running
 // when the limit is reached have their say first.
 
+import type { Verdict } from "../../search/search.js";
 import { plural } from "../format.js";
 import type { Entry, Lane } from "../planning/lane.js";
 import type { Plan } from "../planning/plan.js";
@@ -9,6 +10,11 @@ import type { Plan } from "../planning/plan.js";
 const DEFAULT_FAILURES = 5;
 /** Once something has worked, a run of failures is more likely a bad region of the space than a broken program. */
 const PATIENCE_AFTER_SUCCESS = 10;
+
+/** A trial that lacks one of the objectives is of no more use to the search than one that crashed. */
+function isFailure({ state, values }: Verdict): boolean {
+  return state === "failed" || values?.includes(null) === true;
+}
 
 interface Streak {
   failures: number;
@@ -22,7 +28,7 @@ export class FailureWatch {
 
   constructor(private readonly plan: Plan) {
     for (const lane of plan.lanes) {
-      const hasSucceeded = lane.entries.some(({ verdict }) => verdict && verdict.state !== "failed");
+      const hasSucceeded = lane.entries.some(({ verdict }) => verdict && !isFailure(verdict));
       this.streaks.set(lane, { failures: 0, hasSucceeded });
     }
   }
@@ -30,7 +36,7 @@ export class FailureWatch {
   /** Failures of earlier runs do not count, so the same command tries again after a fix to the machine. */
   count({ lane, verdict }: Entry): void {
     const streak = this.streaks.get(lane) as Streak;
-    if (verdict?.state === "failed") streak.failures++;
+    if (verdict && isFailure(verdict)) streak.failures++;
     else {
       this.streaks.set(lane, { failures: 0, hasSucceeded: true });
       if (lane.stage === "paused") lane.stage = "searching";

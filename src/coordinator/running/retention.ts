@@ -41,6 +41,9 @@ export class Retention {
     const settled = lane.byConfiguration.filter((entries) => entries.every(({ verdict }) => verdict)).flat();
     const results = resultsOf(this.plan.context, { ...lane, entries: settled });
     const kept = leadingTrials(results, isOver ? keep : Math.max(keep, confirm?.top ?? 0));
+    // A run with more generations would start from the last one.
+    const last = lane.entries.at(-1)?.lineage?.generation;
+    for (const { trial, lineage } of lane.entries) if (lineage && lineage.generation === last) kept.add(trial);
     return new Set(results.trials.flatMap(({ id }) => (kept.has(id) ? [] : [id])));
   }
 }
