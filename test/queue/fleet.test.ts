@@ -2,7 +2,9 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { Connection } from "../../src/queue/redis/connection.js";
+import { JobSource } from "../../src/queue/redis/source.js";
 import { scratch, sweep } from "../support/cli.js";
 import { startRedis } from "../support/redis.js";
 import { freePort } from "../support/redis-server.mjs";
@@ -150,6 +152,20 @@ describe("a remote worker", () => {
     signal("3");
     expect((await outcome("a")).steps.map(({ metrics }) => metrics.loss)).toEqual([3, 3]);
     expect(file("models", "a", "x")).toBe("3\n");
+  });
+
+  test("that has given up on Redis reports no outcome without its model when Redis is back", async () => {
+    const { redis, prefix, queue } = await fleet();
+    await queue.enqueue([await board().job("a", "say 1 1")]);
+    const connection = await Connection.open(redis.url, () => {});
+    onTestFinished(() => connection.close());
+    const source = new JobSource(connection, { tasks: ["command@1"], capacity: {}, atHome: true, scratch: scratch() });
+    await source.refresh();
+    const claim = await source.take(source.offers()[0], "worker");
+    source.close();
+    const outcome = { state: "completed", attempts: 1, steps: [], worker: "worker", seconds: 1 };
+    await expect(claim.finish(outcome)).rejects.toThrow("let go");
+    expect(await redis.call("HGET", `${prefix}trial:a`, "finished")).toBe(null);
   });
 
   test("runs a trial once that blocks its event loop for longer than the lock", async () => {

@@ -165,6 +165,12 @@ export class RedisClaim implements Claim {
     await this.end("wait");
   }
 
+  /** Sends nothing more, and leaves the lock to run out. What was read from a folder as it is removed must not count. */
+  abandon(): void {
+    this.control.abort("lost" satisfies Interruption);
+    this.fallSilent();
+  }
+
   private readonly fail = (error: unknown): void => this.control.abort(error);
 
   /** This time limit does not keep the process alive, as a timer would after Redis has been given up on. */
@@ -173,19 +179,25 @@ export class RedisClaim implements Claim {
     await unlessAborted(saving, AbortSignal.timeout(LAST_CHECKPOINT_MS)).catch(() => {});
   }
 
-  private async end(how: Parameters<Lock["end"]>[0]): Promise<void> {
+  private fallSilent(): void {
     this.ended = true;
     this.fence.abort("lost" satisfies Interruption);
     clearTimeout(this.renewal);
     clearTimeout(this.gathering);
-    const ending = this.details.lock.end(how);
     void this.saver.end(true);
+  }
+
+  private async end(how: Parameters<Lock["end"]>[0]): Promise<void> {
+    if (this.ended) return;
+    this.fallSilent();
+    const ending = this.details.lock.end(how);
     void this.shared.folders.discard(this.folder);
     // The next job is asked for on the same connection, so it need not wait for this reply.
     if (how === "wait") await ending;
   }
 
   private async write(script: Script, args: (string | number | Buffer)[]): Promise<number> {
+    if (this.ended) throw new Error("this worker has let go of the trial");
     const { prefix, lock } = this.details;
     const reply = await this.shared.redis.run<number | Interruption>(script, [
       prefix,

@@ -43,7 +43,7 @@ export class JobSource {
   /** Work may be announced before its queue is known. */
   private readonly early = new Map<string, number>();
   private tokens = 0;
-  private readonly claims = new Map<string, Claim>();
+  private readonly claims = new Map<string, RedisClaim>();
   private readonly manifests = new Map<string, Manifest>();
   private readonly shared: Shared;
 
@@ -116,6 +116,7 @@ export class JobSource {
   }
 
   close(): void {
+    for (const claim of this.claims.values()) claim.abandon();
     // Their timers would keep the process.
     for (const { bull } of this.served.values()) bull.close(true).catch(() => {});
     this.shared.blobs.close();

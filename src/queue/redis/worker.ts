@@ -1,5 +1,6 @@
 // A pool of slots fed from Redis: all of `sweep worker`, and the workers that `sweep run --redis` keeps in its process.
 import { mkdirSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { cachePath } from "../../support/machine/cache.js";
 import { atMost, Bell } from "../../support/waiting.js";
@@ -101,8 +102,10 @@ export class RedisWorker implements TrialSource {
       return Promise.all([source.forgetQueues(), redis.run("worker/goodbye", ["", redis.id, this.machine])]);
     };
     await atMost(redis.isWorking ? 8 * FAREWELL_MS : FAREWELL_MS, farewell());
+    // In this order, since Redis may come back while the trials' folders are being removed.
     source.close();
     await this.pool.close();
+    await rm(this.scratch, { recursive: true, force: true }).catch(() => {});
   }
 
   heartbeat(): Heartbeat {
