@@ -35,11 +35,13 @@ interface Leaf {
 
 /** Each value under its dotted name. */
 export function flatten(params: Params, prefix = ""): [string, Json][] {
-  return Object.entries(params).flatMap(([key, value]): [string, Json][] =>
-    value !== null && typeof value === "object" && !Array.isArray(value) && !isWholeFloat(value)
-      ? flatten(value, `${prefix}${key}.`)
-      : [[prefix + key, value]],
-  );
+  const entries: [string, Json][] = [];
+  for (const [key, value] of Object.entries(params)) {
+    const isGroup = value !== null && typeof value === "object" && !Array.isArray(value) && !isWholeFloat(value);
+    if (isGroup) entries.push(...flatten(value, `${prefix}${key}.`));
+    else entries.push([prefix + key, value]);
+  }
+  return entries;
 }
 
 function columnOf(name: string, values: (Json | undefined)[]): Column {
@@ -65,10 +67,15 @@ function binsIn(mask: number): number[] {
   return bins;
 }
 
+// By bin. All splits share them, since a forest tries about 100,000.
+const counts = new Int32Array(MAX_BINS);
+const sums = new Float64Array(MAX_BINS);
+
 /** The division of a column's bins that most lowers the squared error, as the mask of one side. */
 function bestSplit({ bins, size, ordered }: Column, rows: number[], targets: number[]): { gain: number; mask: number } {
   const best = { gain: 0, mask: 0 };
-  const [counts, sums] = [new Array<number>(size).fill(0), new Array<number>(size).fill(0)];
+  counts.fill(0);
+  sums.fill(0);
   let total = 0;
   for (const row of rows) {
     if (bins[row] === ABSENT) return best;
@@ -76,7 +83,8 @@ function bestSplit({ bins, size, ordered }: Column, rows: number[], targets: num
     sums[bins[row]] += targets[row];
     total += targets[row];
   }
-  const order = [...counts.keys()].filter((bin) => counts[bin] > 0);
+  const order: number[] = [];
+  for (let bin = 0; bin < size; bin++) if (counts[bin] > 0) order.push(bin);
   if (!ordered) order.sort((a, b) => sums[a] / counts[a] - sums[b] / counts[b]);
   for (let at = 0, count = 0, sum = 0, mask = 0; at < order.length - 1; at++) {
     count += counts[order[at]];
@@ -84,7 +92,10 @@ function bestSplit({ bins, size, ordered }: Column, rows: number[], targets: num
     // Bins that no row has go to the nearer side.
     mask = ordered ? -1 >>> (31 - ((order[at] + order[at + 1] - 1) >> 1)) : mask | (1 << order[at]);
     const gain = sum ** 2 / count + (total - sum) ** 2 / (rows.length - count) - total ** 2 / rows.length;
-    if (gain > best.gain) Object.assign(best, { gain, mask });
+    if (gain > best.gain) {
+      best.gain = gain;
+      best.mask = mask;
+    }
   }
   return best;
 }
@@ -92,24 +103,23 @@ function bestSplit({ bins, size, ordered }: Column, rows: number[], targets: num
 function growTree(columns: Column[], sample: number[], targets: number[], random: Random): Leaf[] {
   // Shuffled, so that ties do not always go to the first parameter.
   const order = random.shuffled([...columns.keys()]);
-  const grow = (rows: number[], masks: number[], depth: number): Leaf[] => {
+  const leaves: Leaf[] = [];
+  const grow = (rows: number[], masks: number[], depth: number): void => {
     let best = { gain: 1e-12, mask: 0, column: -1 };
     for (const column of depth < MAX_DEPTH && rows.length > 1 ? order : []) {
       const split = bestSplit(columns[column], rows, targets);
-      if (split.gain > best.gain) best = { ...split, column };
+      if (split.gain > best.gain) best = { gain: split.gain, mask: split.mask, column };
     }
-    if (best.column < 0) return [{ value: mean(rows.map((row) => targets[row])), masks }];
+    if (best.column < 0) return void leaves.push({ value: mean(rows.map((row) => targets[row])), masks });
     const { bins } = columns[best.column];
-    return [best.mask, ~best.mask].flatMap((side) =>
-      grow(
-        rows.filter((row) => (side >>> bins[row]) & 1),
-        masks.with(best.column, masks[best.column] & side),
-        depth + 1,
-      ),
-    );
+    for (const side of [best.mask, ~best.mask]) {
+      const inside = rows.filter((row) => (side >>> bins[row]) & 1);
+      grow(inside, masks.with(best.column, masks[best.column] & side), depth + 1);
+    }
   };
   const everything = columns.map(({ size }) => -1 >>> (32 - size));
-  return grow(sample, everything, 0);
+  grow(sample, everything, 0);
+  return leaves;
 }
 
 /** By column and bin, the forest's prediction averaged over all other columns. */
