@@ -48,11 +48,12 @@ async function timed(name, work) {
 }
 
 async function timeDashboard(cwd, executablePath) {
+  // The browser starts first, so the server has no head start on its first page.
+  const browser = await chromium.launch({ executablePath });
+  const page = await browser.newPage({ viewport: { width: 1400, height: 1000 } });
   const server = spawn(process.execPath, [MAIN, "ui", "--port", "0"], { cwd, stdio: ["ignore", "pipe", "ignore"] });
   const [url] = await once(server.stdout, "data");
-  const browser = await chromium.launch({ executablePath });
   try {
-    const page = await browser.newPage({ viewport: { width: 1400, height: 1000 } });
     const painted = () => page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done))));
     const act = (name, action) => timed(`dashboard, ${name}`, () => action().then(painted));
     // The page asks for the names of the step metrics last, when every figure has been drawn.

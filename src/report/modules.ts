@@ -1,4 +1,5 @@
 // Tables and figures of the user's own: loading the modules that a sweep file names, and checking what they return.
+import { existsSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import type { TopLevelSpec } from "vega-lite";
 import { z } from "zod";
@@ -50,6 +51,12 @@ async function load<Content>(
   file: string,
   schema: z.ZodType<Content>,
 ): Promise<(context: ReportContext, spec: unknown) => Content> {
+  if (!existsSync(file)) {
+    throw new InputError(
+      "the report names this module, but there is no such file. Correct the sweep file, and name it with --layout.",
+      { file },
+    );
+  }
   const { default: make } = await importModule(file);
   if (typeof make !== "function") {
     throw new InputError("its default export must be a function that makes the table or figure.", { file });

@@ -15,7 +15,9 @@ export function extentOf(values: readonly number[]): [number, number] {
  * A uniform sample that happens to come near 0 spans a large ratio too, but its median lies in the middle.
  */
 export function suitsLogScale(values: number[], ratio: number): boolean {
-  const sorted = [...new Set(values)].sort((a, b) => a - b);
+  const sorted = Float64Array.from(values)
+    .sort()
+    .filter((value, at, all) => value !== all[at - 1]);
   const [least, median, most] = [sorted[0], sorted[(sorted.length - 1) >> 1], sorted[sorted.length - 1]];
   return least > 0 && most / least >= ratio && median < most / 4;
 }

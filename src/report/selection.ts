@@ -56,6 +56,7 @@ export function metricAt(trial: TrialRecord, name: string, tau?: number): number
 }
 
 export function thresholdsOf(trials: TrialRecord[]): number[] {
+  if (!trials.some(({ by_tau }) => by_tau)) return [];
   return distinct(trials.flatMap(({ by_tau = [] }) => by_tau.map(({ tau }) => tau))).sort((a, b) => a - b);
 }
 

@@ -17,7 +17,7 @@ import type { Store } from "../store/store.js";
 import { InputError } from "../support/errors.js";
 import type { Drawing, FigureName, Row } from "./api.js";
 import type { Snapshot } from "./snapshot.js";
-import { fieldsOf, metricField, sortBy, varyingFields } from "./view/fields.js";
+import { fieldsOf, hasScores, metricField, sortBy, varyingFields } from "./view/fields.js";
 import { filterRows } from "./view/filter.js";
 import { MOST_CURVES, readView, rowsIn, type View } from "./view/view.js";
 
@@ -45,7 +45,11 @@ export function curvesOf(
     .map(({ label, trials }, index): Series => ({ ...overSteps(trials, metric), index, label }))
     .filter(({ points }) => points.length > 0);
   if (series.length === 0) return { notes: [`There are no steps with ${metric || "a metric"} to draw.`] };
-  return { chart: chartOf({ kind: "steps", series, xTitle: "step", yTitle: metric, screenWidth }), notes: [] };
+  const lacking = Math.min(groups.length, MOST_CURVES) - series.length;
+  return {
+    chart: chartOf({ kind: "steps", series, xTitle: "step", yTitle: metric, screenWidth }),
+    notes: lacking > 0 ? [`Left out: ${count(lacking, "row")} with no steps of ${metric}.`] : [],
+  };
 }
 
 export function labelOf({ id, experiment, state }: Pick<Row, "id" | "experiment" | "state">): string {
@@ -76,7 +80,7 @@ function curves({ store, snapshot, view, screenWidth }: Request): Drawn {
     ...(view.rows === "configurations" ? ["Each line is a mean, in a band from the lowest to the highest trial."] : []),
     ...(rows.some(({ generation }) => generation) ? ["A member's line starts with its ancestors' steps."] : []),
   ];
-  return { chart, notes: chart ? method : notes };
+  return { chart, notes: chart ? [...method, ...notes] : notes };
 }
 
 function scatter({ snapshot, view, screenWidth }: Request): Drawn {
@@ -85,9 +89,7 @@ function scatter({ snapshot, view, screenWidth }: Request): Drawn {
   const [x, y] = [fields.find(({ key }) => key === view.x), metricField(view.metric)];
   if (!x) return { notes: ["There is nothing to draw against."] };
   const kept = filterRows(all, view, fields).rows;
-  const scored = kept.filter(({ state, repeats, metrics }) =>
-    repeats ? Object.keys(metrics).length > 0 : state === "completed",
-  );
+  const scored = kept.filter(hasScores);
   const described = [
     y,
     ...varyingFields(all),
@@ -120,10 +122,10 @@ function scatter({ snapshot, view, screenWidth }: Request): Drawn {
 function ofWholeSearch(kind: "history" | "importance" | "pareto" | "lineage"): (request: Request) => Drawn {
   return ({ snapshot: { context }, view, screenWidth }) => {
     // The front and the best line of descent are the sweep's own, whatever metric is being looked at.
-    const isRanked = kind === "history" || kind === "importance";
+    const isRanked = view.metric !== "" && (kind === "history" || kind === "importance");
     const ranked = isRanked ? rankedBy(context, { name: view.metric, goal: view.goal || "minimize" }) : context;
     const lines = view.experiment ? [{ experiment: view.experiment }] : [];
-    const axes = kind === "pareto" ? {} : { y: view.metric, x: view.against };
+    const axes = kind === "pareto" ? {} : { y: view.metric || undefined, x: view.against };
     const { chart, notes } = FIGURES[kind](
       { ...ranked, screenWidth, notice: undefined },
       { name: kind, kind, lines, ...axes },

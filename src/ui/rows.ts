@@ -4,7 +4,6 @@ import { distinct } from "../report/collections.js";
 import type { ReportContext } from "../report/context.js";
 import { summaryOf } from "../report/scores.js";
 import { type Choice, choiceOf } from "../report/selection.js";
-import type { Configuration } from "../report/study.js";
 import { flatten } from "../search/importance.js";
 import type { TrialRecord, TrialState } from "../store/records.js";
 import type { Row } from "./api.js";
@@ -12,24 +11,30 @@ import type { Row } from "./api.js";
 /** A configuration is in the first of these states that any of its trials is in. */
 const STATES: TrialState[] = ["running", "queued", "completed", "failed", "pruned", "cancelled"];
 
-function placeOf({ lineage }: Configuration): Pick<Row, "member" | "generation"> {
-  return { member: lineage?.member, generation: lineage?.generation };
-}
-
 /** In the order that they were planned. */
 export function trialRows({ study, results }: ReportContext): Row[] {
   const rows = new Map<TrialRecord, Row>();
   for (const configuration of [...study.values()].flatMap(({ configurations }) => configurations)) {
     const params = Object.fromEntries(flatten(configuration.params));
     for (const trial of configuration.trials) {
-      const { id, experiment, state, metrics, seed, fold, seconds, attempts, worker, error, runtime, lineage } = trial;
       rows.set(trial, {
-        ...{ id, experiment, state, params, metrics, seed, fold, seconds, attempts, worker, error },
-        ...placeOf(configuration),
-        parent: lineage?.parent,
+        id: trial.id,
+        experiment: trial.experiment,
+        state: trial.state,
+        params,
+        metrics: trial.metrics,
+        doubt: trial.state === "completed" ? undefined : "the trial did not complete",
+        seconds: trial.seconds,
+        member: trial.lineage?.member,
+        generation: trial.lineage?.generation,
         configuration: configuration.trials[0].id,
-        device: runtime?.device,
-        doubt: state === "completed" ? undefined : "the trial did not complete",
+        seed: trial.seed,
+        fold: trial.fold,
+        parent: trial.lineage?.parent,
+        attempts: trial.attempts,
+        worker: trial.worker,
+        device: trial.runtime?.device,
+        error: trial.error,
       });
     }
   }
@@ -67,7 +72,8 @@ export function configurationRows({ study, select }: ReportContext): Row[] {
         state: STATES.find((state) => trials.some((trial) => trial.state === state)) as TrialState,
         params: Object.fromEntries(flatten(params)),
         ...(choice ? scoresOf(choice) : { metrics: {} }),
-        ...placeOf(configuration),
+        member: configuration.lineage?.member,
+        generation: configuration.lineage?.generation,
         repeats: `${used < trials.length ? `${used} of ` : ""}${countRepeats(trials)}`,
         seconds: trials.reduce((sum, { seconds = 0 }) => sum + seconds, 0),
         doubt: doubtOf(choice),

@@ -28,7 +28,10 @@ type Answer = Content & { status: number };
 
 const refusal = (status: number, reason: string): Answer => ({ status, type: "text/plain", body: `${reason}\n` });
 
-async function answer(routes: Map<string, Route>, { method, headers, url = "" }: IncomingMessage): Promise<Answer> {
+async function answer(
+  routes: Map<string, Route>,
+  { method, headers, url = "" }: Pick<IncomingMessage, "method" | "headers" | "url">,
+): Promise<Answer> {
   if (!LOOPBACK_HOST.test(headers.host ?? "")) return refusal(403, "Open the dashboard at 127.0.0.1 or localhost.");
   if (method !== "GET" && method !== "HEAD") return refusal(405, "The dashboard is read-only.");
   const [path] = url.split("?", 1);
@@ -64,5 +67,10 @@ export async function serveDashboard(dir: string, port?: number): Promise<string
     }
     await listen(server, 0);
   }
+  // The slowest parts of the first page are worked out while the reader opens their browser.
+  setImmediate(() => {
+    for (const url of ["/api/rows", "/api/figure?figure=importance"])
+      answer(routes, { method: "GET", headers: { host: "localhost" }, url });
+  });
   return `http://127.0.0.1:${(server.address() as AddressInfo).port}/`;
 }

@@ -16,7 +16,7 @@ ${DARK_FIGURES}
 }
 * { box-sizing: border-box; }
 [hidden] { display: none !important; }
-html { scroll-padding-top: 7rem; }
+html { scroll-padding-top: 7rem; scrollbar-gutter: stable; }
 body { margin: 0; background: var(--page); color: var(--ink); font: 14px/1.45 system-ui, Arial, sans-serif; }
 h1 { margin: 0; font-size: 1.15rem; }
 h2 { display: flex; flex-wrap: wrap; align-items: center; gap: 0 .75rem; min-height: 1.9rem; margin: 0 0 .3rem; font-size: .95rem; }
@@ -52,9 +52,9 @@ section { min-width: 0; padding: .5rem 1rem .7rem; border: 1px solid var(--rule)
 #tip { inset: auto; max-width: 22rem; margin: 0; padding: .35rem .6rem; border: 1px solid var(--edge); border-radius: 6px;
   background: var(--panel); color: var(--ink); font-size: 12px; white-space: pre-wrap; overflow-wrap: anywhere; pointer-events: none; }
 
-.outcome + .outcome, .winner + .winner { margin-top: .6rem; padding-top: .6rem; border-top: 1px solid var(--rule); }
+.outcome + .outcome, .winner + .winner { margin-top: .4rem; padding-top: .4rem; border-top: 1px solid var(--rule); }
 .outcome h3 { margin: 0; font-size: 13px; color: var(--link); overflow-wrap: anywhere; }
-.outcome .notes { min-height: 0; font-size: 13px; }
+.outcome .notes { min-height: 0; margin: .2rem 0; font-size: 13px; }
 .scores, .settings, .command { display: flex; align-items: baseline; gap: .25rem .4rem; }
 .scores { flex-wrap: wrap; column-gap: 1.2rem; overflow-wrap: anywhere; }
 .scores b { font-size: 1.1rem; }
@@ -63,6 +63,10 @@ section { min-width: 0; padding: .5rem 1rem .7rem; border: 1px solid var(--rule)
 .settings > * { padding: .05rem .55rem; border-radius: 1rem; background: var(--shade); overflow-wrap: anywhere; }
 .command code { flex: 1; padding: .25rem .55rem; overflow: hidden; border-radius: 5px; background: var(--shade); font: var(--mono);
   white-space: nowrap; text-overflow: ellipsis; user-select: all; }
+.many .winner { position: relative; min-height: 1.9rem; padding-right: 8.5rem; }
+.many .command { position: absolute; right: 0; bottom: 0; }
+.many code, .settings:empty { display: none; }
+.many .settings { margin: .15rem 0 0; }
 
 .completed { --state: #0072b2; } .running { --state: #e69f00; } .queued { --state: var(--idle); }
 .pruned { --state: #8fc6e8; } .failed { --state: #d55e00; } .cancelled { --state: #7c8593; }

@@ -8,7 +8,7 @@ import { category, distinctLabels, type Encoding, type Layer, quantity } from ".
 
 /** A cloud of more dots than this keeps one for each cell of the grid. */
 const MOST_DOTS = 600;
-const GRID = { x: 56, y: 36 };
+const GRID = { x: 50, y: 30 };
 const MOST_CATEGORIES = 30;
 const MOST_TIP_LINES = 12;
 /** The span at which an axis may turn logarithmic. */

@@ -11,7 +11,7 @@ import { type Choice, meanOf } from "../selection.js";
 import { count } from "../wording.js";
 import { axesOf, type Dot, dataOf, dotMark, positionsOf, thinDots, thinningNote } from "./dots.js";
 import { isDrawable } from "./points.js";
-import { distinctLabels, type Frame, inHouseStyle, type Layer, seriesColour, tooltips } from "./style.js";
+import { COLOURS, distinctLabels, type Frame, inHouseStyle, type Layer, seriesColour, tooltips } from "./style.js";
 import { choiceTip, nothingToDraw, type Subject, subjectsOf } from "./subjects.js";
 
 /** With more dots than this, their bars would hide them. */
@@ -23,23 +23,24 @@ export type Sample = Omit<Dot, "x" | "y"> & { x?: Json; y?: Json };
 function placed(samples: Sample[]): Dot[] {
   const whole = samples.filter(({ x, y }) => x !== undefined && isDrawable(y));
   const positions = positionsOf(whole.map(({ x }) => x as Json));
-  return whole.flatMap((sample, at) =>
-    positions[at] === undefined ? [] : { ...sample, x: positions[at], y: sample.y as number },
-  );
+  const dots = whole.map(({ y, series, low, high, tip }, at) => ({ x: positions[at], y, series, low, high, tip }));
+  return dots.filter((dot) => dot.x !== undefined) as Dot[];
 }
 
 /** `samples` come best first, since of dots that cover each other the first is drawn. */
 export function scatterOf(frame: Frame, samples: Sample[], xTitle: string, yTitle: string): FigureContent {
   const caption = `${yTitle} against ${xTitle}`;
-  const names = distinct(samples.map(({ series }) => series)).sort();
-  const labels = distinctLabels(names);
-  const all = placed(samples).map((dot) => ({ ...dot, series: labels[names.indexOf(dot.series)] }));
+  const all = placed(samples);
+  const names = distinct(all.map(({ series }) => series)).sort();
+  // A colour that stood for two series would mislead.
+  const labels = names.length > COLOURS.length ? ["all"] : distinctLabels(names);
+  for (const dot of all) dot.series = labels[names.indexOf(dot.series)] ?? labels[0];
   if (all.length === 0) return nothingToDraw(caption, "Nothing that has completed has both values.");
   const dots = thinDots(all);
   const barred =
     dots.length > MOST_BARS ? [] : dots.filter(({ low, high }) => isDrawable(low) && isDrawable(high) && low < high);
   const ends = barred.map((dot) => ({ ...dot, y: dot.low as number }));
-  const color = seriesColour(labels.filter((label) => all.some(({ series }) => series === label)));
+  const color = seriesColour(labels);
   const encoding = { ...axesOf([...all, ...ends], xTitle, yTitle), color };
   const bars: Layer = {
     mark: { type: "rule", opacity: 0.5 },

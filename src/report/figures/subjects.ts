@@ -14,7 +14,7 @@ export interface Subject extends Selection {
   series: string;
 }
 
-/** The figure's lines or, where it has none, the first experiments that suit it. Each has a score. */
+/** The figure's lines or, where it has none, the first experiments that suit it, searches before the rest. Each has a score. */
 export function subjectsOf(
   context: ReportContext,
   { lines, tau }: FigureSpec,
@@ -24,7 +24,8 @@ export function subjectsOf(
   const scored = (lines.length > 0 ? lines : every)
     .map((line) => ({ ...context.select(line.experiment, { ...line, tau }), name: line.label ?? line.experiment }))
     .filter(({ experiment, ranking }) => ranking[0]?.score !== undefined && suits(experiment));
-  const shown = scored.slice(0, lines.length || COLOURS.length);
+  const isSearch = ({ candidates }: Selection): number => Number(candidates.length > 1);
+  const shown = lines.length > 0 ? scored : scored.sort((a, b) => isSearch(b) - isSearch(a)).slice(0, COLOURS.length);
   const labels = distinctLabels(shown.map(({ name }) => name));
   return shown.map((selection, at) => ({ ...selection, series: labels[at] }));
 }

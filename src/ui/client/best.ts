@@ -24,8 +24,8 @@ function drawWinner({ scores, repeats, settings, trials, command }: Winner): HTM
     html(
       "div",
       { class: "command" },
-      html("code", { title: command }, command),
-      html("button", { type: "button", "data-copy": command }, "Copy"),
+      html("code", {}, command),
+      html("button", { type: "button", "data-copy": command, title: command }, "Copy command"),
     ),
   );
 }
@@ -37,11 +37,12 @@ export function drawBest(outcomes: Outcome[]): void {
     const body = winners.length > 1 ? [note, ...winners.map(drawWinner)] : [...winners.map(drawWinner), note];
     return html("div", { class: "outcome" }, ...title, ...body);
   });
+  byId("best").classList.toggle("many", outcomes.flatMap(({ winners }) => winners).length > 2);
   fill(byId("best"), ...parts);
 }
 
 export async function copyCommand(button: HTMLElement, command: string): Promise<void> {
   await navigator.clipboard.writeText(command);
   button.textContent = "Copied";
-  setTimeout(() => button.replaceChildren("Copy"), COPIED_MILLISECONDS);
+  setTimeout(() => button.replaceChildren("Copy command"), COPIED_MILLISECONDS);
 }

@@ -51,27 +51,45 @@ export class Feed {
   }
 }
 
-/** JSON that is fetched again only when it is asked for with another query. */
+/** JSON that is fetched again only when it is wanted with another query. */
 export class Resource<T> {
   private readonly feed: Feed;
   private loaded: string | undefined;
+  private loading: Promise<void> | undefined;
 
+  /** `query` is undefined while nothing is wanted. */
   constructor(
     path: string,
     public value: T,
+    private readonly query: () => URLSearchParams | undefined,
+    private readonly onChange: (value: T) => void,
   ) {
     this.feed = new Feed(path);
   }
 
-  isCurrent(query: URLSearchParams): boolean {
-    return this.loaded === `${query}`;
+  /** One request at a time, each for what is wanted by then, so that typing leaves no queue behind it. */
+  update(): Promise<void> | undefined {
+    if (this.loading || !this.wanted()) return this.loading;
+    this.loading = this.load();
+    return this.loading;
   }
 
-  /** True if the value changed. One load must end before the next starts. */
-  async load(query: URLSearchParams): Promise<boolean> {
-    const text = await this.feed.next(query);
-    this.loaded = `${query}`;
-    if (text !== undefined) this.value = JSON.parse(text);
-    return text !== undefined;
+  private wanted(): URLSearchParams | undefined {
+    const query = this.query();
+    return `${query}` === this.loaded ? undefined : query;
+  }
+
+  private async load(): Promise<void> {
+    try {
+      for (let query = this.wanted(); query; query = this.wanted()) {
+        const text = await this.feed.next(query);
+        this.loaded = `${query}`;
+        if (text === undefined) continue;
+        this.value = JSON.parse(text);
+        this.onChange(this.value);
+      }
+    } finally {
+      this.loading = undefined;
+    }
   }
 }

@@ -5,7 +5,6 @@ import type { Drawing, FigureName } from "../api.js";
 import { metricField } from "../view/fields.js";
 import { MOST_CURVES, type View, writeView } from "../view/view.js";
 import { byId, fill } from "./dom.js";
-import { Resource } from "./fetching.js";
 import type { Scene } from "./scene.js";
 
 /** The curves that are drawn while no row is ticked. */
@@ -13,8 +12,6 @@ const TOP_CURVES = 5;
 const TIP_OFFSET = 14;
 
 export class Panel {
-  readonly drawing = new Resource<Drawing>("/api/figure", { notes: [] });
-
   /** `needs` gives the parts of the view that the figure depends on, or nothing where it has no place. */
   constructor(
     private readonly id: string,
@@ -38,8 +35,7 @@ export class Panel {
     return query;
   }
 
-  draw(): void {
-    const { svg, notes } = this.drawing.value;
+  draw({ svg, notes }: Drawing): void {
     fill(byId(this.id), ...(svg ? [new DOMParser().parseFromString(svg, "image/svg+xml").documentElement] : []));
     byId(`${this.id}-notes`).textContent = notes.join(" ");
   }
@@ -67,7 +63,7 @@ function hasImportances({ experiments, inputs }: Scene): boolean {
   );
 }
 
-/** In the order that they are fetched: first those that answer a click. */
+/** In the order that they are asked for, the slowest last. */
 export const PANELS: Panel[] = [
   new Panel("compared-curves", "curves", (scene) => scene.view.open === "compare" && curveRows(scene)),
   new Panel("pareto", "pareto", ({ experiments }) => experiments.some(({ objectives }) => objectives) && {}),

@@ -1,5 +1,5 @@
 // The dashboard in the browser: turns the reader's actions into a view, asks the server for news, and draws both.
-import type { Outcome, Overview, RowKind, RowList } from "../api.js";
+import type { Drawing, Outcome, Overview, RowKind, RowList } from "../api.js";
 import { type View, writeView } from "../view/view.js";
 import { Address } from "./address.js";
 import { copyCommand, drawBest } from "./best.js";
@@ -16,14 +16,8 @@ import { TrialDialog } from "./trial-dialog.js";
 /** The pause between two updates. It grows with their cost, to leave the machine to its trials. */
 const PAUSE = { least: 1500, most: 10_000, timesCost: 3 };
 
-const address = new Address(update);
+const address = new Address(draw);
 const overviews = new Feed("/api/overview");
-const lists: Record<RowKind, Resource<RowList | undefined>> = {
-  trials: new Resource("/api/rows", undefined),
-  configurations: new Resource("/api/rows", undefined),
-};
-const best = new Resource<Outcome[]>("/api/best", []);
-const stepMetrics = new Resource<string[]>("/api/step-metrics", []);
 const trialDialog = new TrialDialog();
 const parallel = new ParallelCoordinates((key, brush) => {
   const others = address.view.brushes.filter(([brushed]) => brushed !== key);
@@ -34,7 +28,45 @@ const filter = byId<HTMLInputElement>("filter");
 let overview: Overview = { sweeps: [], status: null };
 let listing: (Listing & { experiment: string }) | undefined;
 let scene: Scene | undefined;
-let loading: Promise<void> | undefined;
+
+/** Every request names the version of the results, so a new version makes each wanted again. */
+function resource<T>(
+  path: string,
+  value: T,
+  query: () => URLSearchParams | undefined | false,
+  onChange: (value: T) => void,
+): Resource<T> {
+  const versioned = (): URLSearchParams | undefined => {
+    const wanted = overview.version && query();
+    return wanted ? new URLSearchParams([...wanted, ["version", overview.version as string]]) : undefined;
+  };
+  return new Resource(path, value, versioned, onChange);
+}
+
+const ofSweep = (rows?: RowKind): URLSearchParams => writeView({ sweep: address.view.sweep, rows: rows ?? "trials" });
+const lists: Record<RowKind, Resource<RowList | undefined>> = {
+  trials: resource<RowList | undefined>("/api/rows", undefined, ofSweep, () => {
+    draw();
+    drawStatus();
+  }),
+  configurations: resource<RowList | undefined>(
+    "/api/rows",
+    undefined,
+    () => address.view.rows === "configurations" && ofSweep("configurations"),
+    draw,
+  ),
+};
+const best = resource<Outcome[]>("/api/best", [], ofSweep, drawOutcomes);
+const drawings = PANELS.map((panel) =>
+  resource<Drawing>(
+    "/api/figure",
+    { notes: [] },
+    () => scene && panel.query(scene),
+    (drawing) => panel.draw(drawing),
+  ),
+);
+// Reading every step is slow, and only adds to a menu, so it waits for the figures.
+const stepMetrics = resource<string[]>("/api/step-metrics", [], ofSweep, draw);
 
 function drawControls(shown: Scene): void {
   const { view, list, metrics, abscissas, isGuessed, problems } = shown;
@@ -86,16 +118,19 @@ function drawDialogs(shown: Scene): void {
 function draw(): void {
   const { view } = address;
   const list = lists[view.rows].value;
-  if (!list) return;
+  if (!list) return void load().catch(showProblem);
   if (listing?.list !== list || listing.experiment !== view.experiment)
     listing = { ...listingOf(list, view), experiment: view.experiment };
   scene = sceneOf(listing, view, stepMetrics.value);
   drawControls(scene);
   drawOutcomes();
   for (const panel of PANELS) panel.place(scene);
+  // The server draws the figures while the page draws the rest.
+  load().catch(showProblem);
   drawTable(scene);
   parallel.draw(scene);
   drawDialogs(scene);
+  trialDialog.followLog().catch(showProblem);
 }
 
 function drawOutcomes(): void {
@@ -108,37 +143,8 @@ function drawStatus(): void {
   drawWorkers(overview.status, lists.trials.value?.rows ?? []);
 }
 
-/** All that the page shows, the most urgent first, with what to do when each has changed. */
-function* needs(): Generator<[Resource<unknown>, URLSearchParams | undefined, () => void]> {
-  const { sweep, rows } = address.view;
-  yield [lists[rows], writeView({ sweep, rows }), () => [draw(), drawStatus()]];
-  yield [best, writeView({ sweep }), drawOutcomes];
-  yield [lists.trials, writeView({ sweep }), () => [draw(), drawStatus()]];
-  for (const panel of PANELS) yield [panel.drawing, scene && panel.query(scene), () => panel.draw()];
-  yield [stepMetrics, writeView({ sweep }), draw];
-}
-
-/** One request at a time, each for the view as it is by then, so that typing leaves no queue of figures behind it. */
-async function loadAll(): Promise<void> {
-  if (!overview.version) return;
-  for (const [resource, query, onChange] of needs()) {
-    query?.set("version", overview.version);
-    if (!query || resource.isCurrent(query)) continue;
-    if (await resource.load(query)) onChange();
-    return loadAll();
-  }
-}
-
-function load(): Promise<void> {
-  loading ??= loadAll().finally(() => {
-    loading = undefined;
-  });
-  return loading;
-}
-
-function update(): void {
-  draw();
-  Promise.all([load(), trialDialog.followLog()]).catch(showProblem);
+async function load(): Promise<void> {
+  await Promise.all([...Object.values(lists), best, ...drawings].map((each) => each.update()));
 }
 
 async function refresh(): Promise<void> {
@@ -161,6 +167,9 @@ async function refresh(): Promise<void> {
   );
   if (news !== undefined) drawStatus();
   await Promise.all([load(), trialDialog.followLog()]);
+  // The figures could not be asked for until the rows had come.
+  await load();
+  await stepMetrics.update();
 }
 
 async function poll(): Promise<void> {
@@ -219,7 +228,7 @@ filter.oninput = () => address.go({ filter: filter.value, page: 1 }, { isTyping:
 byId("sweep").onchange = ({ target }) => {
   location.search = `${writeView({ sweep: (target as HTMLSelectElement).value })}`;
 };
-addEventListener("resize", update);
+addEventListener("resize", draw);
 matchMedia("(prefers-color-scheme: dark)").onchange = draw;
 
 poll();

@@ -1,7 +1,7 @@
 // Parallel coordinates: lines on a canvas, since there may be thousands, under axes that can be dragged along to filter.
 // The axes are HTML, so that the browser makes room for every label.
 import type { Row } from "../api.js";
-import { factField, metricField } from "../view/fields.js";
+import { factField, hasScores, metricField } from "../view/fields.js";
 import type { Brush } from "../view/view.js";
 import { type Axis, axisOf } from "./axes.js";
 import { byId, fill, html } from "./dom.js";
@@ -21,9 +21,6 @@ function brushStyle([low, high]: number[]): string {
   return `top: ${fromTop(clamp(high))}; bottom: ${100 * clamp(low)}%`;
 }
 
-/** A trial that failed or is unfinished has no score to be coloured by. */
-const hasScore = ({ state, repeats }: Row): boolean => repeats !== undefined || state === "completed";
-
 export class ParallelCoordinates {
   private readonly canvas = byId("parallel").querySelector("canvas") as HTMLCanvasElement;
   private axes: Axis[] = [];
@@ -40,7 +37,7 @@ export class ParallelCoordinates {
       const fields = inputs.length > 0 ? inputs : [factField("seed")];
       this.axes = [
         ...fields.map((field) => axisOf(field, rows)),
-        axisOf(metricField(view.metric), rows.filter(hasScore)),
+        axisOf(metricField(view.metric), rows.filter(hasScores)),
       ];
     }
     const stride = Math.max(1, Math.ceil(shown.length / MOST_LINES));
@@ -68,7 +65,7 @@ export class ParallelCoordinates {
     const last = this.axes.length - 1;
     const lines = rows.map((row) => {
       const positions = this.axes.map(({ field, position }) => position(field.of(row)));
-      const score = hasScore(row) ? positions[last] : undefined;
+      const score = hasScores(row) ? positions[last] : undefined;
       return { positions, merit: score === undefined ? -1 : lowIsBest ? 1 - score : score };
     });
     lines.sort((a, b) => a.merit - b.merit);

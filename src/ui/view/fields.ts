@@ -54,6 +54,11 @@ export function fieldsOf(rows: Row[]): Field[] {
   ];
 }
 
+/** What a trial printed before it failed, or has printed so far, is not a score to draw. */
+export function hasScores({ state, repeats, spreads }: Row): boolean {
+  return repeats ? spreads !== undefined : state === "completed";
+}
+
 /** Whether it tells rows apart. Being absent from some is not enough. */
 export function varies({ of }: Field, rows: Row[]): boolean {
   let first: Value;
