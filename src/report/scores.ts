@@ -1,6 +1,7 @@
 // A choice's values of one metric, and their mean and spread over seeds or folds.
 import type { DocumentCounts } from "../task/protocol.js";
 import { groupBy } from "./collections.js";
+import { extentOf } from "./scale.js";
 import { type Choice, metricAt, resultAt } from "./selection.js";
 import { deviation, mean } from "./statistics.js";
 
@@ -16,6 +17,8 @@ export interface Summary {
   mean: number;
   /** Over seeds or, with folds, over the folds' means. Undefined for one value. */
   sd?: number;
+  /** The lowest and the highest trial. */
+  range: [number, number];
   /** The number of trials. */
   n: number;
 }
@@ -39,5 +42,10 @@ export function summaryOf(choice: Choice, metric: string): Summary | undefined {
   if (scores.length === 0) return undefined;
   const values =
     scores[0].fold === undefined ? scores.map(({ value }) => value) : [...meansBy(scores, "fold").values()];
-  return { mean: mean(values), sd: deviation(values), n: scores.length };
+  return {
+    mean: mean(values),
+    sd: deviation(values),
+    range: extentOf(scores.map(({ value }) => value)),
+    n: scores.length,
+  };
 }

@@ -40,8 +40,9 @@ export interface Row {
   member?: number;
   generation?: number;
 
-  /** Of a configuration: standard deviations, and what they are over. */
+  /** Of a configuration: standard deviations, the lowest and highest trials, and what they are over. */
   spreads?: Record<string, number | undefined>;
+  ranges?: Record<string, [number, number] | undefined>;
   repeats?: string;
 
   /** Of a trial. */

@@ -96,7 +96,7 @@ function scatter({ snapshot, view, screenWidth }: Request): Drawn {
     ...fields.filter(({ key }) => key === "fact:seed" || key === "fact:fold" || key === "fact:repeats"),
   ];
   const samples = sortBy(scored, y, view.goal === "maximize").map((row): Sample => {
-    const [height, sd = 0] = [y.of(row), own(row.spreads, view.metric)];
+    const [low, high] = own(row.ranges, view.metric) ?? [];
     const tip = (): string =>
       tipOf(
         row.id,
@@ -104,9 +104,9 @@ function scatter({ snapshot, view, screenWidth }: Request): Drawn {
       );
     return {
       x: x.of(row),
-      y: height,
-      low: Number(height) - sd,
-      high: Number(height) + sd,
+      y: y.of(row),
+      low,
+      high,
       series: row.experiment,
       tip,
     };

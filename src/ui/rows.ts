@@ -41,12 +41,13 @@ export function trialRows({ study, results }: ReportContext): Row[] {
   return results.trials.map((trial) => rows.get(trial) as Row);
 }
 
-function scoresOf(choice: Choice): Pick<Row, "metrics" | "spreads"> {
+function scoresOf(choice: Choice): Pick<Row, "metrics" | "spreads" | "ranges"> {
   const names = distinct(choice.trials.flatMap(({ metrics }) => Object.keys(metrics)));
   const summaries = names.map((name) => [name, summaryOf(choice, name)] as const);
   return {
     metrics: Object.fromEntries(summaries.map(([name, summary]) => [name, summary?.mean ?? null])),
     spreads: Object.fromEntries(summaries.map(([name, summary]) => [name, summary?.sd])),
+    ranges: Object.fromEntries(summaries.map(([name, summary]) => [name, summary?.range])),
   };
 }
 

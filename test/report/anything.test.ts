@@ -74,7 +74,7 @@ test("odd names, values and numbers are drawn as well-formed figures, with no Na
         expect(Number(/width="(\d+)"/.exec(svg)?.[1])).toBeLessThan(1000);
       }
     }),
-    { seed: 5, numRuns: Number(process.env.RUNS ?? 20), endOnFailure: true },
+    { seed: 5, numRuns: 20, endOnFailure: true },
   );
 });
 

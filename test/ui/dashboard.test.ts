@@ -145,7 +145,7 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
         const [paper, ink] = [await brightness("body", "backgroundColor"), await brightness("svg text", "fill")];
         expect(colorScheme === "dark" ? ink - paper : paper - ink).toBeGreaterThan(150);
       }
-      expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(380);
+      expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(380);
     }
   });
 

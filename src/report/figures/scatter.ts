@@ -56,7 +56,7 @@ export function scatterOf(frame: Frame, samples: Sample[], xTitle: string, yTitl
     caption,
     chart: inHouseStyle(frame, { layer: barred.length > 0 ? [bars, cloud] : [cloud] }),
     notes: [
-      ...(barred.length > 0 ? ["Bars span one standard deviation on either side."] : []),
+      ...(barred.length > 0 ? ["Bars span the lowest to the highest trial."] : []),
       ...(all.length < samples.length
         ? [`${count(samples.length - all.length, "dot")} cannot be placed on these axes.`]
         : []),
@@ -66,11 +66,11 @@ export function scatterOf(frame: Frame, samples: Sample[], xTitle: string, yTitl
 }
 
 function sampleOf(subject: Subject, choice: Choice, x: string, y: string): Sample {
-  const { mean = Number.NaN, sd = 0 } = summaryOf(choice, y) ?? {};
+  const { mean, range: [low, high] = [] } = summaryOf(choice, y) ?? {};
   const parameters = new Map(flatten(choice.configuration.params));
   const position = parameters.has(x) ? parameters.get(x) : meanOf(choice, x);
   const tip = (): string => choiceTip(subject, choice, parameters.has(x) ? [y] : [y, x]);
-  return { x: position, y: mean, low: mean - sd, high: mean + sd, series: subject.series, tip };
+  return { x: position, y: mean, low, high, series: subject.series, tip };
 }
 
 export function scatterFigure(context: ReportContext, figure: FigureSpec): FigureContent {

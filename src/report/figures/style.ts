@@ -69,8 +69,11 @@ export function textOf(name: string): string {
   return name in Object.prototype ? `${name} ` : oneLine(name);
 }
 
-export function scaleOf(values: number[], ratio: number): { type: "log" } | { zero: false; nice: number } {
-  return suitsLogScale(values, ratio) ? { type: "log" } : { zero: false, nice: TICKS };
+export function scaleOf(
+  values: number[],
+  ratio: number,
+): { type: "log"; nice: false; padding: number } | { zero: false; nice: number } {
+  return suitsLogScale(values, ratio) ? { type: "log", nice: false, padding: 8 } : { zero: false, nice: TICKS };
 }
 
 /** A numeric axis. It is logarithmic where the values span `ratio` and crowd at the low end. */

@@ -43,7 +43,7 @@ table, tbody { display: block; }
 thead { display: none; }
 tbody tr { display: grid; grid-template-columns: repeat(auto-fill, minmax(8.5rem, 1fr)); gap: .3rem .8rem; padding: .6rem 0; }
 tbody tr + tr { border-top: 1px solid var(--rule); }
-tbody tr > th, tbody tr > td, tbody .indented > th { padding: 0; border: 0; white-space: normal; text-align: left; overflow-wrap: anywhere; }
+tbody tr > th, tbody tr > td, tbody .right, tbody .indented > th, tbody .ruled > * { padding: 0; border: 0; white-space: normal; text-align: left; overflow-wrap: anywhere; }
 tbody th { grid-column: 1 / -1; font-weight: 600; }
 td::before { content: attr(data-label); display: block; color: var(--soft); font-size: .75rem; font-style: normal; }
 dl { grid-template-columns: 1fr; }

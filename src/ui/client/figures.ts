@@ -11,7 +11,7 @@ import type { Scene } from "./scene.js";
 const TOP_CURVES = 5;
 const TIP_OFFSET = 14;
 
-export class Panel {
+class Panel {
   /** `needs` gives the parts of the view that the figure depends on, or nothing where it has no place. */
   constructor(
     private readonly id: string,
