@@ -64,6 +64,8 @@ async function timeDashboard(cwd, executablePath) {
       act("first load, with every figure", () => complete),
     ]);
     await page.waitForLoadState("networkidle");
+    // Scrolling down to the table is no part of sorting it.
+    await page.hover('[data-sort="parameter:lr"]').then(painted);
     await act("sort", () => page.click('[data-sort="parameter:lr"]'));
     await act("next page", () => page.click("#next"));
     await act("filter", () => page.fill("#filter", "adam lr<0.001"));
