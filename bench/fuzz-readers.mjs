@@ -81,7 +81,7 @@ const SEEDS = {
   ],
   fastcoref: [
     '{"doc_key":"a","tokens":["a","b","c"],"speakers":["x","x","y"],"clusters":[[[0,1],[2,2]]]}\n',
-    '{"text":["a","b","c"],"clusters":[[[0,2],[2,3]]]}\n',
+    '{"text":["a","b","c"],"clusters":[[[0,2],null,[2,3]]]}\n',
     '{"text":"😀 Ann ran. She won.","clusters":[[[2,5],[11,14]]],"clusters_strings":[["Ann","She"]]}\n',
   ],
   jsonlines: [

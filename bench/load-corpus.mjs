@@ -22,10 +22,17 @@ const { values: flags } = parseArgs({
 const wordsIn = (documents) => documents.reduce((sum, document) => sum + countWords(document), 0);
 
 async function load(folder) {
-  const started = performance.now();
+  const [started, usage] = [performance.now(), process.cpuUsage()];
   const { corpus } = await loadCorpus(folder, { directory: ".", notify: () => {} });
   const seconds = Number(((performance.now() - started) / 1000).toFixed(2));
-  return { words: wordsIn(corpus.train), seconds, peakMB: Math.round(process.resourceUsage().maxRSS / 1024) };
+  const { user, system } = process.cpuUsage(usage);
+  const cpuSeconds = Number(((user + system) / 1e6).toFixed(2));
+  return {
+    words: wordsIn(corpus.train),
+    seconds,
+    cpuSeconds,
+    peakMB: Math.round(process.resourceUsage().maxRSS / 1024),
+  };
 }
 
 const jsonLine = (story, keys) => `${JSON.stringify({ doc_key: story.id, ...keys })}\n`;

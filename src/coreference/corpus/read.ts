@@ -67,7 +67,7 @@ export function readDocuments(path: string, options: ReadOptions = {}): Document
 
 /** Takes plain text too. A model does not use the file's chains, so faults and doubts in them do not matter. */
 export function readForPrediction(path: string, options: ReadOptions = {}): Document[] {
-  const sources = readSources([path], { ...options, lenient: true, spanEnd: "inclusive" }, readAnyText);
+  const sources = readSources([path], { ...options, lenient: true, wordsOnly: true }, readAnyText);
   if (!sources.some(({ document }) => countWords(document) > 0)) {
     throw new InputError("there are no words to tag.", { file: path });
   }

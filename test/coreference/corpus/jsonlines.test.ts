@@ -1,4 +1,7 @@
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import { readForPrediction } from "../../../src/coreference/corpus/read.js";
+import { scratch } from "../../support/cli.js";
 import { chains, documentOf, read, sentences } from "./support.js";
 
 const ENTRY = { doc_key: "nw/a_0", sentences: sentences("Ann ran / She won"), clusters: chains("2 0") };
@@ -87,6 +90,7 @@ test("wl-coref gives parts and speakers, and a response is its span_clusters", (
   const entry = { ...WL, part_id: 2, speaker: [..."AAAAA____"], clusters: chains("1-2"), span_clusters: EXCLUSIVE };
   expect(readEntry(entry, { side: "response" }).documents).toEqual([{ ...STORY, id: "d_2", speakers: ["A", ""] }]);
   expect(readEntry(entry, { side: "key" }).documents[0].clusters).toEqual(chains("1"));
+  expect(readEntry({ ...entry, part_id: "002" }).documents[0].id).toBe("d_2");
 });
 
 test("characters are counted as Python counts them, and a mention's ends cut words", () => {
@@ -126,4 +130,41 @@ test("predictions under an unknown key are not passed over in silence", () => {
   expect(read(line({ pred_clusters: chains("1 3") }), { side: "response" }).warnings).toEqual([
     expect.stringContaining('"pred_clusters" was not read'),
   ]);
+});
+
+test("wl-coref's output for e2e-coref's documents is a response, and their gold chains are the key", () => {
+  const entry = { ...WL, doc_key: "d", sentences: SENTENCES, clusters: chains("1 6"), span_clusters: EXCLUSIVE };
+  expect(readEntry(entry, { side: "response" }).documents).toEqual([STORY]);
+  expect(readEntry(entry, { side: "key" }).documents[0].clusters).toEqual(chains("1 6"));
+});
+
+test("PreCo's chains stay the key beside predictions in e2e-coref's layout", () => {
+  const entry = { ...PRECO, sentences: [SENTENCES[0], [], SENTENCES[1]], predicted_clusters: chains("1 6") };
+  expect(readEntry(entry, { side: "key" }).documents).toEqual([STORY]);
+  expect(readEntry(entry, { side: "response" }).documents[0].clusters).toEqual(chains("1 6"));
+});
+
+test("fastcoref's evaluation counts tokens, though it keeps the text and strings of its input", () => {
+  const entry = { doc_key: "d", text: WORDS.join(" "), clusters_strings: [], tokens: WORDS, clusters: INCLUSIVE };
+  expect(readEntry(entry, { side: "response" }).documents).toEqual([STORY]);
+});
+
+test("a mention that fastcoref could not place is dropped and counted", () => {
+  expect(readEntry({ text: "Mara saw her", clusters: [[null, [0, 4], [9, 12]]] })).toMatchObject({
+    documents: [{ clusters: chains("0 2") }],
+    dropped: { malformed_mentions: 1 },
+  });
+});
+
+test("fastcoref's turns are split into sentences, and so are the other documents of their file", () => {
+  const turns = { doc_key: "a", tokens: sentences("Hi . Come in Thanks")[0], speakers: [..."AAAAB"], clusters: [] };
+  const long = { doc_key: "b", tokens: Array(300).fill(WORDS).flat(), clusters: [] };
+  const { documents } = read(`${JSON.stringify(turns)}\n${JSON.stringify(long)}\n`);
+  expect(documents[0]).toEqual({ ...documentOf("a", "Hi . / Come in / Thanks"), speakers: [..."AAB"] });
+  expect(documents[1].sentences).toHaveLength(600);
+});
+
+test("text to predict on keeps its words whole where fastcoref has marked it", () => {
+  const folder = scratch({ input: JSON.stringify({ text: "Mara's dog", clusters: chains("0-4") }) });
+  expect(readForPrediction(join(folder, "input"))[0].sentences).toEqual(sentences("Mara 's dog"));
 });

@@ -19,6 +19,8 @@ export interface ReadOptions {
   spanEnd?: SpanEnd;
   /** Also gives `chains` and `parents`. */
   withHeads?: boolean;
+  /** The chains will not be used, so there is no warning that their ends are in doubt. */
+  wordsOnly?: boolean;
   notify?(message: string): void;
 }
 
@@ -71,6 +73,8 @@ export class Draft {
   heading?: string;
   genre?: string;
   untokenised = false;
+  /** True where the layout has no sentences, though it may have speakers' turns. */
+  lacksSentences = false;
   readonly words: string[] = [];
   /** The position of the latest word or empty node. */
   node = -1;
@@ -199,16 +203,21 @@ export class Draft {
     return opened;
   }
 
-  /** Finds sentence breaks for a document that came as one sentence. */
+  /** Finds sentence breaks for a document that came as one sentence, or as one for each turn. */
   splitSentences(): void {
     this.checkNesting();
-    const [speaker] = this.speakers;
-    let start = 0;
-    this.starts = splitSentences(this.words, this.clusters().flat()).map(({ length }) => {
-      start += length;
-      return start - length;
+    const turns = new Map(this.starts.map((start, at) => [start, this.speakers[at]]));
+    let end = 0;
+    const found = splitSentences(this.words, this.clusters().flat()).map(({ length }) => {
+      end += length;
+      return end - length;
     });
-    this.speakers = this.starts.map(() => speaker);
+    this.starts = [...new Set([...turns.keys(), ...found])].sort((a, b) => a - b);
+    let speaker = "";
+    this.speakers = this.starts.map((start) => {
+      speaker = turns.get(start) ?? speaker;
+      return speaker;
+    });
   }
 
   finish(fallbackId: string): SourceDocument {

@@ -33,13 +33,14 @@ export type Keys = Partial<
 >;
 
 export interface JsonLayout {
-  fits(keys: Keys): boolean;
+  /** One tool's output may keep the keys of another's, so the layout can differ between a key and a response. */
+  fits(keys: Keys, side: ReadContext["side"]): boolean;
   /** Fills `entry.draft`. */
   read(entry: Entry): void;
 }
 
 /** An item of a chain, before it is checked. */
-interface Item {
+export interface Item {
   entity: string;
   item: unknown;
   /** The item at the same place in another list of chains. */
@@ -202,7 +203,7 @@ export function parseJsonlines(lines: Iterable<string>, context: ReadContext, la
   for (const [value, line] of valuesOf(lines, context.file)) {
     for (const object of [value].flat()) {
       const entry = new Entry(typeof object === "object" && object !== null ? object : {}, context, line);
-      const layout = layouts.find(({ fits }) => fits(entry.keys));
+      const layout = layouts.find(({ fits }) => fits(entry.keys, context.side));
       if (!layout)
         throw entry.refuse('a document needs its words, under "sentences", "tokens", "cased_words" or "text".');
       layout.read(entry);
@@ -214,7 +215,7 @@ export function parseJsonlines(lines: Iterable<string>, context: ReadContext, la
     }
   }
   // Nearly every text has a mention of one word, and only inclusive ends can write it as [4, 4].
-  if (proofs.has(false) && !proofs.has(true)) {
+  if (proofs.has(false) && !proofs.has(true) && !context.wordsOnly) {
     context.notify?.(
       `warning: ${context.file}: no span starts and ends at the same word, so its ends could be inclusive or exclusive. They were read as inclusive. If that is wrong, pass ${howToSettle("exclusive", context)}.`,
     );

@@ -19,7 +19,7 @@ const PARSERS = {
   conll: parseConll,
   conllu: (lines, context) => parseConllu(lines, context, isStanza(lines, context) ? STANZA : COREFUD),
   conllua: (lines, context) => parseConllu(lines, context, CONLL_UA),
-  jsonlines: (lines, context) => parseJsonlines(lines, context, [PRECO, E2E, WL_COREF, FASTCOREF]),
+  jsonlines: (lines, context) => parseJsonlines(lines, context, [WL_COREF, PRECO, E2E, FASTCOREF]),
 } satisfies Record<string, (lines: Iterable<string>, context: ReadContext) => Draft[]>;
 const ROWS_TO_INSPECT = 20;
 
@@ -88,12 +88,12 @@ export function parseDocuments(lines: Iterable<string>, context: ReadContext): S
   }
   // A short CoNLL-U document of one sentence is just that, since the format numbers the words of each.
   const unbroken = (draft: Draft): boolean => format !== "conllu" || draft.words.length > MAX_SENTENCE_WORDS;
-  if (drafts.every((draft) => draft.sentenceCount <= 1)) {
-    for (const draft of drafts.filter(unbroken)) draft.splitSentences();
-    // The key's sentences decide for a response.
-    if (context.side !== "response" && drafts.some((draft) => draft.sentenceCount > 1)) {
-      context.notify?.(`warning: ${context.file} has no sentence breaks, so its text was split into sentences.`);
-    }
+  const noBreaks = drafts.every((draft) => draft.sentenceCount <= 1);
+  const toSplit = drafts.filter((draft) => draft.lacksSentences || (noBreaks && unbroken(draft)));
+  for (const draft of toSplit) draft.splitSentences();
+  // The key's sentences decide for a response.
+  if (context.side !== "response" && toSplit.some((draft) => draft.sentenceCount > 1)) {
+    context.notify?.(`warning: ${context.file} has no sentence breaks, so its text was split into sentences.`);
   }
   const stem = stemOf(context.file);
   return drafts.map((draft, at) => draft.finish(at === 0 ? stem : `${stem}_${at}`));

@@ -24,9 +24,9 @@ function read(entry: Entry): void {
 
 export const PRECO: JsonLayout = {
   // A file converted to e2e-coref's layout may have kept PreCo's key, and is read by its pairs.
-  fits: ({ mention_clusters, clusters, predicted_clusters }) =>
+  fits: ({ mention_clusters, clusters, predicted_clusters }, side) =>
     mention_clusters !== undefined &&
     clusters === undefined &&
-    toIndices([predicted_clusters].flat(2)[0], 2) === undefined,
+    (side !== "response" || toIndices([predicted_clusters].flat(2)[0], 2) === undefined),
   read,
 };
