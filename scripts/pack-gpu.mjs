@@ -30,10 +30,12 @@ const UNUSED = [
 
 const RUN = `#!/bin/sh
 cd "$(dirname "$0")"
-command -v python >/dev/null || ln -sf "$(command -v python3)" bin/python
-export PATH="$PWD/bin:$PATH" SWEEP_CACHE="$PWD/cache" SWEEP_CORPORA="$PWD/corpora"
+export PATH="$PWD/bin:$PATH:$PWD/fallback" SWEEP_CACHE="$PWD/cache" SWEEP_CORPORA="$PWD/corpora"
 exec node test/cuda/on-gpu.mjs "$@"
 `;
+
+// For a machine that has only `python3`. A link to that would lose its virtual environment, and PyTorch with it.
+const PYTHON = '#!/bin/sh\nexec python3 "$@"\n';
 
 const archive = resolve(process.argv[2] ?? "sweep-gpu.tar.xz");
 const staging = mkdtempSync(join(tmpdir(), "sweep-pack-"));
@@ -44,7 +46,10 @@ const readJson = (name) => JSON.parse(readFileSync(join(packageRoot, name), "utf
 
 copy(process.execPath, "bin/node");
 writeFileSync(join(root, "run"), RUN, { mode: 0o755 });
-for (const name of ["package.json", ...readJson("package.json").files, ...CHECKS]) copy(join(packageRoot, name), name);
+mkdirSync(join(root, "fallback"));
+writeFileSync(join(root, "fallback/python"), PYTHON, { mode: 0o755 });
+const shipped = readJson("package.json").files.filter((name) => !name.startsWith("!"));
+for (const name of ["package.json", ...shipped, ...CHECKS]) copy(join(packageRoot, name), name);
 const isUsed = (path) => !UNUSED.some((pattern) => pattern.test(path));
 for (const [name, { dev }] of Object.entries(readJson("package-lock.json").packages)) {
   if (name && !dev && existsSync(join(packageRoot, name))) copy(join(packageRoot, name), name, isUsed);

@@ -1,10 +1,17 @@
 // Finds the machine's cards. A MIG instance counts as a card, and the card that it is cut from does not.
+import { existsSync } from "node:fs";
 import { InputError, messageOf } from "../src/support/errors.js";
 import { findProgram, runProgram } from "../src/support/machine/programs.js";
 import type { DeviceChoice } from "../src/task/task.js";
 
 /** A sound driver answers in a few seconds even when it must first wake eight cards. */
 const NVIDIA_SMI_LIMIT_MS = 15_000;
+
+/** It is there wherever NVIDIA's driver is within reach. */
+const DRIVER_DEVICE = "/dev/nvidiactl";
+
+/** How people and schedulers say "no card" in CUDA_VISIBLE_DEVICES. */
+const NO_CARD = /^\s*($|-\d|NoDevFiles|none|void)/i;
 
 export interface Gpu {
   /** As `nvidia-smi` counts. A MIG instance has its card's. */
@@ -55,6 +62,9 @@ function allowedBy(visible: string, cards: Card[]): Gpu[] {
 
 async function listCards(): Promise<Card[]> {
   const program = findProgram("nvidia-smi");
+  if (!program && existsSync(DRIVER_DEVICE)) {
+    throw new Error(`this machine has an NVIDIA driver (${DRIVER_DEVICE}), but nvidia-smi is not on the PATH`);
+  }
   if (!program) return [];
   const ask = (...args: string[]): Promise<string> => runProgram(program, args, { timeoutMs: NVIDIA_SMI_LIMIT_MS });
   return parseCards(
@@ -64,11 +74,12 @@ async function listCards(): Promise<Card[]> {
 
 /** The cards that `nvidia-smi` lists and `CUDA_VISIBLE_DEVICES` allows. Rejects if that variable is wrong, and so hides all. */
 export async function listGpus(): Promise<Gpu[]> {
-  const cards = await listCards();
   const visible = process.env.CUDA_VISIBLE_DEVICES;
+  if (visible !== undefined && NO_CARD.test(visible)) return [];
+  const cards = await listCards();
   if (visible === undefined) return cards.flatMap(usable);
   const gpus = allowedBy(visible, cards);
-  if (gpus.length === 0 && cards.length > 0 && /^\s*(\d|GPU-|MIG-)/.test(visible)) {
+  if (gpus.length === 0 && cards.length > 0) {
     throw new Error(`CUDA_VISIBLE_DEVICES is "${visible}", which does not name one card that \`nvidia-smi -L\` lists`);
   }
   return gpus;

@@ -1,6 +1,9 @@
+import { existsSync } from "node:fs";
 import { afterEach, expect, test, vi } from "vitest";
 import { chooseGpus, listGpus } from "../../workers/gpus.js";
 import { pathWithNvidiaSmi } from "./support.js";
+
+vi.mock("node:fs", { spy: true });
 
 const TABLE = `0, GPU-aa00, NVIDIA A100-SXM4-40GB, Default
 1, GPU-ab11, NVIDIA A100-SXM4-40GB, Default
@@ -20,6 +23,7 @@ function useNvidiaSmi(script = `if [ "$1" = -L ]; then echo "${LISTING}"; else e
 afterEach(() => {
   vi.unstubAllEnvs();
   vi.useRealTimers();
+  vi.mocked(existsSync).mockReset();
 });
 
 test("MIG instances stand in place of their card", async () => {
@@ -49,7 +53,7 @@ test.each([
   expect((await listGpus()).map(({ uuid }) => uuid).join()).toBe(allowed);
 });
 
-test.each(["7", "GPU-a", "MIG-ff"])(
+test.each(["7", "GPU-a", "MIG-ff", "all", "cuda:0", '"0"'])(
   'CUDA_VISIBLE_DEVICES="%s" is a mistake, and no quiet way to the CPU',
   async (visible) => {
     useNvidiaSmi();
@@ -62,6 +66,19 @@ test.each(["7", "GPU-a", "MIG-ff"])(
     await expect(chooseGpus("gpu", notify)).rejects.toThrow("does not name one card");
   },
 );
+
+test.each([
+  [true, undefined, [[expect.stringMatching(/use the CPU, because .* driver .* nvidia-smi is not on the PATH/)]]],
+  [true, "", []],
+  [false, undefined, []],
+])("without nvidia-smi, where a driver is %s and CUDA_VISIBLE_DEVICES is %j", async (hasDriver, visible, warnings) => {
+  vi.stubEnv("PATH", "/absent");
+  vi.stubEnv("CUDA_VISIBLE_DEVICES", visible);
+  vi.mocked(existsSync).mockImplementation((path) => hasDriver && path === "/dev/nvidiactl");
+  const notify = vi.fn();
+  expect(await chooseGpus("auto", notify)).toEqual([]);
+  expect(notify.mock.calls).toEqual(warnings);
+});
 
 test("an nvidia-smi that hangs is given up", async () => {
   useNvidiaSmi("exec sleep 100");

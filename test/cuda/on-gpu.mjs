@@ -8,6 +8,8 @@ import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { messageOf } from "../../dist/src/support/errors.js";
 import { packageRoot } from "../../dist/src/support/machine/package.js";
+import { runProgram } from "../../dist/src/support/machine/programs.js";
+import { surveyCuda } from "../../dist/src/tensor/install/cuda.js";
 
 const split = process.argv.includes("--") ? process.argv.indexOf("--") : process.argv.length;
 const { values: flags, positionals } = parseArgs({
@@ -46,6 +48,17 @@ function confirmedScores(trials) {
   return own.filter(({ params }) => JSON.stringify(params) === chosen).map(({ metrics }) => metrics["dev/conll_f1"]);
 }
 
+const LIST_NVRTC = `import pathlib, sys
+for folder in sys.path: print(*pathlib.Path(folder).glob("nvidia/*/lib/libnvrtc.so.1[23]"), sep="\\n")`;
+
+/** A machine without a network or a CUDA toolkit still has the NVRTC that came with PyTorch. */
+async function borrowNvrtc() {
+  const { needsNvrtc, nvrtc } = await surveyCuda();
+  if (!needsNvrtc || nvrtc || env.SWEEP_NVRTC) return;
+  const [path] = (await runProgram("python", ["-c", LIST_NVRTC]).catch(() => "")).trim().split("\n");
+  if (path) env.SWEEP_NVRTC = path;
+}
+
 const STEPS = {
   doctor: () => sweep(["doctor"]),
   contract: () => node(["--test-reporter=spec", "test/cuda/contract.mjs"]),
@@ -75,6 +88,7 @@ if (!names.every((name) => name in STEPS)) {
   process.exit(2);
 }
 mkdirSync(out, { recursive: true });
+await borrowNvrtc();
 const verdicts = [];
 for (const name of names) {
   say(`\n== ${name}\n`);

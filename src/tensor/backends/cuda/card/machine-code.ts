@@ -1,5 +1,5 @@
 // Turns a file of kernels/cuda into machine code for one card and one set of sizes, and keeps it in the cache.
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { writeFileAtomically } from "../../../../support/files/paths.js";
 import { sha256 } from "../../../../support/hash.js";
@@ -37,7 +37,8 @@ export function programOf({ file, sizes }: Variant, architecture: number): Progr
 export function machineCode(nvrtc: Nvrtc, program: Program): Buffer {
   const key = sha256(JSON.stringify([nvrtc.path, nvrtc.version, program])).slice(0, 24);
   const file = cachePath("kernels", "cuda", `${program.name.replace(/\.cu$/, "")}-${key}.cubin`);
-  if (existsSync(file)) return readFileSync(file);
+  // A power cut can leave a new file empty, and the driver is not told how long the code is.
+  if (statSync(file, { throwIfNoEntry: false })?.size) return readFileSync(file);
   const { code } = nvrtc.compile(program);
   writeFileAtomically(file, code);
   return code;
