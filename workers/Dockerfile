@@ -45,7 +45,8 @@ ENTRYPOINT ["sweep"]
 CMD ["worker", "--device", "gpu"]
 
 FROM tools AS cpu
-RUN ln -s /app/dist/src/cli/main.js /usr/local/bin/sweep
+RUN install -d -o 1000 -g 1000 /home/node \
+ && ln -s /app/dist/src/cli/main.js /usr/local/bin/sweep
 COPY --from=build /app /app
 ENV HOME=/home/node
 USER 1000:1000

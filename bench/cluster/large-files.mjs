@@ -1,6 +1,6 @@
 // The memory that it takes to move a large checkpoint. One worker saves it and leaves, a second fetches it and makes it
 // the trial's output, and the coordinator fetches that. Each peak is compared with that for a file of 1 MB. Linux only.
-//   node bench/cluster/large-files.mjs [--megabytes 5000] [--places folder,bucket]     # needs four times that on disk
+//   node bench/cluster/large-files.mjs [--megabytes 5000] [--places folder,bucket]     # needs three times that on disk
 import { existsSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
@@ -20,7 +20,7 @@ if [ -e weights ]; then
   mv weights "$SWEEP_OUTPUT_DIR"
   echo '{"step": 2, "loss": 1}'
 else
-  yes 0123456789 | head -c "\${1#--megabytes=}000000" > weights
+  truncate -s "\${1#--megabytes=}MB" weights
   trap exit TERM
   touch "$NOTES/saved"
   sleep 1000 & wait
