@@ -1,15 +1,14 @@
 // The secrets and logs in a sweep folder's slurm/.
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
+import { writeFileAtomically } from "../support/files/paths.js";
 
 const LINES = 10;
 
 /** The file is the user's alone from its first byte on. */
 export function writePrivately(path: string, text: string): void {
-  const partial = `${path}.${process.pid}.partial`;
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  writeFileSync(partial, text, { mode: 0o600, flush: true });
-  renameSync(partial, path);
+  writeFileAtomically(path, text, { mode: 0o600, flush: true });
 }
 
 /** The end of a log, as the end of an error message. */

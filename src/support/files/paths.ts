@@ -1,13 +1,15 @@
-import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { mkdirSync, renameSync, rmSync, type WriteFileOptions, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 
 /** A reader sees the old file or the new one, never a part. */
-export function writeFileAtomically(path: string, content: string | Uint8Array): void {
+export function writeFileAtomically(path: string, content: string | Uint8Array, options?: WriteFileOptions): void {
   mkdirSync(dirname(path), { recursive: true });
-  const partial = `${path}.${process.pid}.partial`;
+  // Containers that share a folder may have equal process ids.
+  const partial = `${path}.${randomUUID()}.partial`;
   try {
-    writeFileSync(partial, content);
+    writeFileSync(partial, content, options);
     renameSync(partial, path);
   } finally {
     rmSync(partial, { force: true });
