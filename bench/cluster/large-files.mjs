@@ -19,6 +19,9 @@ cd "$SWEEP_CHECKPOINT_DIR"
 if [ -e weights ]; then
   mv weights "$SWEEP_OUTPUT_DIR"
   echo '{"step": 2, "loss": 1}'
+elif [ -e "$NOTES/saved" ]; then
+  echo "the first worker left before it had stored the checkpoint" >&2
+  exit 1
 else
   truncate -s "\${1#--megabytes=}MB" weights
   trap exit TERM

@@ -176,7 +176,9 @@ export class RedisClaim implements Claim {
   /** This time limit does not keep the process alive, as a timer would after Redis has been given up on. */
   private async saveLastCheckpoint(): Promise<void> {
     const saving = this.saver.end(this.fence.signal.aborted);
-    await unlessAborted(saving, AbortSignal.timeout(LAST_CHECKPOINT_MS)).catch(() => {});
+    await unlessAborted(saving, AbortSignal.timeout(LAST_CHECKPOINT_MS)).catch(() => {
+      this.warn(`its last checkpoint is not saved, since that took over ${LAST_CHECKPOINT_MS / 60_000} minutes`);
+    });
   }
 
   private fallSilent(): void {
