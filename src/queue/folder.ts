@@ -118,10 +118,6 @@ async function hasOutput(output: string): Promise<boolean> {
       throw new Error("it is no longer a folder");
     return (await entriesOf(output)).length > 0;
   } catch (error) {
-    throw unreadableOutput(error);
+    throw new TrialFailure(`the trial's output folder cannot be read: ${messageOf(error)}`);
   }
-}
-
-export function unreadableOutput(error: unknown): TrialFailure {
-  return new TrialFailure(`the trial's output folder cannot be read: ${messageOf(error)}`);
 }
