@@ -119,12 +119,13 @@ profiles:
       epochs: 5
       sample_below: 0.02
     experiments:
+      # Each loss scales its scores differently. These thresholds stand for about the same probabilities.
       span:
-        parameters: { tau: &taus [0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5] }
+        parameters: { tau: [0.02, 0.05, 0.1, 0.2, 0.3] }
       span-weighted:
-        parameters: { tau: *taus }
+        parameters: { tau: [0.05, 0.1, 0.2, 0.3, 0.5] }
       span-soft:
-        parameters: { rho: 0.05, train_tau: 0.2, tau: *taus }
+        parameters: { rho: 0.05, train_tau: 0.2, tau: [0.07, 0.1, 0.15, 0.25, 0.35] }
       tagger-weighted:
         parameters: { w: 0.3 }
       tagger-soft:
@@ -137,12 +138,8 @@ profiles:
     only: [lee2017, tagger, tagger-weighted, tagger-soft, span, span-weighted, span-soft]
     parameters: *encoder
     experiments:
-      span:
-        parameters: { tau: *taus }
-      span-weighted:
-        parameters: { tau: *taus }
       span-soft:
-        parameters: { rho: [0.05, 0.1], tau: *taus }
+        parameters: { rho: [0.05, 0.1] }
       tagger-weighted:
         parameters: { w: [0.01, 0.3] }
       tagger-soft:

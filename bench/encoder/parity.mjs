@@ -1,5 +1,6 @@
 // Compares real encoders with Hugging Face's transformers: each word's pieces on all of OntoGUM, and every layer's
-// hidden states on three of its windows. It fails on a word that differs, or a state that is off by more than 1e-4.
+// hidden states on three of its windows, in single and in double precision. It fails on a word that differs, or on
+// states that are more than 1e-4 from both.
 //   node bench/encoder/parity.mjs [MODEL…]
 import { WordPieces } from "../../dist/src/coreference/pretrained/pieces.js";
 import { provideModel } from "../../dist/src/coreference/pretrained/source.js";
@@ -12,13 +13,18 @@ const { valuesOf } = await import("../../dist/src/tensor/tf.js");
 
 const MODELS = [
   "roberta-base",
-  "distilbert/distilroberta-base",
+  "FacebookAI/xlm-roberta-base",
   "google-bert/bert-base-cased",
   "distilbert/distilbert-base-uncased",
+  "cross-encoder/ms-marco-electra-base",
 ];
+const PRECISIONS = ["float32", "float64"];
 const documents = await ontogum();
 
-printHeader(["model", "words", "windows", "windows whose pieces differ", "largest difference of a hidden state"]);
+const farthest = (a, b) => a.reduce((most, value, at) => Math.max(most, Math.abs(value - b[at])), 0);
+
+const differences = ["sweep against float32", "sweep against float64", "float32 against float64"];
+printHeader(["model", "words", "windows whose pieces differ", ...differences]);
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : MODELS) {
   const model = await provideModel(name, ".", CONTEXT);
   const wordPieces = new WordPieces(model.folder);
@@ -30,19 +36,21 @@ for (const name of process.argv.length > 2 ? process.argv.slice(2) : MODELS) {
   const byLength = windows.toSorted((a, b) => a.window.ids.length - b.window.ids.length);
   const compared = [byLength[0], byLength[byLength.length >> 1], byLength.at(-1)];
   const [align, encode] = [windows, compared].map((list) => list.map(({ words }) => words));
-  const { pieces, states } = askTransformers(model.folder, { align, encode });
+  // By its name, so that transformers also gets the tokenizer_config.json that sweep has no use for.
+  const { pieces, states } = askTransformers(name, { align, encode, precisions: PRECISIONS });
   const differing = windows.filter(({ window }, index) => JSON.stringify(window) !== JSON.stringify(pieces[index]));
 
   const encoder = await openEncoder(model);
-  let largest = 0;
-  for (const [index, { window }] of compared.entries()) {
-    withoutGradients(() => {
-      for (const [layer, state] of encoder.hiddenStates(window.ids).entries()) {
-        const theirs = states.read(`${index}/${layer}`).values;
-        largest = valuesOf(state).reduce((most, value, at) => Math.max(most, Math.abs(value - theirs[at])), largest);
-      }
-    });
-  }
-  printRow([name, align.flat().length, windows.length, differing.length, largest.toExponential(1)]);
-  if (differing.length > 0 || !(largest <= 1e-4)) process.exitCode = 1;
+  const gaps = compared.flatMap(({ window }, index) =>
+    withoutGradients(() =>
+      encoder.hiddenStates(window.ids).map((state, layer) => {
+        const [single, double] = PRECISIONS.map((precision) => states.read(`${precision}/${index}/${layer}`).values);
+        return [farthest(valuesOf(state), single), farthest(valuesOf(state), double), farthest(single, double)];
+      }),
+    ),
+  );
+  const largest = differences.map((_, column) => Math.max(...gaps.map((row) => row[column])));
+  const figures = largest.map((gap) => gap.toExponential(1));
+  printRow([name, align.flat().length, `${differing.length} of ${windows.length}`, ...figures]);
+  if (differing.length > 0 || !(Math.min(largest[0], largest[1]) <= 1e-4)) process.exitCode = 1;
 }

@@ -33,15 +33,8 @@ def main() -> None:
     job = json.load(sys.stdin)
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
-    tokenizer = AutoTokenizer.from_pretrained(job["folder"], add_prefix_space=True)
-    model = AutoModel.from_pretrained(job["folder"], dtype=torch.float32).eval()
-
-    states = {}
-    for index, words in enumerate(job.get("encode", [])):
-        ids = tokenizer(words, is_split_into_words=True, return_tensors="pt")["input_ids"]
-        for layer, state in enumerate(model(input_ids=ids, output_hidden_states=True).hidden_states):
-            states[f"{index}/{layer}"] = state[0].clone()
-    save_file(states, job["statesFile"])
+    tokenizer = AutoTokenizer.from_pretrained(job["model"], add_prefix_space=True)
+    model = AutoModel.from_pretrained(job["model"], dtype=torch.float32).eval()
 
     pieces = [aligned(tokenizer(words, is_split_into_words=True), len(words)) for words in job.get("align", [])]
     seconds = {}
@@ -49,6 +42,15 @@ def main() -> None:
         with torch.inference_mode():
             seconds_to_encode(model, job["time"][:1], 1)
             seconds = {batch: seconds_to_encode(model, job["time"], batch) for batch in job["batches"]}
+
+    states = {}
+    for precision in job.get("precisions", []):
+        model.to(getattr(torch, precision))
+        for index, words in enumerate(job["encode"]):
+            ids = tokenizer(words, is_split_into_words=True, return_tensors="pt")["input_ids"]
+            for layer, state in enumerate(model(input_ids=ids, output_hidden_states=True).hidden_states):
+                states[f"{precision}/{index}/{layer}"] = state[0].clone()
+    save_file(states, job["statesFile"])
     json.dump({"pieces": pieces, "seconds": seconds, "version": torch.__version__}, sys.stdout)
 
 

@@ -29,7 +29,7 @@ for (let round = 0; round < Number(flags.rounds); round++) {
   const started = performance.now();
   encoder.encode(windows);
   ours.push((performance.now() - started) / 1000);
-  reference = askTransformers(model.folder, { time: windows.map(({ ids }) => ids), batches: [1, 4] });
+  reference = askTransformers(flags.model, { time: windows.map(({ ids }) => ids), batches: [1, 4] });
   theirs.push(Math.min(...Object.values(reference.seconds)));
 }
 

@@ -11,12 +11,12 @@ export async function ontogum() {
   return Object.values((await loadCorpus("ontogum", CONTEXT)).corpus).flat();
 }
 
-/** Gives reference.py a job for the model in `folder`. `SWEEP_TEST_PYTHON` names a Python that has transformers. */
-export function askTransformers(folder, job) {
+/** Gives reference.py a job for a model: a folder, or a name on the hub. `SWEEP_TEST_PYTHON` names a Python that has transformers. */
+export function askTransformers(model, job) {
   const statesFile = join(folderWith(), "states.safetensors");
   const python = process.env.SWEEP_TEST_PYTHON ?? "python3";
   const { status, stdout, stderr } = spawnSync(python, [join(import.meta.dirname, "reference.py")], {
-    input: JSON.stringify({ folder, statesFile, ...job }),
+    input: JSON.stringify({ model, statesFile, ...job }),
     env: { ...process.env, OMP_NUM_THREADS: "1", TOKENIZERS_PARALLELISM: "false" },
     encoding: "utf8",
     maxBuffer: 2 ** 30,
