@@ -1,15 +1,18 @@
 // Prints the comparisons behind docs/reproduction.md, by the report's own test, uncorrected for their number.
 //   node scripts/claims.mjs [reports/soft-target-ontogum/results.json]
 import { compare } from "../dist/src/report/comparison.js";
+import { crossValidated } from "../dist/src/report/folds.js";
+import { scoresOf } from "../dist/src/report/scores.js";
 import { select, thresholdsOf } from "../dist/src/report/selection.js";
 import { experimentOf, studyOf } from "../dist/src/report/study.js";
-import { scoresOf } from "../dist/src/report/scores.js";
 import { readExport } from "../dist/src/store/export.js";
 
 const results = readExport(process.argv[2] ?? "reports/soft-target-ontogum/results.json");
 const study = studyOf(results);
-const chosen = (name) =>
-  select(experimentOf(study, name), { tau: name.startsWith("detect") ? 0.5 : undefined }).ranking[0];
+function chosen(name) {
+  const tau = name.startsWith("detect") ? 0.5 : undefined;
+  return crossValidated(select(experimentOf(study, name), { tau }), "same-fold", tau);
+}
 const signed = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(1)}`;
 
 function print(names, metric, note = "", scores = (choice) => scoresOf(choice, metric)) {
@@ -42,7 +45,7 @@ for (const model of ["tagger", "span"]) {
   print([`${model}-weighted`, `${model}-soft`], "test/conll_f1");
 }
 
-for (const tau of thresholdsOf(chosen("detect-span").trials)) {
+for (const tau of thresholdsOf(chosen("detect-span")?.trials ?? [])) {
   const scores = (choice) => scoresOf({ ...choice, tau }, "test/detector_recall");
   print(["detect-span-soft", "detect-span"], "test/detector_recall", ` at τ=${tau}`, scores);
 }
@@ -54,6 +57,6 @@ for (const [name, plain] of [
 ]) {
   const budgets = plain === "span" ? ["recall_at_0.2", "unannotated_recall_at_0.2"] : [];
   for (const metric of ["detector_recall", "unannotated_recall", ...budgets]) {
-    print([`detect-${name}`, `detect-${plain}`], `test/${metric}`);
+    for (const prefix of ["detect-", ""]) print([prefix + name, prefix + plain], `test/${metric}`);
   }
 }

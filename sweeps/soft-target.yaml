@@ -123,7 +123,7 @@ profiles:
       span:
         parameters: { tau: [0.02, 0.05, 0.1, 0.2, 0.3] }
       span-weighted:
-        parameters: { tau: [0.05, 0.1, 0.2, 0.3, 0.5] }
+        parameters: { tau: &weighted-taus [0.05, 0.1, 0.2, 0.3, 0.5] }
       span-soft:
         parameters: { rho: 0.05, train_tau: 0.2, tau: [0.07, 0.1, 0.15, 0.25, 0.35] }
       tagger-weighted:
@@ -144,6 +144,21 @@ profiles:
         parameters: { w: [0.01, 0.3] }
       tagger-soft:
         parameters: { rho: [0.05, 0.1] }
+
+  # Our best resolver. The search starts from the best row of `ontogum-encoder`, whose trials it reuses.
+  best: &best
+    only: span-weighted
+    confirm: *confirm
+    parameters: *encoder
+    experiments:
+      span-weighted:
+        parameters: { epochs: [5, 12], hidden: [100, 200], width_embedding: [false, true], tau: *weighted-taus }
+
+  best-litbank:
+    <<: *best
+    parameters:
+      <<: *encoder
+      corpus: litbank
 
   # LitBank annotates singletons. They are withheld from training, and the report gives their recall.
   litbank:
