@@ -5,7 +5,11 @@ import { folderWith } from "../../../bench/support.mjs";
 import { FAMILIES, tinyEncoder, WORDS } from "./tiny-encoder.mjs";
 
 const recorded = FAMILIES.map((family) => {
-  const { pieces, states } = askTransformers(folderWith(tinyEncoder(family)), { align: [WORDS], encode: [WORDS], precisions: ["float32"] });
+  const { pieces, states } = askTransformers(folderWith(tinyEncoder(family)), {
+    align: [WORDS],
+    encode: [WORDS],
+    precisions: ["float32"],
+  });
   const lastLayer = Array.from(states.read("float32/0/3").values, (value) => Number(value.toFixed(5)));
   return [family, { ...pieces[0], lastLayer }];
 });
