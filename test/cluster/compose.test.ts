@@ -34,8 +34,8 @@ test("as they come, the files give a durable Redis on loopback, and no image run
 test("the images are given all that the npm package holds", () => {
   const read = (name: string) => readFileSync(join(packageRoot, name), "utf8");
   const given = read(".dockerignore").match(/(?<=^!).*/gm);
-  const missing = JSON.parse(read("package.json")).files.filter((path) => !given.includes(path.split("/")[0]));
-  expect(missing).toEqual(["dist"]);
+  const packed = JSON.parse(read("package.json")).files.filter((path) => !path.startsWith("!"));
+  expect(packed.filter((path) => !given.includes(path.split("/")[0]))).toEqual(["dist"]);
 });
 
 test("the services' own commands and environments run a sweep on two cards", async () => {

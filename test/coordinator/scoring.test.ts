@@ -3,7 +3,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openQueue } from "../../src/coordinator/open-queue.js";
-import { fitToTask } from "../../src/coordinator/planning/experiments.js";
+import { fitToTasks } from "../../src/coordinator/planning/experiments.js";
 import { checkSweep } from "../../src/coordinator/planning/planning.js";
 import { Coordinator } from "../../src/coordinator/running/coordinator.js";
 import { ParameterError } from "../../src/task/task.js";
@@ -23,19 +23,21 @@ console.log(JSON.stringify({ sweep: "result", metrics: { loss: 3, trainings: tra
 
 async function scoringSweep(file: string, set: string[] = []) {
   const sweep = await checkSweep(file, { set });
+  const [command] = sweep.tasks.values();
   const task = {
-    ...sweep.task,
+    ...command,
     listParameters: ["tau"],
     check({ x }) {
       if (x < 0) throw new ParameterError("x", "x must be 0 or more.");
     },
     async prepare({ tau, ...params }) {
-      const prepared = await sweep.task.prepare(params);
+      const prepared = await command.prepare(params);
       // Without a folder of its own to start in, a command starts among its inputs.
       return { ...prepared, scoring: { tau }, payload: { ...prepared.payload, directory: join(file, "none") } };
     },
   };
-  return { ...sweep, task, spec: fitToTask(sweep.spec, task) };
+  const tasks = new Map([...sweep.tasks.keys()].map((experiment) => [experiment, task]));
+  return { ...sweep, tasks, spec: fitToTasks(sweep.spec, tasks) };
 }
 
 function fileWith(rest: string) {
@@ -51,7 +53,7 @@ test.each(QUEUES)("trials that differ in scoring alone share one training, on th
     const settings = { databaseId: store.id, dir: store.dir, device: "cpu", trialsPerGpu: 1, notify() {} };
     const queue = await openQueue({ ...settings, redis, localWorkers: 2 });
     const run = store.runs.begin("toy", ["a", "b"], kind);
-    await new Coordinator(sweep, store, queue, run, { redis }, 2).coordinate().finally(() => queue.close());
+    await new Coordinator(sweep, store, queue, run, { redis }, { local: 2 }).coordinate().finally(() => queue.close());
     store.runs.end(run);
     return store.results().trials;
   };

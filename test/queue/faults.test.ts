@@ -4,7 +4,7 @@ import { packageRoot } from "../../src/support/machine/package.js";
 import { runProgram } from "../../src/support/machine/programs.js";
 
 const asRoot = process.getuid?.() === 0 ? [] : ["--user", "--map-root-user"];
-const probe = "PATH=$PATH:/usr/sbin:/sbin; ip link add a type veth peer name b && nft add table probe";
+const probe = "PATH=$PATH:/usr/sbin:/sbin; ip link add name left type veth peer name right && nft add table probe";
 const hasNamespaces = spawnSync("unshare", [...asRoot, "--net", "--mount", "sh", "-c", probe]).status === 0;
 if (!hasNamespaces) console.warn("Skipping the fault run, which needs network namespaces, iproute2 and nftables.");
 
