@@ -11,6 +11,10 @@ const backends = (await provideRuntimes()).map((runtime, index) => ({
   env: computeEnvironment(runtime, 1),
 }));
 
+// Node reads these certificates whenever it starts, which can take five times as long as the rest of its start. The
+// tests start it thousands of times, and it downloads nothing in them.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
 export default defineConfig({
   test: {
     maxWorkers: 2,

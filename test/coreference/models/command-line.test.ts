@@ -1,9 +1,10 @@
-import { readFileSync, renameSync, writeFileSync } from "node:fs";
+import { readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { generateSample } from "../../../src/coreference/corpus/sample/sample.js";
 import { writeDocuments } from "../../../src/coreference/corpus/write.js";
 import { withStore } from "../../../src/store/store.js";
+import { cachePath } from "../../../src/support/machine/cache.js";
 import { Random } from "../../../src/support/random.js";
 import { provideRuntime } from "../../../src/tensor/install/runtime.js";
 import { encodeSafetensors } from "../../../src/tensor/safetensors.js";
@@ -162,6 +163,8 @@ test("a model killed in training carries on, on a worker with an empty cache, to
   const beforeKill = await stepsSoFar();
 
   const env = { SWEEP_CACHE: scratch() };
+  // Compiling them again takes longer than all the rest, and has a test of its own.
+  symlinkSync(cachePath("kernels"), join(env.SWEEP_CACHE, "kernels"));
   startSweep(["worker", "--redis", url, "--threads", "2"], { cwd: scratch(), env });
   await succeed(["run", "s.yaml", "--dir", "unbroken"], cwd);
   expect((await run.done).status).toBe(0);

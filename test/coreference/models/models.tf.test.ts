@@ -13,7 +13,7 @@ import { Adam } from "../../../src/tensor/adam.js";
 import { DropoutMasks, noDropout } from "../../../src/tensor/dropout.js";
 import { sampleGradients } from "../../../src/tensor/gradient-sample.js";
 import { Parameters } from "../../../src/tensor/parameters.js";
-import { floats, tf, valuesOf } from "../../../src/tensor/tf.js";
+import { backend, floats, tf, valuesOf } from "../../../src/tensor/tf.js";
 import { expectClose } from "../../tensor/close.js";
 import { DOCUMENT, INPUTS, MODELS, SIZES } from "./tiny.mjs";
 
@@ -81,7 +81,8 @@ describe.each(Object.entries(MODELS))("%s", (_, params) => {
   });
 });
 
-test.each(["nearest", "document"])(
+// So many pairs are slow on the other backends, which check the same model on a shorter document above.
+test.each(backend.name === "cpu" ? ["nearest", "document"] : ["nearest"])(
   "the resolver's gradient holds over several blocks of %s pairs",
   (antecedents_from) => {
     const twice = new Example({ ...DOCUMENT, sentences: [...DOCUMENT.sentences, ...DOCUMENT.sentences] });
