@@ -19,7 +19,8 @@ spec:
         - name: redis
           image: redis:8-alpine
           command: [redis-server]
-          args: [--appendonly, "yes", --maxmemory, 4gb, --maxmemory-policy, noeviction, --requirepass, "$(REDISCLI_AUTH)"]
+          args:
+            [--appendonly, "yes", --maxmemory, 4gb, --maxmemory-policy, noeviction, --requirepass, "$(REDISCLI_AUTH)"]
           workingDir: /data
           env:
             - name: REDISCLI_AUTH

@@ -17,7 +17,8 @@ spec:
       shareProcessNamespace: true
       # An evicted worker's trial has SWEEP_GRACE_SECONDS of this to save, and the worker the rest to hand it back.
       terminationGracePeriodSeconds: 120
-      securityContext: { runAsNonRoot: true, runAsUser: 1000, runAsGroup: 1000, seccompProfile: { type: RuntimeDefault } }
+      securityContext:
+        { runAsNonRoot: true, runAsUser: 1000, runAsGroup: 1000, seccompProfile: { type: RuntimeDefault } }
       tolerations:
         - { key: nvidia.com/gpu, operator: Exists, effect: NoSchedule }
       containers:
