@@ -34,19 +34,41 @@ function idsIn(text: string): number[] {
   return text.match(/\d+/g)?.map(Number) ?? [];
 }
 
+async function environmentsOf(ids: number[]): Promise<[id: number, environment: string][]> {
+  const read: [number, string][] = [];
+  for (let start = 0; start < ids.length; start += AT_ONCE) {
+    const batch = ids.slice(start, start + AT_ONCE);
+    const environments = await Promise.all(batch.map((id) => readProcFile(`/proc/${id}/environ`)));
+    read.push(...batch.map((id, index): [number, string] => [id, environments[index]]));
+  }
+  return read;
+}
+
+function readAncestors(): number[] {
+  const ids = new Set([1]);
+  for (let id = process.ppid; id > 1; ) {
+    ids.add(id);
+    id = Number(/.*\) \S (\d+)/s.exec(readFileSync(`/proc/${id}/stat`, "latin1"))?.[1]);
+  }
+  return [...ids];
+}
+
+let ancestors: number[] | undefined;
+/** Children of the ancestors that belong to no trial. Each is read once, for as long as it stays listed. */
+let strangers = new Set<number>();
+
 /**
- * The children of this process's ancestors. Linux hands a process whose parent has ended to one of those, or to the
- * first process. Undefined where /proc hides them.
+ * The children of this process's ancestors, less the known strangers. Linux hands a process whose parent has ended to
+ * one of those, or to the first process. Undefined where /proc hides them, or an ancestor has just gone.
  */
 function adopted(): number[] | undefined {
   try {
-    const ancestors = new Set([1]);
-    for (let id = process.ppid; id > 1; ) {
-      ancestors.add(id);
-      id = Number(/.*\) \S (\d+)/s.exec(readFileSync(`/proc/${id}/stat`, "latin1"))?.[1]);
-    }
-    return [...ancestors].flatMap((id) => idsIn(readFileSync(`/proc/${id}/task/${id}/children`, "latin1")));
+    ancestors ??= readAncestors();
+    const children = ancestors.flatMap((id) => idsIn(readFileSync(`/proc/${id}/task/${id}/children`, "latin1")));
+    strangers = new Set(children.filter((id) => strangers.has(id)));
+    return children.filter((id) => !strangers.has(id));
   } catch {
+    ancestors = undefined;
     return undefined;
   }
 }
@@ -66,20 +88,25 @@ export class Descendants {
     if (recent) return this.marked(recent);
     // Reading all of /proc would cost a worker of many slots more than all else, so it first looks for an orphan. A dying
     // process shows no mark but still has its children, so that is enough only if none has had to be killed.
-    const orphans = this.hasLeftSome || kill(-this.leader, 0) ? undefined : adopted();
-    if (orphans && (await this.marked(orphans)).length === 0) return [];
+    if (!this.hasLeftSome && !kill(-this.leader, 0) && !(await this.mayHaveOrphans())) return [];
     this.hasLeftSome = true;
     return this.marked((await readdir("/proc").catch(() => [])).map(Number).filter(Number.isInteger));
   }
 
   private async marked(ids: number[]): Promise<number[]> {
-    const found: number[] = [];
-    for (let start = 0; start < ids.length; start += AT_ONCE) {
-      const batch = ids.slice(start, start + AT_ONCE);
-      const environments = await Promise.all(batch.map((id) => readProcFile(`/proc/${id}/environ`)));
-      found.push(...batch.filter((_, index) => environments[index].includes(`${ATTEMPT_VARIABLE}=${this.mark}`)));
-    }
-    return found;
+    return (await environmentsOf(ids)).flatMap(([id, environment]) => (this.isMarked(environment) ? id : []));
+  }
+
+  private isMarked(environment: string): boolean {
+    return environment.includes(`${ATTEMPT_VARIABLE}=${this.mark}`);
+  }
+
+  private async mayHaveOrphans(): Promise<boolean> {
+    const ids = adopted();
+    if (!ids) return true;
+    const read = await environmentsOf(ids);
+    for (const [id, environment] of read) if (environment && !environment.includes(ATTEMPT_VARIABLE)) strangers.add(id);
+    return read.some(([, environment]) => this.isMarked(environment));
   }
 
   /** Sends SIGTERM to those that a signal to the group has not reached. */

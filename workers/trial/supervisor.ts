@@ -17,11 +17,15 @@ done
 rm -rf -- "$2" || { sleep 1; rm -rf -- "$2"; }
 `;
 
+/** Waking the shell is costly, so a group's end waits this long for the next one's start. Its id is not reused so soon. */
+const FORGET_WITHIN_MS = 100;
+
 export class Supervisor {
   private readonly id = randomUUID();
   private readonly groups = new Set<number>();
   private marks = 0;
   private shell?: ChildProcess;
+  private telling?: NodeJS.Timeout;
 
   constructor(private readonly scratch: string) {}
 
@@ -37,12 +41,13 @@ export class Supervisor {
 
   forget(group: number): void {
     this.groups.delete(group);
-    this.tell();
+    this.telling ??= setTimeout(() => this.tell(), FORGET_WITHIN_MS).unref();
   }
 
   async close(): Promise<void> {
     const shell = this.shell;
     if (!shell) return;
+    this.tell();
     this.shell = undefined;
     shell.stdin?.end();
     await once(shell, "exit");
@@ -62,6 +67,8 @@ export class Supervisor {
   }
 
   private tell(): void {
+    clearTimeout(this.telling);
+    this.telling = undefined;
     this.shell?.stdin?.write(`${[...this.groups].join(" ")}\n`);
   }
 }
