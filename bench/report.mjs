@@ -47,6 +47,21 @@ async function timed(name, work) {
   console.log(`${name}: ${((performance.now() - start) / 1000).toFixed(2)} s`);
 }
 
+/** From an event to the next painted frame, by the page's clock, which leaves out the time that driving it takes. */
+async function respond(page, name, type, action) {
+  await page.evaluate((type) => {
+    globalThis.response = new Promise((done) => {
+      const time = ({ timeStamp }) =>
+        requestAnimationFrame(() => setTimeout(() => done(performance.now() - timeStamp)));
+      addEventListener(type, time, { once: true, capture: true });
+    });
+  }, type);
+  await action();
+  console.log(`dashboard, ${name}: ${Math.round(await page.evaluate(() => globalThis.response))} ms`);
+  // The figures that follow from it must not compete with the next action.
+  await page.waitForTimeout(1500);
+}
+
 async function timeDashboard(cwd, executablePath) {
   // The browser starts first, so the server has no head start on its first page.
   const browser = await chromium.launch({ executablePath });
@@ -66,9 +81,9 @@ async function timeDashboard(cwd, executablePath) {
     await page.waitForLoadState("networkidle");
     // Scrolling down to the table is no part of sorting it.
     await page.hover('[data-sort="parameter:lr"]').then(painted);
-    await act("sort", () => page.click('[data-sort="parameter:lr"]'));
-    await act("next page", () => page.click("#next"));
-    await act("filter", () => page.fill("#filter", "adam lr<0.001"));
+    await respond(page, "sort", "click", () => page.click('[data-sort="parameter:lr"]'));
+    await respond(page, "next page", "click", () => page.click("#next"));
+    await respond(page, "filter", "input", () => page.fill("#filter", "adam lr<0.001"));
     await act("group by configuration", () =>
       page.selectOption("#rows", "configurations").then(() => page.waitForSelector("[data-configuration]")),
     );

@@ -21,7 +21,8 @@ export function currentRuns(store: Tables): string {
   return JSON.stringify(store.runs.list().map(({ id }) => id));
 }
 
-const COLUMNS = `trials.*, list, lineage, ${SHOWN_STATE} AS shown_state, ${SHOWN_SEED} AS shown_seed,
+const COLUMNS = `trials.id, fold, git, attempts, task_kind, task_version, training_id, trials.metric, runtime, worker,
+  seconds, error, result, list, lineage, ${SHOWN_STATE} AS shown_state, ${SHOWN_SEED} AS shown_seed,
   coalesce(members.experiment, trials.experiment) AS shown_experiment,
   coalesce(members.params, trials.params) AS shown_params`;
 

@@ -9,6 +9,7 @@ import { IMPORT_MAP } from "./page.js";
 import { type Content, type Route, routesFor } from "./routes.js";
 
 const DEFAULT_PORT = 7337;
+const PREPARE_AFTER_MS = 300;
 
 /** Another name means a site that pointed its own DNS here. Any port will do, since a tunnel may change it. */
 const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
@@ -67,10 +68,13 @@ export async function serveDashboard(dir: string, port?: number): Promise<string
     }
     await listen(server, 0);
   }
-  // The slowest parts of the first page are worked out while the reader opens their browser.
-  setImmediate(() => {
-    for (const url of ["/api/rows", "/api/figure?figure=importance"])
-      answer(routes, { method: "GET", headers: { host: "localhost" }, url });
-  });
+  // The slowest parts of the first page are worked out while the reader opens their browser, unless that comes first.
+  const prepare = (url: string): Promise<Answer> =>
+    answer(routes, { method: "GET", headers: { host: "localhost" }, url });
+  const waiting = setTimeout(
+    () => prepare("/api/rows").then(() => prepare("/api/figure?figure=importance")),
+    PREPARE_AFTER_MS,
+  );
+  server.once("connection", () => clearTimeout(waiting));
   return `http://127.0.0.1:${(server.address() as AddressInfo).port}/`;
 }

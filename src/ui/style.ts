@@ -79,7 +79,7 @@ section { min-width: 0; padding: .5rem 1rem .7rem; border: 1px solid var(--rule)
 .experiments .bar { height: 6px; }
 .waiting { margin: .3rem 0; color: var(--alarm); }
 
-.figure { min-height: 272px; }
+.figure { min-height: 272px; content-visibility: auto; contain-intrinsic-height: auto 272px; }
 .figure svg { display: block; max-width: 100%; height: auto; }
 .figure .mark-symbol [aria-label]:hover { opacity: 1; cursor: pointer; }
 .notes { min-height: 1.45em; margin: .3rem 0 0; font-size: 12px; overflow-wrap: anywhere; }

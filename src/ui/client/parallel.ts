@@ -25,6 +25,8 @@ export class ParallelCoordinates {
   private readonly canvas = byId("parallel").querySelector("canvas") as HTMLCanvasElement;
   private axes: Axis[] = [];
   private source: { rows?: Row[]; metric?: string } = {};
+  /** What the lines on the canvas depend on. Sorting or turning a page leaves them as they are. */
+  private painted = "";
 
   /** `onBrush` gets no brush where one was lifted. */
   constructor(private readonly onBrush: (key: string, brush?: Brush) => void) {}
@@ -34,6 +36,7 @@ export class ParallelCoordinates {
     const { rows, shown, inputs, view } = scene;
     if (this.source.rows !== rows || this.source.metric !== view.metric) {
       this.source = { rows, metric: view.metric };
+      this.painted = "";
       const fields = inputs.length > 0 ? inputs : [factField("seed")];
       this.axes = [
         ...fields.map((field) => axisOf(field, rows)),
@@ -46,15 +49,20 @@ export class ParallelCoordinates {
     fill(byId("axes"), ...this.axes.map((axis) => this.drawAxis(axis, scene)));
     this.drawLines(
       shown.filter((_, at) => at % stride === 0),
-      view.goal === "minimize",
+      view,
     );
   }
 
-  private drawLines(rows: Row[], lowIsBest: boolean): void {
+  private drawLines(rows: Row[], { goal, filter, brushes }: Scene["view"]): void {
     const frame = this.canvas.getBoundingClientRect();
     const tracks = [...byId("axes").querySelectorAll(".track")].map((track) => track.getBoundingClientRect());
     // While an axis is being dragged, those on the page may be fewer.
     if (tracks.length !== this.axes.length) return;
+    const theme = getComputedStyle(this.canvas);
+    const ramp = theme.getPropertyValue("--ramp").trim().split(/\s+/);
+    const picture = JSON.stringify([goal, filter, brushes, frame.width, frame.height, devicePixelRatio, ramp]);
+    if (picture === this.painted) return;
+    this.painted = picture;
     this.canvas.width = frame.width * devicePixelRatio;
     this.canvas.height = frame.height * devicePixelRatio;
     const pen = this.canvas.getContext("2d") as CanvasRenderingContext2D;
@@ -66,11 +74,9 @@ export class ParallelCoordinates {
     const lines = rows.map((row) => {
       const positions = this.axes.map(({ field, position }) => position(field.of(row)));
       const score = hasScores(row) ? positions[last] : undefined;
-      return { positions, merit: score === undefined ? -1 : lowIsBest ? 1 - score : score };
+      return { positions, merit: score === undefined ? -1 : goal === "minimize" ? 1 - score : score };
     });
     lines.sort((a, b) => a.merit - b.merit);
-    const theme = getComputedStyle(this.canvas);
-    const ramp = theme.getPropertyValue("--ramp").trim().split(/\s+/);
     const grey = theme.getPropertyValue("--idle");
     // Colours go by rank, so that one diverged run does not leave all the others alike.
     const scored = lines.map(({ merit }) => merit).filter((merit) => merit >= 0);
