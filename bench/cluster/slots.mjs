@@ -1,13 +1,13 @@
 // How busy one coordinator keeps a large fleet of sleeping trials, and what each part spends on a trial. "Busy" is the
 // time that the trials sleep, over the slots times the whole of `sweep run`, its start and end included. Linux only.
-//   node bench/cluster/slots.mjs [--slots 500] [--workers 10] [--seconds 10] [--rounds 10] [--methods random,bayes]
+//   node bench/cluster/slots.mjs [--slots 500] [--workers 4] [--seconds 10] [--rounds 20] [--methods random,bayes]
 import { parseArgs } from "node:util";
 import { launchRedis } from "../../test/support/redis-server.mjs";
 import { outputOf, startSweep, until } from "../fleet/support.mjs";
 import { folderWith, printHeader, printRow } from "../support.mjs";
 import { cpuMs, watchProcess } from "./usage.mjs";
 
-const DEFAULTS = { slots: "500", workers: "10", seconds: "10", rounds: "10", methods: "random,bayes" };
+const DEFAULTS = { slots: "500", workers: "4", seconds: "10", rounds: "20", methods: "random,bayes" };
 const { values: flags } = parseArgs({
   options: Object.fromEntries(
     Object.entries(DEFAULTS).map(([name, text]) => [name, { type: "string", default: text }]),
