@@ -128,7 +128,8 @@ function draw(): void {
   // The server draws the figures while the page draws the rest.
   load().catch(showProblem);
   drawTable(scene);
-  parallel.draw(scene);
+  // Its lines are slow to paint, so the table goes first.
+  requestAnimationFrame(() => setTimeout(() => scene && parallel.draw(scene)));
   drawDialogs(scene);
   trialDialog.followLog().catch(showProblem);
 }

@@ -28,6 +28,8 @@ export interface Listing {
   /** What sets one row apart from another: its experiment, its generation and its parameters. */
   inputs: Field[];
   reported: string[];
+  /** The keys of the fields that any row has. */
+  filled: Set<string>;
   /** The input with the most values, which makes the most telling scatter. */
   finest?: Field;
 }
@@ -50,11 +52,13 @@ export function listingOf(list: RowList, view: View): Listing {
   const facts = [factField("experiment"), factField("generation")].filter((field) => varies(field, rows));
   const inputs = [...facts, ...varyingFields(rows)];
   const sizes = inputs.map(({ of }) => new Set(rows.map(of)).size);
+  const fields = fieldsOf(rows);
   return {
     list,
     experiments: list.experiments.filter(({ name }) => name === (view.experiment || name)),
     rows,
-    fields: fieldsOf(rows),
+    fields,
+    filled: new Set(fields.filter(({ of }) => rows.some((row) => of(row) !== undefined)).map(({ key }) => key)),
     inputs,
     finest: inputs[sizes.indexOf(Math.max(...sizes))],
     reported: namesIn(rows, "metrics"),
@@ -62,7 +66,7 @@ export function listingOf(list: RowList, view: View): Listing {
 }
 
 export function sceneOf(listing: Listing, chosen: View, stepMetrics: string[]): Scene {
-  const { experiments, rows, fields, inputs, reported } = listing;
+  const { experiments, rows, fields, filled, inputs, reported } = listing;
   const goals = experiments.flatMap(({ metric, objectives }) => objectives ?? metric ?? []);
   const selecting = goals.map(({ name }) => name);
   const metrics = distinct([...selecting, ...reported, ...stepMetrics, chosen.metric]).filter(Boolean);
@@ -71,7 +75,7 @@ export function sceneOf(listing: Listing, chosen: View, stepMetrics: string[]): 
   const goal = known ?? (LOWER_IS_BETTER.test(metric) ? "minimize" : "maximize");
 
   const present = (...names: Parameters<typeof factField>[0][]): Field[] =>
-    names.map(factField).filter(({ of }) => rows.some((row) => of(row) !== undefined));
+    names.map(factField).filter(({ key }) => filled.has(key));
   const scores = distinct([metric, ...(reported.length <= MOST_METRIC_COLUMNS ? reported : selecting)]).filter(Boolean);
   const columns = [
     factField("id"),
