@@ -126,7 +126,12 @@ describe.skipIf(!canRunSlurm()).concurrent("on a real Slurm", { timeout: 300_000
     const run = toy.run("--partition", "spare", "--sbatch=--gres=seat:1");
     for (const count of [1, 2]) {
       await toy.started(count);
-      await eventually(async () => expect((await toy.start(["status"]).done).stdout).toMatch(/\b1 running/));
+      // The coordinator looks at its workers once a second, and counts only the jobs that it has seen at work.
+      const busy = { job: toy.starts().at(-1)[2], trials: [expect.any(String)] };
+      await eventually(async () => {
+        const { workers } = JSON.parse((await toy.start(["status", "--json"]).done).stdout);
+        expect(workers).toContainEqual(expect.objectContaining(busy));
+      });
       slurm.run(["sbatch", "--gres=seat:1", "--output=/dev/null", "--wrap=true"]);
     }
     await eventually(() => expect(run.output.stderr).toMatch(/Trial \w+ has outlasted 2 Slurm jobs/));

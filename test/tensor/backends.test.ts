@@ -27,7 +27,11 @@ describe("the contract holds", () => {
 
   test.each(runtimes)("on $backend", (runtime) => expectContract(runtime));
 
-  test.skipIf(best.backend !== "cpu").each(instructionSets())(
+  // Each set is compiled for this test, so by default only the machine's best and the common one are.
+  const sets = instructionSets().filter(
+    (name, at) => process.env.SWEEP_TEST_ALL_KERNELS || at === 0 || name === "avx2",
+  );
+  test.skipIf(best.backend !== "cpu").each(sets)(
     "with the %s kernels on three threads",
     async (instructions) => {
       await expectContract(best, { threads: 3, env: { SWEEP_KERNELS_FILE: await buildKernels(instructions) } });

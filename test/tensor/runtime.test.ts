@@ -29,7 +29,9 @@ function bareMachine(programs: string[] = [], files = {}) {
 test.skipIf(!findProgram("g++"))(
   "a compiler is all that the cpu backend needs, and two processes that set up one cache both get it",
   async () => {
-    const { cache, run, trials } = bareMachine(["g++", "as", "ld"]);
+    const { cwd, cache, run, trials } = bareMachine(["as", "ld"]);
+    // Optimising takes most of the compiler's time, and is no part of this test.
+    writeFileSync(join(cwd, "g++"), `#!/bin/sh\nexec "${findProgram("g++")}" "$@" -Og\n`, { mode: 0o755 });
     for (const { status, stdout } of await Promise.all([run(["setup"]), run(["setup"])])) {
       expect([status, stdout]).toEqual([0, expect.stringMatching(/The cpu backend is ready: .*a cache/)]);
     }
