@@ -10,7 +10,7 @@ mkdir -p "${1:?name a folder for the images}"
 work=$(cd "$1" && pwd)
 shift
 export BUILDAH_ISOLATION=chroot STORAGE_DRIVER=${STORAGE_DRIVER:-vfs}
-BUILT_IN='{method: grid, task: mentions, data: sample, parameters: {epochs: [1]}}'
+BUILT_IN='{method: grid, task: mentions, parameters: {corpus: "sample:4", epochs: 1}}'
 
 buildah() { command buildah --root "$work/images" --runroot "$work/run" "$@"; }
 build() { buildah build --layers --pull-never --build-arg NODE_IMAGE=localhost/base "$@"; }
