@@ -28,7 +28,7 @@ export interface Listing {
   /** What sets one row apart from another: its experiment, its generation and its parameters. */
   inputs: Field[];
   reported: string[];
-  /** The keys of the fields that any row has. */
+  /** The keys of the facts that any row has. */
   filled: Set<string>;
   /** The input with the most values, which makes the most telling scatter. */
   finest?: Field;
@@ -53,12 +53,13 @@ export function listingOf(list: RowList, view: View): Listing {
   const inputs = [...facts, ...varyingFields(rows)];
   const sizes = inputs.map(({ of }) => new Set(rows.map(of)).size);
   const fields = fieldsOf(rows);
+  const filled = fields.filter(({ kind, of }) => kind === "fact" && rows.some((row) => of(row) !== undefined));
   return {
     list,
     experiments: list.experiments.filter(({ name }) => name === (view.experiment || name)),
     rows,
     fields,
-    filled: new Set(fields.filter(({ of }) => rows.some((row) => of(row) !== undefined)).map(({ key }) => key)),
+    filled: new Set(filled.map(({ key }) => key)),
     inputs,
     finest: inputs[sizes.indexOf(Math.max(...sizes))],
     reported: namesIn(rows, "metrics"),
