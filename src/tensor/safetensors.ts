@@ -60,12 +60,21 @@ export function toHalves(values: Float32Array): Uint16Array {
 
 let floatOfHalf: Float32Array | undefined;
 
-/** A training step reads a million of these, so they are looked up. */
+/** A training step reads a million of these, so they are looked up, four to a turn of the loop. */
 function fromHalves(halves: Uint16Array): Float32Array {
   floatOfHalf ??= Float32Array.from({ length: 2 ** 16 }, (_, bits) => fromHalf(bits));
-  const [table, values] = [floatOfHalf, new Float32Array(halves.length)];
-  for (let index = 0; index < halves.length; index++) values[index] = table[halves[index]];
-  return values;
+  const table = new Int32Array(floatOfHalf.buffer);
+  const { length } = halves;
+  const bits = new Int32Array(length);
+  let at = 0;
+  for (; at + 4 <= length; at += 4) {
+    bits[at] = table[halves[at]];
+    bits[at + 1] = table[halves[at + 1]];
+    bits[at + 2] = table[halves[at + 2]];
+    bits[at + 3] = table[halves[at + 3]];
+  }
+  for (; at < length; at++) bits[at] = table[halves[at]];
+  return new Float32Array(bits.buffer);
 }
 
 function toFloats(bytes: ArrayBuffer, dtype: string): Float32Array {

@@ -44,12 +44,9 @@ export class PretrainedWords {
       this.use.layers[0] <= this.use.lastFrozen
         ? this.corpus.rows("words", id, offset, offset + words.length)
         : new Float32Array(words.length * size);
-    for (let row = 0; row < values.length; row += size) {
-      for (let column = 0; column < size; column++)
-        values[row + column] = (values[row + column] + shift[column]) * scale[column];
-    }
     const frozen = floats(values, [words.length, size]);
-    return this.isFrozen ? frozen : tf.add(frozen, tf.mul(this.tunedShare(example, dropout), floats(scale.slice())));
+    const vectors = this.isFrozen ? frozen : tf.add(frozen, this.tunedShare(example, dropout));
+    return tf.mul(tf.add(vectors, floats(shift.slice())), floats(scale.slice()));
   }
 
   /** Runs the windows that hold any of the example's words. */
