@@ -5,22 +5,28 @@ Its files would come late, since they are flushed every two minutes, and trials 
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
 from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
-from .report import METRIC, number, numbers, report, watch
+from .report import METRIC, numbers, report, watch
 
 _first_folders: dict[str, str] = {}
 
 
-def _scalar(folder: str, tag: str, value: Any, step: Any) -> None:
-    # Keras writes the same tag to train/ and validation/. The first folder to use a tag keeps its plain name.
+@functools.lru_cache(maxsize=10_000)
+def _name(folder: str, tag: str) -> str:
+    """Keras writes the same tag to train/ and validation/. The first folder to use a tag keeps its plain name."""
     full_name = f"{os.path.basename(folder.rstrip('/'))}/{tag}"
     is_plain = _first_folders.setdefault(tag, folder) == folder and full_name != METRIC
-    report("tensorboard", step=number(step), metrics=numbers({tag if is_plain else full_name: value}))
+    return tag if is_plain else full_name
+
+
+def _scalar(folder: str, tag: str, value: Any, step: Any) -> None:
+    report("tensorboard", step, metrics=numbers({_name(folder, tag): value}))
 
 
 def _add_scalar(writer: Any, tag: str, scalar_value: Any, global_step: Any = None, *_: Any, **__: Any) -> None:
@@ -30,7 +36,7 @@ def _add_scalar(writer: Any, tag: str, scalar_value: Any, global_step: Any = Non
 def _add_scalars(
     _writer: object, main_tag: str, tag_scalar_dict: Mapping[str, Any], global_step: Any = None, *_: Any, **__: Any
 ) -> None:
-    report("tensorboard", step=number(global_step), metrics=numbers(tag_scalar_dict, f"{main_tag}/"))
+    report("tensorboard", global_step, metrics=numbers(tag_scalar_dict, f"{main_tag}/"))
 
 
 def _add_hparams(_writer: object, hparam_dict: object, metric_dict: Mapping[str, Any], *_: Any, **__: Any) -> None:

@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .report import METRIC, number, numbers, report, watch
+from .report import METRIC, numbers, report, watch
 
 IS_ONLINE = os.environ.get("SWEEP_WANDB_MODE") in ("online", "run", "shared")
 
@@ -66,7 +66,7 @@ class History:
             metrics.setdefault(METRIC, summary[METRIC])
         commit = step is None if commit is None else bool(commit)
         at = self.step_on_axis(self.axis, metrics) if self.axis else None
-        report("wandb", step=number(step) if at is None else at, commit=commit, metrics=metrics, summary=summary)
+        report("wandb", step if at is None else at, commit, metrics, summary)
 
     def step_on_axis(self, axis: str, metrics: dict[str, float]) -> float | None:
         self.position = metrics.get(axis, self.position)
