@@ -3,6 +3,22 @@
 #include "matrix.h"
 #include "threads.h"
 
+// Copies a matrix whose columns are contiguous to one whose rows are, and pads those with zeros to whole vectors.
+inline void copyAcross(Matrix from, Matrix to) {
+  for (int at = 0; at < from.columns; at += LANES) {
+    for (int row = 0; row < from.rows; row += LANES) {
+      Vector square[LANES];
+      for (int lane = 0; lane < LANES; lane++) {
+        const float* const source = from[row] + (at + lane) * from.columnStride;
+        square[lane] = at + lane < from.columns ? load(source, from.rows - row) : Vector{};
+      }
+      transpose(square);
+      const int rows = std::min(LANES, from.rows - row);
+      for (int lane = 0; lane < rows; lane++) store(to[row + lane] + at, square[lane]);
+    }
+  }
+}
+
 // Where a panel stands among the columns of a product. Panels are as near to equal as they can be.
 struct Panel {
   int column, vectors;
@@ -24,18 +40,7 @@ struct Panel {
       }
       return;
     }
-    for (int at = 0; at < width; at += LANES) {
-      for (int row = 0; row < from.rows; row += LANES) {
-        Vector square[LANES];
-        for (int lane = 0; lane < LANES; lane++) {
-          const float* const source = from[row] + (column + at + lane) * from.columnStride;
-          square[lane] = at + lane < used ? load(source, from.rows - row) : Vector{};
-        }
-        transpose(square);
-        const int rows = std::min(LANES, from.rows - row);
-        for (int lane = 0; lane < rows; lane++) store(to + size_t(row + lane) * width + at, square[lane]);
-      }
-    }
+    copyAcross(from.someColumns(column, used), {to, from.rows, used, width});
   }
 };
 
@@ -84,6 +89,7 @@ __attribute__((noinline)) void multiplyTile(const Matrix& left, Terms terms, con
   UNROLLED(int row = 0; row < ROWS; row++) UNROLLED(int at = 0; at < VECTORS; at++) {
     sums[row][at] = start ? load(start[row] + at * LANES, at + 1 < VECTORS ? LANES : columns - at * LANES) : Vector{};
   }
+#pragma GCC unroll 4
   for (int index = 0; index < terms.size; index++) {
     const ptrdiff_t term = terms[index];
     Vector right[VECTORS];
@@ -124,8 +130,20 @@ inline void multiply(Matrix left, const Panels& right, Matrix start, Matrix resu
 // Each sum is taken in one order, whatever the number of threads.
 template <class Right>
 inline void multiplyLarge(Matrix left, const Right& right, Matrix start, Matrix result) {
-  constexpr int MOST_TERMS = 768, MOST_TERMS_ACROSS = 128;
+  constexpr int MOST_TERMS = 1024, MOST_TERMS_ACROSS = 128, MANY_ACROSS = 512;
   const int panels = Panel::countFor(right.columns), tiles = (left.rows + TILE_ROWS - 1) / TILE_ROWS;
+  if constexpr (std::is_same_v<Right, Matrix>) {
+    // Each panel reads all of the left side again, so a large one that is transposed is worth turning round first.
+    if (left.columnStride != 1 && left.rows >= MANY_ACROSS && panels >= 4 && threads.count == 1) {
+      const Scratch turned(left.rows, std::min(left.columns, MOST_TERMS - LANES));
+      for (int first = 0; first < left.columns; first += turned.columns) {
+        const int terms = std::min(turned.columns, left.columns - first);
+        copyAcross(left.someColumns(first, terms), turned);
+        multiplyLarge(turned.someColumns(0, terms), right.someRows(first, terms), first > 0 ? result : start, result);
+      }
+      return;
+    }
+  }
   // A term of a transposed left side takes up a cache line of its own.
   const int most = left.columnStride == 1 ? MOST_TERMS : MOST_TERMS_ACROSS, runs = (left.columns + most - 1) / most;
   // Each thread takes a stretch of the tiles, which are numbered down one panel after another.
