@@ -38,7 +38,7 @@ function instantQueue() {
       ];
       while (!closed) {
         for (const trial of held) {
-          for (const event of events) await turn().then(() => handle({ ...event, trial }));
+          for (const event of events) await turn().then(() => handle([{ ...event, trial }]));
           held.delete(trial);
         }
         await turn();

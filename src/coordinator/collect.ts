@@ -36,8 +36,8 @@ export function collecting<T>(
     };
     try {
       queue.consume(
-        (event) => {
-          store.trials.record(event);
+        (events) => {
+          store.trials.record(events);
           latest = performance.now();
         },
         (error) => failure.abort(error),

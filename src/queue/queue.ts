@@ -86,6 +86,11 @@ export interface QueueOptions {
   notify(message: string): void;
 }
 
+export type EventHandler = (events: TrialEvent[]) => void;
+
+/** A trial's events gather for this long, so that a very short trial costs one message and one write. */
+export const GATHER_MS = 25;
+
 export interface TrialQueue {
   /** Ships the inputs and adds the jobs. A trial that the queue already holds is not added again. */
   enqueue(jobs: TrialJob[]): Promise<void>;
@@ -97,10 +102,10 @@ export interface TrialQueue {
    */
   holding(trials: string[], needs?: (trial: string) => Resources | undefined): Promise<Set<string>>;
   /**
-   * Hands over this database's events one at a time, acknowledging each only after `handle` has returned. `fail` gets
+   * Hands over this database's events in batches, acknowledging each only after `handle` has returned. `fail` gets
    * what `handle` threw, or why the queue cannot go on (an InputError for a full disk); the caller should then close it.
    */
-  consume(handle: (event: TrialEvent) => void, fail?: (error: unknown) => void): void;
+  consume(handle: EventHandler, fail?: (error: unknown) => void): void;
   /** Removes waiting trials and ends running ones. Each that was held ends with a `finished` event. */
   stop(trials: string[]): Promise<void>;
   workers(): Promise<WorkerInfo[]>;

@@ -56,10 +56,13 @@ export class Trials {
     return (this.database.sql<number>(`SELECT ${NEXT_REVISION}`).pluck().get() ?? 1) - 1;
   }
 
-  /** The second condition lets SQLite use the partial index, and must stay second, or it scans all of that. */
+  /**
+   * The second condition lets SQLite use the partial index, and must stay second, or it scans all of that. Without the
+   * `+ 0`, it would plan the query afresh for each value.
+   */
   changedSince(revision: number): TrialStanding[] {
     return this.database
-      .sql<TrialStanding>(`${STANDING} WHERE revision > ? AND revision > 0 ORDER BY revision`)
+      .sql<TrialStanding>(`${STANDING} WHERE revision > ? + 0 AND revision > 0 ORDER BY revision`)
       .all(revision);
   }
 
@@ -197,28 +200,30 @@ export class Trials {
     }
   }
 
-  record(event: TrialEvent): void {
-    const { trial } = event;
-    if (event.type === "finished") {
-      const { outcome } = event;
-      // An attempt that was stopped before its first step must not wipe out the steps of an earlier one.
-      const isEmpty = outcome.state === "stopped" && outcome.steps.length === 0;
-      const write = outcome.seconds < DURABLE_FROM_SECONDS ? "write" : "writeDurably";
-      this.database[write](() =>
-        isEmpty ? this.release(trial) : this.finish(trial, this.withTrainingTime(trial, outcome)),
-      );
-      return;
-    }
-    // A trial without an owner is in no queue, so its event is a late one.
-    const queued = `${UNFINISHED} AND owner IS NOT NULL`;
-    this.database.write(() => {
-      if (event.type === "started") {
-        const start = "state = 'running', worker = ?, attempts = ?, started_at = ?, last_step = NULL";
-        this.update(trial, start, queued, event.worker, event.attempt, Date.now());
-      } else if (this.update(trial, "state = 'running', last_step = ?", queued, event.step.step)) {
-        this.putStep(trial, event.step);
-      }
+  /** Stores them all in one transaction. */
+  record(events: TrialEvent[]): void {
+    const isCostly = events.some((event) => event.type === "finished" && event.outcome.seconds >= DURABLE_FROM_SECONDS);
+    this.database[isCostly ? "writeDurably" : "write"](() => {
+      for (const event of events) this.recordOne(event);
     });
+  }
+
+  private recordOne(event: TrialEvent): void {
+    const { trial } = event;
+    // A trial without an owner is in no queue, so news of its progress is late.
+    const queued = `${UNFINISHED} AND owner IS NOT NULL`;
+    if (event.type === "started") {
+      const start = "state = 'running', worker = ?, attempts = ?, started_at = ?, last_step = NULL";
+      this.update(trial, start, queued, event.worker, event.attempt, Date.now());
+    } else if (event.type === "step") {
+      if (this.update(trial, "state = 'running', last_step = ?", queued, event.step.step))
+        this.putStep(trial, event.step);
+    } else if (event.outcome.state === "stopped" && event.outcome.steps.length === 0) {
+      // An attempt that was stopped before its first step must not wipe out the steps of an earlier one.
+      this.release(trial);
+    } else {
+      this.finish(trial, this.withTrainingTime(trial, event.outcome));
+    }
   }
 
   /** A completed trial never changes; a failed one can still complete. */

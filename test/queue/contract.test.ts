@@ -63,7 +63,7 @@ describe.each(["local", "bullmq"])("the %s queue", (kind) => {
     const { queue } = await open({}, { consume: false });
     const job = await board().job("a", "say 1 1");
     let outcomes = 0;
-    queue.consume((event) => event.type === "finished" && ++outcomes < 3 && queue.enqueue([job]));
+    queue.consume((events) => events.at(-1).type === "finished" && ++outcomes < 3 && queue.enqueue([job]));
     await queue.enqueue([job]);
     await until(() => outcomes === 3);
     expect(await queue.holding(["a"])).toEqual(new Set());

@@ -66,7 +66,7 @@ export async function coordinate(options: Partial<QueueOptions> = {}, { consume 
   onTestFinished(() => queue.close());
   if (consume) {
     queue.consume(
-      (event) => events.push(event),
+      (batch) => events.push(...batch),
       (error) => failures.push(error),
     );
   }

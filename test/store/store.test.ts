@@ -13,8 +13,8 @@ function running(store, queue = "local") {
   store.merge(results([trial("aa"), waiting("bb"), waiting("cc")]));
   const run = store.runs.begin("toy", ["main"], queue);
   store.trials.claim(["bb", "cc"], run, [run]);
-  store.trials.record({ type: "started", trial: "bb", worker: "w2", attempt: 1 });
-  store.trials.record({ type: "step", trial: "bb", step: { step: 1, metrics: { loss: 0.5 } } });
+  store.trials.record([{ type: "started", trial: "bb", worker: "w2", attempt: 1 }]);
+  store.trials.record([{ type: "step", trial: "bb", step: { step: 1, metrics: { loss: 0.5 } } }]);
   return run;
 }
 
@@ -72,15 +72,15 @@ test("events that come twice or late change nothing", () => {
   running(store);
   const steps = [{ step: 1, metrics: { loss: 0.4 } }];
   const outcome = { state: "completed", attempts: 1, steps, worker: "w2", seconds: 3 };
-  store.trials.record({ type: "finished", trial: "bb", outcome });
+  store.trials.record([{ type: "finished", trial: "bb", outcome }]);
   const stored = store.trial("bb");
   expect(stored).toMatchObject({ state: "completed", metrics: { loss: 0.4 }, steps });
-  store.trials.record({ type: "started", trial: "bb", worker: "w3", attempt: 2 });
-  store.trials.record({ type: "step", trial: "bb", step: { step: 1, metrics: { loss: 9 } } });
+  store.trials.record([{ type: "started", trial: "bb", worker: "w3", attempt: 2 }]);
+  store.trials.record([{ type: "step", trial: "bb", step: { step: 1, metrics: { loss: 9 } } }]);
   for (const state of ["completed", "failed", "stopped"]) {
-    store.trials.record({ type: "finished", trial: "bb", outcome: { ...outcome, state, steps: [], seconds: 9 } });
+    store.trials.record([{ type: "finished", trial: "bb", outcome: { ...outcome, state, steps: [], seconds: 9 } }]);
   }
-  store.trials.record({ type: "finished", trial: "unknown", outcome });
+  store.trials.record([{ type: "finished", trial: "unknown", outcome }]);
   expect(store.trial("bb")).toEqual(stored);
 });
 

@@ -1,5 +1,5 @@
 // Finds, on Linux, the processes of an attempt that left its process group, as torchrun's and any daemon's do.
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, openSync, readFileSync, readSync } from "node:fs";
 import { readdir, readFile } from "node:fs/promises";
 
 /** Descendants inherit this variable. */
@@ -22,9 +22,15 @@ function readProcFile(path: string): Promise<string> {
   return readFile(path, "latin1").catch(() => "");
 }
 
+/** It stays open, since it is read after every trial. */
+let loadFile: number | undefined;
+const loadLine = Buffer.alloc(128);
+
 function newestProcess(): number {
   try {
-    return Number(readFileSync("/proc/loadavg", "latin1").split(" ")[4]);
+    loadFile ??= openSync("/proc/loadavg", "r");
+    const length = readSync(loadFile, loadLine, 0, loadLine.length, 0);
+    return Number(loadLine.toString("latin1", 0, length).split(" ")[4]);
   } catch {
     return 0;
   }

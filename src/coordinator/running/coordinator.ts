@@ -213,9 +213,9 @@ export class Coordinator {
     if (this.consuming) return;
     this.consuming = true;
     this.queue.consume(
-      (event) => {
-        this.store.trials.record(event);
-        if (event.type !== "started") this.bell.ring();
+      (events) => {
+        this.store.trials.record(events);
+        if (events.some(({ type }) => type !== "started")) this.bell.ring();
       },
       (error) => this.failure.abort(error),
     );

@@ -5,6 +5,8 @@ import type { Claim, Interruption, Offer, OpenPool, Pool, Setbacks, SourceListen
 import { SweepFolder } from "../folder.js";
 import { describePool, type Profile } from "../profile.js";
 import {
+  type EventHandler,
+  GATHER_MS,
   type QueueOptions,
   stoppedUnstarted,
   type TrialEvent,
@@ -36,7 +38,10 @@ export class LocalQueue implements TrialQueue, TrialSource {
   private readonly retries = new Map<string, { job: TrialJob; setbacks: Setbacks; since: number }>();
   private readonly running = new Map<string, Claim>();
   private events: TrialEvent[] = [];
-  private handle?: (event: TrialEvent) => void;
+  /** Runs from a trial's start. Only an outcome is delivered before it is up. */
+  private gathering?: NodeJS.Timeout;
+  private isDeliveryDue = false;
+  private handle?: EventHandler;
   private fail: (error: unknown) => void = () => {};
   private listener?: SourceListener;
 
@@ -69,7 +74,7 @@ export class LocalQueue implements TrialQueue, TrialSource {
     return new Set(trials.filter((trial) => this.held.has(trial)));
   }
 
-  consume(handle: (event: TrialEvent) => void, fail = (error: unknown): void => this.options.notify(`${error}`)): void {
+  consume(handle: EventHandler, fail = (error: unknown): void => this.options.notify(`${error}`)): void {
     this.handle = handle;
     this.fail = (error) => fail(this.folder.explain(error));
     queueMicrotask(() => this.deliver());
@@ -149,7 +154,11 @@ export class LocalQueue implements TrialQueue, TrialSource {
   /** Events are handled later, so that a handler is never entered from within its own call to the queue. */
   emit(event: TrialEvent): void {
     if (event.type === "finished") this.running.delete(event.trial);
-    if (this.events.push(event) === 1) queueMicrotask(() => this.deliver());
+    this.events.push(event);
+    if (event.type === "started") this.gathering ??= setTimeout(() => this.deliver(), GATHER_MS);
+    if (this.isDeliveryDue || (this.gathering && event.type !== "finished")) return;
+    this.isDeliveryDue = true;
+    queueMicrotask(() => this.deliver());
   }
 
   private laneOf({ task, resources }: TrialJob): Lane {
@@ -173,16 +182,17 @@ export class LocalQueue implements TrialQueue, TrialSource {
   }
 
   private deliver(): void {
-    if (!this.handle) return;
-    const events = this.events;
+    clearTimeout(this.gathering);
+    [this.gathering, this.isDeliveryDue] = [undefined, false];
+    const { events, handle } = this;
+    if (!handle || events.length === 0) return;
     this.events = [];
+    const finished = events.filter(({ type }) => type === "finished");
     try {
-      for (const event of events) {
-        // The handler may enqueue the trial afresh.
-        if (event.type === "finished") this.held.delete(event.trial);
-        this.handle(event);
-        if (event.type === "finished") void this.folders.discard(this.folder.trialPath("work", event.trial));
-      }
+      // The handler may enqueue a trial afresh.
+      for (const { trial } of finished) this.held.delete(trial);
+      handle(events);
+      for (const { trial } of finished) void this.folders.discard(this.folder.trialPath("work", trial));
     } catch (error) {
       this.handle = undefined;
       this.fail(error);

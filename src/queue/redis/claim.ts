@@ -4,7 +4,7 @@ import { unlessAborted } from "../../support/waiting.js";
 import type { Step } from "../../task/protocol.js";
 import type { InputFile } from "../../task/task.js";
 import type { Claim, Interruption, Progress, Setbacks } from "../claim.js";
-import type { TrialEvent, TrialJob, TrialOutcome } from "../queue.js";
+import { GATHER_MS, type TrialEvent, type TrialJob, type TrialOutcome } from "../queue.js";
 import type { TrialFolders } from "../trial-folders.js";
 import type { Blobs } from "./blobs.js";
 import { CheckpointSaver } from "./checkpoints.js";
@@ -14,8 +14,6 @@ import type { Script } from "./lua.js";
 import { type Bundle, NEWS, type StoreFolder } from "./names.js";
 import { TrialFiles } from "./trial-files.js";
 
-/** Events gather for this long, so that a very short trial costs one message. */
-const GATHER_MS = 25;
 const MOST_GATHERED_LOG = 16 * 2 ** 20;
 /** How long a trial that leaves this worker waits for its last checkpoint to be stored. */
 export const LAST_CHECKPOINT_MS = 300_000;

@@ -5,9 +5,9 @@ import type { Resources } from "../../task/task.js";
 import type { OpenPool } from "../claim.js";
 import { SweepFolder } from "../folder.js";
 import {
+  type EventHandler,
   type QueueOptions,
   stoppedUnstarted,
-  type TrialEvent,
   type TrialJob,
   type TrialQueue,
   type WorkerInfo,
@@ -37,7 +37,7 @@ export class RedisQueue implements TrialQueue {
   private readonly shipper: Shipper;
   private readonly reader: EventReader;
   private readonly ownWorkers?: RedisWorker;
-  private handle?: (event: TrialEvent) => void;
+  private handle?: EventHandler;
   private fail: (error: unknown) => void = () => {};
   private shipAgain?: NodeJS.Timeout;
   private closing?: Promise<void>;
@@ -97,7 +97,7 @@ export class RedisQueue implements TrialQueue {
     });
   }
 
-  consume(handle: (event: TrialEvent) => void, fail = (error: unknown): void => this.options.notify(`${error}`)): void {
+  consume(handle: EventHandler, fail = (error: unknown): void => this.options.notify(`${error}`)): void {
     this.handle = handle;
     this.fail = (error) => this.closing ?? fail(this.folder.explain(error));
     this.reader.run(handle, (trials) => this.large.forget(trials)).catch(this.fail);
@@ -109,7 +109,7 @@ export class RedisQueue implements TrialQueue {
 
   stop(trials: string[]): Promise<void> {
     return this.shipper.inTurn(async () => {
-      for (const trial of trials) if (this.shipper.pending.delete(trial)) this.handle?.(stoppedUnstarted(trial));
+      for (const trial of trials) if (this.shipper.pending.delete(trial)) this.handle?.([stoppedUnstarted(trial)]);
       await this.inBatches("coordinator/stop", trials);
     });
   }

@@ -5,7 +5,7 @@ import { rm } from "node:fs/promises";
 import { messageOf } from "../../support/errors.js";
 import { TrialFailure } from "../claim.js";
 import type { SweepFolder } from "../folder.js";
-import type { TrialEvent } from "../queue.js";
+import type { EventHandler, TrialEvent } from "../queue.js";
 import type { Blobs } from "./blobs.js";
 import type { Connection } from "./connection.js";
 import type { Report } from "./names.js";
@@ -16,6 +16,12 @@ const BLOCK_MS = 2000;
 const BAD_NAME = /\b(ENAMETOOLONG|EILSEQ|EINVAL)\b/;
 
 type Entry = Report & { id: string };
+
+function eventsOf(entry: Entry): TrialEvent[] {
+  const events: TrialEvent[] = JSON.parse(entry.events);
+  for (const event of events) if (event.type === "finished") event.outcome.steps.sort((a, b) => a.step - b.step);
+  return events;
+}
 
 export class EventReader {
   private stopped = false;
@@ -28,8 +34,8 @@ export class EventReader {
     private readonly folder: SweepFolder,
   ) {}
 
-  /** Rejects with what `handle` throws, leaving that event for the next coordinator. `ended` gets acknowledged trials. */
-  async run(handle: (event: TrialEvent) => void, ended: (trials: string[]) => void): Promise<void> {
+  /** Rejects with what `handle` throws, leaving those events for the next coordinator. `ended` gets acknowledged trials. */
+  async run(handle: EventHandler, ended: (trials: string[]) => void): Promise<void> {
     const blocking = this.redis.another();
     let cursor = await this.acknowledge([]);
     while (!this.stopped) {
@@ -48,7 +54,9 @@ export class EventReader {
       if (this.stopped) return;
       this.folder.check();
       // No wait may come between handling and acknowledging: what a handler enqueues must reach Redis after both.
-      const finished = entries.filter((entry) => lost.has(entry) || this.deliver(entry, handle));
+      const events = entries.map((entry) => (lost.has(entry) ? [] : eventsOf(entry)));
+      if (events.some(({ length }) => length > 0)) handle(events.flat());
+      const finished = entries.filter((entry, index) => lost.has(entry) || events[index].at(-1)?.type === "finished");
       cursor = await this.acknowledge(finished, entries.at(-1)?.id);
       ended(finished.map(({ trial }) => trial));
     }
@@ -58,15 +66,6 @@ export class EventReader {
   async stop(): Promise<void> {
     this.stopped = true;
     await this.acknowledging;
-  }
-
-  private deliver(entry: Entry, handle: (event: TrialEvent) => void): boolean {
-    const events: TrialEvent[] = JSON.parse(entry.events);
-    for (const event of events) {
-      if (event.type === "finished") event.outcome.steps.sort((a, b) => a.step - b.step);
-      handle(event);
-    }
-    return events.at(-1)?.type === "finished";
   }
 
   private acknowledge(finished: Entry[], last = ""): Promise<string> {
