@@ -43,160 +43,14 @@ experiments:
   span-soft:
     parameters: { model: span, resolver: true, train_tau: 0.3, rho: 0.1 }
 
-profiles:
-  # Small models on generated stories: minutes, no download, and no evidence about the paper.
-  sample:
-    seeds: [1, 2]
-    parameters:
-      corpus: sample
-      embedding_size: 32
-      char_filters: 8
-      hidden: 32
-      scorer_size: 32
-      candidate_size: 32
-      antecedents: 30
-      learning_rate: 0.01
-      epochs: 3
-    experiments:
-      span-weighted:
-        parameters: { w: [0.1, 0.3] }
-      span-soft:
-        parameters: { rho: [0.05, 0.1] }
-
-  # The sizes at which speed is compared: one seed, and one configuration an experiment.
-  baseline:
-    parameters:
-      corpus: ontogum
-      vectors: glove-100d
-      char_filters: 20
-      hidden: 100
-      scorer_size: 150
-      candidate_size: 150
-      antecedents: 50
-      epochs: 10
-
-  # Searches on one seed, then brings each experiment's best configuration to three.
-  ontogum:
-    confirm: &confirm { top: 1, seeds: [2, 3] }
-    parameters:
-      <<: &training { vectors: glove-100d, learning_rate: 0.003, epochs: 12, patience: 6, sample_below: 0.02 }
-      corpus: ontogum
-    experiments: &search
-      tagger-weighted:
-        parameters: { w: [0.01, 0.1, 0.3] }
-      tagger-soft:
-        parameters: { rho: [0.02, 0.05, 0.1] }
-      span:
-        parameters: { train_tau: [0.2, 0.3] }
-      span-weighted:
-        parameters: { w: [0.1, 0.3, 0.6], train_tau: [0.3, 0.5] }
-      span-soft:
-        parameters: { rho: [0.02, 0.05, 0.1], train_tau: [0.2, 0.3] }
-
-  # The settings that `ontogum` chose on dev, with twice the epochs: is any row there short of training?
-  ontogum-long:
-    seeds: [1, 2, 3]
-    parameters:
-      <<: *training
-      corpus: ontogum
-      epochs: 24
-    experiments:
-      tagger-weighted:
-        parameters: { w: 0.3 }
-      tagger-soft:
-        parameters: { rho: 0.05 }
-      span-soft:
-        parameters: { rho: 0.05, train_tau: 0.2 }
-
-  # Every row on a frozen encoder, with the ρ, w and train_tau that `ontogum` chose on dev.
-  ontogum-encoder:
-    seeds: [1, 2, 3]
-    parameters: &encoder
-      corpus: ontogum
-      encoder: roberta-base
-      antecedents_from: document
-      word_match: true
-      epochs: 5
-      sample_below: 0.02
-    experiments:
-      # Each loss scales its scores differently. These thresholds stand for about the same probabilities.
-      span:
-        parameters: { tau: [0.02, 0.05, 0.1, 0.2, 0.3] }
-      span-weighted:
-        parameters: { tau: &weighted-taus [0.05, 0.1, 0.2, 0.3, 0.5] }
-      span-soft:
-        parameters: { rho: 0.05, train_tau: 0.2, tau: [0.07, 0.1, 0.15, 0.25, 0.35] }
-      tagger-weighted:
-        parameters: { w: 0.3 }
-      tagger-soft:
-        parameters: { rho: 0.05 }
-
-  # Table 2 over all documents. Those include the dev split, so nothing that it chose is taken over: each fold chooses
-  # between the paper's setting and another on its own dev documents.
-  ontogum-folds:
-    folds: 10
-    only: [lee2017, tagger, tagger-weighted, tagger-soft, span, span-weighted, span-soft]
-    parameters: *encoder
-    experiments:
-      span-soft:
-        parameters: { rho: [0.05, 0.1] }
-      tagger-weighted:
-        parameters: { w: [0.01, 0.3] }
-      tagger-soft:
-        parameters: { rho: [0.05, 0.1] }
-
-  # Our best resolver. The search starts from the best row of `ontogum-encoder`, whose trials it reuses.
-  best: &best
-    only: span-weighted
-    confirm: *confirm
-    parameters: *encoder
-    experiments:
-      span-weighted:
-        parameters: { epochs: [5, 12], hidden: [100, 200], width_embedding: [false, true], tau: *weighted-taus }
-
-  best-litbank:
-    <<: *best
-    parameters:
-      <<: *encoder
-      corpus: litbank
-
-  # LitBank annotates singletons. They are withheld from training, and the report gives their recall.
-  litbank:
-    confirm: *confirm
-    parameters:
-      <<: *training
-      corpus: litbank
-    experiments: *search
-
-  # Lee et al.'s sizes. Put your own CoNLL-2012 folder and vectors at these paths, or name others with --set.
-  paper:
-    confirm: *confirm
-    parameters:
-      corpus: ../data/conll-2012
-      vectors: ../data/glove.840B.300d.txt
-      extra_vectors: ../data/turian.50d.txt
-      vector_scale: 1
-      char_filters: 50
-      hidden: 200
-      scorer_size: 150
-      antecedents: 250
-      input_dropout: 0.5
-      dropout: 0.2
-      learning_rate: 0.001
-      schedule: exponential
-      window: 50
-      epochs: 150
-      patience: 10
-    experiments: *search
-
-report:
+report: &report
   title: Partially-supervised mention detection
   reference:
     label: Paper
     source: Miculicich and Henderson (2020)
     data: CoNLL-2012
     data_aliases: [OntoNotes]
-  labels:
+  labels: &labels
     rho: ρ
     tau: τ
     train_tau: Train τ
@@ -209,9 +63,9 @@ report:
     test/detector_precision: Precision
     test/unannotated_recall: Unannotated recall
     test/unannotated_recall_at_0.2: Unannotated recall at 0.2
-  means:
+  means: &means
     test/conll_f1: [test/muc_f1, test/bcub_f1, test/ceafe_f1]
-  alerts:
+  alerts: &alerts
     dev/capped_documents: dev documents where the cap on candidates bound
     test/capped_documents: test documents where the cap on candidates bound
 
@@ -238,7 +92,8 @@ report:
           baseline: detect-span
           reference: [72.1, 78.9, 75.4]
 
-    - name: table2
+    - &table2
+      name: table2
       caption: Coreference resolution on the test split
       note: >-
         Mention scores are those of the final chains. Avg. F1 is the mean of MUC, B³ and CEAF-e.
@@ -259,7 +114,8 @@ report:
         - { experiment: span-weighted, label: + wt. loss, baseline: span, reference: [76.3, 88.1, 81.8, 67.1] }
         - { experiment: span-soft, label: + soft target, baseline: span, reference: [78.4, 87.9, 82.9, 67.6] }
 
-    - name: coreference-metrics
+    - &coreference-metrics
+      name: coreference-metrics
       caption: Test F1 of the same resolvers under each coreference metric
       settings: [rho, w, train_tau, tau]
       digits: 1
@@ -402,7 +258,8 @@ report:
       tau: 0.5
       lines: *detectors
 
-    - name: learning-resolvers
+    - &learning-resolvers
+      name: learning-resolvers
       caption: Learning curves of the resolvers
       kind: steps
       lines:
@@ -413,3 +270,164 @@ report:
         - { experiment: tagger-weighted, label: "Sequence tagging, wt. loss" }
         - { experiment: tagger-soft, label: "Sequence tagging, soft target" }
         - { experiment: lee2017, label: Lee et al. (2017) }
+
+profiles:
+  # Small models on generated stories: minutes, no download, and no evidence about the paper.
+  sample:
+    seeds: [1, 2]
+    parameters:
+      corpus: sample
+      embedding_size: 32
+      char_filters: 8
+      hidden: 32
+      scorer_size: 32
+      candidate_size: 32
+      antecedents: 30
+      learning_rate: 0.01
+      epochs: 3
+    experiments:
+      span-weighted:
+        parameters: { w: [0.1, 0.3] }
+      span-soft:
+        parameters: { rho: [0.05, 0.1] }
+
+  # The sizes at which speed is compared: one seed, and one configuration an experiment.
+  baseline:
+    parameters:
+      corpus: ontogum
+      vectors: glove-100d
+      char_filters: 20
+      hidden: 100
+      scorer_size: 150
+      candidate_size: 150
+      antecedents: 50
+      epochs: 10
+
+  # Searches on one seed, then brings each experiment's best configuration to three.
+  ontogum:
+    confirm: &confirm { top: 1, seeds: [2, 3] }
+    parameters:
+      <<: &training { vectors: glove-100d, learning_rate: 0.003, epochs: 12, patience: 6, sample_below: 0.02 }
+      corpus: ontogum
+    experiments: &search
+      tagger-weighted:
+        parameters: { w: [0.01, 0.1, 0.3] }
+      tagger-soft:
+        parameters: { rho: [0.02, 0.05, 0.1] }
+      span:
+        parameters: { train_tau: [0.2, 0.3] }
+      span-weighted:
+        parameters: { w: [0.1, 0.3, 0.6], train_tau: [0.3, 0.5] }
+      span-soft:
+        parameters: { rho: [0.02, 0.05, 0.1], train_tau: [0.2, 0.3] }
+
+  # The settings that `ontogum` chose on dev, with twice the epochs: is any row there short of training?
+  ontogum-long:
+    seeds: [1, 2, 3]
+    parameters:
+      <<: *training
+      corpus: ontogum
+      epochs: 24
+    experiments:
+      tagger-weighted:
+        parameters: { w: 0.3 }
+      tagger-soft:
+        parameters: { rho: 0.05 }
+      span-soft:
+        parameters: { rho: 0.05, train_tau: 0.2 }
+
+  # Every row on a frozen encoder, with the ρ, w and train_tau that `ontogum` chose on dev.
+  ontogum-encoder:
+    seeds: [1, 2, 3]
+    parameters: &encoder
+      corpus: ontogum
+      encoder: roberta-base
+      antecedents_from: document
+      word_match: true
+      epochs: 5
+      sample_below: 0.02
+    experiments:
+      # Each loss scales its scores differently. These thresholds stand for about the same probabilities.
+      span:
+        parameters: { tau: &plain-taus [0.02, 0.05, 0.1, 0.2, 0.3] }
+      span-weighted:
+        parameters: { tau: &weighted-taus [0.05, 0.1, 0.2, 0.3, 0.5] }
+      span-soft:
+        parameters: { rho: 0.05, train_tau: 0.2, tau: [0.07, 0.1, 0.15, 0.25, 0.35] }
+      tagger-weighted:
+        parameters: { w: 0.3 }
+      tagger-soft:
+        parameters: { rho: 0.05 }
+
+  # Table 2 over all documents. Those include the dev split, so ρ, w and train_tau are not the ones that it chose: they
+  # stay as in `experiments` above. Each fold chooses its epoch and τ on its own dev documents.
+  ontogum-folds:
+    folds: 5
+    only: [lee2017, tagger, tagger-weighted, tagger-soft, span, span-weighted, span-soft]
+    parameters:
+      <<: *encoder
+      epochs: 3
+    experiments:
+      span:
+        parameters: { tau: *plain-taus }
+      span-weighted:
+        parameters: { tau: *weighted-taus }
+      span-soft:
+        parameters: { tau: [0.12, 0.15, 0.2, 0.3, 0.4] }
+    report:
+      <<: *report
+      tables:
+        - { <<: *table2, caption: Coreference resolution on the held-out folds }
+        - *coreference-metrics
+      figures: [*learning-resolvers]
+
+  # Our best resolver. The search starts from the best rows of `ontogum-encoder`, whose trials it reuses.
+  best:
+    only: [span-weighted, lee2017]
+    confirm: *confirm
+    parameters: *encoder
+    experiments:
+      span-weighted:
+        parameters: { epochs: [5, 8], tau: *weighted-taus }
+    report: &best-report { title: The best resolver, labels: *labels, means: *means, alerts: *alerts }
+
+  # The same resolver on LitBank.
+  best-litbank:
+    only: span-weighted
+    seeds: [1, 2, 3]
+    parameters:
+      <<: *encoder
+      corpus: litbank
+    experiments:
+      span-weighted:
+        parameters: { tau: *weighted-taus }
+    report: *best-report
+
+  # LitBank annotates singletons. They are withheld from training, and the report gives their recall.
+  litbank:
+    confirm: *confirm
+    parameters:
+      <<: *training
+      corpus: litbank
+    experiments: *search
+
+  # Lee et al.'s sizes. Put your own CoNLL-2012 folder and vectors at these paths, or name others with --set.
+  paper:
+    confirm: *confirm
+    parameters:
+      corpus: ../data/conll-2012
+      vectors: ../data/glove.840B.300d.txt
+      extra_vectors: ../data/turian.50d.txt
+      vector_scale: 1
+      char_filters: 50
+      hidden: 200
+      scorer_size: 150
+      antecedents: 250
+      input_dropout: 0.5
+      dropout: 0.2
+      learning_rate: 0.001
+      schedule: exponential
+      window: 50
+      epochs: 150
+      patience: 10
+    experiments: *search

@@ -40,7 +40,7 @@ export function registerReport(program: Command): void {
     .action(async (name: string | undefined, options: ReportOptions) => {
       const results = await readResults(name, options);
       if (options.layout !== undefined) {
-        results.sweep.report = (await import("../spec/load.js")).loadSpec(options.layout, {}).report;
+        results.sweep.report = (await import("../spec/load.js")).loadLayout(options.layout, results.sweep.name);
       }
       const { reportFiles, writeReport } = await import("../report/files.js");
       const folder = options.out ?? join("reports", folderName(results.sweep.name));

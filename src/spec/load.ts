@@ -125,7 +125,7 @@ export function loadSpec(file: string, options: LoadOptions = {}): SweepSpec {
   const warn = (node: Node, message: string): void => void warnings.add(`${formatLocation(node.location)}: ${message}`);
   const named = child(root, "task");
   const reading: Reading = { builtin: named?.kind === "scalar" && !MODULE_PATH.test(named.text), grid: false, warn };
-  const { report } = validateFile(root, reading);
+  const reports = validateFile(root, reading);
 
   const { profile, suffix } = chooseProfile(root, options.profile);
   const overrides = overridesOf(root, options.set ?? [], reading);
@@ -176,8 +176,16 @@ export function loadSpec(file: string, options: LoadOptions = {}): SweepSpec {
     timeoutSeconds: readTimeout(layers),
     experiments: select(allExperiments, options.only ?? [], layers),
     allExperiments,
-    report,
+    report: reports.get(reports.has(profile) ? profile : root),
     warnings: [...warnings],
     locate: (key) => (settingNode(layers, key) ?? root).location,
   };
+}
+
+/** The file's `report` for a sweep of this name, which ends in its profile's if it ran under one. */
+export function loadLayout(file: string, sweep: string): SweepSpec["report"] {
+  const profiles = [...entriesOf(child(readTree(file), "profiles")).keys()];
+  const [profile] = profiles.filter((name) => sweep.endsWith(`-${name}`)).sort((a, b) => b.length - a.length);
+  const usual = loadSpec(file);
+  return profile === undefined || usual.name === sweep ? usual.report : loadSpec(file, { profile }).report;
 }

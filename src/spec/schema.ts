@@ -163,14 +163,14 @@ export function fileSchema(parameter: z.ZodType): z.ZodObject {
     .record(z.string(), z.strictObject(shared).nullable())
     .nullish()
     .describe("Named sub-spaces, each laid over the shared parameters");
-  const profile = z.strictObject({ ...shared, ...sweepSettings, experiments });
+  const report = reportSchema.nullish().describe("Which experiments make which rows and lines");
+  const profile = z.strictObject({ ...shared, ...sweepSettings, experiments, report });
   return z.strictObject({
     name: nameSetting,
     task: text.optional().describe("A built-in trainer, or the path of your own, in place of command or program"),
     ...profile.shape,
     profile: text.nullish().describe("The profile to use without --profile"),
     profiles: z.record(z.string(), profile.nullable()).nullish().describe("Named overlays of this file"),
-    report: reportSchema.nullish().describe("Which experiments make which rows and lines"),
     $schema: z.string().optional(),
     ...ignoring(SERVICE_KEYS.file),
   });

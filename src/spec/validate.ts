@@ -68,7 +68,10 @@ function strayWandbKeys(root: Node): [string, Node][] {
   return keys.filter(([key]) => !known.includes(key) && !slipFor(key, known));
 }
 
-export function validateFile(root: Node, reading: Reading): { report?: ReportSpec } {
+type Reported = { report?: ReportSpec | null };
+
+/** Gives the `report` of each section that has the key: the file, and its profiles. */
+export function validateFile(root: Node, reading: Reading): Map<Node | undefined, ReportSpec | undefined> {
   if (isNull(root)) fail(root, "the file is empty. A sweep needs parameters, and a command, program or task.");
   const stray = new Map(strayWandbKeys(root));
   for (const [key, node] of stray) {
@@ -78,7 +81,6 @@ export function validateFile(root: Node, reading: Reading): { report?: ReportSpe
   const keys = root.kind === "map" ? mapOf(kept, root) : root;
   for (const section of sectionsOf(root)) refuseCommandAsText(section);
   const file = check(schema, keys, [], (key, value) => misplaced(key, value, root));
-  const report = (file.report ?? undefined) as ReportSpec | undefined;
   for (const section of sectionsOf(root)) {
     readSpace(layerOf(section).parameters, { ...reading, grid: false, warn: () => {} });
   }
@@ -94,10 +96,18 @@ export function validateFile(root: Node, reading: Reading): { report?: ReportSpe
     }
   }
   const reportable = experiments.length > 0 ? experiments : ["default"];
-  for (const { name, path } of report ? experimentsNamed(report) : []) {
-    if (!reportable.includes(name))
-      fail(nearestNode(root, ["report", ...path]), unknownName("experiment", name, reportable));
+  const reports = new Map<Node | undefined, ReportSpec | undefined>();
+  const addReport = (section: Node, { report }: Reported): void => {
+    for (const { name, path } of report ? experimentsNamed(report) : []) {
+      if (!reportable.includes(name))
+        fail(nearestNode(section, ["report", ...path]), unknownName("experiment", name, reportable));
+    }
+    if (report !== undefined) reports.set(section, report ?? undefined);
+  };
+  addReport(root, file as Reported);
+  for (const [name, profile] of entriesOf(child(root, "profiles"))) {
+    addReport(profile, (file.profiles as Record<string, Reported | null>)[name] ?? {});
   }
   warnOfServiceKeys(root, reading.warn);
-  return { report };
+  return reports;
 }

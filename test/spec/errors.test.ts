@@ -28,6 +28,7 @@ test.each([
   ["profiles:\n  unused:\n    parameters:\n      x: {min: 1}", 5, 'x needs the key "max".'],
   ["experiments: {span: }\nprofiles:\n  p:\n    experiments:\n      spam: {}", 6, 'Did you mean "span"?'],
   [`experiments: {span: }\n${TABLE}        - experiment: spam`, 8, 'there is no experiment "spam"'],
+  [`profiles:\n  big:\n${TABLE.replace(/^(?=.)/gm, "    ")}            - experiment: spam`, 9, 'no experiment "spam"'],
   [`${TABLE}        - {experiment: default, lable: x}`, 7, 'Did you mean "label"?'],
   [`${TABLE}        - {experiment: default, baseline: x}`, 7, "is no other row"],
   ["parameters:\n  a: 1\n  a: 2", 4, '"a" is given twice: here and at toy.yaml:3.'],

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { loadLayout } from "../../src/spec/load.js";
 import { load, refusal } from "./support.js";
 
 const FILE = `name: paper
@@ -136,4 +137,18 @@ test("a profile's `only` chooses the experiments, unless --only does", () => {
     ["b"],
   ]);
   expect(refusal(() => load(file, { profile: "typo" }))).toMatch(/:3.*there is no experiment "d"/);
+});
+
+test("a profile's report replaces the file's, for a run and for the sweep that it named", () => {
+  const text = `name: toy-own
+program: train.py
+report: {title: File, figures: []}
+profiles: {plain: {}, own: {report: {title: Own}}, my-own: {report: {title: Mine}}, none: {report: null}}
+`;
+  const reports = [{ title: "File", figures: [] }, { title: "Own" }, { title: "Mine" }, undefined];
+  const profiles = ["plain", "own", "my-own", "none"];
+  expect(profiles.map((profile) => load(text, { profile }).report)).toEqual(reports);
+  const { file } = load(text);
+  expect(profiles.map((profile) => loadLayout(file, `toy-own-${profile}`))).toEqual(reports);
+  expect(["toy-own", "another"].map((sweep) => loadLayout(file, sweep))).toEqual([reports[0], reports[0]]);
 });
