@@ -381,14 +381,18 @@ profiles:
         - *coreference-metrics
       figures: [*learning-resolvers]
 
-  # Our best resolver. The search starts from the best rows of `ontogum-encoder`, whose trials it reuses.
+  # Our best resolver: the best row of `ontogum-encoder`, trained for longer, with what helps the detectors of Table 1.
   best:
-    only: [span-weighted, lee2017]
+    only: span-weighted
     confirm: *confirm
-    parameters: *encoder
+    parameters: &longer
+      <<: *encoder
+      epochs: 8
+      width_embedding: true
+      max_width: 30
     experiments:
       span-weighted:
-        parameters: { epochs: [5, 8], tau: *weighted-taus }
+        parameters: { attention: [false, true], hidden: [100, 200], tau: *weighted-taus }
     report: &best-report { title: The best resolver, labels: *labels, means: *means, alerts: *alerts }
 
   # The same resolver on LitBank.
