@@ -1,5 +1,5 @@
 // Prints the comparisons behind docs/reproduction.md, by the report's own test, uncorrected for their number.
-//   node scripts/claims.mjs [reports/soft-target-ontogum/results.json]
+//   node scripts/claims.mjs [reports/soft-target-ontogum-encoder/results.json]
 import { compare } from "../dist/src/report/comparison.js";
 import { crossValidated } from "../dist/src/report/folds.js";
 import { scoresOf } from "../dist/src/report/scores.js";
@@ -7,7 +7,7 @@ import { select, thresholdsOf } from "../dist/src/report/selection.js";
 import { experimentOf, studyOf } from "../dist/src/report/study.js";
 import { readExport } from "../dist/src/store/export.js";
 
-const results = readExport(process.argv[2] ?? "reports/soft-target-ontogum/results.json");
+const results = readExport(process.argv[2] ?? "reports/soft-target-ontogum-encoder/results.json");
 const study = studyOf(results);
 function chosen(name) {
   const tau = name.startsWith("detect") ? 0.5 : undefined;
@@ -31,7 +31,8 @@ for (const name of ["tagger", "span-width", "span-attention"])
   print([`detect-${name}`, "detect-span"], "test/mention_f1");
 for (const name of ["tagger", "lee2017"]) print(["span", name], "test/conll_f1");
 
-for (const epoch of [1, 2, 3, 4, 6, 12]) {
+const epochs = Math.max(...chosen("span").trials.map(({ steps }) => steps.length));
+for (let epoch = 1; epoch <= epochs; epoch++) {
   const bestSoFar = ({ steps }) => Math.max(...steps.slice(0, epoch).map(({ metrics }) => metrics["dev/conll_f1"]));
   const scores = ({ trials }) => trials.map((trial) => ({ value: bestSoFar(trial) }));
   print(["span", "lee2017"], "dev/conll_f1", ` by epoch ${epoch}`, scores);

@@ -10,7 +10,7 @@ import { rowsOf } from "./samples.js";
 
 const published = (corpus, name) => join(packageRoot, `reports/soft-target-${corpus}`, name);
 
-describe.each(["ontogum", "litbank"])("the %s report", (corpus) => {
+describe.each(["ontogum", "ontogum-encoder", "litbank"])("the %s report", (corpus) => {
   test("is rebuilt from results.json, table for table", async () => {
     const files = await reportFiles(readExport(published(corpus, "results.json")));
     // CSV is unrounded, and a last digit may differ between versions of Node.
@@ -20,10 +20,13 @@ describe.each(["ontogum", "litbank"])("the %s report", (corpus) => {
   });
 });
 
-test.each(["ontogum", "ontogum-long"])("in %s every cell of Tables 1 and 2 is the mean of three seeds", (profile) => {
-  const report = buildReport(readExport(published(profile, "results.json")));
-  for (const { name, rows } of report.tables.slice(0, 2)) {
-    expect(rowsOf(report, name).map(({ n }) => n)).toEqual(rows.map(() => "3"));
-    expect(rows.flatMap(({ cells }) => cells).filter(({ absent, text }) => absent && text !== "–")).toEqual([]);
-  }
-});
+test.each(["ontogum", "ontogum-encoder", "ontogum-long"])(
+  "in %s every cell of Tables 1 and 2 is the mean of three seeds",
+  (profile) => {
+    const report = buildReport(readExport(published(profile, "results.json")));
+    for (const { name, rows } of report.tables.slice(0, 2)) {
+      expect(rowsOf(report, name).map(({ n }) => n)).toEqual(rows.map(() => "3"));
+      expect(rows.flatMap(({ cells }) => cells).filter(({ absent, text }) => absent && text !== "–")).toEqual([]);
+    }
+  },
+);
