@@ -395,12 +395,12 @@ profiles:
         parameters: { attention: [false, true], hidden: [100, 200], tau: *weighted-taus }
     report: &best-report { title: The best resolver, labels: *labels, means: *means, alerts: *alerts }
 
-  # The same resolver on LitBank.
+  # The resolver that `best` chose, on LitBank.
   best-litbank:
     only: span-weighted
     seeds: [1, 2, 3]
     parameters:
-      <<: *encoder
+      <<: *longer
       corpus: litbank
     experiments:
       span-weighted:
