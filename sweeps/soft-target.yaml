@@ -393,7 +393,25 @@ profiles:
     experiments:
       span-weighted:
         parameters: { attention: [false, true], hidden: [100, 200], tau: *weighted-taus }
-    report: &best-report { title: The best resolver, labels: *labels, means: *means, alerts: *alerts }
+    report: &best-report
+      title: The best resolver
+      labels: *labels
+      means: *means
+      alerts: *alerts
+      tables:
+        - name: best
+          caption: The resolver that dev chose
+          settings: [attention, hidden, w, tau]
+          digits: 1
+          columns:
+            - { metric: dev/conll_f1, label: Avg. F1, group: Dev }
+            - { metric: test/mention_f1, label: Mention F1, group: Test }
+            - { metric: test/muc_f1, label: MUC, group: Test }
+            - { metric: test/bcub_f1, label: B³, group: Test }
+            - { metric: test/ceafe_f1, label: CEAF-e, group: Test }
+            - { metric: test/conll_f1, label: Avg. F1, group: Test }
+          rows:
+            - { experiment: span-weighted, label: "Span scoring, wt. loss" }
 
   # The resolver that `best` chose, on LitBank.
   best-litbank:
