@@ -10,12 +10,19 @@ import { rowsOf } from "./samples.js";
 
 const published = (corpus, name) => join(packageRoot, `reports/soft-target-${corpus}`, name);
 
-describe.each(["ontogum", "ontogum-encoder", "litbank"])("the %s report", (corpus) => {
+describe.each([
+  ["ontogum", "table2.tex"],
+  ["ontogum-encoder", "table2.tex"],
+  ["ontogum-folds", "table2.tex"],
+  ["litbank", "table2.tex"],
+  ["best", "best.tex"],
+  ["best-litbank", "best.tex"],
+])("the %s report", (corpus, mainTable) => {
   test("is rebuilt from results.json, table for table", async () => {
     const files = await reportFiles(readExport(published(corpus, "results.json")));
     // CSV is unrounded, and a last digit may differ between versions of Node.
     const tables = [...files.keys()].filter((name) => /\.(md|tex)$/.test(name));
-    expect(tables).toContain("table2.tex");
+    expect(tables).toContain(mainTable);
     for (const name of tables) expect(files.get(name), name).toBe(readFileSync(published(corpus, name), "utf8"));
   });
 });
