@@ -2,6 +2,7 @@
 // folders takes longer than all else that a short trial costs.
 import { existsSync, lstatSync, mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { clearFolder } from "./listing.js";
 
 const PARTS = ["checkpoint", "output", "inputs"];
@@ -31,6 +32,8 @@ export class TrialFolders {
       if (!existsSync(this.scratch)) mkdirSync(this.scratch);
       renameSync(folder, spare);
       if (!lstatSync(spare).isDirectory()) return;
+      // The next trial starts first, and runs meanwhile.
+      await nextTurn();
       await clearFolder(spare, PARTS);
       this.spares.push(spare);
     } catch {}
