@@ -119,7 +119,7 @@ test("a disk that fills up gives a clear error and leaves the database sound", a
   // A limit on the size of files stands in for a full disk: the write-ahead log reaches it after a few trials.
   const limited = [
     "-c",
-    'ulimit -f 1200 && exec "$@"',
+    'ulimit -f 700 && exec "$@"',
     "-",
     process.execPath,
     MAIN,
