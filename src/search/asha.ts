@@ -48,6 +48,11 @@ class Ranking {
   cut(share: number): number | undefined {
     return this.numbers[Math.ceil(this.numbers.length * share) - 1];
   }
+
+  /** W&B's cut, which lets one more through where the share is a whole number of them. */
+  looseCut(share: number): number | undefined {
+    return this.numbers[Math.floor(this.numbers.length * share)];
+  }
 }
 
 function deviation(losses: number[]): number | undefined {
@@ -97,13 +102,14 @@ class Rung {
   }
 
   /** The configuration's mean loss if that is too far behind, else undefined. */
-  lagging(configuration: Configuration, eta: number): number | undefined {
+  lagging(configuration: Configuration, { eta, strict }: EarlyStopping): number | undefined {
     const count = this.marks.get(configuration)?.length ?? 0;
     // The median, since one diverged run would make any average of the noise useless.
     const noise = (this.offsets && this.deviations.cut(0.5)) ?? Infinity;
     const margin = count === this.repeats ? 0 : CAUTION * noise * Math.sqrt(1 / count - 1 / this.repeats);
     const loss = this.judged(configuration);
-    return loss - margin > (this.means.cut(1 / eta) ?? Infinity) ? loss : undefined;
+    const cut = strict === undefined ? this.means.cut(1 / eta) : this.means.looseCut(1 / eta);
+    return loss - margin > (cut ?? Infinity) ? loss : undefined;
   }
 
   private levelled(marks: Mark[], lossOf = (mark: Mark): number => mark.loss): number[] {
@@ -180,7 +186,7 @@ export class Asha {
   private stopIfLagging(configuration: Configuration, rung: number): boolean {
     const reached = Math.min(...[...(this.running.get(configuration)?.values() ?? [])].map((trial) => trial.rung));
     if (configuration.stopped || reached !== rung) return false;
-    const loss = this.rungs[rung].lagging(configuration, this.rule.eta);
+    const loss = this.rungs[rung].lagging(configuration, this.rule);
     if (
       loss === undefined ||
       !this.rungs.findLast((highest) => highest.has(configuration))?.survivorBeats(configuration)

@@ -71,6 +71,17 @@ function choiceAxis(path: string[], { values, probabilities }: Choices): Axis {
   };
 }
 
+/** The first and last whole number of a range that is given in steps, allowing for the rounding of its ends. */
+function multiplesWithin({ distribution }: Distribution, low: number, high: number): [number, number] {
+  const isWhole = (end: number): boolean => Math.abs(end - Math.round(end)) <= 1e-12 * Math.abs(end);
+  const [first, last] = [
+    isWhole(low) ? Math.round(low) : Math.ceil(low),
+    isWhole(high) ? Math.round(high) : Math.floor(high),
+  ];
+  // A log-normal variable comes as near to 0 as one likes, but never reaches it.
+  return [distribution === "log_normal" ? 1 : first, last];
+}
+
 function numberAxis(path: string[], distribution: Distribution): Axis {
   const { quantile, cdf, low, high } = curveOf(distribution);
   const q = distribution.distribution === "int_uniform" ? 1 : distribution.q;
@@ -85,7 +96,7 @@ function numberAxis(path: string[], distribution: Distribution): Axis {
   // Without the rounding, 3 × 0.1 would be 0.30000000000000004.
   const multiple = (count: number): number =>
     (Number.isInteger(q) ? count * (q ?? 1) : +(count * (q ?? 1)).toPrecision(15)) + 0;
-  const [first, last] = q ? [Math.round(low / q), Math.round(high / q)] : [low, high];
+  const [first, last] = q ? multiplesWithin(distribution, low / q, high / q) : [low, high];
   const typed = (value: number): Json => (distribution.float && Number.isInteger(value) ? { $float: value } : value);
   const draw = (share: number): Json =>
     typed(q ? multiple(Math.min(last, Math.max(first, Math.round(quantile(share) / q)))) : tidy(quantile(share)));
@@ -95,7 +106,7 @@ function numberAxis(path: string[], distribution: Distribution): Axis {
     if (!q) return value >= low && value <= high ? [cdf(value), cdf(value)] : undefined;
     const count = Math.round(value / q);
     return count >= first && count <= last && multiple(count) === value
-      ? [cdf(value - q / 2), cdf(value + q / 2)]
+      ? [count === first ? 0 : cdf(value - q / 2), count === last ? 1 : cdf(value + q / 2)]
       : undefined;
   };
 

@@ -150,13 +150,19 @@ function distribution(node: MapNode, familyName: string, name: string, reading: 
   }
   const reduced = family.reduce(settings);
   const axis = axisOf([name], reduced);
-  if (!isComputable(axis)) {
+  const q = child(node, "q");
+  const isStepped = reading.grid && reduced.distribution === "uniform" && q;
+  if (!isStepped && axis.size < (q ? 1 : 2)) {
+    const step = q ? describe(q) : "1 by default";
+    const held = axis.size === 1 ? "only one multiple" : "no multiple";
+    fail(q ?? node, `the range of ${name} holds ${held} of q, which is ${step}. Give a smaller q.`);
+  }
+  if (axis.size > 0 && !isComputable(axis)) {
     fail(
       node,
       `${name} reaches numbers too large or too small to hold. ${family.twin ? `Did you mean ${family.twin}?` : "Narrow it."}`,
     );
   }
-  const q = child(node, "q");
   const isContinuous = reduced.distribution !== "int_uniform" && reduced.q === undefined;
   if (isContinuous || (q?.kind === "scalar" && !isIntegerToken(q.text))) reading.floats?.range(name);
   if (!reading.grid || reduced.distribution !== "uniform" || !reduced.q || axis.size > MAX_TRIALS) return reduced;

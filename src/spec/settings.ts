@@ -76,14 +76,16 @@ export function readMethod(layers: Layer[], warn: Warn): Pick<SweepSpec, "method
   return { method, population: population.value };
 }
 
-/** The rungs are W&B's brackets: up from `min_iter`, or down from `max_iter`, which wins where `s` is given too. */
+/** The rungs are W&B's brackets: up from `min_iter`, or with `s` down from `max_iter`, and never below `min_iter`. */
 export function readEarlyStopping(layers: Layer[]): EarlyStopping | undefined {
   const found = setting(layers, sweepSettings, "early_terminate");
   if (!found) return undefined;
   const { min_iter: least, max_iter: most, s, eta, type, strict } = found.value;
   const powers = Array.from({ length: MAX_RUNGS }, (_, power) => eta ** power);
   let steps: number[];
-  if (most && s) steps = powers.slice(1, s + 1).map((factor) => most / factor);
+  if (least && most && least >= most)
+    fail(found.node, "early_terminate has no step between min_iter and max_iter. Lower min_iter.");
+  if (most && s) steps = powers.slice(1, s + 1).map((factor) => Math.max(least ?? 0, most / factor));
   else if (least) steps = powers.map((factor) => least * factor).filter((step) => step < (most ?? 2 ** 31));
   else fail(found.node, "early_terminate needs min_iter, or both max_iter and s.");
   const rungs = [...new Set(steps.map((step) => Math.floor(step + 1e-9)))].filter((step) => step >= 1);

@@ -91,7 +91,7 @@ test("whatever the curves, seeds and workers, one configuration finishes on all 
 
 test.each([
   ["type: asha", [[], ["1/1"], []]],
-  ["type: hyperband", [[], ["0/1"], ["2/1"]]],
+  ["type: hyperband", [[], [], ["2/1"]]],
   ["type: hyperband, strict: false", [[], [], []]],
 ])("a good start that fades, under %s", (rule, expected) => {
   const { report } = start(FILE.replace("type: asha", rule));
@@ -101,7 +101,21 @@ test.each([
 test("without strict, one whose best misses the cut at the rung is stopped", () => {
   const { report } = start(FILE.replace("type: asha", "type: hyperband, strict: false"));
   report(0, 1, [9, 4]);
+  report(2, 1, [9, 3]);
   expect(report(1, 1, [5, 7])).toEqual(["1/1"]);
+});
+
+// W&B's threshold is sorted(values)[int(len(values) / eta)].
+test.each([
+  [3, 3, 2],
+  [6, 3, 3],
+  [7, 3, 3],
+  [4, 2, 3],
+])("of %i trials at a rung, hyperband with eta %i keeps %i", (count, eta, kept) => {
+  const rule = `early_terminate: {type: hyperband, min_iter: 1, eta: ${eta}}`;
+  const { report } = start(`${rule}\nparameters: {x: {min: 1, max: ${count}}}`);
+  const stopped = Array.from({ length: count }, (_, at) => report(count - at, 1, [count - at])).flat();
+  expect(count - stopped.length).toBe(kept);
 });
 
 test("a hard first fold does not stop the best configuration, and folds still save work", () => {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { axesOf } from "../../src/search/axis.js";
+import { axesOf, plain } from "../../src/search/axis.js";
 import { domainOf } from "../../src/search/domain.js";
 import { sobolCoordinate } from "../../src/search/samplers/sobol.js";
 import { load, withParameter } from "../spec/support.js";
@@ -33,6 +33,18 @@ test.each([
     const [low, high] = axis.cell(value) ?? [1, 0];
     expect(low - 1e-4 <= share && share <= high + 1e-4).toBe(true);
   }
+});
+
+test.each([
+  ["q_log_uniform_values, min: 2, max: 100, q: 8", 8, 96],
+  ["q_uniform, min: -0.26, max: 0.26, q: 0.1", -0.2, 0.2],
+  ["q_uniform, min: 0.3, max: 0.7, q: 0.1", 0.3, 0.7],
+  ["q_beta, q: 0.4", 0, 0.8],
+  ["q_log_normal, mu: -3, sigma: 0.1", 1, 1],
+])("a quantized value stays inside its range: %s", (definition, least, most) => {
+  const [axis] = axesOf(spaceOf(`{distribution: ${definition}}`));
+  expect([0, 1].map((share) => plain(axis.quantile(share)))).toEqual([least, most]);
+  expect(axis.cell(least)?.[0]).toBe(0);
 });
 
 test("a rounded value has no floating-point tail, and a narrow range keeps its digits", () => {

@@ -62,6 +62,8 @@ test.each([
   ["{distribution: log_uniform_values, min: 0, max: 2}", "x.min must be above 0"],
   ["{distribution: log_uniform, min: 1, max: 1024}", "Did you mean log_uniform_values?"],
   ["{distribution: q_uniform, min: 0, max: 1, q: 1e-320}", "too large or too small"],
+  ["{distribution: q_log_uniform_values, min: 1e-5, max: 1e-2}", "holds no multiple of q, which is 1 by default"],
+  ["{distribution: q_log_uniform_values, min: 1e-5, max: 1}", "holds only one multiple of q"],
   ["{values: [a, b], probabilities: [1]}", "2 values but 1 probabilities"],
   ["{values: [a, b], probabilities: [0.5, 0.2]}", "add up to 0.7"],
   ["{parameters: {y: 1}, value: 2}", "cannot stand beside parameters"],

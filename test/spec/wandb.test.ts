@@ -51,6 +51,8 @@ test.each([
   ["min_iter: 1, eta: 1.5", [1, 2, 3, 5]],
   ["min_iter: 2, max_iter: 18", [2, 6]],
   ["max_iter: 5, eta: 2, s: 9", [1, 2]],
+  ["min_iter: 8, max_iter: 18, s: 2", [8]],
+  ["min_iter: 5, max_iter: 81, s: 4", [5, 9, 27]],
 ])("%s compares at %j", (keys, rungs) => {
   const spec = load(`program: a.py\nearly_terminate: {type: hyperband, ${keys}}`);
   expect(spec.earlyStopping?.rungs.slice(0, 4)).toEqual(rungs);
