@@ -5,14 +5,20 @@ import { parseRedisUrl } from "../src/queue/redis/url.js";
 
 const REDIS_VARIABLES = /^REDIS(CLI)?_(URL|PASSWORD|AUTH)$/;
 
-/** The worker's own environment, less whatever would let a trial reach the queue. */
+/** By these, Lightning, Accelerate and DeepSpeed would take a trial for one rank of the job that its worker runs in. */
+const RANK_VARIABLES =
+  /^(SLURM_(NTASKS\w*|NPROCS|PROCID|LOCALID|NODEID|GTIDS|(STEP_)?TASKS_PER_NODE|STEP_NUM_TASKS)$|PMIX?_(?!MCA)|(OMPI|MV2)_COMM_WORLD_|MPI_LOCAL)/;
+
+/** The worker's own environment, less its rank in a job and whatever would let a trial reach the queue. */
 export function inheritedEnvironment(redisUrl: string | undefined): NodeJS.ProcessEnv {
   const { hosts = [], password = "" } = redisUrl ? parseRedisUrl(redisUrl) : {};
   const leadsToRedis = (name: string, value = ""): boolean =>
     REDIS_VARIABLES.test(name) ||
     (/rediss?(\+sentinel)?:\/\//.test(value) && hosts.some((host) => value.includes(host))) ||
     (value !== "" && [password, encodeURIComponent(password)].includes(value));
-  return Object.fromEntries(Object.entries(process.env).filter(([name, value]) => !leadsToRedis(name, value)));
+  return Object.fromEntries(
+    Object.entries(process.env).filter(([name, value]) => !RANK_VARIABLES.test(name) && !leadsToRedis(name, value)),
+  );
 }
 
 /** The memory that this process may use, within a container's limit. */

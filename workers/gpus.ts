@@ -20,6 +20,8 @@ export interface Gpu {
   name: string;
   /** Whether its compute mode lets only one process use it at a time. */
   exclusive?: boolean;
+  /** Whether CUDA may count it otherwise than `nvidia-smi`, as on a machine with MIG instances. */
+  needsUuid?: boolean;
 }
 
 interface Card extends Gpu {
@@ -29,6 +31,7 @@ interface Card extends Gpu {
 /** `listing` is what `nvidia-smi -L` prints, where a card's instances are indented below it. */
 function parseCards(table: string, listing: string): Card[] {
   const sections = listing.split(/^(?=GPU \d)/m);
+  const needsUuid = listing.includes("(UUID: MIG-");
   return [...table.matchAll(/^\s*(\d+),\s*(GPU-[^,\s]+),?([^,\n]*)(.*)$/gm)].map(([, index, uuid, rest, mode]) => {
     const [name, section] = [rest.trim(), sections.find((text) => text.startsWith(`GPU ${index}:`)) ?? ""];
     const instances = [...section.matchAll(/^\s+(MIG \S+)\s.*\(UUID: (MIG-[^)]+)\)/gm)];
@@ -37,7 +40,8 @@ function parseCards(table: string, listing: string): Card[] {
       uuid,
       name,
       exclusive: mode.includes("Exclusive"),
-      instances: instances.map(([, size, uuid]) => ({ index, uuid, name: `${name} ${size}` })),
+      needsUuid,
+      instances: instances.map(([, size, uuid]) => ({ index, uuid, name: `${name} ${size}`, needsUuid })),
     };
   });
 }
@@ -83,6 +87,12 @@ export async function listGpus(): Promise<Gpu[]> {
     throw new Error(`CUDA_VISIBLE_DEVICES is "${visible}", which does not name one card that \`nvidia-smi -L\` lists`);
   }
   return gpus;
+}
+
+/** Indices where they are certain, since DeepSpeed and vLLM cannot read UUIDs. CUDA counts the fastest card first unless told. */
+export function cardVariables(gpus: Gpu[]): Record<string, string> {
+  const names = gpus.map(({ index, uuid, needsUuid }) => (needsUuid ? uuid : index));
+  return { CUDA_VISIBLE_DEVICES: names.join(), CUDA_DEVICE_ORDER: "PCI_BUS_ID" };
 }
 
 /** The cards that a worker uses under `--device`. */

@@ -7,6 +7,7 @@ import type { DeviceChoice } from "../src/task/task.js";
 import { inheritedEnvironment, usableCores, usableMemory } from "./environment.js";
 import type { Gpu } from "./gpus.js";
 import { Health } from "./health.js";
+import { hostLedger } from "./host-ledger.js";
 import { CardLeases } from "./leases.js";
 import { type Ending, endClaim, failTrial, type Judge, runWithRetries } from "./retries.js";
 import { type Allotment, Scheduler } from "./scheduler.js";
@@ -14,6 +15,7 @@ import { cardCount, nextSites, type Site, siteId, sitesOf, trustedSites } from "
 import { TrialRun } from "./trial/attempts.js";
 import { graceSeconds } from "./trial/child.js";
 import { Supervisor } from "./trial/supervisor.js";
+import { TrialUsage } from "./usage.js";
 
 /** New trials ring the bell. This is for what does not: a card that another process has freed, or the end of a rest. */
 const LOOK_AGAIN_MS = 500;
@@ -79,7 +81,7 @@ export class WorkerPool implements Pool {
       this.bell.ring();
       options.changed();
     });
-    this.cards = new CardLeases(cards, options.ledger, options.fail);
+    this.cards = new CardLeases(cards, options.ledger ?? hostLedger, options.fail);
     const trialsPerGpu = options.trialsPerGpu ?? (options.gpus.some(({ exclusive }) => exclusive) ? 1 : undefined);
     this.scheduler = new Scheduler(this.health, this.cards, {
       ...options,
@@ -215,7 +217,18 @@ export class WorkerPool implements Pool {
     const shared = Math.max(1, Math.floor(this.facts.cpus / source.slotsOnMachine()));
     const threads = cpus ? Math.ceil(cpus) : (this.options.threads ?? shared);
     const device = gpus.length > 0 ? "gpu" : asked === 0 ? "cpu" : this.options.device;
-    const trial = new TrialRun(claim, { worker, device, gpus, threads, atHome, environment, supervisor, notify });
+    const usage = new TrialUsage(worker);
+    const trial = new TrialRun(claim, {
+      worker,
+      device,
+      gpus,
+      threads,
+      atHome,
+      environment,
+      supervisor,
+      usage,
+      notify,
+    });
     const cards = allotment.lease?.cards ?? [undefined];
     const name = `trial ${claim.job.id.slice(0, 12)}`;
     narrate?.(`${name} started`);

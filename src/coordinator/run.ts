@@ -46,7 +46,13 @@ async function coordinate(
 ): Promise<RunSummary> {
   const { device = "auto", trialsPerGpu, tags, files, notify = () => {} } = options;
   const redis = options.redis || undefined;
-  const local = { localWorkers: workforce.local, device, trialsPerGpu, tags };
+  const local = {
+    localWorkers: workforce.local,
+    fillsCards: options.workers === undefined,
+    device,
+    trialsPerGpu,
+    tags,
+  };
   const queue = await openQueue({ ...local, redis, files, databaseId: store.id, dir: store.dir, notify });
   let run: number | undefined;
   let coordinator: Coordinator;

@@ -8,9 +8,10 @@ import type { TrialJob, TrialOutcome } from "./queue.js";
 
 /**
  * What a failed attempt says about the next. `crash`: it may go better anywhere. `machine`: only on another machine.
- * `trial`: nowhere. `worker`: the worker could not do its own part, so the trial was not really tried.
+ * `trial`: nowhere. `worker`: the worker could not do its own part, so the trial was not really tried. `full card` and
+ * `full host`: it ran out of that one's memory beside others, which is nobody's fault, and is to be tried alone.
  */
-export type FailureKind = "crash" | "machine" | "trial" | "worker";
+export type FailureKind = "crash" | "machine" | "trial" | "worker" | "full card" | "full host";
 
 /** The attempts at a trial that failed in one place. */
 export interface Failure {
@@ -140,7 +141,8 @@ export interface Pool {
 
 /** What a queue gives the workers that it feeds. */
 export interface PoolHost {
-  ledger: CardLedger;
+  /** Reaches the workers in this machine's other containers, which the pool's own ledger does not. */
+  ledger?: CardLedger;
   /** Whether no other worker can ever join, so that a trial which this pool cannot run is an error. */
   alone: boolean;
   /** Whether the pool runs in the coordinator's process. */

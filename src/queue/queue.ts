@@ -3,6 +3,7 @@
 import type { Json } from "../support/json.js";
 import type { Runtime, Step, TrialResult } from "../task/protocol.js";
 import type { DeviceChoice, Fold, InputFile, Metric, Resources, Segment } from "../task/task.js";
+import type { AttemptUsage } from "../task/usage.js";
 
 export interface TrialJob {
   /** The trial's id. */
@@ -34,6 +35,8 @@ export interface TrialOutcome {
   runtime?: Runtime;
   worker: string;
   seconds: number;
+  /** The attempts that this worker made. */
+  usage?: AttemptUsage[];
 }
 
 /** Events may come twice or late. Only `finished` is certain to come. */
@@ -76,6 +79,8 @@ export interface QueueOptions {
   dir: string;
   /** Workers to run in this process once `consume` is called. They may run commands. */
   localWorkers: number;
+  /** Whether they become as many as the cards turn out to hold, since the user has named no number. */
+  fillsCards?: boolean;
   device: DeviceChoice;
   /** By default, each task's own number. */
   trialsPerGpu?: number;

@@ -94,4 +94,15 @@ export const MIGRATIONS: readonly string[] = [
   ) STRICT;
   CREATE INDEX history_by_trial ON history (trial);
   `,
+  `
+  -- One row for each attempt at a trial.
+  CREATE TABLE usage (
+    trial TEXT NOT NULL REFERENCES trials ON DELETE CASCADE,
+    started_at INTEGER NOT NULL,
+    worker TEXT NOT NULL,
+    seconds REAL NOT NULL,
+    samples TEXT NOT NULL,           -- JSON: UsageSample[]
+    PRIMARY KEY (trial, started_at)
+  ) STRICT;
+  `,
 ];

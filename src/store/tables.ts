@@ -6,6 +6,7 @@ import { History } from "./history.js";
 import { Runs } from "./runs.js";
 import { Sweeps } from "./sweeps.js";
 import { Trials } from "./trials.js";
+import { Usage } from "./usage.js";
 
 export class Tables {
   readonly dir: string;
@@ -14,6 +15,7 @@ export class Tables {
   readonly trials: Trials;
   readonly runs: Runs;
   readonly history: History;
+  readonly usage: Usage;
 
   constructor(readonly database: Database) {
     this.dir = database.dir;
@@ -21,6 +23,7 @@ export class Tables {
     this.trials = new Trials(database);
     this.runs = new Runs(database);
     this.history = new History(database);
+    this.usage = new Usage(database);
   }
 
   /** Keeps this database's jobs and results apart from others' in a shared Redis. */

@@ -3,6 +3,7 @@ import type { TrialEvent, TrialOutcome, WorkerInfo } from "../queue/queue.js";
 import { bestStep, type Step, type TrialResult } from "../task/protocol.js";
 import type { DataSource, GitState, Metric, Metrics, Params } from "../task/task.js";
 import type { Database } from "./database.js";
+import { Usage } from "./usage.js";
 
 /** Every change to a trial takes the next revision, so that each coordinator can follow what the others store. */
 export const NEXT_REVISION = "(SELECT coalesce(max(revision), 0) + 1 FROM trials WHERE revision > 0)";
@@ -210,6 +211,7 @@ export class Trials {
 
   private recordOne(event: TrialEvent): void {
     const { trial } = event;
+    if (event.type === "finished") new Usage(this.database).add(trial, event.outcome.usage);
     // A trial without an owner is in no queue, so news of its progress is late.
     const queued = `${UNFINISHED} AND owner IS NOT NULL`;
     if (event.type === "started") {

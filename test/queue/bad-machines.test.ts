@@ -77,12 +77,12 @@ test("one machine sets its broken card aside, and runs everything on the other",
   vi.stubEnv("CUDA_VISIBLE_DEVICES", undefined);
   const { queue, outcome, notices } = await coordinate({ device: "gpu", localWorkers: 2 });
   const { job, signal } = board();
-  const first = await job("", "[ $CUDA_VISIBLE_DEVICES = GPU-0000 ] && exit 1; await go; say 1 1", { retries: 0 });
+  const first = await job("", "[ $CUDA_VISIBLE_DEVICES = 0 ] && exit 1; await go; say 1 1", { retries: 0 });
   await queue.enqueue(ids.map((id) => ({ ...first, id })));
   await until(() => notices.join().includes("failed its last 3 trials"));
   signal("go");
   for (const id of ids) expect((await outcome(id)).state).toBe("completed");
-  expect(notices.join()).toContain("Its card GPU-0000 has stopped taking trials");
+  expect(notices.join()).toMatch(/Its card GPU-0000\S* has stopped taking trials/);
 });
 
 test("a card that fails the built-in task's self-check takes none of its trials, but still runs commands", async () => {

@@ -176,8 +176,8 @@ describe.each(["local", "bullmq"])("the %s queue", (kind) => {
   });
 
   test.each([
-    [1, ["GPU-0000", "GPU-1111"]],
-    [2, ["GPU-0000", "GPU-0000", "GPU-1111", "GPU-1111"]],
+    [1, ["0", "1"]],
+    [2, ["0", "0", "1", "1"]],
   ])("gives a card to %i trials at a time", async (trialsPerGpu, cards) => {
     vi.stubEnv("PATH", fakeCards(2));
     vi.stubEnv("CUDA_VISIBLE_DEVICES", undefined);

@@ -185,13 +185,13 @@ describe("a remote worker", () => {
     await queue.enqueue([first, { ...first, id: "b" }, { ...first, id: "c" }]);
     const cards = () => read("cards").trim().split("\n");
     await until(() => of("step", "a").length > 0 && of("step", "b").length > 0);
-    expect(cards().sort()).toEqual(["GPU-1111", "GPU-2222"]);
+    expect(cards().sort()).toEqual(["1", "2"]);
     const holder = await until(async () =>
       (await queue.workers()).find(({ device, trials }) => device.includes("GPU-1111") && trials.length > 0),
     );
     workers.find(({ child }) => holder.name.endsWith(`-${child.pid}`))?.child.kill("SIGKILL");
     await until(() => cards().length === 3);
-    expect(cards()[2]).toBe("GPU-1111");
+    expect(cards()[2]).toBe("1");
     signal("go");
     for (const id of ["a", "b", "c"]) expect((await outcome(id)).state).toBe("completed");
   });

@@ -94,9 +94,12 @@ export async function startWorker(url: string, args = ["--allow-commands"], env 
   return { ...worker, cache };
 }
 
-/** A PATH whose `nvidia-smi` lists cards named GPU-0000, GPU-1111 and so on. */
+/** A PATH whose `nvidia-smi` lists cards named GPU-0000-…, GPU-1111-… and so on, which no other test leases. */
 export function fakeCards(count: number) {
-  const cards = Array.from({ length: count }, (_, index) => `${index}, GPU-${`${index}`.repeat(4)}, NVIDIA A100`);
+  const cards = Array.from(
+    { length: count },
+    (_, index) => `${index}, GPU-${`${index}`.repeat(4)}-${randomUUID()}, NVIDIA A100`,
+  );
   const folder = scratch({ "nvidia-smi": `#!/bin/sh\necho "${cards.join("\n")}"\n` });
   chmodSync(join(folder, "nvidia-smi"), 0o755);
   return `${folder}:${process.env.PATH}`;

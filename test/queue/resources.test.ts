@@ -36,10 +36,10 @@ describe.each(["local", "bullmq"])("the %s queue", (kind) => {
     await add(["none"], { gpus: 0 });
     await add(["a", "b", "c"], { gpus: 0.5 });
     await until(() => started().length === 4);
-    expect(["two", "none", "a", "b", "c"].map(cards)).toEqual(["GPU-0000,GPU-1111", "", "GPU-2222", "GPU-2222", ""]);
+    expect(["two", "none", "a", "b", "c"].map(cards)).toEqual(["0,1", "", "2", "2", ""]);
     await end("a");
     await until(() => started().includes("c"));
-    expect(cards("c")).toBe("GPU-2222");
+    expect(cards("c")).toBe("2");
   });
 
   test("keeps freed cards for a large trial, however many small ones wait", async () => {

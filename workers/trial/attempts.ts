@@ -7,7 +7,8 @@ import { unlessAborted } from "../../src/support/waiting.js";
 import { HOOK_FILE, type Runtime, type Step, type TrialResult } from "../../src/task/protocol.js";
 import { loadLauncher } from "../../src/task/registry.js";
 import type { DeviceChoice, Launch, Segment } from "../../src/task/task.js";
-import type { Gpu } from "../gpus.js";
+import { cardVariables, type Gpu } from "../gpus.js";
+import type { TrialUsage } from "../usage.js";
 import { explainCrash } from "./crash.js";
 import { Monitor } from "./monitor.js";
 import type { Notices } from "./notices.js";
@@ -27,6 +28,7 @@ export interface Place {
   atHome: boolean;
   environment: NodeJS.ProcessEnv;
   supervisor: Supervisor;
+  usage: TrialUsage;
   notify(message: string): void;
 }
 
@@ -55,7 +57,8 @@ export class TrialRun {
   outcome(state: TrialOutcome["state"], details: Pick<TrialOutcome, "result" | "error"> = {}): TrialOutcome {
     const { attempts, runtime } = this;
     const seconds = this.seconds();
-    return { state, attempts, steps: this.curve(), runtime, worker: this.place.worker, seconds, ...details };
+    const { worker, usage } = this.place;
+    return { state, attempts, steps: this.curve(), runtime, worker, seconds, usage: usage.attempts, ...details };
   }
 
   /** Throws a TrialFailure where another attempt would fail too. Settles only once the attempt's processes are gone. */
@@ -72,9 +75,11 @@ export class TrialRun {
     const resumesAt = this.steps.size > 0 && this.workspace.hasCheckpoint() ? this.curve().at(-1)?.step : undefined;
     const lastStep = resumesAt ?? segment?.after ?? 0;
     const readout = new Readout({ metric, segment, lastStep, warn, readers: launch.readers, hookFile, claim });
-    const request = { ...launch, env: this.environment(launch), silenceSeconds: timeoutSeconds };
+    const started = (pid: number): void => place.usage.begin(pid, () => readout.curve?.steps.size ?? 0);
+    const request = { ...launch, env: this.environment(launch), silenceSeconds: timeoutSeconds, started };
     const monitor = new Monitor(claim, readout, request, place.supervisor);
     const ending = await monitor.finish(this.seconds());
+    place.usage.end(readout.tails.stdout + readout.tails.stderr);
     const reported = [...(readout.curve?.steps.values() ?? [])];
     for (const step of reported) this.steps.set(step.step, step);
     const notices = await this.readNotices(readout);
@@ -129,7 +134,7 @@ export class TrialRun {
     const { id, seed, fold, segment } = this.claim.job;
     return {
       ...environment,
-      ...((gpus.length > 0 || device === "cpu") && { CUDA_VISIBLE_DEVICES: gpus.map(({ uuid }) => uuid).join() }),
+      ...((gpus.length > 0 || device === "cpu") && cardVariables(gpus)),
       SWEEP_TRIAL: id,
       SWEEP_SEED: String(seed),
       SWEEP_THREADS: String(threads),

@@ -21,6 +21,7 @@ export interface ChildRequest {
   cwd: string;
   env: NodeJS.ProcessEnv;
   silenceSeconds: number;
+  started(pid: number): void;
   printed(stream: Stream, text: string): void;
 }
 
@@ -87,6 +88,7 @@ export class Child {
     }
     this.group = group;
     this.supervisor.watch(group);
+    this.request.started(group);
     const descendants = new Descendants(group, mark);
     this.silence = setLongTimeout(() => this.checkSilence(), silenceSeconds);
     this.listen(child);

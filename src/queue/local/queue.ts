@@ -17,7 +17,6 @@ import {
 import { resourcesKey } from "../resources.js";
 import { TrialFolders } from "../trial-folders.js";
 import { LocalClaim } from "./claim.js";
-import { fileLedger } from "./ledger.js";
 
 /** The waiting trials that need the same of a worker, in order. */
 interface Lane {
@@ -54,7 +53,7 @@ export class LocalQueue implements TrialQueue, TrialSource {
     const scratch = this.folder.trialPath("work", `scratch-${randomUUID()}`);
     this.folders = new TrialFolders(scratch);
     const fail = (error: unknown): void => this.fail(error);
-    this.pool = openPool({ scratch, ledger: fileLedger, alone: true, atHome: true, changed() {}, fail });
+    this.pool = openPool({ scratch, alone: true, atHome: true, changed() {}, fail });
   }
 
   async enqueue(jobs: TrialJob[]): Promise<void> {
