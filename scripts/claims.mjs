@@ -1,10 +1,9 @@
 // Prints the comparisons behind docs/reproduction.md, by the report's own test, uncorrected for their number.
 //   node scripts/claims.mjs [reports/soft-target-ontogum-encoder/results.json]
-import { compare } from "../dist/src/report/comparison.js";
-import { crossValidated } from "../dist/src/report/folds.js";
-import { scoresOf } from "../dist/src/report/scores.js";
-import { select, thresholdsOf } from "../dist/src/report/selection.js";
-import { experimentOf, studyOf } from "../dist/src/report/study.js";
+import { compare } from "../dist/src/scoring/comparison.js";
+import { crossValidated } from "../dist/src/scoring/folds.js";
+import { scoresOf, select, thresholdsOf } from "../dist/src/scoring/selection.js";
+import { experimentOf, studyOf } from "../dist/src/scoring/study.js";
 import { readExport } from "../dist/src/store/export.js";
 
 const results = readExport(process.argv[2] ?? "reports/soft-target-ontogum-encoder/results.json");

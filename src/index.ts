@@ -21,9 +21,9 @@ export { type MissingTrial, planSweep, type SweepPlan } from "./coordinator/plan
 export { type RunSummary, runSweep } from "./coordinator/run.js";
 export type { Cell, Column, FigureContent, Row, TableContent } from "./report/content.js";
 export type { FigureMaker, ReportContext, TableMaker } from "./report/context.js";
-export type { Summary } from "./report/scores.js";
-export type { Choice, Selection, SelectOptions } from "./report/selection.js";
-export type { Configuration, ExperimentResults } from "./report/study.js";
+export type { Summary } from "./scoring/scores.js";
+export type { Choice, Selection, SelectOptions } from "./scoring/selection.js";
+export type { Configuration, ExperimentResults } from "./scoring/study.js";
 export type { Attempt, Parameter, Sampler, SamplerContext, SamplerFactory, SearchSpace } from "./search/sampler.js";
 export type { FigureSpec, TableSpec } from "./spec/report.js";
 export { readExport } from "./store/export.js";

@@ -3,7 +3,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
-import { paretoFront } from "../../dist/src/search/pareto.js";
+import { paretoFront } from "../../dist/src/scoring/pareto.js";
 import { countBelow } from "../../dist/src/search/statistics.js";
 import { FUNCTIONS, TRADE_OFFS } from "./functions.mjs";
 

@@ -1,8 +1,8 @@
 // Reading and tidying a sweep folder: `best`, `importance`, `list`, `delete` and `gc`, for the commands and the library.
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { type Best, bestOf } from "../report/best.js";
 import type { Shares } from "../report/importance.js";
+import { type Best, bestOf } from "../scoring/best.js";
 import type { SweepRecord } from "../store/records.js";
 import { isEmpty, planCollection, planDeletion, type Removal, remove } from "../store/removal.js";
 import type { SweepStatus } from "../store/status.js";

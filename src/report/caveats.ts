@@ -1,8 +1,9 @@
 // What a reader must know of a row or a line before trusting it: lost seeds, rivals passed over, and alerts.
+
+import { foldsOf } from "../scoring/folds.js";
+import { type Choice, metricAt, type Selection, thresholdsOf } from "../scoring/selection.js";
 import type { TrialRecord } from "../store/records.js";
-import { groupBy } from "./collections.js";
-import { foldsOf } from "./folds.js";
-import { type Choice, metricAt, type Selection, thresholdsOf } from "./selection.js";
+import { groupBy } from "../support/collections.js";
 import { count, formatSetting } from "./wording.js";
 
 const MOST_SEEDS_NAMED = 10;

@@ -1,12 +1,12 @@
 // Cuts results down to what their report reads, so that they are small enough to commit beside it.
 
+import { experimentOf } from "../scoring/study.js";
 import { isModule } from "../spec/report.js";
 import type { SweepResults, TrialRecord } from "../store/records.js";
 import type { Metrics } from "../task/task.js";
 import { contextOf } from "./context.js";
 import { choiceFor } from "./figures/lines.js";
 import { layoutOf } from "./layout.js";
-import { experimentOf } from "./study.js";
 import { selectRows } from "./tables/rows.js";
 
 /**

@@ -1,15 +1,15 @@
 // What every table and figure of a report draws on.
+
+import type { Summary } from "../scoring/scores.js";
+import { type Choice, type Selection, type SelectOptions, select, summaryOf } from "../scoring/selection.js";
+import { type ExperimentResults, experimentOf, type Study, studyOf } from "../scoring/study.js";
 import type { FigureSpec, ReportSpec, TableSpec } from "../spec/report.js";
 import { noticeOf } from "../store/export.js";
 import type { SweepResults } from "../store/records.js";
+import { compareText, distinct, own } from "../support/collections.js";
 import { canonicalJson } from "../support/json.js";
 import type { DataSource, Metric } from "../task/task.js";
-import { distinct, own } from "./collections.js";
 import type { FigureContent, TableContent } from "./content.js";
-import { type Summary, summaryOf } from "./scores.js";
-import { type Choice, type Selection, type SelectOptions, select } from "./selection.js";
-import { type ExperimentResults, experimentOf, type Study, studyOf } from "./study.js";
-import { compareText } from "./wording.js";
 
 /** What a table or figure is made from, whether it is built in or the user's own. docs/reports.md has an example. */
 export interface ReportContext {

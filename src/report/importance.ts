@@ -1,9 +1,10 @@
 // How much of the variation in each experiment's metric each parameter accounts for.
+
+import { isPopulation } from "../scoring/lineage.js";
+import { type Selection, select } from "../scoring/selection.js";
+import { studyOf } from "../scoring/study.js";
 import { importance } from "../search/importance.js";
 import type { SweepResults } from "../store/records.js";
-import { isPopulation } from "./lineage.js";
-import { type Selection, select } from "./selection.js";
-import { studyOf } from "./study.js";
 
 /** By dotted name, the largest first. They add up to 1, unless there are none. */
 export type Shares = Record<string, number>;

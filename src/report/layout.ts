@@ -1,12 +1,13 @@
 // The tables and figures of a report: those that the sweep file asks for, or else the default ones.
+
+import { winners } from "../scoring/best.js";
+import { foldsOf, isTestMetric } from "../scoring/folds.js";
+import { isPopulation } from "../scoring/lineage.js";
+import { absenceOf, choiceOf } from "../scoring/selection.js";
+import type { Configuration, ExperimentResults } from "../scoring/study.js";
 import type { FigureSpec, LineSpec, RowSpec, TableSpec } from "../spec/report.js";
-import { winners } from "./best.js";
-import { distinct, groupBy } from "./collections.js";
+import { distinct, groupBy } from "../support/collections.js";
 import type { ReportContext } from "./context.js";
-import { foldsOf, isTestMetric } from "./folds.js";
-import { isPopulation } from "./lineage.js";
-import { absenceOf, choiceOf } from "./selection.js";
-import type { Configuration, ExperimentResults } from "./study.js";
 import { count } from "./wording.js";
 
 const MOST_RANKED_ROWS = 10;

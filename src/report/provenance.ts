@@ -1,9 +1,10 @@
 // Where the numbers came from. It holds no date, path or host, so the same results always give the same text.
+
 import type { ExperimentRecord, SweepResults, TrialRecord } from "../store/records.js";
+import { compareText, distinct, groupBy } from "../support/collections.js";
 import type { DataSource } from "../task/task.js";
-import { distinct, groupBy } from "./collections.js";
 import type { Fact } from "./content.js";
-import { compareText, count, formatDuration, shellLine } from "./wording.js";
+import { count, formatDuration, shellLine } from "./wording.js";
 
 const MOST_SOURCES = 40;
 

@@ -1,14 +1,4 @@
-// The range of an axis, and whether it is logarithmic.
-
-/** The least and the most, of more values than Math.min could take as arguments. */
-export function extentOf(values: readonly number[]): [number, number] {
-  let [least, most] = [Infinity, -Infinity];
-  for (const value of values) {
-    if (value < least) least = value;
-    if (value > most) most = value;
-  }
-  return [least, most];
-}
+// Whether an axis is logarithmic.
 
 /**
  * Whether an axis reads better in logarithms: its values are positive, span `ratio` or more, and crowd at the low end.

@@ -1,7 +1,6 @@
 // Numbers and names as a report prints them, whatever the machine's locale.
+import { distinct, extentOf } from "../support/collections.js";
 import { canonicalJson, type Json } from "../support/json.js";
-import { distinct } from "./collections.js";
-import { extentOf } from "./scale.js";
 
 const MOST_EXTRA_DIGITS = 9;
 const UNPRINTABLE = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\uFFFE\uFFFF]+/gu;
@@ -89,9 +88,4 @@ export function oneLine(text: string): string {
 /** Words as a line that a POSIX shell reads back as those words. */
 export function shellLine(words: string[]): string {
   return words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
-}
-
-/** Orders text by code unit, where `localeCompare` would depend on the machine. */
-export function compareText(a: string, b: string): number {
-  return Number(a > b) - Number(a < b);
 }

@@ -1,4 +1,6 @@
 // Joins a sampler, `start`, seeds, folds, early stopping, the target and `confirm` into the search of one experiment.
+
+import { bestByFronts } from "../scoring/pareto.js";
 import type { Experiment, SweepSpec } from "../spec/spec.js";
 import { InputError } from "../support/errors.js";
 import { canonicalJson } from "../support/json.js";
@@ -6,7 +8,6 @@ import type { Params } from "../task/task.js";
 import { Asha } from "./asha.js";
 import { Ledger, lossOf, objectivesOf, proposalsFor, repeatsOf } from "./configuration.js";
 import { type Domain, domainOf } from "./domain.js";
-import { bestByFronts } from "./pareto.js";
 import { type Plan, planSearch } from "./plan.js";
 import { PopulationSearch } from "./population.js";
 import type { Sampler } from "./sampler.js";

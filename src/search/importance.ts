@@ -5,7 +5,8 @@
 // - A result that is far worse than the rest is drawn in, so one diverged run cannot decide the shares.
 // - A conditional parameter is never split on whether it is present, and has no say where it is absent, so it is not
 //   credited with the effect of the parameter that switches it on.
-import { canonicalJson, isWholeFloat, type Json } from "../support/json.js";
+import { flatten } from "../scoring/parameters.js";
+import { canonicalJson, type Json } from "../support/json.js";
 import { Random } from "../support/random.js";
 import type { Metric, Params } from "../task/task.js";
 import { plain } from "./axis.js";
@@ -31,17 +32,6 @@ interface Leaf {
   value: number;
   /** By column, a bit for each bin that reaches the leaf. */
   masks: number[];
-}
-
-/** Each value under its dotted name. */
-export function flatten(params: Params, prefix = ""): [string, Json][] {
-  const entries: [string, Json][] = [];
-  for (const [key, value] of Object.entries(params)) {
-    const isGroup = value !== null && typeof value === "object" && !Array.isArray(value) && !isWholeFloat(value);
-    if (isGroup) entries.push(...flatten(value, `${prefix}${key}.`));
-    else entries.push([prefix + key, value]);
-  }
-  return entries;
 }
 
 function columnOf(name: string, values: (Json | undefined)[]): Column {

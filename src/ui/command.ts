@@ -1,8 +1,9 @@
 // The command that runs one configuration of a sweep.
-import { own } from "../report/collections.js";
-import type { Configuration, ExperimentResults } from "../report/study.js";
+
 import { shellLine } from "../report/wording.js";
+import type { Configuration, ExperimentResults } from "../scoring/study.js";
 import type { SweepRecord } from "../store/records.js";
+import { own } from "../support/collections.js";
 import type { Json } from "../support/json.js";
 
 /** Text that YAML, old or new, could read as something else is quoted. */

@@ -1,6 +1,5 @@
 // The dashboard's figures. They are the report's, drawn to the width of a panel and for what the page has chosen.
 import { FIGURES } from "../report/build.js";
-import { own } from "../report/collections.js";
 import type { FigureContent } from "../report/content.js";
 import { rankedBy } from "../report/context.js";
 import { chartOf, type Series } from "../report/figures/chart.js";
@@ -9,11 +8,12 @@ import { overSteps, withAncestors } from "../report/figures/points.js";
 import { renderSvg } from "../report/figures/render.js";
 import { type Sample, scatterOf } from "../report/figures/scatter.js";
 import { COLOURS } from "../report/figures/style.js";
-import { choiceOf } from "../report/selection.js";
-import { experimentOf } from "../report/study.js";
 import { count } from "../report/wording.js";
+import { choiceOf } from "../scoring/selection.js";
+import { experimentOf } from "../scoring/study.js";
 import type { TrialRecord } from "../store/records.js";
 import type { Store } from "../store/store.js";
+import { own } from "../support/collections.js";
 import { InputError } from "../support/errors.js";
 import type { Drawing, FigureName, Row } from "./api.js";
 import type { Snapshot } from "./snapshot.js";

@@ -1,15 +1,15 @@
 // What won in each experiment, and how sure that is.
-import { winners } from "../report/best.js";
+
 import { caveatsOf, countRepeats, explainAbsence } from "../report/caveats.js";
-import { distinct, own } from "../report/collections.js";
-import { compare } from "../report/comparison.js";
 import type { ReportContext } from "../report/context.js";
-import { crossValidated, ruleFor } from "../report/folds.js";
 import { testTwin } from "../report/layout.js";
-import { scoresOf, summaryOf } from "../report/scores.js";
-import { type Choice, meanOf, type Selection } from "../report/selection.js";
-import type { ExperimentResults } from "../report/study.js";
 import { count, formatSetting, scoreFormatter, settingFormatter } from "../report/wording.js";
+import { winners } from "../scoring/best.js";
+import { compare } from "../scoring/comparison.js";
+import { crossValidated, ruleFor } from "../scoring/folds.js";
+import { type Choice, meanOf, type Selection, scoresOf, summaryOf } from "../scoring/selection.js";
+import type { ExperimentResults } from "../scoring/study.js";
+import { distinct, own } from "../support/collections.js";
 import type { Outcome, Winner } from "./api.js";
 import { commandFor } from "./command.js";
 

@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { FONT_FILE, renderSvg } from "../report/figures/render.js";
 import { reportPage } from "../report/files.js";
-import { isPopulation } from "../report/lineage.js";
 import { modulesFolder } from "../report/modules.js";
+import { isPopulation } from "../scoring/lineage.js";
 import { versionOf } from "../store/results.js";
 import { type Store, withStore } from "../store/store.js";
 import { packageRoot } from "../support/machine/package.js";
@@ -34,7 +34,7 @@ function scripts(): Map<string, string> {
     readdirSync(join(built, folder)).flatMap((name) => (name.endsWith(".js") ? `${folder}/${name}` : [])),
   );
   const shared = [
-    "report/collections.js",
+    "support/collections.js",
     "report/scale.js",
     "report/wording.js",
     "support/errors.js",

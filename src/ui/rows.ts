@@ -1,11 +1,10 @@
 // The rows of the dashboard's table: one for each trial, or one for each configuration.
 import { countRepeats } from "../report/caveats.js";
-import { distinct } from "../report/collections.js";
 import type { ReportContext } from "../report/context.js";
-import { summaryOf } from "../report/scores.js";
-import { type Choice, choiceOf } from "../report/selection.js";
-import { flatten } from "../search/importance.js";
+import { flatten } from "../scoring/parameters.js";
+import { type Choice, choiceOf, summaryOf } from "../scoring/selection.js";
 import type { TrialRecord, TrialState } from "../store/records.js";
+import { distinct } from "../support/collections.js";
 import type { Row } from "./api.js";
 
 /** A configuration is in the first of these states that any of its trials is in. */

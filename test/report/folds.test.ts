@@ -2,8 +2,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { buildReport } from "../../src/report/build.js";
 import { compactResults } from "../../src/report/compact.js";
-import { compare } from "../../src/report/comparison.js";
-import { mean } from "../../src/report/statistics.js";
+import { compare } from "../../src/scoring/comparison.js";
+import { mean } from "../../src/scoring/statistics.js";
 import { Random } from "../../src/support/random.js";
 import { resultsOf, rowsOf, trial } from "./samples.js";
 

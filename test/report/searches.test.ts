@@ -1,8 +1,8 @@
 // What the report says of a whole search: its history, importances, Pareto front and ancestry.
 import { expect, test } from "vitest";
-import { bestOf } from "../../src/report/best.js";
 import { buildReport } from "../../src/report/build.js";
 import { importanceOf } from "../../src/report/importance.js";
+import { bestOf } from "../../src/scoring/best.js";
 import { population, resultsOf, rowsOf, seeds, trial, twoObjectives } from "./samples.js";
 
 const figureOf = (report, name) => report.figures.find((figure) => figure.name === name);

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { documentNoise } from "../../src/report/bootstrap.js";
-import { compare } from "../../src/report/comparison.js";
-import { holm, tTest } from "../../src/report/statistics.js";
+import { documentNoise } from "../../src/scoring/bootstrap.js";
+import { compare } from "../../src/scoring/comparison.js";
+import { holm, tTest } from "../../src/scoring/statistics.js";
 import { Random } from "../../src/support/random.js";
 import type { Tally } from "../../src/task/protocol.js";
 import { scoresOfTallies } from "./samples.js";

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { bestByFronts, paretoFront } from "../../src/scoring/pareto.js";
 import { importance } from "../../src/search/importance.js";
-import { bestByFronts, paretoFront } from "../../src/search/pareto.js";
 import { median } from "../../src/search/statistics.js";
 import { Random } from "../../src/support/random.js";
 

@@ -1,6 +1,6 @@
 // The samplers that learn from results. How they compare with others is measured in bench/search.
 import { describe, expect, test } from "vitest";
-import { paretoFront } from "../../src/search/pareto.js";
+import { paretoFront } from "../../src/scoring/pareto.js";
 import { appendRow, invert, solveLower, solveUpper } from "../../src/search/samplers/gp/cholesky.js";
 import { fit, GaussianProcess } from "../../src/search/samplers/gp/process.js";
 import { median } from "../../src/search/statistics.js";

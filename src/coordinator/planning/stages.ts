@@ -1,6 +1,6 @@
 // Experiments that come after others, and the output of an earlier one's best trial that `${best:NAME}` hands them.
 
-import { bestTrial } from "../../report/best.js";
+import { bestTrial } from "../../scoring/best.js";
 import type { Experiment, SweepSpec } from "../../spec/spec.js";
 import type { SweepResults } from "../../store/records.js";
 import { InputError } from "../../support/errors.js";

@@ -1,6 +1,6 @@
 // `keep: N`: removes the outputs of an experiment's trials once their configuration is out of its best N.
 import { rm } from "node:fs/promises";
-import { leadingTrials } from "../../report/best.js";
+import { leadingTrials } from "../../scoring/best.js";
 import { type Lane, resultsOf } from "../planning/lane.js";
 import type { Plan } from "../planning/plan.js";
 

@@ -1,7 +1,7 @@
 // Series as a Vega-Lite specification. Dashes, shapes or tooltips tell series apart, and not colour alone.
 import type { TopLevelSpec } from "vega-lite";
 import type { LineKind, LineSpec } from "../../spec/report.js";
-import { distinct } from "../collections.js";
+import { distinct } from "../../support/collections.js";
 import { formatSetting, settingFormatter } from "../wording.js";
 import type { Trace } from "./points.js";
 import {

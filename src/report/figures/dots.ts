@@ -1,8 +1,8 @@
 // Clouds of dots, one for each trial or configuration, as the figures of a whole search draw them.
+import { compareText, distinct, extentOf } from "../../support/collections.js";
 import type { Json } from "../../support/json.js";
-import { distinct } from "../collections.js";
-import { extentOf, suitsLogScale } from "../scale.js";
-import { compareText, formatSetting, settingFormatter } from "../wording.js";
+import { suitsLogScale } from "../scale.js";
+import { formatSetting, settingFormatter } from "../wording.js";
 import { isDrawable } from "./points.js";
 import { category, distinctLabels, type Encoding, type Layer, quantity } from "./style.js";
 

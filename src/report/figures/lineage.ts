@@ -1,10 +1,11 @@
 // A population's family tree: each member's score in each generation, joined to the one that it carried on from.
+
+import { ancestryOf, isPopulation, parentsIn } from "../../scoring/lineage.js";
+import { choiceOf, meanOf } from "../../scoring/selection.js";
+import type { Configuration } from "../../scoring/study.js";
 import type { FigureSpec } from "../../spec/report.js";
 import type { FigureContent } from "../content.js";
 import type { ReportContext } from "../context.js";
-import { ancestryOf, isPopulation, parentsIn } from "../lineage.js";
-import { choiceOf, meanOf } from "../selection.js";
-import type { Configuration } from "../study.js";
 import { axesOf, type Dot, dataOf, dotMark } from "./dots.js";
 import { isDrawable } from "./points.js";
 import { FAINT, inHouseStyle, type Layer, ORANGE, tooltips } from "./style.js";

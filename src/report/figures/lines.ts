@@ -1,12 +1,13 @@
 // A figure with one line for each chosen configuration: its lines, their legend, and the notes under it.
+
+import { crossValidated, ruleFor } from "../../scoring/folds.js";
+import type { Choice, Selection } from "../../scoring/selection.js";
+import { experimentOf } from "../../scoring/study.js";
 import type { FigureSpec, LineKind, LineSpec } from "../../spec/report.js";
+import { distinct, own } from "../../support/collections.js";
 import { alertsOverThresholds, caveatsOf } from "../caveats.js";
-import { distinct, own } from "../collections.js";
 import type { FigureContent } from "../content.js";
 import { describeReference, type FigureMaker, type ReportContext } from "../context.js";
-import { crossValidated, ruleFor } from "../folds.js";
-import type { Choice, Selection } from "../selection.js";
-import { experimentOf } from "../study.js";
 import { count, formatSetting } from "../wording.js";
 import { chartOf, isCrowded, type Series } from "./chart.js";
 import { traceOf } from "./points.js";

@@ -1,14 +1,14 @@
 // The points of one line, for each kind of figure.
+
+import { ancestryOf, parentsIn } from "../../scoring/lineage.js";
+import { type Choice, choiceOrder, metricAt, type Selection, thresholdsOf } from "../../scoring/selection.js";
+import { mean } from "../../scoring/statistics.js";
+import type { ExperimentResults } from "../../scoring/study.js";
 import type { LineKind } from "../../spec/report.js";
 import type { TrialRecord } from "../../store/records.js";
+import { compareText, distinct, extentOf, groupBy, own } from "../../support/collections.js";
 import { canonicalJson, type Json } from "../../support/json.js";
-import { distinct, groupBy, own } from "../collections.js";
-import { ancestryOf, parentsIn } from "../lineage.js";
-import { extentOf } from "../scale.js";
-import { type Choice, choiceOrder, metricAt, type Selection, thresholdsOf } from "../selection.js";
-import { mean } from "../statistics.js";
-import type { ExperimentResults } from "../study.js";
-import { compareText, settingFormatter } from "../wording.js";
+import { settingFormatter } from "../wording.js";
 import { distinctLabels } from "./style.js";
 
 /** More than a figure of this size can show. */

@@ -1,13 +1,13 @@
 // One value against another: any parameter against a metric, and the Pareto front of two objectives.
-import { flatten } from "../../search/importance.js";
+
+import { winners } from "../../scoring/best.js";
+import { flatten } from "../../scoring/parameters.js";
+import { type Choice, meanOf, summaryOf } from "../../scoring/selection.js";
 import type { FigureSpec } from "../../spec/report.js";
+import { distinct } from "../../support/collections.js";
 import type { Json } from "../../support/json.js";
-import { winners } from "../best.js";
-import { distinct } from "../collections.js";
 import type { FigureContent } from "../content.js";
 import type { ReportContext } from "../context.js";
-import { summaryOf } from "../scores.js";
-import { type Choice, meanOf } from "../selection.js";
 import { count } from "../wording.js";
 import { axesOf, type Dot, dataOf, dotMark, positionsOf, thinDots, thinningNote } from "./dots.js";
 import { isDrawable } from "./points.js";

@@ -1,13 +1,14 @@
 // How a search went: the best score so far, and which parameters mattered.
+
+import { isPopulation } from "../../scoring/lineage.js";
+import { type Choice, choiceOf, choiceOrder } from "../../scoring/selection.js";
+import type { Configuration } from "../../scoring/study.js";
 import type { FigureSpec } from "../../spec/report.js";
 import type { TrialRecord } from "../../store/records.js";
-import { distinct, groupBy } from "../collections.js";
+import { distinct, groupBy } from "../../support/collections.js";
 import type { FigureContent } from "../content.js";
 import type { ReportContext } from "../context.js";
 import { sharesOf } from "../importance.js";
-import { isPopulation } from "../lineage.js";
-import { type Choice, choiceOf, choiceOrder } from "../selection.js";
-import type { Configuration } from "../study.js";
 import { count } from "../wording.js";
 import { axesOf, type Dot, dataOf, dotMark, thinDots, thinningNote } from "./dots.js";
 import { isDrawable, thinCurve } from "./points.js";

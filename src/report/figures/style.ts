@@ -1,6 +1,6 @@
 // What all figures have in common: their size, font and colours, their axes, and how they look on a dark page.
 import type { Config, TopLevelSpec } from "vega-lite";
-import { distinct } from "../collections.js";
+import { distinct } from "../../support/collections.js";
 import type { ReportContext } from "../context.js";
 import { suitsLogScale } from "../scale.js";
 import { oneLine } from "../wording.js";

@@ -1,12 +1,13 @@
 // The experiments that a figure of a whole search draws, and a configuration of theirs as a dot.
+
+import { type Choice, meanOf, type Selection } from "../../scoring/selection.js";
+import type { ExperimentResults } from "../../scoring/study.js";
 import type { FigureSpec, LineSpec } from "../../spec/report.js";
+import { own } from "../../support/collections.js";
 import type { Json } from "../../support/json.js";
 import type { Metric } from "../../task/task.js";
-import { own } from "../collections.js";
 import type { FigureContent } from "../content.js";
 import { type ReportContext, rankedBy } from "../context.js";
-import { type Choice, meanOf, type Selection } from "../selection.js";
-import type { ExperimentResults } from "../study.js";
 import { tipOf } from "./dots.js";
 import { COLOURS, distinctLabels } from "./style.js";
 

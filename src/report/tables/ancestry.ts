@@ -1,9 +1,10 @@
 // The schedule that a population found: the settings of each generation that led to its best member.
+
+import { ancestryOf, parentsIn } from "../../scoring/lineage.js";
+import { choiceOf } from "../../scoring/selection.js";
 import type { TableSpec } from "../../spec/report.js";
 import { type Cell, NO_VALUE, type TableContent } from "../content.js";
 import type { ReportContext } from "../context.js";
-import { ancestryOf, parentsIn } from "../lineage.js";
-import { choiceOf } from "../selection.js";
 import { settingOf } from "./rows.js";
 import { formatterOf, scoreCell, settingCells } from "./scores.js";
 

@@ -1,9 +1,9 @@
 // The table that lets a reader trace each row to its trials, and see what it was chosen from.
 
-import { distinct } from "../collections.js";
+import type { Choice } from "../../scoring/selection.js";
+import { distinct } from "../../support/collections.js";
 import { type Cell, NO_VALUE, type Row, type Table } from "../content.js";
 import type { ReportContext } from "../context.js";
-import type { Choice } from "../selection.js";
 import { formatNumber, scoreFormatter, settingFormatter } from "../wording.js";
 import { type SelectedRow, type SelectedTable, settingNames, settingOf, settingsOf } from "./rows.js";
 

@@ -1,11 +1,11 @@
 // One table of every comparison in a report, corrected as one family.
-import { RESAMPLES } from "../bootstrap.js";
-import { own } from "../collections.js";
-import { type Comparison, compare } from "../comparison.js";
+import { RESAMPLES } from "../../scoring/bootstrap.js";
+import { type Comparison, compare } from "../../scoring/comparison.js";
+import { scoresOf } from "../../scoring/selection.js";
+import { holm } from "../../scoring/statistics.js";
+import { own } from "../../support/collections.js";
 import { type Cell, NO_VALUE, type Table } from "../content.js";
 import type { ReportContext } from "../context.js";
-import { scoresOf } from "../scores.js";
-import { holm } from "../statistics.js";
 import { count, formatP } from "../wording.js";
 import type { SelectedRow, SelectedTable } from "./rows.js";
 import { formatterOf } from "./scores.js";

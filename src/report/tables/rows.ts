@@ -1,10 +1,11 @@
 // The rows that a sweep file asks for, each with its chosen configuration.
+
+import { crossValidated, type FoldRule, ruleFor } from "../../scoring/folds.js";
+import type { Choice, Selection } from "../../scoring/selection.js";
 import { baselineRows, type RowSpec, type TableSpec } from "../../spec/report.js";
+import { own } from "../../support/collections.js";
 import type { Json } from "../../support/json.js";
-import { own } from "../collections.js";
 import type { ReportContext } from "../context.js";
-import { crossValidated, type FoldRule, ruleFor } from "../folds.js";
-import type { Choice, Selection } from "../selection.js";
 
 export interface SelectedRow {
   spec: RowSpec;

@@ -1,13 +1,13 @@
 // A table of scores: each row's mean ± SD over seeds, its settings, and the published figures beside it.
+
+import { foldsOf } from "../../scoring/folds.js";
+import { type Choice, metricAt, summaryOf } from "../../scoring/selection.js";
 import type { ColumnSpec, TableSpec } from "../../spec/report.js";
+import { distinct } from "../../support/collections.js";
 import { canonicalJson, type Json } from "../../support/json.js";
 import { alertsOf, caveatsOf, explainAbsence, nameSeeds } from "../caveats.js";
-import { distinct } from "../collections.js";
 import { type Cell, type Column, NO_VALUE, type TableContent } from "../content.js";
 import { describeReference, type ReportContext } from "../context.js";
-import { foldsOf } from "../folds.js";
-import { summaryOf } from "../scores.js";
-import { type Choice, metricAt } from "../selection.js";
 import { formatNumber, scoreFormatter, settingFormatter } from "../wording.js";
 import { type SelectedRow, type SelectedTable, selectRows, settingNames, settingsOf } from "./rows.js";
 

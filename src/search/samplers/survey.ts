@@ -1,11 +1,12 @@
 // What the model-based samplers know of a search: where each configuration lies, and which are the best. It is kept up
 // as results come in, so that the cost of a proposal does not grow with the history.
+
+import { bestByFronts } from "../../scoring/pareto.js";
 import { canonicalJson } from "../../support/json.js";
 import type { Params } from "../../task/task.js";
 import { type Axis, middle, type Point } from "../axis.js";
 import { compareAttempts } from "../configuration.js";
 import type { Domain } from "../domain.js";
-import { bestByFronts } from "../pareto.js";
 import type { Attempt, Cell, Sampler } from "../sampler.js";
 import { sobol } from "./sequences.js";
 

@@ -1,7 +1,8 @@
 // The axes of the parallel coordinates. A position runs from 0 at the bottom to 1 at the top.
-import { distinct } from "../../report/collections.js";
-import { extentOf, suitsLogScale } from "../../report/scale.js";
-import { compareText, settingFormatter } from "../../report/wording.js";
+
+import { suitsLogScale } from "../../report/scale.js";
+import { settingFormatter } from "../../report/wording.js";
+import { compareText, distinct, extentOf } from "../../support/collections.js";
 import type { Row } from "../api.js";
 import type { Field, Value } from "../view/fields.js";
 import type { Brush } from "../view/view.js";

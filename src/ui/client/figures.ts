@@ -1,6 +1,7 @@
 // The panels whose figures the server draws, and their tooltips.
-import { distinct } from "../../report/collections.js";
+
 import { count } from "../../report/wording.js";
+import { distinct } from "../../support/collections.js";
 import type { Drawing, FigureName } from "../api.js";
 import { metricField } from "../view/fields.js";
 import { MOST_CURVES, type View, writeView } from "../view/view.js";

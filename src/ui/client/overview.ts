@@ -1,7 +1,8 @@
 // The headline, the progress bars and the workers.
-import { groupBy } from "../../report/collections.js";
+
 import { count, formatDuration, formatSetting } from "../../report/wording.js";
 import type { RunningTrial, SweepStatus, TrialCounts } from "../../store/status.js";
+import { groupBy } from "../../support/collections.js";
 import type { Row } from "../api.js";
 import { byId, fill, html, trialButton } from "./dom.js";
 

@@ -1,5 +1,5 @@
 // What the page shows for a view: its defaults filled in from the results, and its rows filtered and sorted.
-import { distinct } from "../../report/collections.js";
+import { distinct } from "../../support/collections.js";
 import type { Metric } from "../../task/task.js";
 import type { Row, RowList } from "../api.js";
 import {

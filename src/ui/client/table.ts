@@ -1,6 +1,7 @@
 // One page of the table. Its controls carry data attributes, which main.ts acts on.
-import { distinct, own } from "../../report/collections.js";
+
 import { count } from "../../report/wording.js";
+import { distinct, own } from "../../support/collections.js";
 import type { Row } from "../api.js";
 import { type Field, formatterOf, type Value } from "../view/fields.js";
 import { byId, fill, html, trialButton } from "./dom.js";

@@ -1,6 +1,7 @@
 // The values that rows are shown, sorted and filtered by.
-import { own } from "../../report/collections.js";
-import { compareText, formatSetting, scoreFormatter, settingFormatter } from "../../report/wording.js";
+
+import { formatSetting, scoreFormatter, settingFormatter } from "../../report/wording.js";
+import { compareText, own } from "../../support/collections.js";
 import type { Row } from "../api.js";
 
 export type Value = number | string | undefined;

@@ -1,5 +1,5 @@
 // Which rows are kept. Every term must hold: a comparison such as `lr<0.01`, a word to find in a row's text, or a brush.
-import { distinct } from "../../report/collections.js";
+import { distinct } from "../../support/collections.js";
 import { suggestion } from "../../support/errors.js";
 import type { Row } from "../api.js";
 import type { Field, Value } from "./fields.js";

@@ -1,6 +1,6 @@
 // How much a configuration is expected to improve on the results so far, by a Gaussian process for each objective.
 // With one objective that is the expected improvement; with several, the expected gain in hypervolume.
-import { bestByFronts, paretoFront } from "../../pareto.js";
+import { bestByFronts, paretoFront } from "../../../scoring/pareto.js";
 import type { Attempt } from "../../sampler.js";
 import { median, normalCdf, normalPdf } from "../../statistics.js";
 import { type Site, STARTUP_RESULTS, type Survey } from "../survey.js";

@@ -1,8 +1,6 @@
-// A choice's values of one metric, and their mean and spread over seeds or folds.
+// A configuration's values of one metric, and their mean and spread over seeds or folds.
+import { extentOf, groupBy } from "../support/collections.js";
 import type { DocumentCounts } from "../task/protocol.js";
-import { groupBy } from "./collections.js";
-import { extentOf } from "./scale.js";
-import { type Choice, metricAt, resultAt } from "./selection.js";
 import { deviation, mean } from "./statistics.js";
 
 /** One trial's reported value, and the counts that it came from. */
@@ -23,25 +21,24 @@ export interface Summary {
   n: number;
 }
 
-/** The finite values of a metric over the chosen trials. */
-export function scoresOf({ trials, tau }: Choice, metric: string): Score[] {
-  return trials.flatMap((trial) => {
-    const value = metricAt(trial, metric, tau);
-    if (typeof value !== "number" || !Number.isFinite(value)) return [];
-    return { value, seed: trial.seed, fold: trial.fold, counts: resultAt(trial, tau)?.counts ?? trial.counts };
-  });
-}
-
 export function meansBy(scores: Score[], part: "seed" | "fold"): Map<number | undefined, number> {
   const groups = groupBy(scores, (score) => score[part]);
   return new Map([...groups].map(([key, group]) => [key, mean(group.map(({ value }) => value))]));
 }
 
-export function summaryOf(choice: Choice, metric: string): Summary | undefined {
-  const scores = scoresOf(choice, metric);
+/** Every fold weighs the same, however many of its seeds there are. */
+function unitsOf(scores: Score[]): number[] {
+  return scores[0].fold === undefined ? scores.map(({ value }) => value) : [...meansBy(scores, "fold").values()];
+}
+
+/** Of one or more scores. */
+export function meanScore(scores: Score[]): number {
+  return mean(unitsOf(scores));
+}
+
+export function summarize(scores: Score[]): Summary | undefined {
   if (scores.length === 0) return undefined;
-  const values =
-    scores[0].fold === undefined ? scores.map(({ value }) => value) : [...meansBy(scores, "fold").values()];
+  const values = unitsOf(scores);
   return {
     mean: mean(values),
     sd: deviation(values),

@@ -1,8 +1,7 @@
 // Cross-validation. Settings that were chosen on all folds have seen every fold's scores, which flatters them. So a
 // table chooses again for each fold, without the scores that it then reports.
-import type { TableSpec } from "../spec/report.js";
 import type { TrialRecord } from "../store/records.js";
-import { distinct } from "./collections.js";
+import { distinct } from "../support/collections.js";
 import { type Choice, metricAt, resultAt, type Selection, select } from "./selection.js";
 import type { Configuration, ExperimentResults } from "./study.js";
 
@@ -10,7 +9,7 @@ import type { Configuration, ExperimentResults } from "./study.js";
  * `same-fold` is for trials that choose on a dev split and report a test split. Another fold's dev split may hold this
  * fold's test data, so only its own is read. `other-folds` is for trials that have nothing but the held-out fold.
  */
-export type FoldRule = NonNullable<TableSpec["choose_on"]>;
+export type FoldRule = "same-fold" | "other-folds";
 
 export const isTestMetric = (name: string): boolean => /(^|[^a-z])test([^a-z]|$)/i.test(name);
 

@@ -1,8 +1,9 @@
 // What won in each experiment, as the report's tables choose it.
-import { paretoFront } from "../search/pareto.js";
+
 import type { SweepResults, TrialRecord } from "../store/records.js";
+import { distinct } from "../support/collections.js";
 import type { Params } from "../task/task.js";
-import { distinct } from "./collections.js";
+import { paretoFront } from "./pareto.js";
 import { type Choice, meanOf, metricAt, select } from "./selection.js";
 import { type ExperimentResults, studyOf } from "./study.js";
 

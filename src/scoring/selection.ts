@@ -1,11 +1,13 @@
 // Chooses a row's configuration and threshold. It reads the experiment's own metric and no other, so test scores
 // cannot move it.
+
 import type { TrialRecord } from "../store/records.js";
+import { distinct, own } from "../support/collections.js";
 import { canonicalJson } from "../support/json.js";
 import type { ThresholdResult } from "../task/protocol.js";
 import type { Params } from "../task/task.js";
-import { distinct, own } from "./collections.js";
 import { isPopulation, separateLines } from "./lineage.js";
+import { meanScore, type Score, type Summary, summarize } from "./scores.js";
 import { mean } from "./statistics.js";
 import type { Configuration, ExperimentResults } from "./study.js";
 
@@ -60,10 +62,22 @@ export function thresholdsOf(trials: TrialRecord[]): number[] {
   return distinct(trials.flatMap(({ by_tau = [] }) => by_tau.map(({ tau }) => tau))).sort((a, b) => a - b);
 }
 
-/** The mean of a metric over the chosen trials that have it. */
-export function meanOf({ trials, tau }: Choice, metric: string): number | undefined {
-  const values = trials.map((trial) => metricAt(trial, metric, tau)).filter((value) => typeof value === "number");
-  return values.length > 0 ? mean(values) : undefined;
+/** The finite values of a metric over the chosen trials. */
+export function scoresOf({ trials, tau }: Choice, metric: string): Score[] {
+  return trials.flatMap((trial) => {
+    const value = metricAt(trial, metric, tau);
+    if (typeof value !== "number" || !Number.isFinite(value)) return [];
+    return { value, seed: trial.seed, fold: trial.fold, counts: resultAt(trial, tau)?.counts ?? trial.counts };
+  });
+}
+
+export function summaryOf(choice: Choice, metric: string): Summary | undefined {
+  return summarize(scoresOf(choice, metric));
+}
+
+export function meanOf(choice: Choice, metric: string): number | undefined {
+  const scores = scoresOf(choice, metric);
+  return scores.length > 0 ? meanScore(scores) : undefined;
 }
 
 function choicesOf(configuration: Configuration, metric: string | undefined, fixedTau?: number): Choice[] {

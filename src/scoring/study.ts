@@ -1,9 +1,9 @@
 // A sweep's trials, grouped into experiments and configurations.
+
 import { configurationOf, type Lineage, type SweepResults, type TrialRecord } from "../store/records.js";
+import { compareText, distinct, groupBy, own } from "../support/collections.js";
 import { canonicalJson } from "../support/json.js";
 import type { Metric, Params } from "../task/task.js";
-import { distinct, groupBy, own } from "./collections.js";
-import { compareText } from "./wording.js";
 
 export interface Configuration {
   /** Its parameters as canonical JSON. In population-based training, each generation of a member is a configuration. */
