@@ -113,7 +113,7 @@ def _watch_disabled_run(wandb: Any, run: Any, history: History) -> None:
 
 
 def _give_parameters(config: Any) -> None:
-    path = os.environ.get("SWEEP_WANDB_CONFIG")
+    path = os.environ.get("SWEEP_PARAMETERS")
     if not path:
         return
     with open(path, encoding="utf-8") as file:

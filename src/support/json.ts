@@ -14,11 +14,17 @@ export function canonicalJson(value: unknown): string {
   return JSON.stringify(withSortedKeys(value));
 }
 
-/** A whole number that its file wrote as a float, such as `1.0`. JSON alone cannot tell it from the integer. */
-export type WholeFloat = { $float: number };
+/** A float that JSON alone cannot hold: a whole one such as `1.0`, or `inf`, `-inf` or `nan`. */
+export type WrittenFloat<T = number | string> = { $float: T };
 
-export function isWholeFloat(value: unknown): value is WholeFloat {
+export function isNotFinite(value: unknown): value is WrittenFloat<string> {
   return (
-    typeof (value as WholeFloat | null | undefined)?.$float === "number" && Object.keys(value as object).length === 1
+    typeof (value as WrittenFloat | null | undefined)?.$float === "string" && Object.keys(value as object).length === 1
+  );
+}
+
+export function isWholeFloat(value: unknown): value is WrittenFloat<number> {
+  return (
+    typeof (value as WrittenFloat | null | undefined)?.$float === "number" && Object.keys(value as object).length === 1
   );
 }

@@ -146,7 +146,13 @@ export interface Launch {
   /** Texts to write first, by their names in the request's `folder`. */
   files?: Record<string, string>;
   /** For a program that was not written for us: also read these patterns, Python dictionaries and the hook's file. */
-  readers?: { patterns: string[] };
+  readers?: {
+    patterns: string[];
+    /** The parameters that its arguments or variables hold. Default: all. */
+    passed?: string[];
+  };
+  /** Values to keep out of the log, besides those of variables that have a secret's name. */
+  secrets?: string[];
 }
 
 /** The folder in which a trial starts on the coordinator's own workers, among its inputs and whatever lies beside them. */

@@ -75,19 +75,24 @@ describe("W&B's macros", () => {
     expect(outcome.result?.metrics).toEqual({ loss: 3 });
   });
 
-  test("an unset variable, and parameters that are not passed, each get one warning", async () => {
-    const warnings: string[] = [];
-    const task = await commandTask(scratch(), ["train", "${envvar:SWEEP_UNSET}"], {}, (text) => warnings.push(text));
-    task.check({ x: 1 });
-    task.check({ x: 2 });
-    expect(warnings).toEqual([
-      expect.stringContaining("SWEEP_UNSET is not set"),
-      expect.stringContaining("no ${args}"),
+  test("${param:NAME} is one parameter's value, within a word or a variable", async () => {
+    const params = { lr: 1e-5, model: { depth: 2 }, clip: { $float: "-inf" } };
+    expect(await commandLine(["train", "${param:lr}", "d${param:model.depth}"], params)).toEqual([
+      "train",
+      "1e-05",
+      "d2",
     ]);
+    const task = await commandTask(scratch(), ["train"], { env: { LR: "${param:lr}", ALL: "${args_json}" } });
+    const request = { payload: (await task.prepare(params)).payload, threads: 1, folder: "." };
+    const { env } = await commandLauncher.launch(request, () => {});
+    expect([env.LR, JSON.parse(env.ALL)]).toEqual(["1e-05", { ...params, clip: -Infinity }]);
+    expect(() => task.check({ lrs: 1 })).toThrow('${param:lr} names no parameter. Did you mean "lrs"?');
   });
 
   test.each([
     [["train", "${arg}"], {}, 'command: there is no macro ${arg}. Did you mean "args"?'],
+    [["train", "--data=${envvar:SWEEP_UNSET}"], {}, "Set SWEEP_UNSET where you run sweep"],
+    [["train"], { env: { DATA: "${envvar:SWEEP_UNSET}/a" } }, "env: ${envvar:SWEEP_UNSET} has no value"],
     [["train", "${HOME}"], {}, "${envvar:HOME}"],
     [["train", "${envvar:REDIS_URL}"], {}, "may not be given the Redis URL"],
     [["python", "${program}"], {}, 'there is no "program"'],

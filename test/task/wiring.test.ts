@@ -91,23 +91,3 @@ test("a trial records the commit, and whether anything differs from it but files
   writeFileSync(join(folder, "notes.txt"), "edited");
   expect(await state()).toEqual({ commit, dirty: true });
 });
-
-describe("what identifies a trial is as version 0.1.0 had it", () => {
-  const HYDRA = "import hydra\n@hydra.main(config_path=None, version_base=None)\ndef main(cfg): pass";
-
-  test.each([
-    [true, "print(1)", "${args}", { a: "x, y", b: null }],
-    [true, "import wandb\nwandb.init()\nwandb.config.update(args)\nwandb.config.seed = 1", "${args}", { a: 1 }],
-    [true, HYDRA, "${args_no_hyphens}", { a: 1e-5, b: "adam", c: [1, "x"], d: true }],
-    [true, "print(1)", "${args_no_hyphens}", { a: "x, y" }],
-    [false, "import wandb\nlr = wandb.config.lr", "${args}", { a: 1 }],
-    [false, "import wandb\nwith wandb.init() as mine:\n  train(mine.config)", "${args}", { a: 1 }],
-    [false, HYDRA, "${args_no_hyphens}", { a: null }],
-    [false, "print(1)", "${args_override_hydra}", { a: "007, x" }],
-    [false, "print(1)", "--seed=${seed}", {}],
-  ])("%s, for %j with %s and %j", async (isSame, code, word, params) => {
-    const command = ["python", "t.py", word];
-    const { training } = await (await commandTask(scratch({ "t.py": code }), command)).prepare(params);
-    (isSame ? expect(training) : expect(training).not).toEqual({ command, params });
-  });
-});

@@ -1,33 +1,22 @@
-// Sets a trial up for the hook in python/, which gives wandb the parameters and reads the loggers' metrics.
+// Sets a trial up for the hook in python/, which gives the parameters their types and reads the loggers' metrics.
 import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
+import type { Json } from "../../support/json.js";
 import { packageRoot } from "../../support/machine/package.js";
 import { HOOK_FILE } from "../protocol.js";
 import type { Launch, LaunchRequest, Params } from "../task.js";
-import type { Source } from "./imports.js";
-import { yamlText } from "./values.js";
+import { argumentForm } from "./macros.js";
+import { hydraText, pythonText, yamlText } from "./values.js";
 
 const HOOK_FOLDER = join(packageRoot, "python");
-const CONFIG_FILE = "wandb-config.json";
-/** After `.config`: what only writes to it. */
-const WRITES = String.raw`\.(update|setdefaults)\(|(\.\w+|\[[^\]\n]*\])?\s*=[^=]`;
+const PARAMETERS_FILE = "parameters.json";
 
-export function mentionsWandb({ text }: Source): boolean {
+export function mentionsWandb({ text }: { text: string }): boolean {
   return /wandb/i.test(text);
 }
 
-/** Whether the code seems to take values from `wandb.config`, under that name or a run's. */
-export function readsWandbConfig(code: Source[]): boolean {
-  if (!code.some(mentionsWandb)) return false;
-  const text = code.map((file) => file.text).join("\n");
-  const aliases = text.matchAll(/\b(\w+)\s*=\s*\w+\.init\(|\.init\([^:]*\) as (\w+):|\bimport wandb as (\w+)/g);
-  const names = ["wandb", "run", "experiment", ...[...aliases].flatMap((match) => match.slice(1).filter(Boolean))];
-  const reading = String.raw`(\b(${names.join("|")})|\.init\(.*\))\.config\b(?!${WRITES})|\bfrom wandb import .*\bconfig\b`;
-  return new RegExp(reading).test(text);
-}
-
 /** Some programs take the sweep's values only if the run has a sweep's id. */
-export function asksForSweep({ text }: Source): boolean {
+export function asksForSweep({ text }: { text: string }): boolean {
   return /(run|experiment)\.sweep_id\b|WANDB_SWEEP_ID/.test(text);
 }
 
@@ -35,8 +24,24 @@ export function withHook(pythonPath: string | undefined): string {
   return pythonPath ? HOOK_FOLDER + delimiter + pythonPath : HOOK_FOLDER;
 }
 
+function textForHydra(value: Json): string | null {
+  try {
+    return hydraText(value);
+  } catch {
+    // Only a Hydra program minds, and the hook then says so.
+    return null;
+  }
+}
+
+/** In the form of W&B's own file, with what python/sweep_hook/parameters.py needs besides. */
+function parametersText(params: Params): string {
+  const entry = (value: Json): Params => ({ value, text: pythonText(value), hydra: textForHydra(value) });
+  return yamlText(Object.fromEntries(Object.entries(params).map(([name, value]) => [name, entry(value)])));
+}
+
 /** `own` is the sweep file's `env`, which counts as the user's environment. */
 export function hookSetup(
+  command: string[],
   params: Params,
   own: Record<string, string>,
   { folder, outputFolder, metric }: LaunchRequest,
@@ -64,9 +69,9 @@ export function hookSetup(
     env.MLFLOW_ALLOW_FILE_STORE = "true";
   }
   if (Object.keys(params).length === 0) return { env, files: {} };
-  env.SWEEP_WANDB_CONFIG = join(folder, CONFIG_FILE);
+  env.SWEEP_PARAMETERS = join(folder, PARAMETERS_FILE);
+  env.SWEEP_ARGUMENT_FORM = argumentForm(command) ?? "";
   // wandb reads this itself, so the values arrive even where the hook is shut out, as by `python -I`.
-  if (mode !== "disabled") env.WANDB_SWEEP_PARAM_PATH = env.SWEEP_WANDB_CONFIG;
-  const config = Object.fromEntries(Object.entries(params).map(([name, value]) => [name, { value }]));
-  return { env, files: { [CONFIG_FILE]: yamlText(config) } };
+  if (mode !== "disabled") env.WANDB_SWEEP_PARAM_PATH = env.SWEEP_PARAMETERS;
+  return { env, files: { [PARAMETERS_FILE]: parametersText(params) } };
 }

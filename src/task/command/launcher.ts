@@ -5,7 +5,7 @@ import type { Json } from "../../support/json.js";
 import { findProgram } from "../../support/machine/programs.js";
 import type { Home, Launch, Launcher, LaunchRequest, Params } from "../task.js";
 import { hookSetup, withHook } from "./hook.js";
-import { ARGUMENT_FORMS, expandStages, expandTrialMacros, macroName } from "./macros.js";
+import { ARGUMENT_FORMS, expandStages, expandTrialMacros, expandVariable, macroName, passedNames } from "./macros.js";
 import { jsonText, mapTexts } from "./values.js";
 
 const THREAD_VARIABLES = ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"];
@@ -26,6 +26,8 @@ export type CommandPayload = Invocation & {
   /** What to run in a scratch folder, where that differs because a file is named by its absolute path. */
   shipped?: Invocation;
   patterns?: string[];
+  /** The secrets that `${envvar:…}` put into the command or `env`. They must never be stored. */
+  secrets?: string[];
   isHydra?: boolean;
   needsSweepId?: boolean;
 };
@@ -40,7 +42,7 @@ function expand(command: string[], params: Params, isHydra: boolean, request: La
     if (macro === "interpreter") return [findProgram("python") || !findProgram("python3") ? "python" : "python3"];
     if (macro === "args_json_file") return [join(request.folder, ARGUMENTS_FILE)];
     if (macro && Object.hasOwn(ARGUMENT_FORMS, macro)) return ARGUMENT_FORMS[macro](params, isHydra);
-    const text = expandTrialMacros(word, request);
+    const text = expandTrialMacros(word, request, params);
     return setsVariables ? text.replace(/(?<=^PYTHONPATH=).*/, withHook) : text;
   });
 }
@@ -67,11 +69,11 @@ export const commandLauncher: Launcher = {
     const params = expandStages(invocation.params, request);
     const [program, ...args] = expand(invocation.command, params, isHydra, request);
     if (!program) throw new RangeError("the command is empty");
-    const own = mapTexts(invocation.env ?? {}, (text) => expandTrialMacros(text, request));
+    const own = mapTexts(invocation.env ?? {}, (text) => expandVariable(text, request, params));
     if ([program, ...args, ...Object.values(own)].some((word) => word.includes("\0"))) {
       throw new RangeError("an argument holds a NUL character");
     }
-    const { env, files } = hookSetup(params, own, request, payload.needsSweepId);
+    const { env, files } = hookSetup(invocation.command, params, own, request, payload.needsSweepId);
     if (invocation.command.includes("${args_json_file}")) files[ARGUMENTS_FILE] = jsonText(params);
     return {
       program,
@@ -79,7 +81,8 @@ export const commandLauncher: Launcher = {
       env: { ...threadEnvironment(request.threads), ...own, ...env },
       subfolder,
       files,
-      readers: { patterns },
+      readers: { patterns, passed: passedNames(invocation, params) },
+      secrets: payload.secrets,
     };
   },
 };

@@ -1,9 +1,10 @@
 // A command's macros: those of Weights & Biases, which are whole words, and ours, which also work within a word.
 import { join } from "node:path";
 import type { TaskSpec } from "../../spec/spec.js";
-import type { Json } from "../../support/json.js";
+import { messageOf, suggestion } from "../../support/errors.js";
+import { isNotFinite, isWholeFloat, type Json } from "../../support/json.js";
 import { STAGES_FOLDER } from "../protocol.js";
-import type { LaunchRequest, Params } from "../task.js";
+import { type LaunchRequest, ParameterError, type Params } from "../task.js";
 import { hydraText, jsonText, mapTexts, pythonText } from "./values.js";
 
 type Form = (params: Params, isHydra: boolean) => string[];
@@ -46,7 +47,10 @@ export const MACROS: string[] = [
 
 const STAGE = /\$\{best:([^{}]+)\}/g;
 /** A second `$` makes it text. */
-const WITHIN_WORD = new RegExp(`(\\$?)\\$\\{(?:(${Object.keys(TRIAL_MACROS).join("|")})|best:([^{}]+))\\}`, "g");
+const WITHIN_WORD = new RegExp(
+  `(\\$?)\\$\\{(?:(${Object.keys(TRIAL_MACROS).join("|")})|(?:best|param):[^{}]+)\\}`,
+  "g",
+);
 
 /** The name of the macro that a word consists of. Within a longer word, such as a shell script, most `${…}` is text. */
 export function macroName(word: string): string | undefined {
@@ -63,10 +67,10 @@ function setsVariable(word: string, name: string): boolean {
   return new RegExp(`${assignment}|\\bfor ${name} in `).test(word);
 }
 
-function replaceMacros(word: string, replace: (name: string | undefined, stage: string) => string): string {
-  return word.replace(WITHIN_WORD, (macro, escaped, name, stage) => {
+function replaceMacros(word: string, replace: (macro: string) => string): string {
+  return word.replace(WITHIN_WORD, (macro, escaped, name) => {
     if (name && setsVariable(word, name)) return macro;
-    return escaped ? macro.slice(1) : replace(name, stage);
+    return escaped ? macro.slice(1) : replace(macro.slice(2, -1));
   });
 }
 
@@ -74,13 +78,68 @@ export function hasTrialMacro(word: string): boolean {
   return replaceMacros(word, () => "") !== word;
 }
 
-export function expandTrialMacros(word: string, request: LaunchRequest): string {
-  return replaceMacros(word, (name, stage) => {
-    if (!name) return join(request.inputsFolder, STAGES_FOLDER, stage);
-    const { value, needs } = TRIAL_MACROS[name];
-    if (value(request) === undefined) throw new RangeError(`\${${name}} needs "${needs}" in the sweep file`);
+/** The values by their dotted names: each group of nested parameters, and all that it holds. */
+export function byDottedName(params: Params, prefix = ""): [name: string, value: Json][] {
+  return Object.entries(params).flatMap(([key, value]): [string, Json][] => {
+    const isGroup = typeof value === "object" && value && !Array.isArray(value);
+    const inner = isGroup && !isWholeFloat(value) && !isNotFinite(value) ? byDottedName(value, `${prefix}${key}.`) : [];
+    return [[prefix + key, value], ...inner];
+  });
+}
+
+export function expandTrialMacros(word: string, request: LaunchRequest, params: Params): string {
+  return replaceMacros(word, (macro) => {
+    const [, kind, name] = /^(best|param):(.*)$/s.exec(macro) ?? [];
+    if (kind === "best") return join(request.inputsFolder, STAGES_FOLDER, name);
+    if (kind === "param") return pythonText(new Map(byDottedName(params)).get(name) ?? null);
+    const { value, needs } = TRIAL_MACROS[macro];
+    if (value(request) === undefined) throw new RangeError(`\${${macro}} needs "${needs}" in the sweep file`);
     return String(value(request));
   });
+}
+
+/** A value of `env`. Only as JSON can a variable hold the parameters with their types. */
+export function expandVariable(text: string, request: LaunchRequest, params: Params): string {
+  return macroName(text) === "args_json" ? jsonText(params) : expandTrialMacros(text, request, params);
+}
+
+/** A command with its `env`. */
+type Words = { command: string[]; env?: Record<string, string> };
+
+function namedParameters({ command, env = {} }: Words): string[] {
+  const names: string[] = [];
+  for (const word of [...command, ...Object.values(env)]) {
+    replaceMacros(word, (macro) => String(macro.startsWith("param:") && names.push(macro.slice("param:".length))));
+  }
+  return names;
+}
+
+/** The macro that stands for all the parameters in a command, if one does. */
+export function argumentForm(words: string[]): string | undefined {
+  return words.map(macroName).find((macro) => macro?.startsWith("args"));
+}
+
+/** The dotted names of the parameters that the program is handed. */
+export function passedNames(words: Words, params: Params): string[] {
+  const hasAll = argumentForm([...words.command, ...Object.values(words.env ?? {})]) !== undefined;
+  return hasAll ? Object.keys(params) : namedParameters(words);
+}
+
+/** Refuses values that the command could not be given. */
+export function checkValues(words: Words, params: Params, isHydra: boolean): void {
+  const names = byDottedName(params).map(([name]) => name);
+  const unknown = namedParameters(words).find((name) => !names.includes(name));
+  if (unknown !== undefined) {
+    throw new ParameterError("command", `\${param:${unknown}} names no parameter. ${suggestion(unknown, names)}`);
+  }
+  const form = argumentForm(words.command) ?? "";
+  for (const [name, value] of Object.entries(params)) {
+    try {
+      ARGUMENT_FORMS[form]?.({ [name]: value }, isHydra);
+    } catch (error) {
+      throw new ParameterError(name, `${name}: ${messageOf(error)}`);
+    }
+  }
 }
 
 /** In a parameter's value, `${best:NAME}` is the only macro. */

@@ -3,10 +3,10 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { CommandSpec } from "../../spec/spec.js";
 import { InputError, type Location, suggestion } from "../../support/errors.js";
+import { secretsIn } from "../../support/secrets.js";
 import type { TaskContext } from "../task.js";
 import type { Invocation } from "./launcher.js";
 import { expandVariables, hasTrialMacro, MACROS, macroName } from "./macros.js";
-import { mapTexts } from "./values.js";
 
 export const CODE = /\.(py|[cm]?[jt]s|sh|R|jl|rb|pl|lua)$/i;
 
@@ -14,7 +14,7 @@ export type Locate = (key: string) => Location;
 
 function checkMacro(word: string, known: string[], location: Location): void {
   const macro = macroName(word);
-  if (macro === undefined || /^(envvar|best):/.test(macro) || known.includes(macro)) return;
+  if (macro === undefined || /^(envvar|best|param):/.test(macro) || known.includes(macro)) return;
   const fix = /^[A-Z_\d]+$/.test(macro) ? `For a variable, write \${envvar:${macro}}.` : suggestion(macro, known);
   throw new InputError(`there is no macro ${word}. ${fix}`, location);
 }
@@ -22,27 +22,31 @@ function checkMacro(word: string, known: string[], location: Location): void {
 export function resolveCommand(
   spec: CommandSpec,
   locate: Locate,
-  { directory, notify }: TaskContext,
-): Omit<Invocation, "params"> {
-  const lookUp =
-    (key: string) =>
-    (name: string): string => {
+  { directory }: TaskContext,
+): Omit<Invocation, "params"> & { secrets: string[] } {
+  const secrets: string[] = [];
+  /** `holder` is the variable or the flag that takes the value, whose name may tell that it is a secret. */
+  const fill = (text: string, key: string, holder: string): string =>
+    expandVariables(text, (name) => {
+      const value = process.env[name];
       if (name === "REDIS_URL") throw new InputError("a trial may not be given the Redis URL", locate(key));
-      if (process.env[name] === undefined)
-        notify(`warning: ${name} is not set, so \${envvar:${name}} becomes "${name}"`);
-      return process.env[name] ?? name;
-    };
-  const env = mapTexts(spec.env ?? {}, (text) => {
-    checkMacro(
-      text,
-      MACROS.filter((name) => hasTrialMacro(`\${${name}}`)),
-      locate("env"),
-    );
-    return expandVariables(text, lookUp("env"));
-  });
-  const command = spec.command.map((word) => {
+      if (value === undefined) {
+        throw new InputError(`\${envvar:${name}} has no value. Set ${name} where you run sweep.`, locate(key));
+      }
+      if (value) secrets.push(...secretsIn(value, name, holder));
+      return value;
+    });
+  const inVariables = ["args_json", ...MACROS.filter((name) => hasTrialMacro(`\${${name}}`))];
+  const env = Object.fromEntries(
+    Object.entries(spec.env ?? {}).map(([name, text]) => {
+      checkMacro(text, inVariables, locate("env"));
+      return [name, fill(text, "env", name)];
+    }),
+  );
+  const command = spec.command.map((word, index) => {
     checkMacro(word, MACROS, locate("command"));
-    if (macroName(word) !== "program") return expandVariables(word, lookUp("command"));
+    const flag = /^[\w-]+(?==)/.exec(word)?.[0] ?? spec.command[index - 1]?.match(/^-[\w-]+$/)?.[0] ?? "";
+    if (macroName(word) !== "program") return fill(word, "command", flag);
     if (spec.program) return spec.program;
     throw new InputError('the command uses ${program}, but there is no "program". Add one.', locate("command"));
   });
@@ -62,5 +66,5 @@ export function resolveCommand(
     const location = locate(missing === spec.program ? "program" : "command");
     throw new InputError(`there is no file "${missing}". Paths start from the sweep file, in ${directory}.`, location);
   }
-  return Object.keys(env).length > 0 ? { command, env } : { command };
+  return Object.keys(env).length > 0 ? { command, env, secrets } : { command, secrets };
 }

@@ -3,14 +3,7 @@ import { readFileSync, statSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, normalize, relative, resolve } from "node:path";
 import type { CommandSpec } from "../../spec/spec.js";
 import { InputError, messageOf } from "../../support/errors.js";
-import {
-  type InputFile,
-  ParameterError,
-  type Params,
-  type PreparedTrial,
-  type Task,
-  type TaskContext,
-} from "../task.js";
+import type { InputFile, Params, PreparedTrial, Task, TaskContext } from "../task.js";
 import {
   type Dependency,
   dependencyOn,
@@ -20,13 +13,13 @@ import {
   scratchName,
   subfolderFor,
 } from "./files.js";
-import { asksForSweep, mentionsWandb, readsWandbConfig } from "./hook.js";
+import { asksForSweep, mentionsWandb } from "./hook.js";
 import { hydraInputs, overridesOf, usesHydra } from "./hydra.js";
 import { pythonModules, type Source, withImports } from "./imports.js";
 import { type CommandPayload, commandLauncher, type Invocation } from "./launcher.js";
-import { hasTrialMacro, macroName } from "./macros.js";
+import { checkValues } from "./macros.js";
 import { CODE, type Locate, resolveCommand } from "./resolve.js";
-import { hydraText, mapTexts, pythonText } from "./values.js";
+import { mapTexts } from "./values.js";
 
 type Layout = Pick<CommandPayload, "mayChange" | "subfolder"> & { inputs: InputFile[] };
 
@@ -48,23 +41,13 @@ function remember<T>(cache: Map<string, T>, key: string, make: () => T): T {
   return cache.get(key) as T;
 }
 
-/** The names of the parameters that Hydra needs written otherwise than Python writes them. */
-function respelledForHydra(params: Params): string[] {
-  return Object.keys(params).filter((name) => {
-    try {
-      return hydraText(params[name]) !== pythonText(params[name]);
-    } catch (error) {
-      throw new ParameterError(name, `${name}: ${messageOf(error)}`);
-    }
-  });
-}
-
 class CommandTask implements Task {
   readonly kind = commandLauncher.kind;
   readonly version = commandLauncher.version;
   readonly listParameters = [];
   private readonly directory: string;
   private readonly invocation: Omit<Invocation, "params">;
+  private readonly secrets: string[];
   private readonly listed: Dependency[];
   /** Where Python looks for modules, after the script's own folder. */
   private readonly roots: string[];
@@ -72,10 +55,8 @@ class CommandTask implements Task {
   private readonly code: Dependency[];
   private readonly python: Source[];
   private readonly isHydra: boolean;
-  private readonly readsConfig: boolean;
   private readonly logsToWandb: boolean;
   private readonly needsSweepId: boolean;
-  private mustWarn: boolean;
   private readonly files = new Map<string, Dependency | undefined>();
   private readonly spellings = new Map<string, { key: string; spelling: string }>();
   private readonly layouts = new Map<string, Promise<Layout>>();
@@ -83,11 +64,13 @@ class CommandTask implements Task {
   constructor(
     private readonly spec: CommandSpec,
     private readonly locate: Locate,
-    private readonly context: TaskContext,
+    context: TaskContext,
   ) {
     const { directory } = context;
     this.directory = directory;
-    this.invocation = resolveCommand(spec, locate, context);
+    const { secrets, ...invocation } = resolveCommand(spec, locate, context);
+    this.invocation = invocation;
+    this.secrets = secrets;
     const { command, env } = this.invocation;
     this.listed = spec.inputs.flatMap((entry) => listedFiles(entry, directory, locate("inputs")));
     const pythonPath = env?.PYTHONPATH?.split(delimiter).filter((path) => !isAbsolute(path)) ?? [];
@@ -98,16 +81,12 @@ class CommandTask implements Task {
     const paths = new Set([...this.code, ...this.listed].map(({ path }) => path).filter((path) => /\.py$/i.test(path)));
     this.python = [...paths].map((path) => ({ path, text: readFileSync(path, "utf8") }));
     this.isHydra = this.python.some(usesHydra);
-    this.readsConfig = readsWandbConfig(this.python);
     this.logsToWandb = this.python.some(mentionsWandb) || command.some((word) => /wandb/i.test(word));
     this.needsSweepId = this.python.some(asksForSweep);
-    this.mustWarn = !this.readsConfig && !command.some((word) => macroName(word)?.startsWith("args"));
   }
 
   check(params: Params): void {
-    if (!this.mustWarn || Object.keys(params).length === 0) return;
-    this.mustWarn = false;
-    this.context.notify("warning: the command has no ${args}, as a word of its own, so it is not given the parameters");
+    checkValues(this.invocation, params, this.isHydra);
   }
 
   defaultMetric(): undefined {}
@@ -122,6 +101,7 @@ class CommandTask implements Task {
     );
     const patterns = this.spec.patterns?.length ? { patterns: this.spec.patterns } : undefined;
     const payload: CommandPayload = { ...portable, ...patterns, directory, subfolder, mayChange };
+    if (this.secrets.length > 0) payload.secrets = this.secrets;
     if (isHydra) payload.isHydra = true;
     if (this.needsSweepId) payload.needsSweepId = true;
     if ([...named.values()].some(({ fixed }) => fixed)) {
@@ -130,21 +110,8 @@ class CommandTask implements Task {
         return file?.fixed ? `./${relative(subfolder, scratchName(file, directory, subfolder))}` : text;
       });
     }
-    const training = { ...portable, ...patterns, ...this.corrections(portable) };
+    const training = { ...portable, ...patterns };
     return { training, scoring: {}, inputs, sources: [], payload, logsToWandb };
-  }
-
-  /** Version 0.1.0 gave these trials other values under the same command, so its results must not stand for them. */
-  private corrections({ command, params }: Invocation): Params {
-    const hasHydraArguments = command.some(
-      (word) => /^\$\{args_\w+_hydra\}$/.test(word) || (this.isHydra && word === "${args_no_hyphens}"),
-    );
-    const corrected = Object.entries({
-      wandb_config: this.readsConfig && Object.keys(params).length > 0,
-      hydra_values: hasHydraArguments && respelledForHydra(params).length > 0,
-      macros: command.some(hasTrialMacro),
-    }).filter(([, applies]) => applies);
-    return Object.fromEntries(corrected);
   }
 
   private fileNamed(text: string): Dependency | undefined {

@@ -1,10 +1,12 @@
 // How a parameter's value is written for a program: as Python writes it, as JSON, or in Hydra's override grammar.
-import { isWholeFloat, type Json } from "../../support/json.js";
+import { isNotFinite, isWholeFloat, type Json } from "../../support/json.js";
 
 interface Notation {
   null: string;
   booleans: [no: string, yes: string];
   number(value: number): string;
+  /** Takes `inf`, `-inf` or `nan`. */
+  notFinite(name: string): string;
   string(value: string): string;
   key(name: string): string;
   comma: string;
@@ -17,6 +19,7 @@ function write(value: Json, notation: Notation): string {
   if (typeof value === "number") return notation.number(value);
   if (typeof value === "string") return notation.string(value);
   if (isWholeFloat(value)) return notation.number(value.$float).replace(/^-?\d+$/, "$&.0");
+  if (isNotFinite(value)) return notation.notFinite(value.$float);
   if (Array.isArray(value)) return `[${value.map((item) => write(item, notation)).join(notation.comma)}]`;
   const entries = Object.entries(value).map(
     ([key, item]) => notation.key(key) + notation.colon + write(item, notation),
@@ -39,6 +42,7 @@ const PYTHON: Notation = {
   null: "None",
   booleans: ["False", "True"],
   number: pythonNumber,
+  notFinite: (name) => name,
   string: pythonString,
   key: pythonString,
   comma: ", ",
@@ -53,6 +57,8 @@ const JSON_NOTATION: Notation = {
   null: "null",
   booleans: ["false", "true"],
   number: JSON.stringify,
+  // JSON has no word for infinity, but its readers round this to it.
+  notFinite: (name) => name.replace("inf", "1.0e+999").replace("nan", "NaN"),
   string: JSON.stringify,
   key: JSON.stringify,
   comma: ",",
@@ -91,7 +97,6 @@ function hydraKey(name: string): string {
   return name.replace(/[()[\]{}:=, \t\\]/g, "\\$&");
 }
 
-/** Wherever Hydra reads Python's spelling rightly it is kept, and with it the trial's id. */
 const HYDRA: Notation = { ...PYTHON, null: "null", string: hydraString, key: hydraKey };
 
 export function hydraText(value: Json): string {

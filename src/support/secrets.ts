@@ -1,0 +1,88 @@
+// Tells which values are secrets, and takes them out of text that will be stored.
+import { existsSync } from "node:fs";
+import { isAbsolute } from "node:path";
+
+const HIDDEN = "***";
+/** A shorter value would be found by chance all over a log. */
+const SHORTEST = 6;
+/** Whole words of a name, or the end of one, so that TOKENIZERS_PARALLELISM and MAX_TOKENS are none. */
+const SECRET_NAME =
+  /(token|secret|passw(or)?d|passphrase|credentials?|apikey|(^|[^a-z])(key|pass|auth|authorization|pat|cookie|dsn|webhook)|._pwd)($|[^a-z])/i;
+/** The forms of well-known services' tokens, and the password in a URL. */
+const SECRET_TEXT =
+  /\b(?:hf_|sk-|gh[opsur]_|github_pat_|glpat-|xox[abp]-|AKIA|AIza|wandb_v1_)(?=[\w-]*[\dA-Z])[\w-]{16,}|(?<=:\/\/[^\s/:@]{0,200}:)[^\s/@]+(?=@)/g;
+/** `NAME=value` or `NAME: value`, as in a flag's text. */
+const ASSIGNMENT = /([\w-]+)["']?(?:=|: +)(?:"([^"]*)"|'([^']*)'|([^\s,{}[\]]+))/g;
+
+/** A variable such as SSH_AUTH_SOCK only says where a secret lies. */
+function isPlace(value: string): boolean {
+  return isAbsolute(value) && existsSync(value);
+}
+
+/** The secrets in a value that goes by these names. */
+export function secretsIn(value: string, ...names: string[]): string[] {
+  const isNamed = names.some((name) => SECRET_NAME.test(name.replace(/(?<=[a-z])(?=[A-Z])/g, "_")));
+  const isWhole = isNamed && !isPlace(value) && !value.includes("${");
+  return [...(isWhole ? [value] : []), ...(value.match(SECRET_TEXT) ?? [])];
+}
+
+export function secretsOf(variables: Record<string, string | undefined>): string[] {
+  return Object.entries(variables).flatMap(([name, value]) => (value ? secretsIn(value, name) : []));
+}
+
+/** The secrets that a `--set` value gives to the command or its environment. */
+export function secretsInFlag(flag: string): string[] {
+  const [, setting, variable, value] = /^(?:[^=]*\.)?(env|command)(?:\.([^=]+))?=(.*)$/s.exec(flag) ?? [];
+  if (!setting) return [];
+  if (variable) return secretsIn(value.replace(/^(["'])(.*)\1$/s, "$2"), variable);
+  const assigned = [...value.matchAll(ASSIGNMENT)].flatMap(([, name, double, single, bare]) =>
+    secretsIn(double ?? single ?? bare.replace(/["']$/, ""), name),
+  );
+  return [...secretsIn(value), ...assigned].filter(Boolean);
+}
+
+/** A `--set` value as it may be stored. A variable's is then taken from the environment, so the command can be repeated. */
+export function withoutSecrets(flag: string): string {
+  const secrets = secretsInFlag(flag).filter(Boolean);
+  const [, key, variable] = /^((?:[^=]*\.)?env\.([^=]+))=/.exec(flag) ?? [];
+  if (key && secrets.length > 0) return `${key}=\${envvar:${variable}}`;
+  return secrets.reduce((text, secret) => text.replaceAll(secret, HIDDEN), flag);
+}
+
+export class SecretFilter {
+  private readonly secrets: string[];
+  private pending = "";
+
+  constructor(secrets: string[]) {
+    // A program may print a value as it is, within JSON, or within a URL.
+    const forms = secrets.flatMap((secret) => [
+      secret,
+      JSON.stringify(secret).slice(1, -1),
+      new URLSearchParams({ s: secret }).toString().slice(2),
+    ]);
+    this.secrets = [...new Set(forms)].filter(({ length }) => length >= SHORTEST).sort((a, b) => b.length - a.length);
+  }
+
+  hide(text: string): string {
+    return this.secrets.reduce((rest, secret) => rest.replaceAll(secret, HIDDEN), text);
+  }
+
+  /** For a stream, which may be cut within a secret: an end that could be the start of one is held back. */
+  write(text: string): string {
+    const all = this.hide(this.pending + text);
+    let end = all.length;
+    for (const secret of this.secrets) {
+      let start = all.indexOf(secret[0], all.length - secret.length + 1);
+      while (start >= 0 && !secret.startsWith(all.slice(start))) start = all.indexOf(secret[0], start + 1);
+      if (start >= 0) end = Math.min(end, start);
+    }
+    this.pending = all.slice(end);
+    return all.slice(0, end);
+  }
+
+  end(): string {
+    const rest = this.pending;
+    this.pending = "";
+    return rest;
+  }
+}
