@@ -1,15 +1,15 @@
 // A worker's slots. One loop fills them with what the scheduler chooses, so an idle slot costs nothing.
 import { hostname } from "node:os";
-import type { Claim, Interruption, Offer, Pool, PoolHost, Slot, TrialSource } from "../src/queue/claim.js";
+import type { Claim, Consumer, Interruption, Offer, Slot, TrialSource } from "../src/queue/claim.js";
 import type { Profile } from "../src/queue/profile.js";
-import { atMost, Bell, whileWaiting } from "../src/support/waiting.js";
+import { atMost, Waker, whileWaiting } from "../src/support/waiting.js";
 import type { DeviceChoice } from "../src/task/task.js";
 import { inheritedEnvironment, usableCores, usableMemory } from "./environment.js";
 import type { Gpu } from "./gpus.js";
 import { Health } from "./health.js";
 import { hostLedger } from "./host-ledger.js";
 import { CardLeases } from "./leases.js";
-import { type Ending, endClaim, failTrial, type Judge, runWithRetries } from "./retries.js";
+import { type Ending, endClaim, failTrial, type RetryPolicy, runWithRetries } from "./retries.js";
 import { type Allotment, Scheduler } from "./scheduler.js";
 import { cardCount, nextSites, type Site, siteId, sitesOf, trustedSites } from "./second-opinion.js";
 import { TrialRun } from "./trial/attempts.js";
@@ -17,13 +17,13 @@ import { graceSeconds } from "./trial/child.js";
 import { Supervisor } from "./trial/supervisor.js";
 import { TrialUsage } from "./usage.js";
 
-/** New trials ring the bell. This is for what does not: a card that another process has freed, or the end of a rest. */
+/** New trials wake the loop. This is for what does not: a card that another process has freed, or the end of a rest. */
 const LOOK_AGAIN_MS = 500;
 /** Enough to hide a distant Redis, and few enough that starting their processes holds up nothing else. */
 const TAKES_AT_ONCE = 8;
 const PATIENCE_ASKED_EVERY_MS = 250;
 
-export interface PoolOptions extends PoolHost {
+export interface PoolOptions {
   /** By default, as many as the cards hold, or 1. */
   slots?: number;
   device: DeviceChoice;
@@ -44,10 +44,10 @@ export interface PoolOptions extends PoolHost {
   narrate?(message: string): void;
 }
 
-export class WorkerPool implements Pool {
+export class WorkerPool implements Consumer {
   readonly slots: Slot[] = [];
   private readonly facts: Omit<Profile, "troubles"> & { cpus: number };
-  private readonly bell = new Bell();
+  private readonly waker = new Waker();
   private readonly environment: NodeJS.ProcessEnv;
   private readonly supervisor: Supervisor;
   private readonly health: Health;
@@ -60,9 +60,13 @@ export class WorkerPool implements Pool {
   /** The trials that may still have a process. */
   private readonly attempting = new Set<Claim>();
   private lastBusy = performance.now();
-  private leaving = false;
+  isLeaving = false;
+  private onFailure?: (error: unknown) => void;
 
-  constructor(private readonly options: PoolOptions) {
+  constructor(
+    private readonly source: TrialSource,
+    private readonly options: PoolOptions,
+  ) {
     const { gpus, notify } = options;
     const [name, cards] = [`${hostname()}-${process.pid}`, gpus.map(({ uuid }) => uuid)];
     this.facts = {
@@ -76,15 +80,16 @@ export class WorkerPool implements Pool {
       counts: { completed: 0, failed: 0, retried: 0 },
     };
     this.environment = inheritedEnvironment(options.redis);
-    this.supervisor = new Supervisor(options.scratch);
+    this.supervisor = new Supervisor(source.facts.scratch);
     this.health = new Health(name, cards, notify, () => {
-      this.bell.ring();
-      options.changed();
+      this.waker.wake();
+      source.changed();
     });
-    this.cards = new CardLeases(cards, options.ledger ?? hostLedger, options.fail);
+    this.cards = new CardLeases(cards, source.facts.ledger ?? hostLedger, this.fail);
     const trialsPerGpu = options.trialsPerGpu ?? (options.gpus.some(({ exclusive }) => exclusive) ? 1 : undefined);
     this.scheduler = new Scheduler(this.health, this.cards, {
       ...options,
+      alone: source.facts.alone,
       trialsPerGpu,
       profile: () => this.profile(),
     });
@@ -101,22 +106,36 @@ export class WorkerPool implements Pool {
     return { ...this.facts, troubles: this.health.troubles() };
   }
 
-  start(source: TrialSource): void {
-    if (this.slots.length === 0) return;
+  /** `onFailure` gets why the worker cannot go on, as with a folder that it may not write. Its trial is given back. */
+  async start(onFailure: (error: unknown) => void): Promise<void> {
+    this.onFailure = onFailure;
+    await this.source.join(this).catch(this.fail);
+    if (this.isLeaving) return;
     this.supervisor.start();
     this.lastBusy = performance.now();
     for (const task of this.options.tasks ?? []) this.health.selfCheck(task);
-    source.listen({ work: () => this.bell.ring(), recovered: (trial) => this.health.completedElsewhere(trial) });
-    this.filling = this.fill(source).catch(this.fail);
+    this.filling = this.fill(this.source).catch(this.fail);
   }
 
+  work(): void {
+    this.waker.wake();
+  }
+
+  recovered(trial: string): void {
+    this.health.completedElsewhere(trial);
+  }
+
+  /** Starts no further trial. Gives those that are still running. */
   windDown(): Claim[] {
-    this.leaving = true;
-    this.bell.ring();
+    this.isLeaving = true;
+    this.source.windDown();
+    this.waker.wake();
     return this.slots.flatMap(({ claim }) => (claim && !claim.control.signal.aborted ? [claim] : []));
   }
 
-  async leave(patient = (): boolean => true): Promise<void> {
+  /** Ends the running trials, and gives them back once they have had their time to save. */
+  async close(): Promise<void> {
+    this.onFailure = undefined;
     for (const claim of this.windDown()) claim.control.abort("leaving" satisfies Interruption);
     const savedBy = performance.now() + 1000 * graceSeconds();
     let left = false;
@@ -127,18 +146,17 @@ export class WorkerPool implements Pool {
     })();
     const wait = async (): Promise<void> => {
       do await atMost(PATIENCE_ASKED_EVERY_MS, leaving);
-      while (!left && ((this.attempting.size > 0 && performance.now() < savedBy) || patient()));
+      while (!left && ((this.attempting.size > 0 && performance.now() < savedBy) || this.source.isPatient()));
     };
     await whileWaiting(wait(), () => this.options.notify("waiting for the running trials to save their checkpoints"));
+    // In this order, since the queue may come back while the trials' folders are being removed.
+    await this.source.close();
+    await this.supervisor.close();
   }
 
-  close(): Promise<void> {
-    return this.supervisor.close();
-  }
-
-  private readonly fail = (error: unknown): void => {
+  readonly fail = (error: unknown): void => {
     this.windDown();
-    this.options.fail(error);
+    this.onFailure?.(this.source.explain(error));
   };
 
   /** Without a stated number, slots are added when trials turn up that share a card among more of them. */
@@ -159,8 +177,8 @@ export class WorkerPool implements Pool {
   }
 
   private async fill(source: TrialSource): Promise<void> {
-    while (!this.leaving) {
-      const seen = this.bell.rings;
+    while (!this.isLeaving) {
+      const seen = this.waker.count;
       if (this.free.length === 0) await this.cards.stopWaiting();
       // The cards come first, so that a slot never sits on a trial that a worker with a free card could run.
       const mayTake = this.free.length > 0 && this.takes < TAKES_AT_ONCE;
@@ -171,7 +189,7 @@ export class WorkerPool implements Pool {
           .catch(this.fail)
           .finally(() => this.busy.delete(serving));
         this.busy.add(serving);
-      } else await this.bell.wait(LOOK_AGAIN_MS, seen);
+      } else await this.waker.wait(LOOK_AGAIN_MS, seen);
     }
     await this.cards.stopWaiting();
   }
@@ -181,14 +199,14 @@ export class WorkerPool implements Pool {
     const gpus = this.options.gpus.filter(({ uuid }) => lease?.cards.includes(uuid));
     try {
       this.takes++;
-      slot.claim = await (this.leaving ? Promise.resolve(undefined) : source.take(offer, slot.name)).finally(() => {
+      slot.claim = await (this.isLeaving ? Promise.resolve(undefined) : source.take(offer, slot.name)).finally(() => {
         this.takes--;
-        if (this.free.length > 0) this.bell.ring();
+        if (this.free.length > 0) this.waker.wake();
       });
       const { claim } = slot;
       if (!claim) return;
       const interrupt = (): void => claim.control.abort("leaving" satisfies Interruption);
-      if (this.leaving || lease?.loss.signal.aborted) interrupt();
+      if (this.isLeaving || lease?.loss.signal.aborted) interrupt();
       lease?.loss.signal.addEventListener("abort", interrupt);
       slot.device = this.describeDevice(gpus);
       await this.run(claim, slot.name, allotment, gpus, source);
@@ -198,7 +216,7 @@ export class WorkerPool implements Pool {
       slot.device = this.describeDevice([]);
       const released = this.scheduler.release(allotment);
       this.free.push(slot);
-      this.bell.ring();
+      this.waker.wake();
       await released;
     }
   }
@@ -210,7 +228,8 @@ export class WorkerPool implements Pool {
     gpus: Gpu[],
     source: TrialSource,
   ): Promise<void> {
-    const { atHome, notify, narrate } = this.options;
+    const { notify, narrate } = this.options;
+    const { atHome } = source.facts;
     const { environment, supervisor } = this;
     const { offer, hopeless } = allotment;
     const { cpus, gpus: asked } = offer.resources ?? {};
@@ -236,7 +255,7 @@ export class WorkerPool implements Pool {
     this.attempting.add(claim);
     const work = hopeless
       ? failTrial(claim, trial, claim.progress.reason ?? "its last attempt failed")
-      : runWithRetries(claim, trial, this.judge(claim, offer, cards, source));
+      : runWithRetries(claim, trial, this.policy(claim, offer, cards, source));
     const ending = await endClaim(
       claim,
       trial,
@@ -251,19 +270,19 @@ export class WorkerPool implements Pool {
     if (state === "completed") this.health.completedElsewhere(claim.job.id);
   }
 
-  private judge({ job }: Claim, offer: Offer, cards: (string | undefined)[], source: TrialSource): Judge {
+  private policy({ job }: Claim, offer: Offer, cards: (string | undefined)[], source: TrialSource): RetryPolicy {
     const isHere = ({ worker, card }: Site): boolean => worker === this.facts.name && cards.includes(card);
-    const decide: Judge["decide"] = async (setbacks, kind) => {
-      for (const card of cards) this.health.failed(offer, card, job.id, setbacks.reason ?? "");
+    const decide: RetryPolicy["decide"] = async (history, kind) => {
+      for (const card of cards) this.health.failed(offer, card, job.id, history.reason ?? "");
       const sites = [...(await source.peers(offer)), this.profile()].flatMap((profile) => sitesOf(profile, offer));
       const isTrusted = trustedSites(sites).some(isHere);
       if (kind === "worker" || !isTrusted) for (const card of cards) this.health.slowDown(offer, card);
-      const next = nextSites({ ...setbacks, retries: job.retries, waitedMs: 0 }, sites, cardCount(offer));
+      const next = nextSites({ ...history, retries: job.retries, waitedMs: 0 }, sites, cardCount(offer));
       if (next) this.facts.counts.retried++;
       return next && (next.filter(isHere).length === cards.length ? "here" : "elsewhere");
     };
     const sites = cards.map((card) => siteId(this.facts.name, card));
-    return { sites, host: this.facts.host, atHome: this.options.atHome, decide };
+    return { sites, host: this.facts.host, atHome: source.facts.atHome, decide };
   }
 }
 

@@ -1,31 +1,24 @@
 // Takes a claimed trial as far as it goes on this worker: to its outcome, or to the point where another should try it.
-import {
-  type Claim,
-  type FailureKind,
-  type Interruption,
-  MachineFailure,
-  type Setbacks,
-  TrialFailure,
-  WorkerTrouble,
-} from "../src/queue/claim.js";
-import { explainDiskError, isDiskFull, isDiskTrouble } from "../src/queue/folder.js";
+import type { Claim, FailureHistory, FailureKind, Interruption } from "../src/queue/claim.js";
 import type { TrialOutcome } from "../src/queue/queue.js";
 import { messageOf } from "../src/support/errors.js";
+import { explainDiskError, isDiskFull, isDiskTrouble } from "../src/support/files/disk.js";
 import { unlessAborted } from "../src/support/waiting.js";
+import { MachineFailure, TrialFailure, WorkerTrouble } from "../src/task/failures.js";
 import type { TrialRun } from "./trial/attempts.js";
 
 /** A worker's death uses no retry, but a trial that brings down each of its workers must not do so for ever. */
 const MOST_DEATHS = 20;
 
 /** The pool's side of a trial's failures. */
-export interface Judge {
+export interface RetryPolicy {
   /** As in a `Failure`. */
   sites: string[];
   host: string;
   /** Whether the worker's own troubles end it, as they do in a process that has a user in front of it. */
   atHome: boolean;
   /** Who makes the next attempt, if anybody. */
-  decide(setbacks: Setbacks, kind: FailureKind): Promise<"here" | "elsewhere" | undefined>;
+  decide(history: FailureHistory, kind: FailureKind): Promise<"here" | "elsewhere" | undefined>;
 }
 
 /** How a claim ended. */
@@ -40,11 +33,11 @@ function kindOf(error: unknown, atHome: boolean): FailureKind | undefined {
 }
 
 function withFailure(
-  { crashes, failures }: Setbacks,
-  { sites, host }: Judge,
+  { crashes, failures }: FailureHistory,
+  { sites, host }: RetryPolicy,
   kind: FailureKind,
   reason: string,
-): Setbacks {
+): FailureHistory {
   const earlier = failures.find((failure) => failure.sites.join() === sites.join());
   const added = kind === "worker" ? 0 : 1;
   const failure = { sites, host, kind, count: (earlier?.count ?? 0) + added };
@@ -58,9 +51,9 @@ export async function failTrial(claim: Claim, trial: TrialRun, error: string): P
   return outcome;
 }
 
-export async function runWithRetries(claim: Claim, trial: TrialRun, judge: Judge): Promise<Ending> {
+export async function runWithRetries(claim: Claim, trial: TrialRun, policy: RetryPolicy): Promise<Ending> {
   const { signal } = claim.control;
-  let setbacks: Setbacks = claim.progress;
+  let history: FailureHistory = claim.progress;
   if (claim.progress.deaths >= MOST_DEATHS) {
     const cause = "It may use up their memory. If they were pre-empted, have it save a checkpoint more often.";
     return failTrial(claim, trial, `${MOST_DEATHS} workers in a row died while they ran this trial. ${cause}`);
@@ -70,7 +63,7 @@ export async function runWithRetries(claim: Claim, trial: TrialRun, judge: Judge
     let reason: string;
     try {
       if (!restored) await unlessAborted(claim.restore(), signal);
-      const attempt = await trial.attempt(setbacks.crashes);
+      const attempt = await trial.attempt(history.crashes);
       if ("result" in attempt) {
         const outcome = trial.outcome("completed", attempt);
         await claim.finish(outcome);
@@ -78,19 +71,19 @@ export async function runWithRetries(claim: Claim, trial: TrialRun, judge: Judge
       }
       reason = attempt.crash;
     } catch (error) {
-      kind = kindOf(error, judge.atHome);
+      kind = kindOf(error, policy.atHome);
       if (signal.aborted || !kind) throw error;
       reason = messageOf(explainDiskError(error, claim.folder));
     }
-    setbacks = withFailure(setbacks, judge, kind, reason);
-    const next = await unlessAborted(judge.decide(setbacks, kind), signal);
+    history = withFailure(history, policy, kind, reason);
+    const next = await unlessAborted(policy.decide(history, kind), signal);
     if (!next) return failTrial(claim, trial, reason);
     if (next === "here" && kind === "crash") {
       claim.log(`sweep: attempt ${trial.attempts} failed, and another follows: ${reason}\n`);
       continue;
     }
-    claim.log(`sweep: the trial failed on ${judge.sites.join(" and ")}, and waits to be tried elsewhere: ${reason}\n`);
-    await claim.handOver(setbacks);
+    claim.log(`sweep: the trial failed on ${policy.sites.join(" and ")}, and waits to be tried elsewhere: ${reason}\n`);
+    await claim.handOver(history);
     return { handedOver: reason };
   }
 }

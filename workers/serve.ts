@@ -1,10 +1,9 @@
 // `sweep worker`: takes trials from Redis until a signal says to stop, or it has been idle for long enough.
 import { writeFile } from "node:fs/promises";
 import { constants } from "node:os";
-import type { OpenPool } from "../src/queue/claim.js";
 import { Connection } from "../src/queue/redis/connection.js";
+import { RedisSource } from "../src/queue/redis/source.js";
 import { describeRedis } from "../src/queue/redis/url.js";
-import { RedisWorker } from "../src/queue/redis/worker.js";
 import { messageOf } from "../src/support/errors.js";
 import { taskNames } from "../src/task/registry.js";
 import type { DeviceChoice } from "../src/task/task.js";
@@ -66,43 +65,30 @@ export async function serve(options: WorkerOptions, notify: (message: string) =>
   const gpus = await chooseGpus(options.device, notify);
   const tasks = await taskNames(options.allowCommands);
   const redis = await Connection.open(options.redis, notify);
-  let worker: RedisWorker | undefined;
-  let pool: WorkerPool | undefined;
+  const { onlyFolder: database, onlyResources } = options;
+  const source = new RedisSource(redis, { tasks, database, onlyResources, atHome: false, heard: signOfLife(notify) });
+  // A worker for users' own programs may never need the built-in task, whose check may have to install a compiler.
+  const own = { slots: options.concurrency, gpus, tasks: options.allowCommands ? [] : tasks };
+  const pool = new WorkerPool(source, { ...options, ...own, notify, narrate: notify });
   let idleCheck: NodeJS.Timeout | undefined;
   try {
     return await new Promise<Cause>((leave, fail) => {
       onSignals(leave);
       for (const risk of redis.server.risks) notify(`warning: ${risk}`);
-      const openPool: OpenPool = (host) => {
-        // A worker for users' own programs may never need the built-in task, whose check may have to install a compiler.
-        const own = { slots: options.concurrency, gpus, tasks: options.allowCommands ? [] : tasks };
-        pool = new WorkerPool({ ...options, ...host, ...own, notify, narrate: notify });
-        return pool;
-      };
-      worker = new RedisWorker(redis, {
-        openPool,
-        tasks,
-        database: options.onlyFolder,
-        onlyResources: options.onlyResources,
-        atHome: false,
-        heard: signOfLife(notify),
-        notify,
-        fail,
-      });
       const device = gpus.length > 0 ? `${gpus.length} GPU${gpus.length > 1 ? "s" : ""}` : "the CPU";
-      const ready = `worker ready at ${where}: ${pool?.slots.length} at a time on ${device}, of ${tasks.join(", ")}`;
-      worker.start().then(() => notify(ready), fail);
+      const ready = `worker ready at ${where}: ${pool.slots.length} at a time on ${device}, of ${tasks.join(", ")}`;
+      pool.start(fail).then(() => pool.isLeaving || notify(ready));
       const { idleExit } = options;
       if (idleExit === undefined) return;
       idleCheck = setInterval(() => {
-        if ((pool?.idleMs ?? 0) < 1000 * idleExit) return;
+        if (pool.idleMs < 1000 * idleExit) return;
         notify(`no trial has come for ${idleExit} s, so this worker exits`);
         leave("idle");
       }, IDLE_CHECK_MS);
     });
   } finally {
     clearInterval(idleCheck);
-    await worker?.close();
+    await pool.close();
     redis.close();
   }
 }

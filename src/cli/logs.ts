@@ -20,7 +20,7 @@ async function printFrom(file: string, offset: number): Promise<number> {
 
 /** Who will add to the trial's log: a coordinator, whoever collects from Redis, or nobody. */
 function writerOf(store: Store, id: string): "coordinator" | "redis" | undefined {
-  const { state, owner } = store.trials.standing(id) ?? {};
+  const { state, owner } = store.trials.find(id) ?? {};
   if (state === "completed" || state === "failed") return undefined;
   const runs = store.runs.list();
   const living = runs.filter(({ alive }) => alive);

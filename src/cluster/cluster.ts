@@ -2,16 +2,16 @@
 import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { explainDiskError } from "../queue/folder.js";
 import type { WorkerInfo } from "../queue/queue.js";
 import { describeRedis } from "../queue/redis/url.js";
 import { resourcesKey } from "../queue/resources.js";
 import type { SweepSpec } from "../spec/spec.js";
 import { type Store, withStore } from "../store/store.js";
 import { messageOf } from "../support/errors.js";
+import { explainDiskError } from "../support/files/disk.js";
 import { sha256 } from "../support/hash.js";
 import { findProgram } from "../support/machine/programs.js";
-import { Bell } from "../support/waiting.js";
+import { Waker } from "../support/waiting.js";
 import type { Resources } from "../task/task.js";
 import { writePrivately } from "./files.js";
 import { Jobs } from "./jobs.js";
@@ -90,7 +90,7 @@ export class Cluster {
   readonly failed: AbortSignal = this.failure.signal;
   private readonly kinds: Map<string, JobKind>;
   private readonly jobs: Jobs;
-  private readonly bell = new Bell();
+  private readonly waker = new Waker();
   private readonly notify: Notify;
   private steering?: Promise<void>;
   private readonly closing = new AbortController();
@@ -133,7 +133,7 @@ export class Cluster {
   steer(trials: Iterable<{ id: string; resources?: Resources }>, workers: WorkerInfo[]): void {
     const queued = new Map([...this.kinds.values()].map((kind) => [kind, [] as string[]]));
     for (const { id, resources } of trials) queued.get(this.kinds.get(resourcesKey(resources)) as JobKind)?.push(id);
-    if (this.jobs.observe(queued, workers)) this.bell.ring();
+    if (this.jobs.observe(queued, workers)) this.waker.wake();
     this.steering ??= this.keepUp().catch((error) =>
       this.failure.abort(explainDiskError(error, this.site.home.folder)),
     );
@@ -144,7 +144,7 @@ export class Cluster {
     const { detach, signal } = this.options;
     const stopIt = `\`sweep cancel ${this.spec.name}\``;
     this.closing.abort();
-    this.bell.ring();
+    this.waker.wake();
     await this.steering;
     const leavesJobs = (detach || signal?.reason === "SIGHUP") && !this.failed.aborted;
     try {
@@ -163,7 +163,7 @@ export class Cluster {
     writePrivately(this.site.home.urlFile, this.redis);
     let [rest, isWaiting] = [SOONEST_LOOK_MS, false];
     do {
-      const rings = this.bell.rings;
+      const rings = this.waker.count;
       if (!this.options.redis) await this.site.ownRedis.revive(this.redis);
       try {
         rest = (await this.jobs.adjust()) ? SOONEST_LOOK_MS : Math.min(1.5 * rest, LATEST_LOOK_MS);
@@ -176,7 +176,7 @@ export class Cluster {
         isWaiting = true;
       }
       await sleep(SOONEST_LOOK_MS, undefined, { signal }).catch(() => {});
-      if (!signal.aborted) await this.bell.wait(rest - SOONEST_LOOK_MS, rings);
+      if (!signal.aborted) await this.waker.wait(rest - SOONEST_LOOK_MS, rings);
     } while (!signal.aborted);
   }
 }

@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { Counter, Gauge, Registry } from "prom-client";
 import { Connection } from "../queue/redis/connection.js";
-import { type Survey, survey } from "../queue/redis/survey.js";
+import { type FleetStatus, fleetStatus } from "../queue/redis/fleet-status.js";
 import { InputError, messageOf } from "../support/errors.js";
 import { unlessAborted } from "../support/waiting.js";
 
@@ -14,8 +14,8 @@ function total<T>(items: T[], count: (item: T) => number): number {
   return items.reduce((sum, item) => sum + count(item), 0);
 }
 
-/** Without a survey the other metrics are absent: a zero would tell an autoscaler to remove the workers. */
-function measure(found: Survey | undefined): Promise<string> {
+/** Without a status the other metrics are absent: a zero would tell an autoscaler to remove the workers. */
+function measure(found: FleetStatus | undefined): Promise<string> {
   const registry = new Registry();
   const named = (name: string, help: string, labelNames: string[] = []) => {
     return { name: `sweep_${name}`, help, labelNames, registers: [registry] };
@@ -51,10 +51,10 @@ function measure(found: Survey | undefined): Promise<string> {
   return registry.metrics();
 }
 
-async function look(redis: Connection): Promise<Survey | undefined> {
+async function look(redis: Connection): Promise<FleetStatus | undefined> {
   // Commands would pile up while Redis is away.
   if (redis.client.status !== "ready") return undefined;
-  return unlessAborted(survey(redis), AbortSignal.timeout(ANSWER_MS)).catch(() => undefined);
+  return unlessAborted(fleetStatus(redis), AbortSignal.timeout(ANSWER_MS)).catch(() => undefined);
 }
 
 /** Gives the address of the metrics. */

@@ -1,9 +1,9 @@
 // Stores what waits in Redis without planning anything, so that a detached sweep can be looked at and cancelled.
 import { setTimeout as sleep } from "node:timers/promises";
+import { openQueue } from "../queue/open.js";
 import type { TrialQueue } from "../queue/queue.js";
 import { type Store, withStore } from "../store/store.js";
 import { unlessAborted } from "../support/waiting.js";
-import { openQueue } from "./open-queue.js";
 
 const QUIET_MS = 400;
 const CATCH_UP_MS = 5000;
@@ -21,12 +21,7 @@ export function collecting<T>(
   work: (collector: Collector) => Promise<T>,
 ): Promise<T> {
   return withStore(options.dir, {}, async (store) => {
-    const queue = await openQueue({
-      ...options,
-      databaseId: store.id,
-      localWorkers: 0,
-      device: "cpu",
-    });
+    const queue = await openQueue({ ...options, databaseId: store.id });
     const failure = new AbortController();
     let latest = performance.now();
     const catchUp = async (): Promise<void> => {

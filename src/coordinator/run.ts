@@ -1,8 +1,10 @@
 // `sweep run`: checks the file, opens the store and the queue, coordinates, and closes both however it ends.
 
+import { openLocalWorkers } from "../../workers/local.js";
+import type { WorkerPool } from "../../workers/pool.js";
+import { openQueue } from "../queue/open.js";
 import { type FailedTrial, type Failure, readFailures, type TrialCounts } from "../store/status.js";
 import { DEFAULT_DIR, type Store, withStore } from "../store/store.js";
-import { openQueue } from "./open-queue.js";
 import { localWorkers, type RunOptions } from "./options.js";
 import type { Plan } from "./planning/plan.js";
 import { checkSweep, countOrigins, type OriginCounts } from "./planning/planning.js";
@@ -46,24 +48,23 @@ async function coordinate(
 ): Promise<RunSummary> {
   const { device = "auto", trialsPerGpu, tags, files, notify = () => {} } = options;
   const redis = options.redis || undefined;
-  const local = {
-    localWorkers: workforce.local,
-    fillsCards: options.workers === undefined,
-    device,
-    trialsPerGpu,
-    tags,
-  };
-  const queue = await openQueue({ ...local, redis, files, databaseId: store.id, dir: store.dir, notify });
+  const queue = await openQueue({ redis, files, databaseId: store.id, dir: store.dir, notify });
+  let pool: WorkerPool | undefined;
   let run: number | undefined;
   let coordinator: Coordinator;
   let ending: Ending;
   try {
+    const slots = workforce.local;
+    const fillsCards = options.workers === undefined;
+    if (slots > 0)
+      pool = await openLocalWorkers(queue, { slots, fillsCards, device, trialsPerGpu, tags, redis, notify });
     const experiments = sweep.spec.experiments.map(({ name }) => name);
     run = store.runs.begin(sweep.spec.name, experiments, redis ? "redis" : "local");
-    coordinator = new Coordinator(sweep, store, queue, run, options, workforce);
+    coordinator = new Coordinator(sweep, store, queue, run, options, { ...workforce, pool });
     ending = await coordinator.coordinate();
   } finally {
     // In this order, so that no other run takes over a trial whose process is still alive here.
+    await pool?.close();
     await queue.close().finally(() => run !== undefined && store.runs.end(run));
   }
   return summarize(sweep, store, ending, coordinator.plan);

@@ -1,10 +1,9 @@
 // What a worker needs of a queue. The local and the BullMQ queue each provide it, and so drive the same worker code.
 
-import { InputError } from "../support/errors.js";
 import type { Step } from "../task/protocol.js";
 import type { InputFile, Resources } from "../task/task.js";
 import type { Profile } from "./profile.js";
-import type { TrialJob, TrialOutcome } from "./queue.js";
+import type { TrialJob, TrialOutcome, TrialQueue } from "./queue.js";
 
 /**
  * What a failed attempt says about the next. `crash`: it may go better anywhere. `machine`: only on another machine.
@@ -25,7 +24,7 @@ export interface Failure {
 }
 
 /** A trial's failures, as one worker leaves them to the next. */
-export interface Setbacks {
+export interface FailureHistory {
   crashes: number;
   failures: Failure[];
   /** The error that the trial ends with if no attempt follows. */
@@ -33,7 +32,7 @@ export interface Setbacks {
 }
 
 /** What earlier attempts at a trial, on any worker, came to. */
-export interface Progress extends Setbacks {
+export interface Progress extends FailureHistory {
   attempts: number;
   /** The workers that went silent while they ran it, since its last checkpoint. */
   deaths: number;
@@ -43,15 +42,6 @@ export interface Progress extends Setbacks {
 
 /** `stopped`: by the coordinator. `lost`: to another worker. `leaving`: this worker must give the trial back. */
 export type Interruption = "stopped" | "lost" | "leaving";
-
-/** A failure that another attempt would repeat. */
-export class TrialFailure extends Error {}
-
-/** A failure that another attempt on this machine would repeat, though one on another machine may not. */
-export class MachineFailure extends TrialFailure {}
-
-/** The worker cannot store or fetch a trial's files for now. No trial fails for that. */
-export class WorkerTrouble extends InputError {}
 
 /** One worker's hold on one trial. It ends with `finish`, `handOver` or `giveBack`. */
 export interface Claim {
@@ -73,12 +63,12 @@ export interface Claim {
   /** Throws a TrialFailure, and has not ended, if the trial's output cannot be kept. */
   finish(outcome: TrialOutcome): Promise<void>;
   /** Sets the trial aside as a `Retry`, for whichever worker is best placed. */
-  handOver(setbacks: Setbacks): Promise<void>;
+  handOver(history: FailureHistory): Promise<void>;
   giveBack(): Promise<void>;
 }
 
 /** A trial that waits for its next attempt. */
-export interface Retry extends Setbacks {
+export interface Retry extends FailureHistory {
   /** As `TrialJob.retries`. */
   retries: number;
   waitedMs: number;
@@ -95,22 +85,49 @@ export interface Offer {
   retry?: Retry;
 }
 
-export interface SourceListener {
+/** A worker process, as the queue that feeds it sees it. */
+export interface Consumer {
+  readonly slots: Slot[];
+  profile(): Profile;
   /** There may be new offers. */
   work(): void;
   /** Another worker has completed a trial that had failed before. */
   recovered(trial: string): void;
+  fail(error: unknown): void;
 }
 
+export interface SourceFacts {
+  /** For the workers that share a card and no disk. */
+  ledger?: CardLedger;
+  /** Whether no other worker can ever join, so that a trial which this one cannot run is an error. */
+  alone: boolean;
+  /** Whether the worker runs in the coordinator's process. */
+  atHome: boolean;
+  /** Removed when the worker ends, however it does. */
+  scratch: string;
+}
+
+/** One worker's end of a queue. */
 export interface TrialSource {
+  readonly facts: SourceFacts;
+  /** Makes the worker known to the coordinator and to other workers. */
+  join(worker: Consumer): Promise<void>;
+  /** The worker's profile has changed in a way that others should learn of soon. */
+  changed(): void;
   /** Asked whenever a slot is free. */
   offers(): Offer[];
   take(offer: Offer, worker: string): Promise<Claim | undefined>;
-  listen(listener: SourceListener): void;
   /** The other workers that take trials of this offer's database and task, with those that are missing. */
   peers(offer: Offer): Promise<Profile[]>;
   /** The trials that may run at once on this machine, counting other processes' where the queue knows of them. */
   slotsOnMachine(): number;
+  /** The worker takes no further trial. What only it could run is no longer held. */
+  windDown(): void;
+  /** Whether to go on waiting for trials that have had their time to save, and are still being given back. */
+  isPatient(): boolean;
+  /** An error that ends the worker, in the user's terms. */
+  explain(error: unknown): unknown;
+  close(): Promise<void>;
 }
 
 /** A page of text for each card, shared by all the processes that may use that card. */
@@ -127,32 +144,8 @@ export interface Slot {
   claim?: Claim;
 }
 
-/** The workers that a queue feeds in its own process. */
-export interface Pool {
-  readonly slots: Slot[];
-  profile(): Profile;
-  start(source: TrialSource): void;
-  /** Starts no further trial. Gives those that are still running. */
-  windDown(): Claim[];
-  /** Ends the running trials and gives them back. Once they have had their time to save, `patient` is asked now and then. */
-  leave(patient?: () => boolean): Promise<void>;
-  close(): Promise<void>;
+/** Both ends of a queue. */
+export interface Queue extends TrialQueue {
+  /** For a worker in this process, which takes this database's trials alone. Close that worker before the queue. */
+  source(): Promise<TrialSource>;
 }
-
-/** What a queue gives the workers that it feeds. */
-export interface PoolHost {
-  /** Reaches the workers in this machine's other containers, which the pool's own ledger does not. */
-  ledger?: CardLedger;
-  /** Whether no other worker can ever join, so that a trial which this pool cannot run is an error. */
-  alone: boolean;
-  /** Whether the pool runs in the coordinator's process. */
-  atHome: boolean;
-  /** Removed when the worker ends, however it does. */
-  scratch: string;
-  /** Its profile has changed in a way that other workers should learn of soon. */
-  changed(): void;
-  /** The worker itself cannot go on, as with a folder that it may not write. Its trial has been given back. */
-  fail(error: unknown): void;
-}
-
-export type OpenPool = (host: PoolHost) => Pool;

@@ -1,39 +1,11 @@
-// What a queue keeps in the sweep folder, and what it says when it cannot write.
+// What a queue keeps in the sweep folder.
 import { appendFileSync, existsSync, lstatSync, mkdirSync, renameSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { InputError, messageOf } from "../support/errors.js";
-import { TrialFailure } from "./claim.js";
-import { entriesOf } from "./listing.js";
-
-const DISK_TROUBLE: Record<string, string> = {
-  ENOSPC: "the disk is full. Free some space",
-  EDQUOT: "the disk quota is used up. Free some space",
-  EFBIG: "the file is larger than this process may write. Raise the limit",
-  EROFS: "the file system is read-only. Choose another folder",
-  EACCES: "permission is denied. Fix the permissions or choose another folder",
-  EPERM: "permission is denied. Fix the permissions or choose another folder",
-  ENOTDIR: "a file stands where a folder should be. Move it or choose another folder",
-  EEXIST: "a file stands where a folder should be. Move it or choose another folder",
-};
-
-/** Whether a file could not be written, for a reason that no trial is to blame for. */
-export function isDiskTrouble(error: unknown): boolean {
-  const { code = "", syscall = "" } = (error ?? {}) as NodeJS.ErrnoException;
-  return code in DISK_TROUBLE && !syscall.startsWith("spawn");
-}
-
-/** Disk trouble that may pass by itself. */
-export function isDiskFull(error: unknown): boolean {
-  return isDiskTrouble(error) && ["ENOSPC", "EDQUOT"].includes((error as NodeJS.ErrnoException).code ?? "");
-}
-
-/** A file system's error as one that the user can fix. Any other comes back as it is. */
-export function explainDiskError(error: unknown, folder: string): unknown {
-  const { code = "", path = folder } = (error ?? {}) as NodeJS.ErrnoException;
-  const trouble = DISK_TROUBLE[code];
-  return trouble ? new InputError(`cannot write ${path}: ${trouble}, then run again.`) : error;
-}
+import { explainDiskError } from "../support/files/disk.js";
+import { entriesOf } from "../support/files/listing.js";
+import { TrialFailure } from "../task/failures.js";
 
 function inodeOf(path: string): number | undefined {
   try {

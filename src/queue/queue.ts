@@ -2,7 +2,7 @@
 
 import type { Json } from "../support/json.js";
 import type { Runtime, Step, TrialResult } from "../task/protocol.js";
-import type { DeviceChoice, Fold, InputFile, Metric, Resources, Segment } from "../task/task.js";
+import type { Fold, InputFile, Metric, Resources, Segment } from "../task/task.js";
 import type { AttemptUsage } from "../task/usage.js";
 
 export interface TrialJob {
@@ -77,15 +77,6 @@ export interface QueueOptions {
   databaseId: string;
   /** The sweep folder. The queue appends to `logs/TRIAL.log` and fills `models/TRIAL/` before `finished`. */
   dir: string;
-  /** Workers to run in this process once `consume` is called. They may run commands. */
-  localWorkers: number;
-  /** Whether they become as many as the cards turn out to hold, since the user has named no number. */
-  fillsCards?: boolean;
-  device: DeviceChoice;
-  /** By default, each task's own number. */
-  trialsPerGpu?: number;
-  /** Those of the local workers. */
-  tags?: string[];
   /** A shared folder or `s3://BUCKET/PREFIX` that holds inputs, checkpoints and models in place of Redis. */
   files?: string;
   notify(message: string): void;
@@ -114,8 +105,6 @@ export interface TrialQueue {
   /** Removes waiting trials and ends running ones. Each that was held ends with a `finished` event. */
   stop(trials: string[]): Promise<void>;
   workers(): Promise<WorkerInfo[]>;
-  /** Local workers start no further trial, and what only they could run is no longer held. Gives those still running. */
-  windDown(): string[];
-  /** Local workers give their trials back once those have had their time to save, and what no trial needs leaves Redis. */
+  /** What no trial needs leaves Redis. */
   close(): Promise<void>;
 }

@@ -3,7 +3,7 @@
 import { existsSync, lstatSync, mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { clearFolder } from "./listing.js";
+import { clearFolder } from "../support/files/listing.js";
 
 const PARTS = ["checkpoint", "output", "inputs"];
 

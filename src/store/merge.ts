@@ -12,7 +12,7 @@ export interface MergeSummary {
 }
 
 function mergeTrial(store: Tables, trial: TrialRecord, experiment: ExperimentRecord | undefined): boolean {
-  const here = store.trials.standing(trial.id);
+  const here = store.trials.find(trial.id);
   const improves = trial.state === "completed" && here?.state !== "completed";
   if (here && !improves) return false;
   store.trials.add([{ ...trial, trainingId: trial.training_id, metric: experiment?.metric }]);

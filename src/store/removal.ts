@@ -109,7 +109,7 @@ export function planCollection(store: Tables, all: boolean): Removal {
     const folder = join(store.dir, part);
     const isStray = (name: string): boolean => {
       const id = name.slice(0, name.length - ending.length);
-      const state = store.trials.standing(id)?.state;
+      const state = store.trials.find(id)?.state;
       // A failed trial's checkpoint is kept for --retry-failed.
       return !going.has(id) && (state === undefined || (part === "work" && state === "completed"));
     };

@@ -27,7 +27,7 @@ export interface NewTrial {
   expectedSteps?: number;
 }
 
-export interface TrialStanding {
+export interface StoredTrial {
   id: string;
   state: "queued" | "running" | "completed" | "failed";
   owner: number | null;
@@ -36,9 +36,9 @@ export interface TrialStanding {
   error: string | null;
 }
 
-const STANDING = "SELECT id, state, owner, revision, seconds, error FROM trials";
+const STORED = "SELECT id, state, owner, revision, seconds, error FROM trials";
 
-export function isFinished({ state }: Pick<TrialStanding, "state">): boolean {
+export function isFinished({ state }: Pick<StoredTrial, "state">): boolean {
   return state === "completed" || state === "failed";
 }
 
@@ -49,8 +49,8 @@ export function jsonOrNull(value: unknown): string | null {
 export class Trials {
   constructor(private readonly database: Database) {}
 
-  standing(id: string): TrialStanding | undefined {
-    return this.database.sql<TrialStanding>(`${STANDING} WHERE id = ?`).get(id);
+  find(id: string): StoredTrial | undefined {
+    return this.database.sql<StoredTrial>(`${STORED} WHERE id = ?`).get(id);
   }
 
   latestRevision(): number {
@@ -61,9 +61,9 @@ export class Trials {
    * The second condition lets SQLite use the partial index, and must stay second, or it scans all of that. Without the
    * `+ 0`, it would plan the query afresh for each value.
    */
-  changedSince(revision: number): TrialStanding[] {
+  changedSince(revision: number): StoredTrial[] {
     return this.database
-      .sql<TrialStanding>(`${STANDING} WHERE revision > ? + 0 AND revision > 0 ORDER BY revision`)
+      .sql<StoredTrial>(`${STORED} WHERE revision > ? + 0 AND revision > 0 ORDER BY revision`)
       .all(revision);
   }
 

@@ -22,18 +22,18 @@ export function atMost(ms: number, work: Promise<unknown>): Promise<void> {
   });
 }
 
-/** Wakes sleepers. One that passes the count it saw before it looked for work misses no ring in between. */
-export class Bell {
-  rings = 0;
+/** Wakes sleepers. One that passes the count it saw before it looked for work misses no call in between. */
+export class Waker {
+  count = 0;
   private readonly sleepers = new Set<() => void>();
 
-  ring(): void {
-    this.rings++;
+  wake(): void {
+    this.count++;
     for (const wake of this.sleepers) wake();
   }
 
-  wait(ms: number, seen = this.rings): Promise<void> {
-    if (seen !== this.rings) return Promise.resolve();
+  wait(ms: number, seen = this.count): Promise<void> {
+    if (seen !== this.count) return Promise.resolve();
     return new Promise((resolve) => {
       const wake = (): void => {
         clearTimeout(timer);

@@ -3,7 +3,7 @@ import { existsSync, openSync, readdirSync, readFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
-import { openFileStore } from "../../src/queue/files/store.js";
+import { openFileStore } from "../../src/artifacts/store.js";
 import { sha256 } from "../../src/support/hash.js";
 import { eventually } from "../coordinator/project.js";
 import { startWorker } from "../queue/harness.js";

@@ -2,11 +2,12 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { openQueue } from "../../src/coordinator/open-queue.js";
 import { fitToTasks } from "../../src/coordinator/planning/experiments.js";
 import { checkSweep } from "../../src/coordinator/planning/planning.js";
 import { Coordinator } from "../../src/coordinator/running/coordinator.js";
+import { openQueue } from "../../src/queue/open.js";
 import { ParameterError } from "../../src/task/task.js";
+import { openLocalWorkers } from "../../workers/local.js";
 import { storeAt } from "../store/samples.js";
 import { scratch } from "../support/cli.js";
 import { startRedis } from "../support/redis.js";
@@ -51,9 +52,12 @@ test.each(QUEUES)("trials that differ in scoring alone share one training, on th
   const runWith = async (...set: string[]) => {
     const sweep = await scoringSweep(file, set);
     const settings = { databaseId: store.id, dir: store.dir, device: "cpu", trialsPerGpu: 1, notify() {} };
-    const queue = await openQueue({ ...settings, redis, localWorkers: 2 });
+    const queue = await openQueue({ ...settings, redis });
+    const pool = await openLocalWorkers(queue, { ...settings, slots: 2 });
     const run = store.runs.begin("toy", ["a", "b"], kind);
-    await new Coordinator(sweep, store, queue, run, { redis }, { local: 2 }).coordinate().finally(() => queue.close());
+    await new Coordinator(sweep, store, queue, run, { redis }, { local: 2, pool }).coordinate();
+    await pool.close();
+    await queue.close();
     store.runs.end(run);
     return store.results().trials;
   };

@@ -4,7 +4,7 @@ import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "no
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { Connection } from "../../src/queue/redis/connection.js";
-import { JobSource } from "../../src/queue/redis/source.js";
+import { JobSource } from "../../src/queue/redis/jobs.js";
 import { scratch, sweep } from "../support/cli.js";
 import { startRedis } from "../support/redis.js";
 import { freePort } from "../support/redis-server.mjs";

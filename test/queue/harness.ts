@@ -3,9 +3,10 @@ import { randomUUID } from "node:crypto";
 import { chmodSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, vi } from "vitest";
-import { openQueue } from "../../src/coordinator/open-queue.js";
+import { openQueue } from "../../src/queue/open.js";
 import type { QueueOptions, TrialEvent, TrialJob } from "../../src/queue/queue.js";
 import { openTask } from "../../src/task/registry.js";
+import { openLocalWorkers } from "../../workers/local.js";
 import { scratch, startSweep } from "../support/cli.js";
 import { startRedis } from "../support/redis.js";
 
@@ -49,11 +50,11 @@ export function board() {
   };
 }
 
-export async function coordinate(options: Partial<QueueOptions> = {}, { consume = true } = {}) {
+export async function coordinate(options = {}, { consume = true } = {}) {
   const notices: string[] = [];
   const events: TrialEvent[] = [];
   const failures: unknown[] = [];
-  const settings: QueueOptions = {
+  const settings = {
     databaseId: randomUUID(),
     dir: scratch(),
     localWorkers: 1,
@@ -63,7 +64,21 @@ export async function coordinate(options: Partial<QueueOptions> = {}, { consume 
     notify: (message) => notices.push(message),
   };
   const queue = await openQueue(settings);
+  const { localWorkers: slots } = settings;
+  const closeQueue = queue.close.bind(queue);
   onTestFinished(() => queue.close());
+  const pool = slots > 0 ? await openLocalWorkers(queue, { ...settings, slots }) : undefined;
+  // The workers start and end with the queue, as they do in a run.
+  let closing: Promise<void> | undefined;
+  queue.close = () => {
+    closing ??= Promise.resolve(pool?.close()).then(closeQueue);
+    return closing;
+  };
+  const consumeQueue = queue.consume.bind(queue);
+  queue.consume = (handle, fail) => {
+    consumeQueue(handle, fail);
+    void pool?.start(fail ?? console.error);
+  };
   if (consume) {
     queue.consume(
       (batch) => events.push(...batch),

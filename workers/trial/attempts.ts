@@ -1,9 +1,10 @@
 // Takes one claimed trial to its outcome: a child process an attempt.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { type Claim, TrialFailure } from "../../src/queue/claim.js";
+import type { Claim } from "../../src/queue/claim.js";
 import type { TrialOutcome } from "../../src/queue/queue.js";
 import { unlessAborted } from "../../src/support/waiting.js";
+import { TrialFailure } from "../../src/task/failures.js";
 import { HOOK_FILE, type Runtime, type Step, type TrialResult } from "../../src/task/protocol.js";
 import { loadLauncher } from "../../src/task/registry.js";
 import type { DeviceChoice, Launch, Segment } from "../../src/task/task.js";

@@ -1,6 +1,6 @@
 // Why an attempt ended badly, and whether another attempt, or another machine, could help.
 import { stripVTControlCharacters } from "node:util";
-import { MachineFailure, TrialFailure } from "../../src/queue/claim.js";
+import { MachineFailure, TrialFailure } from "../../src/task/failures.js";
 import type { Ending, Stream } from "./child.js";
 
 const LONGEST_QUOTE = 500;

@@ -125,7 +125,7 @@ export class Curve {
     if (wait > 0 && !(score && !Object.hasOwn(step.metrics, score[0]))) this.waits.set(step, wait);
     else this.changed.add(step);
     for (const [name, value] of values) if (this.admits(name)) this.record(step, name, finite(value));
-    if (score) this.judge(number, score[1]);
+    if (score) this.policy(number, score[1]);
   }
 
   private begin(number: number): Step {
@@ -153,7 +153,7 @@ export class Curve {
     trace.latest = latest;
   }
 
-  private judge(step: number, value: number | null): void {
+  private policy(step: number, value: number | null): void {
     if (Number.isNaN(value)) this.nanAt ??= step;
     if (value === null || !Number.isFinite(value)) return;
     const { metric, segment } = this.rules;

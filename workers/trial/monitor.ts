@@ -1,7 +1,8 @@
 // Watches the process of one attempt: reads it, and ends it when it must not go on.
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
-import { type Claim, TrialFailure } from "../../src/queue/claim.js";
+import type { Claim } from "../../src/queue/claim.js";
 import { messageOf } from "../../src/support/errors.js";
+import { TrialFailure } from "../../src/task/failures.js";
 import { Child, type ChildRequest, type Ending, setLongTimeout } from "./child.js";
 import type { Readout } from "./readout.js";
 import type { Supervisor } from "./supervisor.js";

@@ -1,7 +1,7 @@
 // The result of a trial that ended well and printed no "result" line.
 import { closest } from "fastest-levenshtein";
-import { TrialFailure } from "../../src/queue/claim.js";
 import type { TrialJob } from "../../src/queue/queue.js";
+import { TrialFailure } from "../../src/task/failures.js";
 import { bestStep, type Step, type TrialResult } from "../../src/task/protocol.js";
 import type { Metric } from "../../src/task/task.js";
 import type { Curve } from "./curve.js";

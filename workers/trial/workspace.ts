@@ -2,9 +2,9 @@
 import { constants, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { chmod, copyFile, cp, rename, rm } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
+import { changedInput, hasContent, pathInside } from "../../src/artifacts/inputs.js";
 import type { Claim } from "../../src/queue/claim.js";
-import { changedInput, hasContent, pathInside } from "../../src/queue/inputs.js";
-import { clearFolder, pacer } from "../../src/queue/listing.js";
+import { clearFolder, pacer } from "../../src/support/files/listing.js";
 import { INHERITED_FOLDER, SEGMENT_CHECKPOINT_FOLDER, STAGES_FOLDER } from "../../src/task/protocol.js";
 import type { Home, InputFile, Launch, LaunchRequest } from "../../src/task/task.js";
 

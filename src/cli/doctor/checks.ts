@@ -4,9 +4,9 @@ import { existsSync, mkdtempSync, rmSync, statfsSync, writeFileSync } from "node
 import { totalmem } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { usableCores } from "../../../workers/environment.js";
-import { explainDiskError } from "../../queue/folder.js";
 import { chooseJournal, networkFileSystem } from "../../store/journal.js";
 import { InputError, messageOf } from "../../support/errors.js";
+import { explainDiskError } from "../../support/files/disk.js";
 import { cachePath } from "../../support/machine/cache.js";
 import { packageVersion } from "../../support/machine/package.js";
 import { gpus, runtime } from "./compute.js";

@@ -44,9 +44,9 @@ function estimate(
 ): number | null {
   const training = missing.filter(({ scoreOnly }) => !scoreOnly);
   if (training.length + unplanned === 0) return 0;
-  const loads = plan.lanes.map(({ experiment, entries }) => {
+  const loads = plan.studies.map(({ experiment, entries }) => {
     const ended = entries.filter(({ verdict }) => verdict && verdict.state !== "failed");
-    const times = ended.flatMap(({ trial }) => store.trials.standing(trial)?.seconds || []);
+    const times = ended.flatMap(({ trial }) => store.trials.find(trial)?.seconds || []);
     const timing =
       times.length > 0
         ? { timed: times.length, seconds: times.reduce((a, b) => a + b) }

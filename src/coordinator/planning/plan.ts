@@ -2,23 +2,23 @@
 // It touches no queue, and writes only in `save`, which a dry run leaves out.
 import { rmSync } from "node:fs";
 import type { Proposal, Verdict } from "../../search/search.js";
-import { isFinished, type TrialStanding } from "../../store/trials.js";
+import { isFinished, type StoredTrial } from "../../store/trials.js";
 import { suggestion } from "../../support/errors.js";
 import type { Params, PreparedTrial } from "../../task/task.js";
 import { oneLine } from "../format.js";
 import { metricOf, paramsFor, prepare } from "./experiments.js";
 import { type Circumstances, identify } from "./identity.js";
-import type { Entry, Lane, PlannedTrial } from "./lane.js";
 import type { PlanContext, ResumedSearch } from "./resume.js";
 import { Stages } from "./stages.js";
+import type { Entry, PlannedTrial, Study } from "./study.js";
 
 /** The seed in the id of a trial whose seed is among its parameters: the same as if no sweep took that one as a seed. */
 const DEFAULT_SEED = 1;
 /** Shared, since a large grid would otherwise hold an empty object for each trial. */
 const ORDINARY: Circumstances = {};
 
-function entryOf(lane: Lane, { configuration, seed, fold }: Proposal): Entry | undefined {
-  return lane.byConfiguration[configuration]?.find(({ proposal }) => proposal.seed === seed && proposal.fold === fold);
+function entryOf(study: Study, { configuration, seed, fold }: Proposal): Entry | undefined {
+  return study.byConfiguration[configuration]?.find(({ proposal }) => proposal.seed === seed && proposal.fold === fold);
 }
 
 function nothingUnsaved(): { trials: PlannedTrial[]; entries: Entry[]; pruned: Entry[]; retried: Set<string> } {
@@ -26,14 +26,14 @@ function nothingUnsaved(): { trials: PlannedTrial[]; entries: Entry[]; pruned: E
 }
 
 export class Plan {
-  readonly lanes: Lane[];
+  readonly studies: Study[];
   readonly trials = new Map<string, PlannedTrial>();
   /** The trials that a search is waiting for. */
   readonly wanted = new Map<string, PlannedTrial>();
   /** Called when a trial joins or leaves `wanted`. */
   onChange: (trial: PlannedTrial) => void = () => {};
   /** Called for a verdict that this run had to wait for. */
-  onVerdict: (entry: Entry, standing?: TrialStanding) => void = () => {};
+  onVerdict: (entry: Entry, stored?: StoredTrial) => void = () => {};
   /** Why experiments were given up. */
   readonly halts: string[] = [];
   private readonly stages: Stages;
@@ -43,7 +43,7 @@ export class Plan {
     readonly context: PlanContext,
     searches: ResumedSearch[],
   ) {
-    this.lanes = searches.map((search) => {
+    this.studies = searches.map((search) => {
       return {
         ...search,
         entries: [],
@@ -52,31 +52,31 @@ export class Plan {
         stage: search.experiment.after ? "waiting" : "searching",
       };
     });
-    this.stages = new Stages(context, this.lanes);
+    this.stages = new Stages(context, this.studies);
   }
 
   /** Asks until the searches have nothing to add. Room goes to the one with the fewest trials out. */
   async extend(capacity: number): Promise<void> {
     for (let asking = true; asking; ) {
       asking = false;
-      for (const lane of this.lanes.toSorted((a, b) => a.open - b.open)) {
-        if (lane.stage === "waiting" && this.stages.isDue(lane)) {
-          const obstacle = await this.stages.open(lane);
-          if (obstacle) this.halt(lane, `${lane.experiment.name} cannot start, because ${obstacle}.`);
-          else lane.stage = "searching";
+      for (const study of this.studies.toSorted((a, b) => a.open - b.open)) {
+        if (study.stage === "waiting" && this.stages.isDue(study)) {
+          const obstacle = await this.stages.open(study);
+          if (obstacle) this.halt(study, `${study.experiment.name} cannot start, because ${obstacle}.`);
+          else study.stage = "searching";
           asking = true;
         }
-        if (lane.stage === "searching" && (await this.advance(lane, capacity))) asking = true;
+        if (study.stage === "searching" && (await this.advance(study, capacity))) asking = true;
       }
     }
   }
 
   /** Takes a change that any coordinator has stored. */
-  absorb(standing: TrialStanding): void {
-    const trial = this.trials.get(standing.id);
+  absorb(stored: StoredTrial): void {
+    const trial = this.trials.get(stored.id);
     for (const entry of trial?.entries ?? []) {
       if (entry.verdict) continue;
-      if (isFinished(standing)) this.conclude(entry, standing);
+      if (isFinished(stored)) this.conclude(entry, stored);
       else this.observe(entry);
     }
   }
@@ -89,10 +89,10 @@ export class Plan {
   }
 
   /** Gives an experiment up. Its unfinished trials are wanted no longer, unless another experiment has them. */
-  halt(lane: Lane, reason: string): void {
-    lane.stage = "halted";
+  halt(study: Study, reason: string): void {
+    study.stage = "halted";
     this.halts.push(reason);
-    for (const entry of lane.entries) if (!entry.verdict) this.settle(entry, { state: "cancelled", value: null });
+    for (const entry of study.entries) if (!entry.verdict) this.settle(entry, { state: "cancelled", value: null });
   }
 
   save(): void {
@@ -110,62 +110,62 @@ export class Plan {
     this.unsaved = nothingUnsaved();
   }
 
-  /** True if the lane has new trials, or has just ended. */
-  private async advance(lane: Lane, capacity: number): Promise<boolean> {
+  /** True if the study has new trials, or has just ended. */
+  private async advance(study: Study, capacity: number): Promise<boolean> {
     // A search that others wait for must be asked even when the workers are busy, or its end would not be seen.
-    const hasRoom = this.wanted.size < capacity || (lane.open === 0 && this.stages.isAwaited(lane));
-    const proposals = lane.search.ask(hasRoom && !this.context.retryFailed ? 1 : 0);
-    if (proposals.length > 0) await this.admit(lane, proposals);
-    else if (hasRoom && lane.open === 0) lane.stage = "over";
-    return proposals.length > 0 || lane.stage === "over";
+    const hasRoom = this.wanted.size < capacity || (study.open === 0 && this.stages.isAwaited(study));
+    const proposals = study.search.ask(hasRoom && !this.context.retryFailed ? 1 : 0);
+    if (proposals.length > 0) await this.admit(study, proposals);
+    else if (hasRoom && study.open === 0) study.stage = "over";
+    return proposals.length > 0 || study.stage === "over";
   }
 
-  private async admit(lane: Lane, proposals: Proposal[]): Promise<void> {
+  private async admit(study: Study, proposals: Proposal[]): Promise<void> {
     const { store, usesRedis } = this.context;
     const entries: Entry[] = [];
     let previous: { params: Params; prepared: PreparedTrial } | undefined;
     for (const proposal of proposals) {
-      const params = paramsFor(lane.experiment, proposal.params, proposal.seed);
+      const params = paramsFor(study.experiment, proposal.params, proposal.seed);
       if (previous?.params !== params) {
         previous = {
           params,
-          prepared: this.stages.withInputs(lane, await prepare(lane.task, lane.experiment, params)),
+          prepared: this.stages.withInputs(study, await prepare(study.task, study.experiment, params)),
         };
       }
-      entries.push(this.enter(lane, proposal, params, previous.prepared));
+      entries.push(this.enter(study, proposal, params, previous.prepared));
     }
     store.database.read(() => {
       const working = store.runs.list().flatMap(({ id, alive }) => (alive || usesRedis ? [id] : []));
-      const standings = entries.map((entry) => this.lookUp(entry, working));
+      const found = entries.map((entry) => this.lookUp(entry, working));
       // Whole curves go first, so that early stopping judges the partial ones by all that is known.
-      for (const [index, standing] of standings.entries()) {
-        if (standing?.state === "completed" && !lane.pruned.has(standing.id)) this.conclude(entries[index], standing);
+      for (const [index, stored] of found.entries()) {
+        if (stored?.state === "completed" && !study.pruned.has(stored.id)) this.conclude(entries[index], stored);
       }
-      for (const [index, entry] of entries.entries()) this.place(entry, standings[index]);
+      for (const [index, entry] of entries.entries()) this.place(entry, found[index]);
     });
   }
 
-  private circumstancesOf(lane: Lane, proposal: Proposal): Circumstances {
+  private circumstancesOf(study: Study, proposal: Proposal): Circumstances {
     const { fold, lineage } = proposal;
     const sampler = this.context.sampler?.digest;
     if (fold === undefined && !lineage && !sampler) return ORDINARY;
     return {
-      fold: fold === undefined ? undefined : { index: fold, count: lane.experiment.folds as number },
+      fold: fold === undefined ? undefined : { index: fold, count: study.experiment.folds as number },
       segment: lineage?.segment,
       parent:
         lineage?.parent === undefined
           ? undefined
-          : entryOf(lane, { ...proposal, configuration: lineage.parent })?.trial,
+          : entryOf(study, { ...proposal, configuration: lineage.parent })?.trial,
       sampler,
     };
   }
 
-  private enter(lane: Lane, proposal: Proposal, given: Params, prepared: PreparedTrial): Entry {
-    const { task } = lane;
+  private enter(study: Study, proposal: Proposal, given: Params, prepared: PreparedTrial): Entry {
+    const { task } = study;
     const { seed, fold } = proposal;
-    const { name: experiment, seedParameter, resources } = lane.experiment;
-    const metric = metricOf(task, lane.experiment, given);
-    const circumstances = this.circumstancesOf(lane, proposal);
+    const { name: experiment, seedParameter, resources } = study.experiment;
+    const metric = metricOf(task, study.experiment, given);
+    const circumstances = this.circumstancesOf(study, proposal);
     const { id, trainingId } = identify(task, prepared, seedParameter ? DEFAULT_SEED : seed, metric, circumstances);
     const params = this.context.paths.hide(given);
     const { sources, git, steps } = prepared;
@@ -190,12 +190,12 @@ export class Plan {
     };
     const entry: Entry = {
       experiment,
-      position: lane.entries.length,
+      position: study.entries.length,
       trial: id,
       params,
       seed,
       planned,
-      lane,
+      study,
       proposal,
     };
     if (proposal.lineage) {
@@ -205,39 +205,39 @@ export class Plan {
     if (!known) this.trials.set(id, planned);
     // A pushed-to array keeps room to spare, which adds up over a large grid.
     planned.entries = planned.entries.concat(entry);
-    const siblings = lane.byConfiguration[proposal.configuration];
+    const siblings = study.byConfiguration[proposal.configuration];
     if (siblings) siblings.push(entry);
-    else lane.byConfiguration[proposal.configuration] = [entry];
-    lane.entries.push(entry);
-    lane.open++;
+    else study.byConfiguration[proposal.configuration] = [entry];
+    study.entries.push(entry);
+    study.open++;
     this.unsaved.entries.push(entry);
     return entry;
   }
 
   /** Undefined for a trial that starts from nothing. */
-  private lookUp(entry: Entry, working: number[]): TrialStanding | undefined {
+  private lookUp(entry: Entry, working: number[]): StoredTrial | undefined {
     const trial = entry.planned;
-    const standing = this.context.store.trials.standing(trial.id);
-    if (trial.entries[0] !== entry) return this.unsaved.retried.has(trial.id) ? undefined : standing;
+    const stored = this.context.store.trials.find(trial.id);
+    if (trial.entries[0] !== entry) return this.unsaved.retried.has(trial.id) ? undefined : stored;
     const { retryFailed, rerun } = this.context;
-    if (standing?.owner === null && (rerun.has(trial.id) || (standing.state === "failed" && retryFailed))) {
+    if (stored?.owner === null && (rerun.has(trial.id) || (stored.state === "failed" && retryFailed))) {
       this.unsaved.retried.add(trial.id);
       return undefined;
     }
-    if (!standing) this.unsaved.trials.push(trial);
-    if (standing?.state === "completed") trial.origin = "reused";
-    else if (standing?.state === "failed") trial.origin = "failed";
-    else if (standing?.owner && working.includes(standing.owner)) trial.origin = "underway";
+    if (!stored) this.unsaved.trials.push(trial);
+    if (stored?.state === "completed") trial.origin = "reused";
+    else if (stored?.state === "failed") trial.origin = "failed";
+    else if (stored?.owner && working.includes(stored.owner)) trial.origin = "underway";
     else if (retryFailed) trial.origin = "skipped";
-    return standing;
+    return stored;
   }
 
-  private place(entry: Entry, standing: TrialStanding | undefined): void {
+  private place(entry: Entry, stored: StoredTrial | undefined): void {
     if (entry.verdict) return;
     const trial = entry.planned;
-    if (entry.lane.pruned.has(trial.id)) this.prune(entry);
-    else if (standing?.state === "failed") this.conclude(entry, standing);
-    else if (standing) this.observe(entry);
+    if (entry.study.pruned.has(trial.id)) this.prune(entry);
+    else if (stored?.state === "failed") this.conclude(entry, stored);
+    else if (stored) this.observe(entry);
     if (entry.verdict || trial.origin === "skipped" || this.wanted.has(trial.id)) return;
     if (trial.origin === "pruned") trial.origin = "new";
     this.wanted.set(trial.id, trial);
@@ -256,15 +256,15 @@ export class Plan {
       if (!Object.hasOwn(metrics, metric.name)) continue;
       entry.observed = step;
       entry.reports = (entry.reports ?? 0) + 1;
-      for (const proposal of entry.lane.search.observe(
+      for (const proposal of entry.study.search.observe(
         entry.proposal,
         countsReports ? entry.reports : step,
         metrics[metric.name],
       )) {
-        const loser = entryOf(entry.lane, proposal);
+        const loser = entryOf(entry.study, proposal);
         if (!loser || loser.verdict || loser.stopped) continue;
-        const standing = store.trials.standing(loser.trial);
-        if (!standing || !isFinished(standing)) this.prune(loser);
+        const stored = store.trials.find(loser.trial);
+        if (!stored || !isFinished(stored)) this.prune(loser);
       }
     }
   }
@@ -278,36 +278,36 @@ export class Plan {
     this.tell(entry, { state: "pruned", ...this.scoresOf(entry) });
   }
 
-  private conclude(entry: Entry, standing: TrialStanding): void {
+  private conclude(entry: Entry, stored: StoredTrial): void {
     this.observe(entry);
-    if (standing.state === "failed") this.tell(entry, { state: "failed", value: null }, standing);
-    else this.tell(entry, { state: "completed", ...this.scoresOf(entry) }, standing);
+    if (stored.state === "failed") this.tell(entry, { state: "failed", value: null }, stored);
+    else this.tell(entry, { state: "completed", ...this.scoresOf(entry) }, stored);
   }
 
-  private scoresOf({ trial, planned: { metric }, lane }: Entry): Pick<Verdict, "value" | "values"> {
+  private scoresOf({ trial, planned: { metric }, study }: Entry): Pick<Verdict, "value" | "values"> {
     const metrics = this.context.store.trials.metrics(trial, metric);
     const scoreOf = (name = ""): number | null => (typeof metrics[name] === "number" ? metrics[name] : null);
-    const lacking = lane.experiment.objectives?.find(({ name }) => scoreOf(name) === null);
-    if (lacking && !lane.warned) {
-      lane.warned = true;
+    const lacking = study.experiment.objectives?.find(({ name }) => scoreOf(name) === null);
+    if (lacking && !study.warned) {
+      study.warned = true;
       const advice = Object.hasOwn(metrics, lacking.name) ? "" : suggestion(lacking.name, Object.keys(metrics));
       const fault = `trial ${trial} has no finite "${lacking.name}" at the step where "${metric?.name}" was best`;
       this.context.notify(oneLine(`warning: ${fault}, so the search counts it and any like it as failed. ${advice}`));
     }
-    return { value: scoreOf(metric?.name), values: lane.experiment.objectives?.map(({ name }) => scoreOf(name)) };
+    return { value: scoreOf(metric?.name), values: study.experiment.objectives?.map(({ name }) => scoreOf(name)) };
   }
 
-  private tell(entry: Entry, verdict: Verdict, standing?: TrialStanding): void {
+  private tell(entry: Entry, verdict: Verdict, stored?: StoredTrial): void {
     const wasWanted = this.wanted.has(entry.trial);
-    entry.lane.search.tell(entry.proposal, verdict);
+    entry.study.search.tell(entry.proposal, verdict);
     this.settle(entry, verdict);
-    if (wasWanted) this.onVerdict(entry, standing);
+    if (wasWanted) this.onVerdict(entry, stored);
   }
 
   private settle(entry: Entry, verdict: Verdict): void {
     const trial = entry.planned;
     entry.verdict = verdict;
-    entry.lane.open--;
+    entry.study.open--;
     if (trial.entries.every((other) => other.verdict) && this.wanted.delete(trial.id)) this.onChange(trial);
   }
 }

@@ -8,11 +8,11 @@ import { InputError } from "../../support/errors.js";
 import { varyingKeys } from "../format.js";
 import { type RunOptions, refuseConflicts, refuseUnfitSearches } from "../options.js";
 import { fitToTasks, openTasks, probesOf } from "./experiments.js";
-import type { Origin } from "./lane.js";
 import { PathAliases } from "./path-aliases.js";
 import { Plan } from "./plan.js";
 import { type CheckedSweep, type ResumedSearch, resumeSearch } from "./resume.js";
 import { checkStages } from "./stages.js";
+import type { Origin } from "./study.js";
 
 /** Distinct trials, by how they stood when the run came to them. */
 export type OriginCounts = Record<Origin, number>;
@@ -114,7 +114,7 @@ export function formatOrigins(counts: OriginCounts, unplanned: number): string {
 /** Trials that the searches will still propose, as far as their limits tell. */
 export function unplannedTrials(spec: SweepSpec, plan: Plan): number {
   let total = 0;
-  for (const { experiment, search, entries, open, stage } of plan.lanes) {
+  for (const { experiment, search, entries, open, stage } of plan.studies) {
     if (stage !== "waiting" && (open === 0 || search.adaptiveBecause === undefined)) continue;
     total += Math.max(0, (plannedTrials(spec, experiment) ?? 0) - entries.length);
   }

@@ -9,8 +9,8 @@ import { stagesNamed } from "../../task/command/macros.js";
 import { STAGES_FOLDER } from "../../task/protocol.js";
 import type { InputFile, PreparedTrial } from "../../task/task.js";
 import { outputAsInputs } from "../outputs.js";
-import { type Lane, resultsOf } from "./lane.js";
 import type { PlanContext } from "./resume.js";
+import { resultsOf, type Study } from "./study.js";
 
 /** The experiments that it names with `${best:NAME}`, in its command or among its parameters' values. */
 function stagesUsed(spec: SweepSpec, { task = spec.task, space }: Experiment): string[] {
@@ -37,34 +37,34 @@ export function checkStages(spec: SweepSpec): void {
 }
 
 export class Stages {
-  private readonly inputs = new Map<Lane, InputFile[]>();
+  private readonly inputs = new Map<Study, InputFile[]>();
   /** Trials that share a list of inputs share its hash too. */
-  private readonly joined = new Map<Lane, WeakMap<InputFile[], InputFile[]>>();
+  private readonly joined = new Map<Study, WeakMap<InputFile[], InputFile[]>>();
 
   constructor(
     private readonly context: PlanContext,
-    private readonly lanes: Lane[],
+    private readonly studies: Study[],
   ) {}
 
-  isAwaited({ experiment }: Lane): boolean {
-    return this.lanes.some((lane) => lane.stage === "waiting" && lane.experiment.after?.includes(experiment.name));
+  isAwaited({ experiment }: Study): boolean {
+    return this.studies.some((study) => study.stage === "waiting" && study.experiment.after?.includes(experiment.name));
   }
 
   /** Whether the experiments that it comes after have ended, one way or another. */
-  isDue({ experiment }: Lane): boolean {
-    const earlier = (experiment.after ?? []).flatMap((name) => this.laneOf(name) ?? []);
+  isDue({ experiment }: Study): boolean {
+    const earlier = (experiment.after ?? []).flatMap((name) => this.studyNamed(name) ?? []);
     return earlier.every(({ stage }) => stage === "over" || stage === "halted");
   }
 
-  /** Finds what a lane that is due needs of the earlier ones. Gives the reason if it cannot start. */
-  async open(lane: Lane): Promise<string | undefined> {
+  /** Finds what a study that is due needs of the earlier ones. Gives the reason if it cannot start. */
+  async open(study: Study): Promise<string | undefined> {
     const { spec, store } = this.context;
-    const { experiment } = lane;
+    const { experiment } = study;
     const used = stagesUsed(spec, experiment);
     const inputs: InputFile[] = [];
     for (const name of experiment.after ?? []) {
       const results = this.resultsOf(name, experiment);
-      if (this.laneOf(name)?.stage === "halted" || results.trials.length === 0) return `${name} has not completed`;
+      if (this.studyNamed(name)?.stage === "halted" || results.trials.length === 0) return `${name} has not completed`;
       if (!used.includes(name)) continue;
       const best = bestTrial(results);
       if (!best) return `${name} has no best trial. Give it a metric`;
@@ -77,28 +77,28 @@ export class Stages {
       }
       for (const file of files) inputs.push(file);
     }
-    if (inputs.length > 0) this.inputs.set(lane, inputs);
+    if (inputs.length > 0) this.inputs.set(study, inputs);
     return undefined;
   }
 
-  withInputs(lane: Lane, prepared: PreparedTrial): PreparedTrial {
-    const earlier = this.inputs.get(lane);
+  withInputs(study: Study, prepared: PreparedTrial): PreparedTrial {
+    const earlier = this.inputs.get(study);
     if (!earlier) return prepared;
-    const joined = this.joined.get(lane) ?? new WeakMap<InputFile[], InputFile[]>();
+    const joined = this.joined.get(study) ?? new WeakMap<InputFile[], InputFile[]>();
     const inputs = joined.get(prepared.inputs) ?? [...prepared.inputs, ...earlier];
-    this.joined.set(lane, joined.set(prepared.inputs, inputs));
+    this.joined.set(study, joined.set(prepared.inputs, inputs));
     return { ...prepared, inputs };
   }
 
-  private laneOf(name: string): Lane | undefined {
-    return this.lanes.find(({ experiment }) => experiment.name === name);
+  private studyNamed(name: string): Study | undefined {
+    return this.studies.find(({ experiment }) => experiment.name === name);
   }
 
   /** An experiment that `--only` leaves out is taken as an earlier run left it. */
   private resultsOf(name: string, waiting: Experiment): SweepResults {
     const { spec, store } = this.context;
-    const lane = this.laneOf(name);
-    if (lane) return resultsOf(this.context, lane);
+    const study = this.studyNamed(name);
+    if (study) return resultsOf(this.context, study);
     const stored = store.sweeps.find(spec.name) && store.results(spec.name, { curves: false });
     const trials = stored?.trials.filter(({ experiment }) => experiment === name) ?? [];
     if (

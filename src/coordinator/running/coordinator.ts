@@ -2,12 +2,13 @@
 // are of, and the plan follows the store: so it makes no difference which coordinator an event reaches.
 
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import type { WorkerPool } from "../../../workers/pool.js";
 import type { Cluster } from "../../cluster/cluster.js";
 import type { TrialQueue, WorkerInfo } from "../../queue/queue.js";
 import { placesFor } from "../../queue/resources.js";
 import type { Store } from "../../store/store.js";
 import { InputError } from "../../support/errors.js";
-import { Bell, unlessAborted } from "../../support/waiting.js";
+import { unlessAborted, Waker } from "../../support/waiting.js";
 import { taskName } from "../../task/registry.js";
 import type { Task } from "../../task/task.js";
 import { plural } from "../format.js";
@@ -19,7 +20,7 @@ import { sweepRecord } from "../planning/sweep-record.js";
 import { Dispatcher } from "./dispatcher.js";
 import { FailureWatch } from "./failures.js";
 import { jobFor } from "./jobs.js";
-import { Narrator } from "./narrator.js";
+import { RunLogger } from "./logger.js";
 import { Retention } from "./retention.js";
 import { clearCheckpoints, clearRedis, Overtime } from "./winding-down.js";
 
@@ -38,15 +39,16 @@ export type Ending = "finished" | "detached" | "cancelled" | "interrupted" | "ou
 /** The workers that a run starts itself. Others may join through Redis. */
 export interface Workforce {
   local: number;
+  pool?: WorkerPool;
   cluster?: Cluster;
 }
 
 export class Coordinator {
   plan?: Plan;
-  private readonly bell = new Bell();
+  private readonly waker = new Waker();
   private readonly failure = new AbortController();
   private readonly halt: AbortSignal;
-  private readonly narrator: Narrator;
+  private readonly logger: RunLogger;
   private readonly overtime: Overtime;
   private workers: WorkerInfo[] = [];
   private places = 0;
@@ -64,8 +66,8 @@ export class Coordinator {
     this.halt = AbortSignal.any(
       [this.failure.signal, options.signal, workforce.cluster?.failed].flatMap((signal) => signal ?? []),
     );
-    this.narrator = new Narrator(sweep, store, options);
-    this.overtime = new Overtime(store, queue, run, (trials) => this.narrator.overtime(trials));
+    this.logger = new RunLogger(sweep, store, options);
+    this.overtime = new Overtime(store, workforce.pool, run, (trials) => this.logger.overtime(trials));
   }
 
   async coordinate(): Promise<Ending> {
@@ -87,7 +89,7 @@ export class Coordinator {
     if (options.detach) await this.refuseOverflow(plan);
     this.adopt(plan);
 
-    const { notify } = this.narrator;
+    const { notify } = this.logger;
     const dispatcher = new Dispatcher({ store, queue, run, plan, shareTraining: !options.detach, notify });
     plan.onChange = (trial) => dispatcher.reconsider(trial);
     const abandoned = options.redis ? dispatcher.adoptAbandoned() : 0;
@@ -111,12 +113,12 @@ export class Coordinator {
     const failures = new FailureWatch(plan);
     const retention = new Retention(plan);
     plan.onVerdict = (entry, standing) => {
-      this.narrator.verdict(plan, entry, standing);
+      this.logger.verdict(plan, entry, standing);
       failures.count(entry);
     };
     for (;;) {
       this.halt.throwIfAborted();
-      const rings = this.bell.rings;
+      const rings = this.waker.count;
       const changes = store.trials.changedSince(revision);
       revision = changes.at(-1)?.revision ?? revision;
       for (const standing of changes) {
@@ -143,15 +145,15 @@ export class Coordinator {
         await this.audit(plan, dispatcher);
         await retention.sweep();
       }
-      this.narrator.status();
-      await (dispatcher.hasWork ? nextTurn() : this.bell.wait(POLL_MS, rings));
+      this.logger.status();
+      await (dispatcher.hasWork ? nextTurn() : this.waker.wait(POLL_MS, rings));
     }
     if (options.redis) await clearRedis(plan, queue, () => this.consume());
     else clearCheckpoints(plan);
     await retention.sweep({ isLast: true });
     store.database.checkPresent();
     const missed = !stopped && missedReruns(plan);
-    if (missed) this.narrator.notify(`warning: ${missed}`);
+    if (missed) this.logger.notify(`warning: ${missed}`);
     return stopped && !this.overtime.hasBegun ? stopped : "finished";
   }
 
@@ -184,10 +186,10 @@ export class Coordinator {
         .filter(({ id, alive, sweep }) => alive && id < this.run && sweep === name)
         .find((run) => experiments.some((experiment) => run.experiments.includes(experiment.name)));
       if (!ahead) return true;
-      if (!announced) this.narrator.notify(`${name} is already running in process ${ahead.pid}. Waiting for it.`);
+      if (!announced) this.logger.notify(`${name} is already running in process ${ahead.pid}. Waiting for it.`);
       // Meanwhile this run's own workers take their share from Redis.
       if (!this.options.detach) this.consume();
-      if (this.store.sweeps.find(name)) this.narrator.status();
+      if (this.store.sweeps.find(name)) this.logger.status();
       await sleep(POLL_MS);
       this.halt.throwIfAborted();
     }
@@ -198,7 +200,7 @@ export class Coordinator {
   private adopt(plan: Plan): void {
     const { store, sweep, options } = this;
     store.database.write(() => {
-      const records = plan.lanes.map(({ record }) => record);
+      const records = plan.studies.map(({ record }) => record);
       for (const before of store.sweeps.find(sweep.spec.name)?.experiments ?? [])
         store.history.keep(sweep.spec.name, before);
       store.sweeps.save(sweepRecord(store, sweep.spec, options, records, sweep.paths));
@@ -206,7 +208,7 @@ export class Coordinator {
       plan.save();
     });
     this.plan = plan;
-    this.narrator.planned(plan);
+    this.logger.planned(plan);
   }
 
   private consume(): void {
@@ -215,10 +217,11 @@ export class Coordinator {
     this.queue.consume(
       (events) => {
         this.store.trials.record(events);
-        if (events.some(({ type }) => type !== "started")) this.bell.ring();
+        if (events.some(({ type }) => type !== "started")) this.waker.wake();
       },
       (error) => this.failure.abort(error),
     );
+    void this.workforce.pool?.start((error) => this.failure.abort(error));
   }
 
   private async audit(plan: Plan, dispatcher: Dispatcher): Promise<void> {
@@ -236,7 +239,7 @@ export class Coordinator {
   private seeToWorkers(plan: Plan, dispatcher: Dispatcher): void {
     const { cluster } = this.workforce;
     cluster?.steer(dispatcher.queued, this.workers);
-    this.narrator.troubles(this.workers, this.options.redis && !cluster ? plan.lanes : []);
+    this.logger.troubles(this.workers, this.options.redis && !cluster ? plan.studies : []);
   }
 
   /** How many trials can run at once. */

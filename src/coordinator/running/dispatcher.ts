@@ -2,11 +2,11 @@
 // A trial is put in a queue by its owner alone, and passes to another run only when that owner has gone.
 import type { TrialJob, TrialQueue } from "../../queue/queue.js";
 import type { Store } from "../../store/store.js";
-import type { TrialStanding } from "../../store/trials.js";
+import type { StoredTrial } from "../../store/trials.js";
 import { canonicalJson } from "../../support/json.js";
 import { plural } from "../format.js";
-import type { PlannedTrial } from "../planning/lane.js";
 import type { Plan } from "../planning/plan.js";
+import type { PlannedTrial } from "../planning/study.js";
 import { hasScoring, jobFor } from "./jobs.js";
 import { type Placement, Placements } from "./placements.js";
 
@@ -77,7 +77,7 @@ export class Dispatcher {
   }
 
   /** Takes a change that any coordinator has stored. */
-  notice({ id, owner }: TrialStanding): void {
+  notice({ id, owner }: StoredTrial): void {
     const placement = this.trials.of(id);
     const isWanted = this.wanted.has(id);
     if (owner === this.options.run) {
@@ -155,7 +155,7 @@ export class Dispatcher {
     // A trial that is no longer wanted is only waited for, whatever it asked for.
     const needs = ids.every((id) => this.wanted.has(id)) ? (id: string) => this.wanted.get(id)?.resources : undefined;
     const held = await queue.holding(ids, needs);
-    return store.database.read(() => ids.filter((id) => !held.has(id) && store.trials.standing(id)?.owner === run));
+    return store.database.read(() => ids.filter((id) => !held.has(id) && store.trials.find(id)?.owner === run));
   }
 
   private async enqueue(ids: string[]): Promise<void> {
@@ -178,7 +178,7 @@ export class Dispatcher {
     const { store, queue, run } = this.options;
     const unneeded = store.database.read(() => {
       const inQueues = this.trials.list("doubtful").filter((id) => {
-        const owner = store.trials.standing(id)?.owner;
+        const owner = store.trials.find(id)?.owner;
         if (owner === run) this.trials.set(id, "kept");
         else this.trials.forget(id);
         return owner;
@@ -188,7 +188,7 @@ export class Dispatcher {
     if (unneeded.length === 0) return;
     const mine = store.database.write(() => {
       // Read again under the write lock, since another coordinator may have stored an outcome meanwhile.
-      const queued = unneeded.filter((id) => store.trials.standing(id)?.owner);
+      const queued = unneeded.filter((id) => store.trials.find(id)?.owner);
       for (const id of queued) this.trials.set(id, "others to stop");
       return store.trials.claim(queued, run, store.runs.living());
     });

@@ -3,8 +3,8 @@
 
 import type { Verdict } from "../../search/search.js";
 import { plural } from "../format.js";
-import type { Entry, Lane } from "../planning/lane.js";
 import type { Plan } from "../planning/plan.js";
+import type { Entry, Study } from "../planning/study.js";
 
 /** For each configuration's worth of trials. */
 const DEFAULT_FAILURES = 5;
@@ -24,39 +24,39 @@ interface Streak {
 }
 
 export class FailureWatch {
-  private readonly streaks = new Map<Lane, Streak>();
+  private readonly streaks = new Map<Study, Streak>();
 
   constructor(private readonly plan: Plan) {
-    for (const lane of plan.lanes) {
-      const hasSucceeded = lane.entries.some(({ verdict }) => verdict && !isFailure(verdict));
-      this.streaks.set(lane, { failures: 0, hasSucceeded });
+    for (const study of plan.studies) {
+      const hasSucceeded = study.entries.some(({ verdict }) => verdict && !isFailure(verdict));
+      this.streaks.set(study, { failures: 0, hasSucceeded });
     }
   }
 
   /** Failures of earlier runs do not count, so the same command tries again after a fix to the machine. */
-  count({ lane, verdict }: Entry): void {
-    const streak = this.streaks.get(lane) as Streak;
+  count({ study, verdict }: Entry): void {
+    const streak = this.streaks.get(study) as Streak;
     if (verdict && isFailure(verdict)) streak.failures++;
     else {
-      this.streaks.set(lane, { failures: 0, hasSucceeded: true });
-      if (lane.stage === "paused") lane.stage = "searching";
+      this.streaks.set(study, { failures: 0, hasSucceeded: true });
+      if (study.stage === "paused") study.stage = "searching";
     }
   }
 
   /** Halts the experiments that have no hope left. */
   judge(): void {
     const { store, spec } = this.plan.context;
-    for (const [lane, streak] of this.streaks) {
-      if (streak.failures < this.limitOf(lane, streak) || lane.stage === "halted" || lane.stage === "over") continue;
+    for (const [study, streak] of this.streaks) {
+      if (streak.failures < this.limitOf(study, streak) || study.stage === "halted" || study.stage === "over") continue;
       const isRunning = ({ trial, verdict }: Entry): boolean =>
-        !verdict && store.trials.standing(trial)?.state === "running";
-      streak.hopes = (streak.hopes ?? lane.entries).filter(isRunning);
-      lane.stage = "paused";
+        !verdict && store.trials.find(trial)?.state === "running";
+      streak.hopes = (streak.hopes ?? study.entries).filter(isRunning);
+      study.stage = "paused";
       if (streak.hopes.length > 0) continue;
-      const { name } = lane.experiment;
+      const { name } = study.experiment;
       const failures = `${plural(streak.failures, "failure")} ${streak.hasSucceeded ? "in a row" : "and no success"}`;
       this.plan.halt(
-        lane,
+        study,
         `${name === "default" ? spec.name : name} was stopped after ${failures}. budget.failures sets the number.`,
       );
       store.database.write(() => store.sweeps.cancel(spec.name, name));
@@ -64,7 +64,7 @@ export class FailureWatch {
   }
 
   /** A grid ends by itself, and its failures may all lie at its start, so it has a limit only if the file sets one. */
-  private limitOf({ experiment: { seeds, folds = 1 } }: Lane, { hasSucceeded }: Streak): number {
+  private limitOf({ experiment: { seeds, folds = 1 } }: Study, { hasSucceeded }: Streak): number {
     const { budget, method } = this.plan.context.spec;
     const usual = method === "grid" ? Number.POSITIVE_INFINITY : DEFAULT_FAILURES * seeds.length * folds;
     return (budget?.failures ?? usual) * (hasSucceeded ? PATIENCE_AFTER_SUCCESS : 1);

@@ -7,8 +7,8 @@ import { InputError } from "../../support/errors.js";
 import { INHERITED_FOLDER, SEGMENT_CHECKPOINT_FOLDER, TRAINED_FOLDER } from "../../task/protocol.js";
 import type { InputFile } from "../../task/task.js";
 import { outputAsInputs } from "../outputs.js";
-import type { PlannedTrial } from "../planning/lane.js";
 import type { PlanContext } from "../planning/resume.js";
+import type { PlannedTrial } from "../planning/study.js";
 
 /** A segment always trains, since the next one needs its checkpoint. */
 export function hasScoring({ prepared, circumstances }: PlannedTrial): boolean {

@@ -2,6 +2,7 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { WorkerPool } from "../../../workers/pool.js";
 import type { TrialQueue } from "../../queue/queue.js";
 import type { Store } from "../../store/store.js";
 import type { Plan } from "../planning/plan.js";
@@ -10,7 +11,7 @@ const PATIENCE_MS = 5000;
 
 function isSettled(plan: Plan, id: string): boolean {
   const hasVerdicts = plan.trials.get(id)?.entries.every(({ verdict }) => verdict) ?? false;
-  return hasVerdicts && plan.context.store.trials.standing(id)?.owner === null;
+  return hasVerdicts && plan.context.store.trials.find(id)?.owner === null;
 }
 
 /** Redis may still have an outcome that is already stored, or a second job for its trial. */
@@ -49,7 +50,7 @@ export class Overtime {
 
   constructor(
     private readonly store: Store,
-    private readonly queue: TrialQueue,
+    private readonly pool: WorkerPool | undefined,
     private readonly run: number,
     private readonly onBegin: (trials: number) => void,
   ) {}
@@ -57,9 +58,9 @@ export class Overtime {
   /** From the first call on, local workers start no trial. */
   goesOn(): boolean {
     const now = performance.now();
-    for (const id of this.queue.windDown()) this.lastRunning.set(id, now);
+    for (const { job } of this.pool?.windDown() ?? []) this.lastRunning.set(job.id, now);
     for (const [id, time] of this.lastRunning) {
-      if (now - time > STORED_WITHIN_MS || !this.store.trials.standing(id)?.owner) this.lastRunning.delete(id);
+      if (now - time > STORED_WITHIN_MS || !this.store.trials.find(id)?.owner) this.lastRunning.delete(id);
     }
     if (this.lastRunning.size > 0 && !this.hasBegun) {
       this.hasBegun = true;

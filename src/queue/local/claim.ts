@@ -2,11 +2,12 @@
 // the sweep folder until it ends, so that the next `sweep run` carries on from there however this one is ended.
 import { appendFileSync, existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { changedInput, hasContent } from "../../artifacts/inputs.js";
+import { TrialFailure } from "../../task/failures.js";
 import type { Step } from "../../task/protocol.js";
 import type { InputFile } from "../../task/task.js";
-import { type Claim, type Progress, type Setbacks, TrialFailure } from "../claim.js";
+import type { Claim, FailureHistory, Progress } from "../claim.js";
 import type { SweepFolder } from "../folder.js";
-import { changedInput, hasContent } from "../inputs.js";
 import type { TrialEvent, TrialJob, TrialOutcome } from "../queue.js";
 import type { TrialFolders } from "../trial-folders.js";
 
@@ -31,7 +32,7 @@ function readJournal(path: string): Progress {
 interface Queue {
   folders: TrialFolders;
   emit(event: TrialEvent): void;
-  putBack(job: TrialJob, setbacks?: Setbacks): void;
+  putBack(job: TrialJob, history?: FailureHistory): void;
 }
 
 export class LocalClaim implements Claim {
@@ -45,10 +46,10 @@ export class LocalClaim implements Claim {
     private readonly worker: string,
     private readonly sweepFolder: SweepFolder,
     private readonly queue: Queue,
-    setbacks?: Setbacks,
+    history?: FailureHistory,
   ) {
     this.folder = sweepFolder.trialPath("work", job.id);
-    this.progress = { ...readJournal(join(this.folder, JOURNAL)), ...setbacks };
+    this.progress = { ...readJournal(join(this.folder, JOURNAL)), ...history };
   }
 
   async restore(): Promise<void> {
@@ -87,8 +88,8 @@ export class LocalClaim implements Claim {
     this.queue.emit({ type: "finished", trial: this.job.id, outcome });
   }
 
-  async handOver(setbacks: Setbacks): Promise<void> {
-    this.queue.putBack(this.job, setbacks);
+  async handOver(history: FailureHistory): Promise<void> {
+    this.queue.putBack(this.job, history);
   }
 
   async giveBack(): Promise<void> {

@@ -1,7 +1,16 @@
 // The queue for one machine. It lives in the coordinator's memory and feeds workers in the same process.
 import { randomUUID } from "node:crypto";
 import { taskName } from "../../task/registry.js";
-import type { Claim, Interruption, Offer, OpenPool, Pool, Setbacks, SourceListener, TrialSource } from "../claim.js";
+import type {
+  Claim,
+  Consumer,
+  FailureHistory,
+  Interruption,
+  Offer,
+  Queue,
+  SourceFacts,
+  TrialSource,
+} from "../claim.js";
 import { SweepFolder } from "../folder.js";
 import { describePool, type Profile } from "../profile.js";
 import {
@@ -11,7 +20,6 @@ import {
   stoppedUnstarted,
   type TrialEvent,
   type TrialJob,
-  type TrialQueue,
   type WorkerInfo,
 } from "../queue.js";
 import { resourcesKey } from "../resources.js";
@@ -19,22 +27,22 @@ import { TrialFolders } from "../trial-folders.js";
 import { LocalClaim } from "./claim.js";
 
 /** The waiting trials that need the same of a worker, in order. */
-interface Lane {
+interface WaitingJobs {
   offer: Offer;
   jobs: Map<string, TrialJob>;
   /** Kept between takes, since a fresh iterator steps over every entry deleted so far. */
   next: Iterator<TrialJob>;
 }
 
-export class LocalQueue implements TrialQueue, TrialSource {
+export class LocalQueue implements Queue, TrialSource {
   readonly folders: TrialFolders;
   private readonly folder: SweepFolder;
-  private readonly pool: Pool;
+  readonly facts: SourceFacts;
   /** Every trial from `enqueue` until its outcome has been handled. */
   private readonly held = new Set<string>();
-  private readonly lanes = new Map<string, Lane>();
+  private readonly groups = new Map<string, WaitingJobs>();
   /** Trials that failed on one card and wait for another. */
-  private readonly retries = new Map<string, { job: TrialJob; setbacks: Setbacks; since: number }>();
+  private readonly retries = new Map<string, { job: TrialJob; history: FailureHistory; since: number }>();
   private readonly running = new Map<string, Claim>();
   private events: TrialEvent[] = [];
   /** Runs from a trial's start. Only an outcome is delivered before it is up. */
@@ -42,27 +50,23 @@ export class LocalQueue implements TrialQueue, TrialSource {
   private isDeliveryDue = false;
   private handle?: EventHandler;
   private fail: (error: unknown) => void = () => {};
-  private listener?: SourceListener;
+  private worker?: Consumer;
 
-  constructor(
-    private readonly options: QueueOptions,
-    openPool: OpenPool,
-  ) {
+  constructor(private readonly options: QueueOptions) {
     this.folder = new SweepFolder(options.dir);
     if (options.files !== undefined) options.notify("warning: --files has no effect without --redis or --cluster");
     const scratch = this.folder.trialPath("work", `scratch-${randomUUID()}`);
     this.folders = new TrialFolders(scratch);
-    const fail = (error: unknown): void => this.fail(error);
-    this.pool = openPool({ scratch, alone: true, atHome: true, changed() {}, fail });
+    this.facts = { scratch, alone: true, atHome: true };
   }
 
   async enqueue(jobs: TrialJob[]): Promise<void> {
     for (const job of jobs) {
       if (this.held.has(job.id)) continue;
       this.held.add(job.id);
-      this.laneOf(job).jobs.set(job.id, job);
+      this.groupOf(job).jobs.set(job.id, job);
     }
-    this.listener?.work();
+    this.worker?.work();
   }
 
   async room(): Promise<number> {
@@ -77,7 +81,6 @@ export class LocalQueue implements TrialQueue, TrialSource {
     this.handle = handle;
     this.fail = (error) => fail(this.folder.explain(error));
     queueMicrotask(() => this.deliver());
-    this.pool.start(this);
   }
 
   async stop(trials: string[]): Promise<void> {
@@ -89,49 +92,61 @@ export class LocalQueue implements TrialQueue, TrialSource {
 
   async workers(): Promise<WorkerInfo[]> {
     // These workers take any task, but naming the built-in ones would mean loading them.
-    const tasks = new Set([...this.lanes.values()].map(({ offer }) => offer.task));
-    const shared = describePool(this.pool.profile(), [...tasks], this.options.databaseId);
-    return this.pool.slots.map(({ name, device, claim }) => {
+    const tasks = new Set([...this.groups.values()].map(({ offer }) => offer.task));
+    if (!this.worker) return [];
+    const shared = describePool(this.worker.profile(), [...tasks], this.options.databaseId);
+    return this.worker.slots.map(({ name, device, claim }) => {
       return { name, device, trials: claim ? [claim.job.id] : [], ...shared };
     });
   }
 
-  windDown(): string[] {
+  async source(): Promise<TrialSource> {
+    return this;
+  }
+
+  async join(worker: Consumer): Promise<void> {
+    this.worker = worker;
+  }
+
+  changed(): void {}
+
+  windDown(): void {
     for (const waiting of this.waiting) {
       for (const trial of waiting.keys()) this.held.delete(trial);
       waiting.clear();
     }
-    return this.pool.windDown().map(({ job }) => job.id);
+  }
+
+  isPatient(): boolean {
+    return true;
+  }
+
+  explain(error: unknown): unknown {
+    return this.folder.explain(error);
   }
 
   async close(): Promise<void> {
-    await this.pool.leave();
     this.deliver();
     this.handle = undefined;
-    await this.pool.close();
   }
 
   offers(): Offer[] {
-    const retries = [...this.retries].map(([key, { job, setbacks, since }]): Offer => {
-      const retry = { ...setbacks, retries: job.retries, waitedMs: performance.now() - since };
-      return { ...this.laneOf(job).offer, key, retry };
+    const retries = [...this.retries].map(([key, { job, history, since }]): Offer => {
+      const retry = { ...history, retries: job.retries, waitedMs: performance.now() - since };
+      return { ...this.groupOf(job).offer, key, retry };
     });
-    return [...retries, ...[...this.lanes.values()].flatMap(({ offer, jobs }) => (jobs.size > 0 ? [offer] : []))];
+    return [...retries, ...[...this.groups.values()].flatMap(({ offer, jobs }) => (jobs.size > 0 ? [offer] : []))];
   }
 
   async take({ key, retry }: Offer, worker: string): Promise<Claim | undefined> {
-    const lane = this.lanes.get(key);
+    const group = this.groups.get(key);
     const waiting = retry ? this.retries.get(key) : undefined;
-    const job: TrialJob | undefined = lane?.jobs.size ? lane.next.next().value : waiting?.job;
+    const job: TrialJob | undefined = group?.jobs.size ? group.next.next().value : waiting?.job;
     if (!job) return undefined;
-    (lane?.jobs ?? this.retries).delete(job.id);
-    const claim = new LocalClaim(job, worker, this.folder, this, waiting?.setbacks);
+    (group?.jobs ?? this.retries).delete(job.id);
+    const claim = new LocalClaim(job, worker, this.folder, this, waiting?.history);
     this.running.set(job.id, claim);
     return claim;
-  }
-
-  listen(listener: SourceListener): void {
-    this.listener = listener;
   }
 
   async peers(): Promise<Profile[]> {
@@ -139,15 +154,15 @@ export class LocalQueue implements TrialQueue, TrialSource {
   }
 
   slotsOnMachine(): number {
-    return this.options.localWorkers;
+    return this.worker?.slots.length ?? 1;
   }
 
-  putBack(job: TrialJob, setbacks?: Setbacks): void {
+  putBack(job: TrialJob, history?: FailureHistory): void {
     const stopped = this.running.get(job.id)?.control.signal.reason === "stopped";
     this.running.delete(job.id);
     if (stopped) this.emit(stoppedUnstarted(job.id));
-    else if (setbacks) this.retries.set(job.id, { job, setbacks, since: performance.now() });
-    else this.laneOf(job).jobs.set(job.id, job);
+    else if (history) this.retries.set(job.id, { job, history, since: performance.now() });
+    else this.groupOf(job).jobs.set(job.id, job);
   }
 
   /** Events are handled later, so that a handler is never entered from within its own call to the queue. */
@@ -160,24 +175,24 @@ export class LocalQueue implements TrialQueue, TrialSource {
     queueMicrotask(() => this.deliver());
   }
 
-  private laneOf({ task, resources }: TrialJob): Lane {
+  private groupOf({ task, resources }: TrialJob): WaitingJobs {
     const key = `${taskName(task)} ${resourcesKey(resources)}`;
-    let lane = this.lanes.get(key);
-    if (!lane) {
+    let group = this.groups.get(key);
+    if (!group) {
       const jobs = new Map<string, TrialJob>();
-      lane = {
+      group = {
         offer: { key, database: this.options.databaseId, task: taskName(task), resources },
         jobs,
         next: jobs.values(),
       };
-      this.lanes.set(key, lane);
+      this.groups.set(key, group);
     }
-    return lane;
+    return group;
   }
 
   /** All that hold trials which are not running, by id. */
   private get waiting(): Map<string, unknown>[] {
-    return [this.retries, ...[...this.lanes.values()].map(({ jobs }) => jobs)];
+    return [this.retries, ...[...this.groups.values()].map(({ jobs }) => jobs)];
   }
 
   private deliver(): void {

@@ -1,17 +1,19 @@
 // A worker's hold on a BullMQ job. All that it writes carries the lock's token, and is refused once another has the trial.
+
+import type { Artifacts } from "../../artifacts/artifacts.js";
+import type { Bundle, StoreFolder } from "../../artifacts/bundle.js";
+import type { InputCache } from "../../artifacts/cache.js";
+import { CheckpointSaver } from "../../artifacts/checkpoints.js";
 import { messageOf } from "../../support/errors.js";
 import { unlessAborted } from "../../support/waiting.js";
 import type { Step } from "../../task/protocol.js";
 import type { InputFile } from "../../task/task.js";
-import type { Claim, Interruption, Progress, Setbacks } from "../claim.js";
+import type { Claim, FailureHistory, Interruption, Progress } from "../claim.js";
 import { GATHER_MS, type TrialEvent, type TrialJob, type TrialOutcome } from "../queue.js";
 import type { TrialFolders } from "../trial-folders.js";
-import type { Blobs } from "./blobs.js";
-import { CheckpointSaver } from "./checkpoints.js";
 import type { Connection } from "./connection.js";
-import type { InputCache } from "./input-cache.js";
 import type { Script } from "./lua.js";
-import { type Bundle, NEWS, type StoreFolder } from "./names.js";
+import { NEWS } from "./names.js";
 import { TrialFiles } from "./trial-files.js";
 
 const MOST_GATHERED_LOG = 16 * 2 ** 20;
@@ -28,7 +30,7 @@ export interface Lock {
 /** What all of a worker's claims use. */
 export interface Shared {
   redis: Connection;
-  blobs: Blobs;
+  artifacts: Artifacts;
   inputs: InputCache;
   folders: TrialFolders;
 }
@@ -49,7 +51,7 @@ type Message =
   | { kind: "progress" | "release" }
   | { kind: "checkpoint"; bundle: Bundle }
   | { kind: "finish"; outcome: TrialOutcome; bundle?: Bundle }
-  | { kind: "retry"; setbacks: Setbacks };
+  | { kind: "retry"; history: FailureHistory };
 
 export class RedisClaim implements Claim {
   readonly control = new AbortController();
@@ -78,7 +80,7 @@ export class RedisClaim implements Claim {
     const { lockMs, server } = shared.redis;
     const renew = (): Promise<number> => this.write("worker/renew", [lockMs]);
     this.counts = [this.progress.attempts, this.progress.crashes];
-    this.files = new TrialFiles(shared.blobs, {
+    this.files = new TrialFiles(shared.artifacts, {
       ...details,
       trial: this.job.id,
       token: details.lock.token,
@@ -91,7 +93,7 @@ export class RedisClaim implements Claim {
     });
     this.saver = new CheckpointSaver(
       this.folder,
-      (snapshot) => this.files.saveCheckpoint(snapshot, (bundle) => this.send({ kind: "checkpoint", bundle })),
+      (fileSet) => this.files.saveCheckpoint(fileSet, (bundle) => this.send({ kind: "checkpoint", bundle })),
       (error) => this.fence.signal.aborted || this.warn(`its checkpoint is not saved: ${messageOf(error)}`),
     );
     this.renewal = setTimeout(() => {
@@ -150,10 +152,10 @@ export class RedisClaim implements Claim {
     await this.end("complete");
   }
 
-  async handOver(setbacks: Setbacks): Promise<void> {
+  async handOver(history: FailureHistory): Promise<void> {
     await this.saveLastCheckpoint();
-    this.counts[1] = setbacks.crashes;
-    await this.send({ kind: "retry", setbacks });
+    this.counts[1] = history.crashes;
+    await this.send({ kind: "retry", history });
     await this.end("aside");
   }
 
@@ -230,7 +232,7 @@ export class RedisClaim implements Claim {
       return this.write("worker/report", [
         ...[message.kind, JSON.stringify(events), text],
         ...(bundle ? [JSON.stringify(bundle), bundle.blob, bundle.chunks] : ["", "", 0]),
-        message.kind === "retry" ? JSON.stringify({ ...message.setbacks, retries: job.retries }) : "",
+        message.kind === "retry" ? JSON.stringify({ ...message.history, retries: job.retries }) : "",
         ...this.counts,
         this.progress.seconds + (performance.now() - this.takenAt) / 1000,
         ...steps,

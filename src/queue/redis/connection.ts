@@ -110,6 +110,10 @@ export class Connection {
     return this.patiently(() => commands[name](args));
   }
 
+  chunk(key: string, field: string): Promise<Buffer | null> {
+    return this.patiently(() => this.client.hgetBuffer(key, field));
+  }
+
   /** Tries `work` again for as long as Redis refuses it for a reason that may pass. */
   async patiently<T>(work: () => Promise<T>): Promise<T> {
     for (let refused = false; ; await sleep(RETRY_MS)) {

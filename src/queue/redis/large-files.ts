@@ -1,12 +1,14 @@
 // The coordinator's side of `--files`: it puts inputs there, and removes what Redis no longer names. A database's files
 // lie in a folder DATABASE/GENERATION. Once Redis holds nothing of the database a new generation begins, so removing
 // the old one cannot take files from a run that has just started.
+
+import type { Artifacts } from "../../artifacts/artifacts.js";
+import { inputKey, moveEach, type StoreFolder, trialKey } from "../../artifacts/bundle.js";
+import { sendInput } from "../../artifacts/inputs.js";
 import { messageOf } from "../../support/errors.js";
 import type { InputFile } from "../../task/task.js";
-import { sendInput } from "../inputs.js";
-import { type Blobs, inputKey, moveEach, trialKey } from "./blobs.js";
 import type { Connection } from "./connection.js";
-import { databasePrefix, type StoreFolder } from "./names.js";
+import { databasePrefix } from "./names.js";
 
 export class LargeFiles {
   /** Where new trials keep their files, if not in Redis. */
@@ -18,13 +20,13 @@ export class LargeFiles {
 
   constructor(
     private readonly redis: Connection,
-    private readonly blobs: Blobs,
+    private readonly artifacts: Artifacts,
     private readonly database: string,
   ) {}
 
   /** Fails at once for a place that cannot be used. */
   async use(place: string): Promise<void> {
-    const store = await this.blobs.store(place);
+    const store = await this.artifacts.store(place);
     await store.check();
     this.location = store.location;
   }
@@ -34,7 +36,7 @@ export class LargeFiles {
     const { location } = this;
     if (!location) return undefined;
     const home = { location, folder: `${this.database}/${generation}` };
-    const store = await this.blobs.store(location);
+    const store = await this.artifacts.store(location);
     this.folders = undefined;
     await moveEach(inputs, async (input) => {
       const key = inputKey(home, input.sha256);
@@ -58,7 +60,7 @@ export class LargeFiles {
       .then(async () => {
         this.folders ??= this.readFolders();
         for (const home of await this.folders) {
-          await Promise.all(trials.map((trial) => this.blobs.discard({ ...home, folder: trialKey(home, trial) })));
+          await Promise.all(trials.map((trial) => this.artifacts.discard({ ...home, folder: trialKey(home, trial) })));
         }
       })
       .catch(() => {});
@@ -70,7 +72,7 @@ export class LargeFiles {
     const warn = (error: unknown): undefined => void this.redis.notify(`warning: ${messageOf(error)}`);
     // Listed first, and not taken from Redis, which may have lost its data since an earlier generation.
     const listings = [...locations].map(async (location) => {
-      const store = await this.blobs.store(location);
+      const store = await this.artifacts.store(location);
       return { store, generations: await store.list(this.database) };
     });
     const listed = await Promise.all(listings.map((listing) => listing.catch(warn)));

@@ -1,4 +1,5 @@
 // The names of everything in Redis, and the shape of what is stored under them.
+import type { StoreFolder } from "../../artifacts/bundle.js";
 import { taskName } from "../../task/registry.js";
 import type { InputFile, Resources } from "../../task/task.js";
 import type { TrialJob } from "../queue.js";
@@ -59,27 +60,11 @@ export interface QueueEntry {
   resources?: Resources;
 }
 
-/** A folder in the place that `--files` names. */
-export interface StoreFolder {
-  location: string;
-  folder: string;
-}
-
 /** A job's inputs stand apart, under `manifest`, since thousands of jobs may share a long list of them. */
 export type JobData = Omit<TrialJob, "inputs"> & { manifest: string; store?: StoreFolder };
 
 /** `shipped` is false for a file that is not in Redis. Without a store, each worker must then have it at `path`. */
 export type Manifest = (InputFile & { shipped: boolean })[];
-
-/** The files of a checkpoint or a model, in one blob. */
-export interface Bundle {
-  blob: string;
-  /** A Redis that is killed may forget its last writes, so a blob counts only if it has this many. */
-  chunks: number;
-  /** Set if the files lie there under their indices, and the blob is empty. Each then has its hash. */
-  store?: StoreFolder;
-  files: { name: string; bytes: number; executable: boolean; sha256?: string }[];
-}
 
 /** An entry of the `events` stream. `events` is a JSON list of `TrialEvent`s, and `model` a `Bundle` or empty. */
 export type Report = Record<"trial" | "events" | "log" | "model", string>;

@@ -1,19 +1,13 @@
 // The coordinator's side of the BullMQ queue.
+
+import { Artifacts } from "../../artifacts/artifacts.js";
 import { atMost, whileWaiting } from "../../support/waiting.js";
 import { taskNames } from "../../task/registry.js";
 import type { Resources } from "../../task/task.js";
-import type { OpenPool } from "../claim.js";
+import type { Queue, TrialSource } from "../claim.js";
 import { SweepFolder } from "../folder.js";
-import {
-  type EventHandler,
-  type QueueOptions,
-  stoppedUnstarted,
-  type TrialJob,
-  type TrialQueue,
-  type WorkerInfo,
-} from "../queue.js";
+import { type EventHandler, type QueueOptions, stoppedUnstarted, type TrialJob, type WorkerInfo } from "../queue.js";
 import { resourcesKey } from "../resources.js";
-import { Blobs } from "./blobs.js";
 import { Connection } from "./connection.js";
 import { LargeFiles } from "./large-files.js";
 import type { Script } from "./lua.js";
@@ -21,7 +15,7 @@ import { databasePrefix } from "./names.js";
 import { describeWorkers, heartbeats } from "./presence.js";
 import { EventReader } from "./reader.js";
 import { Shipper } from "./shipping.js";
-import { RedisWorker } from "./worker.js";
+import { RedisSource } from "./source.js";
 
 /** Even, so that pairs of arguments stay together. */
 const BATCH = 2000;
@@ -29,14 +23,14 @@ const SHIP_AGAIN_MS = 500;
 const TIDY_MS = 120_000;
 const TIDY_CHECK_MS = 500;
 
-export class RedisQueue implements TrialQueue {
+export class RedisQueue implements Queue {
   private readonly prefix: string;
   private readonly folder: SweepFolder;
-  private readonly blobs: Blobs;
+  private readonly artifacts: Artifacts;
   private readonly large: LargeFiles;
   private readonly shipper: Shipper;
   private readonly reader: EventReader;
-  private readonly ownWorkers?: RedisWorker;
+  private own?: RedisSource;
   private handle?: EventHandler;
   private fail: (error: unknown) => void = () => {};
   private shipAgain?: NodeJS.Timeout;
@@ -45,32 +39,26 @@ export class RedisQueue implements TrialQueue {
   private constructor(
     private readonly redis: Connection,
     private readonly options: QueueOptions,
-    openPool: OpenPool,
-    tasks: string[],
   ) {
-    const { databaseId: database, localWorkers: slots } = options;
+    const { databaseId: database } = options;
     this.prefix = databasePrefix(database);
     this.folder = new SweepFolder(options.dir);
-    this.blobs = new Blobs(redis);
-    this.large = new LargeFiles(redis, this.blobs, database);
+    this.artifacts = new Artifacts(redis);
+    this.large = new LargeFiles(redis, this.artifacts, database);
     this.shipper = new Shipper(redis, database, this.large);
-    this.reader = new EventReader(redis, this.blobs, this.prefix, this.folder);
-    const fail = (error: unknown): void => this.fail(error);
-    if (slots > 0)
-      this.ownWorkers = new RedisWorker(redis, { ...options, openPool, tasks, database, atHome: true, fail });
+    this.reader = new EventReader(redis, this.artifacts, this.prefix, this.folder);
   }
 
-  static async open(url: string, options: QueueOptions, openPool: OpenPool): Promise<RedisQueue> {
-    const tasks = options.localWorkers > 0 ? await taskNames(true) : [];
+  static async open(url: string, options: QueueOptions): Promise<RedisQueue> {
     const redis = await Connection.open(url, options.notify);
     let queue: RedisQueue | undefined;
     try {
       for (const risk of redis.server.risks) options.notify(`warning: ${risk}`);
-      queue = new RedisQueue(redis, options, openPool, tasks);
+      queue = new RedisQueue(redis, options);
       if (options.files !== undefined) await queue.large.use(options.files);
       return queue;
     } catch (error) {
-      queue?.blobs.close();
+      queue?.artifacts.close();
       redis.close();
       throw error;
     }
@@ -101,7 +89,6 @@ export class RedisQueue implements TrialQueue {
     this.handle = handle;
     this.fail = (error) => this.closing ?? fail(this.folder.explain(error));
     this.reader.run(handle, (trials) => this.large.forget(trials)).catch(this.fail);
-    this.ownWorkers?.start().catch(this.fail);
     this.shipAgain = setTimeout(() => {
       this.shipper.ship().then(() => !this.closing && this.shipAgain?.refresh(), this.fail);
     }, SHIP_AGAIN_MS);
@@ -115,13 +102,15 @@ export class RedisQueue implements TrialQueue {
   }
 
   async workers(): Promise<WorkerInfo[]> {
-    const own = this.ownWorkers?.heartbeat();
+    const own = this.own?.heartbeat();
     const others = (await heartbeats(this.redis)).filter(({ id }) => id !== this.redis.id);
     return describeWorkers(own ? [own, ...others] : others, this.options.databaseId);
   }
 
-  windDown(): string[] {
-    return this.ownWorkers?.windDown().map(({ job }) => job.id) ?? [];
+  async source(): Promise<TrialSource> {
+    const tasks = await taskNames(true);
+    this.own = new RedisSource(this.redis, { tasks, database: this.options.databaseId, atHome: true });
+    return this.own;
   }
 
   close(): Promise<void> {
@@ -137,12 +126,11 @@ export class RedisQueue implements TrialQueue {
     }
     shipper.pending.clear();
     const acknowledged = this.reader.stop().catch(() => {});
-    await this.ownWorkers?.close();
     const tidy = async (): Promise<boolean> =>
       (await redis.run("coordinator/tidy", [this.prefix, redis.id, ...shipper.queues.keys()])) === 1;
     const tidied = acknowledged.then(() => this.large.tidyWith(tidy));
     await whileWaiting(this.whileRedisWorks(tidied), () => redis.notify("removing what no trial needs any more"));
-    this.blobs.close();
+    this.artifacts.close();
     redis.close();
   }
 

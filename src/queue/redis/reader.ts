@@ -2,11 +2,11 @@
 // same fenced step that ends its trial, and stay there until they have been handled.
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
+import type { Artifacts } from "../../artifacts/artifacts.js";
 import { messageOf } from "../../support/errors.js";
-import { TrialFailure } from "../claim.js";
+import { TrialFailure } from "../../task/failures.js";
 import type { SweepFolder } from "../folder.js";
 import type { EventHandler, TrialEvent } from "../queue.js";
-import type { Blobs } from "./blobs.js";
 import type { Connection } from "./connection.js";
 import type { Report } from "./names.js";
 
@@ -29,7 +29,7 @@ export class EventReader {
 
   constructor(
     private readonly redis: Connection,
-    private readonly blobs: Blobs,
+    private readonly artifacts: Artifacts,
     private readonly prefix: string,
     private readonly folder: SweepFolder,
   ) {}
@@ -88,7 +88,7 @@ export class EventReader {
     const partial = this.folder.trialPath("work", trial, `.${this.redis.id}`);
     try {
       this.folder.make("work");
-      if (await this.blobs.download(this.prefix, JSON.parse(model), partial))
+      if (await this.artifacts.download(this.prefix, JSON.parse(model), partial))
         await this.folder.keepModel(trial, partial);
       // Another coordinator of this folder may have fetched it, and freed it.
       return existsSync(this.folder.trialPath("models", trial));

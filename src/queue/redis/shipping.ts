@@ -1,13 +1,14 @@
 // Puts trials and their inputs into Redis, in order. Those that do not fit yet wait here until they do.
 import { createHash, randomBytes } from "node:crypto";
 import { Queue } from "bullmq";
+import { megabytes, moveEach } from "../../artifacts/bundle.js";
+import { sendInput } from "../../artifacts/inputs.js";
+import { chunksOf, uploadFile } from "../../artifacts/redis.js";
 import { sha256 } from "../../support/hash.js";
 import { taskName } from "../../task/registry.js";
 import type { InputFile } from "../../task/task.js";
-import { sendInput } from "../inputs.js";
 import type { TrialJob } from "../queue.js";
 import { resourcesKey } from "../resources.js";
-import { chunksOf, megabytes, moveEach, uploadFile } from "./blobs.js";
 import { type Connection, infoField } from "./connection.js";
 import type { LargeFiles } from "./large-files.js";
 import { BYTES, databasePrefix, type JobData, type Manifest, type QueueEntry, queueName } from "./names.js";

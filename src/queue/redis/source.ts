@@ -1,222 +1,178 @@
-// Knows what waits in the BullMQ queues that a worker can serve, and takes their jobs.
-import { join } from "node:path";
-import { createRedisBackend, Job, Worker } from "bullmq";
-import type { Claim, Interruption, Offer, Retry } from "../claim.js";
-import { type Capacity, resourcesKey, timesFitting } from "../resources.js";
-import { TrialFolders } from "../trial-folders.js";
-import { Blobs } from "./blobs.js";
-import { type Lock, RedisClaim, type Shared } from "./claim.js";
+// A worker's end of the BullMQ queue: its heartbeat, and the news of work.
+import { mkdirSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import { explainDiskError } from "../../support/files/disk.js";
+import { cachePath } from "../../support/machine/cache.js";
+import { atMost, Waker } from "../../support/waiting.js";
+import type { Claim, Consumer, Offer, SourceFacts, TrialSource } from "../claim.js";
+import { capacityOf, type Profile } from "../profile.js";
+import { LAST_CHECKPOINT_MS, RedisClaim } from "./claim.js";
 import type { Connection } from "./connection.js";
-import { InputCache } from "./input-cache.js";
-import { databasePrefix, type JobData, type Manifest } from "./names.js";
-import { type QueueState, readQueues } from "./survey.js";
+import { JobSource } from "./jobs.js";
+import { MACHINE } from "./names.js";
+import { type Heartbeat, heartbeats, machineId, redisLedger, serves } from "./presence.js";
 
-const MOST_MANIFESTS = 100;
-/** Of each queue, at each look. They are a random few, so a large fleet does not rush for the same one. */
-const RETRIES_SEEN = 32;
+const HEARTBEAT_MS = 1000;
+/** News and changes of health bring the next beat forward, but not by more than this allows. */
+const SOONEST_BEAT_MS = 50;
+const PEERS_KEPT_MS = 250;
+const FAREWELL_MS = 500;
 
-export interface SourceOptions {
+export interface RedisSourceOptions {
+  /** As `KIND@VERSION`. */
   tasks: string[];
-  capacity: Capacity;
+  /** The one database whose trials it takes. */
   database?: string;
+  /** The `resourcesKey` of the only trials that it takes. A Slurm job is sized for those. */
   onlyResources?: string;
+  /** Whether it runs in the coordinator's process. */
   atHome: boolean;
-  scratch: string;
+  /** Called whenever Redis has taken a heartbeat. */
+  heard?(): void;
 }
 
-interface Served {
-  offer: Offer;
-  prefix: string;
-  bull: Worker<JobData>;
-  /** At most this many jobs wait. Other workers may have taken them. */
-  waiting: number;
-  /** The source's `news` when `waiting` last came from there. A reply to an earlier question must not lower it. */
-  heardAt: number;
-  retries: Map<string, Retry>;
-}
-
-type Begun = [counts: (string | null)[], steps: string[]];
-
-export class JobSource {
-  private readonly served = new Map<string, Served>();
-  private news = 0;
-  /** Work may be announced before its queue is known. */
-  private readonly early = new Map<string, number>();
-  private tokens = 0;
-  private readonly claims = new Map<string, RedisClaim>();
-  private readonly manifests = new Map<string, Manifest>();
-  private readonly shared: Shared;
+export class RedisSource implements TrialSource {
+  private readonly machine = MACHINE + machineId();
+  readonly facts: SourceFacts;
+  private readonly jobs: JobSource;
+  private readonly waker = new Waker();
+  private readonly refused = new Set<string>();
+  private neighbours = 1;
+  private others?: { at: number; all: Promise<Heartbeat[]> };
+  private worker?: Consumer;
+  private patientUntil?: number;
+  private state: "working" | "leaving" | "closed" = "working";
+  private upkeep?: Promise<void>;
 
   constructor(
     private readonly redis: Connection,
-    private readonly options: SourceOptions,
+    private readonly options: RedisSourceOptions,
   ) {
-    const { scratch, atHome } = options;
-    const blobs = new Blobs(redis);
-    this.shared = { redis, blobs, folders: new TrialFolders(scratch), inputs: new InputCache(blobs, scratch, atHome) };
+    this.facts = {
+      ledger: redisLedger(redis),
+      scratch: cachePath("scratch", redis.id),
+      alone: false,
+      atHome: options.atHome,
+    };
+    this.jobs = new JobSource(redis, { ...options, ...this.facts });
   }
 
-  /** Brings the served queues up to date, and gives the tasks of those that this worker must leave alone. */
-  async refresh(): Promise<string[]> {
-    const { tasks, database, onlyResources, capacity } = this.options;
-    const askedAt = this.news;
-    this.early.clear();
-    const all = (await readQueues(this.redis, RETRIES_SEEN))
-      .filter((queue) => (database ?? queue.database) === queue.database)
-      .filter(({ resources }) => onlyResources === undefined || onlyResources === resourcesKey(resources));
-    const mine = all.filter(({ task, resources }) => tasks.includes(task) && timesFitting(capacity, resources) > 0);
-    for (const state of mine) {
-      const queue = this.served.get(state.name) ?? this.serve(state);
-      queue.waiting = Math.max(state.waiting, queue.heardAt > askedAt ? queue.waiting : 0);
-      queue.retries = state.retries;
-    }
-    await this.forgetQueues(mine.map(({ name }) => name));
-    return all.map(({ task }) => task).filter((task) => !tasks.includes(task));
+  async join(worker: Consumer): Promise<void> {
+    this.worker = worker;
+    mkdirSync(this.facts.scratch, { recursive: true });
+    await this.redis.onNews((message) => this.hear(message));
+    await this.beat(worker);
+    if (this.state === "working") this.upkeep = this.keepUp(worker).catch(worker.fail);
   }
 
-  /** Gives whether the queue is served. */
-  hearOfWork(name: string, waiting: number): boolean {
-    const queue = this.served.get(name);
-    this.news++;
-    if (queue) Object.assign(queue, { waiting, heardAt: this.news });
-    else this.early.set(name, waiting);
-    return queue !== undefined;
+  changed(): void {
+    this.waker.wake();
+  }
+
+  windDown(): void {
+    if (this.state === "working") this.state = "leaving";
+    this.changed();
+  }
+
+  /** While Redis is away, the trials' locks are left to run out. */
+  isPatient(): boolean {
+    this.patientUntil ??= performance.now() + LAST_CHECKPOINT_MS + HEARTBEAT_MS;
+    return this.redis.isWorking && performance.now() < this.patientUntil;
+  }
+
+  explain(error: unknown): unknown {
+    return explainDiskError(error, this.facts.scratch);
+  }
+
+  async close(): Promise<void> {
+    const { redis, jobs } = this;
+    this.state = "closed";
+    this.waker.wake();
+    const farewell = async (): Promise<unknown> => {
+      await this.upkeep;
+      return Promise.all([jobs.forgetQueues(), redis.run("worker/goodbye", ["", redis.id, this.machine])]);
+    };
+    await atMost(redis.isWorking ? 8 * FAREWELL_MS : FAREWELL_MS, farewell());
+    jobs.close();
+    await rm(this.facts.scratch, { recursive: true, force: true }).catch(() => {});
+  }
+
+  /** Undefined until the worker has joined. */
+  heartbeat(): Heartbeat | undefined {
+    const {
+      worker,
+      options: { tasks, database },
+    } = this;
+    if (!worker) return undefined;
+    const slots = worker.slots.map(({ name, device, claim }) => {
+      return { name, device, running: claim instanceof RedisClaim ? claim.identity : undefined };
+    });
+    return { ...worker.profile(), id: this.redis.id, tasks, database, leaving: this.state !== "working", slots };
   }
 
   offers(): Offer[] {
-    return [...this.served.values()].flatMap(({ offer, waiting, retries }) => [
-      ...[...retries].map(([trial, retry]) => ({ ...offer, key: `${offer.key} ${trial}`, retry })),
-      ...(waiting > 0 ? [offer] : []),
-    ]);
+    return this.jobs.offers();
   }
 
-  async take({ key, retry }: Offer, worker: string): Promise<Claim | undefined> {
-    const [name, trial] = key.split(" ");
-    const queue = this.served.get(name);
-    if (!queue) return undefined;
-    const token = `${this.redis.id}-${this.tokens++}`;
-    const job = await (retry ? this.takeRetry(queue, trial, retry, token) : this.takeNext(queue, token));
-    return job && this.begin(queue, job, token, worker);
+  take(offer: Offer, worker: string): Promise<Claim | undefined> {
+    return this.jobs.take(offer, worker);
   }
 
-  /** The coordinator has stopped the trial that is held under this token. */
-  revoke(token: string): void {
-    this.claims.get(token)?.control.abort("stopped" satisfies Interruption);
-  }
-
-  async forgetQueues(sparing: string[] = []): Promise<void> {
-    const gone = [...this.served].filter(([name]) => !sparing.includes(name));
-    await Promise.all(
-      gone.map(async ([name, { bull }]) => {
-        this.served.delete(name);
-        await bull.close(true);
-        await this.redis.run("worker/forget-queue", ["", name]);
-      }),
-    );
-  }
-
-  close(): void {
-    for (const claim of this.claims.values()) claim.abandon();
-    // Their timers would keep the process.
-    for (const { bull } of this.served.values()) bull.close(true).catch(() => {});
-    this.shared.blobs.close();
-  }
-
-  /** BullMQ's own loop serves one queue, so jobs are fetched by hand here, and no queue needs a blocking connection. */
-  private serve({ name, database, task, resources }: QueueState): Served {
-    const { client, lockMs } = this.redis;
-    const bull = new Worker<JobData>(
-      name,
-      null,
-      {
-        connection: client,
-        lockDuration: lockMs,
-        stalledInterval: Math.ceil(lockMs / 4),
-        // A worker's death is no fault of the trial.
-        maxStalledCount: Number.MAX_SAFE_INTEGER,
-      },
-      (queue, options) => createRedisBackend(queue, options),
-    );
-    // The connection reports its own troubles.
-    bull.on("error", () => {});
-    bull.startStalledCheckTimer().catch(() => {});
-    const offer = { key: name, database, task, resources };
-    const [prefix, waiting] = [databasePrefix(database), this.early.get(name) ?? 0];
-    const queue = { offer, prefix, bull, waiting, heardAt: this.news, retries: new Map() };
-    this.served.set(name, queue);
-    return queue;
-  }
-
-  private async takeNext(queue: Served, token: string): Promise<Job<JobData> | undefined> {
-    const askedAt = this.news;
-    queue.waiting--;
-    const job = await this.redis.patiently(() => queue.bull.getNextJob(token, { block: false }));
-    if (!job && queue.heardAt <= askedAt) queue.waiting = 0;
-    return job;
-  }
-
-  private async takeRetry(
-    queue: Served,
-    trial: string,
-    retry: Retry,
-    token: string,
-  ): Promise<Job<JobData> | undefined> {
-    const { redis } = this;
-    queue.retries.delete(trial);
-    const args = [queue.prefix, trial, token, queue.offer.key, retry.crashes, redis.lockMs];
-    const id = await redis.run<string | null>("worker/take-retry", args);
-    return id ? redis.patiently(() => Job.fromId<JobData>(queue.bull, id)) : undefined;
-  }
-
-  private async begin(queue: Served, job: Job<JobData>, token: string, worker: string): Promise<Claim | undefined> {
-    const { prefix, offer } = queue;
-    const end: Lock["end"] = async (how) => {
-      this.claims.delete(token);
-      // Either fails if the lock has gone, and then the job is another worker's or BullMQ's to put back.
-      if (how === "complete") await job.moveToCompleted(null, token, false).catch(() => {});
-      if (how !== "wait") return;
-      await job.moveToWait(token).catch(() => {});
-      await this.redis.run("anyone/announce", ["", offer.key]).catch(() => {});
-    };
-    const { manifest, store, ...rest } = job.data;
-    const [begun, inputs] = await Promise.all([
-      this.redis.run<Begun | null>("worker/begin", [prefix, rest.id, token, offer.key, job.id as string, worker]),
-      this.manifest(prefix, manifest),
-    ]);
-    if (!begun || !inputs) {
-      await end("complete");
-      return undefined;
+  async peers({ database, task }: Offer): Promise<Profile[]> {
+    if (!this.others || performance.now() - this.others.at > PEERS_KEPT_MS) {
+      this.others = { at: performance.now(), all: heartbeats(this.redis, { withMissing: true }) };
     }
-    const [[attempts, crashes, deaths, seconds, setbacks, bundle], steps] = begun;
-    const { failures = [], reason }: Partial<Retry> = JSON.parse(setbacks ?? "{}");
-    const claim = new RedisClaim(this.shared, {
-      job: { ...rest, inputs },
-      progress: {
-        attempts: Number(attempts),
-        crashes: Number(crashes),
-        deaths: Number(deaths),
-        seconds: Number(seconds),
-        steps: steps.map((step) => JSON.parse(step)),
-        failures,
-        reason,
-      },
-      checkpoint: bundle ? JSON.parse(bundle) : undefined,
-      folder: join(this.options.scratch, token),
-      worker,
-      prefix,
-      store,
-      lock: { token, end },
-    });
-    this.claims.set(token, claim);
-    return claim;
+    return (await this.others.all).filter(
+      (peer) => peer.id !== this.redis.id && !peer.leaving && serves(peer, database) && peer.tasks.includes(task),
+    );
   }
 
-  private async manifest(prefix: string, id: string): Promise<Manifest | undefined> {
-    const known = this.manifests.get(id);
-    if (known) return known;
-    const text = await this.redis.patiently(() => this.redis.client.hget(`${prefix}manifests`, id));
-    if (!text) return undefined;
-    if (this.manifests.size >= MOST_MANIFESTS) this.manifests.clear();
-    return this.manifests.set(id, JSON.parse(text)).get(id);
+  slotsOnMachine(): number {
+    return this.neighbours;
+  }
+
+  private hear(message: string): void {
+    const [kind, subject, count] = message.split(" ");
+    if (kind === "stop") this.jobs.revoke(subject);
+    else if (kind === "recovered") this.worker?.recovered(subject);
+    else if (kind === "queues") this.waker.wake();
+    else if (this.jobs.hearOfWork(subject, Number(count))) this.worker?.work();
+  }
+
+  private async beat({ slots: own }: Consumer): Promise<void> {
+    const { redis, machine } = this;
+    const beat = [redis.id, JSON.stringify(this.heartbeat()), machine, own.length];
+    const slots = await redis.run<string[]>("worker/beat", ["", ...beat, redis.lockMs + 2 * HEARTBEAT_MS]);
+    this.options.heard?.();
+    this.neighbours = Math.max(
+      own.length,
+      slots.reduce((sum, count) => sum + Number(count), 0),
+    );
+  }
+
+  private async keepUp(worker: Consumer): Promise<void> {
+    const isClosed = (): boolean => this.state === "closed";
+    while (!isClosed()) {
+      const seen = this.waker.count;
+      const [others] = await Promise.all([this.jobs.refresh(capacityOf(worker.profile())), this.beat(worker)]);
+      for (const task of others) this.explainRefusal(task);
+      this.worker?.work();
+      if (isClosed()) return;
+      await sleep(SOONEST_BEAT_MS);
+      await this.waker.wait(HEARTBEAT_MS - SOONEST_BEAT_MS, seen);
+    }
+  }
+
+  private explainRefusal(task: string): void {
+    if (this.refused.has(task)) return;
+    this.refused.add(task);
+    const [kind] = task.split("@");
+    const isUsersCode = ["command", "module"].includes(kind);
+    this.redis.notify(
+      isUsersCode && !this.options.tasks.some((own) => own.startsWith(`${kind}@`))
+        ? `${kind} trials are waiting, which this worker takes only when started with --allow-commands`
+        : `trials of ${task} are waiting, which this worker cannot run. Install the same version of sweep on both sides.`,
+    );
   }
 }

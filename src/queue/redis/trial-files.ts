@@ -3,15 +3,16 @@
 import { mkdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { InputError, messageOf } from "../../support/errors.js";
+import type { Artifacts } from "../../artifacts/artifacts.js";
+import type { Bundle, StoreFolder } from "../../artifacts/bundle.js";
+import { megabytes, trialKey, uploadFiles } from "../../artifacts/bundle.js";
+import { FileSet } from "../../artifacts/file-set.js";
+import { chunksOf, uploadFile } from "../../artifacts/redis.js";
+import type { FileStore } from "../../artifacts/store.js";
+import { clearFolder } from "../../support/files/listing.js";
 import { cachePath } from "../../support/machine/cache.js";
-import { WorkerTrouble } from "../claim.js";
-import type { FileStore } from "../files/store.js";
-import { clearFolder } from "../listing.js";
-import { type Blobs, chunksOf, megabytes, trialKey, uploadFile, uploadSnapshot } from "./blobs.js";
+import { blameWorker } from "../../task/failures.js";
 import type { Script } from "./lua.js";
-import type { Bundle, StoreFolder } from "./names.js";
-import { Snapshot } from "./snapshot.js";
 
 const BUDGET_POLL_MS = 500;
 /** What Redis takes for each further file of a blob, beyond its content. */
@@ -36,18 +37,13 @@ export interface TrialFilesOptions {
   warn(message: string): void;
 }
 
-/** A store that this worker cannot use is no fault of the trial. */
-export function blameWorker(error: unknown): never {
-  throw error instanceof InputError ? new WorkerTrouble(messageOf(error)) : error;
-}
-
 export class TrialFiles {
   private checkpoint?: Bundle;
   private uploads = 0;
   private toldOfBudget = false;
 
   constructor(
-    private readonly blobs: Blobs,
+    private readonly artifacts: Artifacts,
     private readonly options: TrialFilesOptions,
   ) {
     this.checkpoint = options.checkpoint;
@@ -59,40 +55,40 @@ export class TrialFiles {
     // A worker that cannot reach the store had better learn it before it has trained.
     if (store) await this.inStore(store, (opened) => opened.has(`${store.folder}/probe`, 0));
     if (!this.checkpoint) return true;
-    if (await this.blobs.download(prefix, this.checkpoint, folder, interrupted).catch(blameWorker)) return true;
+    if (await this.artifacts.download(prefix, this.checkpoint, folder, interrupted).catch(blameWorker)) return true;
     await clearFolder(folder);
     return false;
   }
 
   /** False when there is no room for now. */
-  async saveCheckpoint(snapshot: Snapshot, commit: (bundle: Bundle) => Promise<unknown>): Promise<boolean> {
-    const bundle = await this.upload("checkpoint", snapshot);
+  async saveCheckpoint(fileSet: FileSet, commit: (bundle: Bundle) => Promise<unknown>): Promise<boolean> {
+    const bundle = await this.upload("checkpoint", fileSet);
     if (!bundle) return false;
     let needless: Bundle | undefined = bundle;
-    if (await snapshot.isIntact()) {
+    if (await fileSet.isIntact()) {
       await commit(bundle);
       [needless, this.checkpoint] = [this.checkpoint, bundle];
     }
-    if (needless?.store) await this.blobs.discard(needless.store);
+    if (needless?.store) await this.artifacts.discard(needless.store);
     return true;
   }
 
   async uploadModel(): Promise<Bundle | undefined> {
     const { folder, store, budget, interrupted, warn } = this.options;
-    const snapshot = await Snapshot.take(join(folder, "output"), ["."]);
+    const fileSet = await FileSet.take(join(folder, "output"), ["."]);
     try {
-      const [stray, ...more] = snapshot.leftOut;
+      const [stray, ...more] = fileSet.leftOut;
       if (stray)
         warn(`its output is kept without ${stray}${more[0] ? ` and ${more.length} more` : ""}: only files are`);
-      if (!store && snapshot.bytes > budget) return void (await this.keepHere(snapshot.bytes));
-      while (snapshot.stamp) {
-        const bundle = await this.upload("model", snapshot);
+      if (!store && fileSet.bytes > budget) return void (await this.keepHere(fileSet.bytes));
+      while (fileSet.stamp) {
+        const bundle = await this.upload("model", fileSet);
         if (bundle) return bundle;
         await sleep(BUDGET_POLL_MS, undefined, { signal: interrupted });
       }
       return undefined;
     } finally {
-      snapshot.close();
+      fileSet.close();
     }
   }
 
@@ -107,45 +103,45 @@ export class TrialFiles {
   }
 
   /** Gives undefined when the budget has no room. */
-  private async upload(kind: "checkpoint" | "model", snapshot: Snapshot): Promise<Bundle | undefined> {
+  private async upload(kind: "checkpoint" | "model", fileSet: FileSet): Promise<Bundle | undefined> {
     const { token, store, budget, write, warn } = this.options;
     const blob = `${token}.${this.uploads++}`;
-    const bytes = snapshot.bytes + FILE_BYTES * (snapshot.files.length - 1);
+    const bytes = fileSet.bytes + FILE_BYTES * (fileSet.files.length - 1);
     if (await write("worker/reserve", [kind, blob, ...(store ? [0, Number.MAX_SAFE_INTEGER] : [bytes, budget])])) {
-      return store ? this.uploadToStore(snapshot, blob, store) : this.uploadToRedis(snapshot, blob);
+      return store ? this.uploadToStore(fileSet, blob, store) : this.uploadToRedis(fileSet, blob);
     }
     if (!this.toldOfBudget) {
-      const waiting = `its ${kind} of ${megabytes(snapshot.bytes)} waits for room in Redis, where files may take`;
+      const waiting = `its ${kind} of ${megabytes(fileSet.bytes)} waits for room in Redis, where files may take`;
       warn(`${waiting} ${megabytes(budget)}. Raise Redis's maxmemory for more, or use --files.`);
     }
     this.toldOfBudget = true;
     return undefined;
   }
 
-  private async uploadToRedis(snapshot: Snapshot, blob: string): Promise<Bundle> {
+  private async uploadToRedis(fileSet: FileSet, blob: string): Promise<Bundle> {
     const put = (field: string, chunk: Buffer): Promise<number> =>
       this.options.write("worker/put-chunk", [blob, field, chunk]);
-    const files = await uploadSnapshot(snapshot, async (...file) => void (await uploadFile(...file, put)));
+    const files = await uploadFiles(fileSet, async (...file) => void (await uploadFile(...file, put)));
     return { blob, files, chunks: files.reduce((sum, { bytes }) => sum + chunksOf(bytes), 0) };
   }
 
-  private async uploadToStore(snapshot: Snapshot, blob: string, home: StoreFolder): Promise<Bundle> {
+  private async uploadToStore(fileSet: FileSet, blob: string, home: StoreFolder): Promise<Bundle> {
     const { trial, fenced, renew } = this.options;
     const store = { location: home.location, folder: `${trialKey(home, trial)}/${blob}` };
     try {
-      const files = await uploadSnapshot(snapshot, (descriptor, bytes, index) =>
+      const files = await uploadFiles(fileSet, (descriptor, bytes, index) =>
         this.inStore(store, (opened) => opened.put(`${store.folder}/${index}`, descriptor, bytes, fenced)),
       );
       // If the trial has ended meanwhile, nobody else would remove these.
       await renew();
       return { blob, store, files, chunks: 0 };
     } catch (error) {
-      await this.blobs.discard(store);
+      await this.artifacts.discard(store);
       throw error;
     }
   }
 
   private inStore<T>({ location }: StoreFolder, work: (store: FileStore) => Promise<T>): Promise<T> {
-    return this.blobs.store(location).then(work).catch(blameWorker);
+    return this.artifacts.store(location).then(work).catch(blameWorker);
   }
 }

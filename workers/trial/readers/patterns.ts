@@ -1,7 +1,7 @@
 // Reads metrics out of plain text by the sweep file's `patterns`. The lines stay in the log.
 import { stripVTControlCharacters } from "node:util";
 import { createContext, Script } from "node:vm";
-import { TrialFailure } from "../../../src/queue/claim.js";
+import { TrialFailure } from "../../../src/task/failures.js";
 import { type Listener, parseNumber, type Reader, type Values } from "./reader.js";
 
 /** A pattern that backtracks without end would stop the worker, and only a script's time limit can interrupt one. */

@@ -2,23 +2,23 @@
 import { createHash } from "node:crypto";
 import { close, closeSync, fstatSync, openSync, type Stats, statSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf } from "../../support/errors.js";
-import { TrialFailure } from "../claim.js";
-import { entriesOf, pacer } from "../listing.js";
+import { messageOf } from "../support/errors.js";
+import { entriesOf, pacer } from "../support/files/listing.js";
+import { TrialFailure } from "../task/failures.js";
 
 /** Their list travels in one message. */
 const MOST_FILES = 100_000;
 /** Each process may open only so many files. */
 const MOST_HELD_OPEN = 32;
 
-export interface SnapshotFile {
+export interface ListedFile {
   name: string;
   stats: Stats;
   /** A file that is held open still reads as it was after it has been renamed over or removed. */
   descriptor?: number;
 }
 
-/** A file is no longer as the snapshot saw it. */
+/** A file is no longer as it was listed. */
 export class FileChanged extends TrialFailure {}
 
 function isSame(now: Stats | undefined, { ino, size, mtimeMs }: Stats): boolean {
@@ -32,25 +32,25 @@ function unreadable(error: unknown): TrialFailure {
     : new TrialFailure(`the trial's files cannot be read: ${messageOf(error)}`);
 }
 
-export class Snapshot {
-  readonly files: SnapshotFile[] = [];
+export class FileSet {
+  readonly files: ListedFile[] = [];
   /** What is neither a file, a link to one nor a folder. */
   readonly leftOut: string[] = [];
   bytes = 0;
   modifiedAt = 0;
-  /** Equal for snapshots of the same content, and empty for one of no files. */
+  /** Equal for sets of the same content, and empty for one of no files. */
   stamp = "";
 
   private constructor(private readonly root: string) {}
 
   /** Throws a TrialFailure if the folders cannot be read, or hold too many files. */
-  static async take(root: string, folders: string[]): Promise<Snapshot> {
-    const snapshot = new Snapshot(root);
+  static async take(root: string, folders: string[]): Promise<FileSet> {
+    const fileSet = new FileSet(root);
     try {
-      await snapshot.list([...folders]);
-      return snapshot;
+      await fileSet.list([...folders]);
+      return fileSet;
     } catch (error) {
-      snapshot.close();
+      fileSet.close();
       throw unreadable(error);
     }
   }
@@ -65,7 +65,7 @@ export class Snapshot {
     return true;
   }
 
-  async read<T>({ name, stats, descriptor }: SnapshotFile, use: (descriptor: number) => Promise<T>): Promise<T> {
+  async read<T>({ name, stats, descriptor }: ListedFile, use: (descriptor: number) => Promise<T>): Promise<T> {
     if (descriptor !== undefined) return use(descriptor);
     const opened = isSame(this.look(name), stats) ? this.open(name) : undefined;
     if (opened === undefined) throw new FileChanged(`the trial's file ${name} changed while it was being stored`);

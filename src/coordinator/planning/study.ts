@@ -22,7 +22,7 @@ export interface PlannedTrial extends NewTrial {
 
 export interface Entry extends Member {
   planned: PlannedTrial;
-  lane: Lane;
+  study: Study;
   proposal: Proposal;
   /** The last step that the search has seen, and how many it has seen. */
   observed?: number;
@@ -30,7 +30,7 @@ export interface Entry extends Member {
   verdict?: Verdict;
 }
 
-export interface Lane extends ResumedSearch {
+export interface Study extends ResumedSearch {
   entries: Entry[];
   byConfiguration: Entry[][];
   /** Whether the user has been told of a trial that lacked one of the objectives. */
@@ -41,8 +41,8 @@ export interface Lane extends ResumedSearch {
   stage: "waiting" | "searching" | "paused" | "over" | "halted";
 }
 
-/** The lane's completed trials as a report would see them, although a dry run has not stored the plan. */
-export function resultsOf({ store, spec }: PlanContext, { record, entries }: Lane): SweepResults {
+/** The study's completed trials as a report would see them, although a dry run has not stored the plan. */
+export function resultsOf({ store, spec }: PlanContext, { record, entries }: Study): SweepResults {
   const trials = store.database.read(() =>
     entries.flatMap(({ trial: id, experiment, params, seed, lineage, planned, verdict }): TrialRecord[] => {
       const result = verdict?.state === "completed" && store.trials.result(id);

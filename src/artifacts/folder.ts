@@ -4,7 +4,7 @@ import { createWriteStream } from "node:fs";
 import { access, mkdir, open, readdir, rename, rm, rmdir, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { InputError } from "../../support/errors.js";
+import { InputError } from "../support/errors.js";
 import type { Content, Key, Medium } from "./medium.js";
 
 const PARTIAL = ".partial";

@@ -14,7 +14,7 @@ export interface QueueState extends QueueEntry {
   retries: Map<string, Retry>;
 }
 
-export interface Survey {
+export interface FleetStatus {
   queues: (QueueEntry & { waiting: number; running: number })[];
   /** One entry a process. Its counts are of the trials since it started. */
   workers: ({ name: string; host: string; slots: number; busy: number; trouble?: string } & Profile["counts"])[];
@@ -35,7 +35,7 @@ export async function readQueues(redis: Connection, mostRetries: number): Promis
   });
 }
 
-export async function survey(redis: Connection): Promise<Survey> {
+export async function fleetStatus(redis: Connection): Promise<FleetStatus> {
   const [queues, workers] = await Promise.all([readQueues(redis, 0), heartbeats(redis)]);
   return {
     queues: queues.map(({ database, task, resources, waiting, setAside, running }) => {

@@ -8,9 +8,9 @@ import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import { InputError, messageOf } from "../../support/errors.js";
-import { resolveUserPath } from "../../support/files/paths.js";
-import { explainDiskError } from "../folder.js";
+import { InputError, messageOf } from "../support/errors.js";
+import { explainDiskError } from "../support/files/disk.js";
+import { resolveUserPath } from "../support/files/paths.js";
 import { SharedFolder } from "./folder.js";
 import type { Content, Key, Medium } from "./medium.js";
 

@@ -2,13 +2,13 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { cachePath } from "../../support/machine/cache.js";
-import type { InputFile } from "../../task/task.js";
-import { MachineFailure, TrialFailure } from "../claim.js";
-import { hasContent, pathInside } from "../inputs.js";
-import { type Blobs, inputKey, megabytes } from "./blobs.js";
-import type { StoreFolder } from "./names.js";
-import { blameWorker } from "./trial-files.js";
+import { cachePath } from "../support/machine/cache.js";
+import { blameWorker, MachineFailure, TrialFailure } from "../task/failures.js";
+import type { InputFile } from "../task/task.js";
+import type { Artifacts } from "./artifacts.js";
+import type { StoreFolder } from "./bundle.js";
+import { inputKey, megabytes } from "./bundle.js";
+import { hasContent, pathInside } from "./inputs.js";
 
 const UNUSED_FOR_MS = 30 * 24 * 3600 * 1000;
 
@@ -18,7 +18,7 @@ export class InputCache {
 
   /** Downloads go to `scratch` first. `atHome` says that the inputs' own paths are on this machine. */
   constructor(
-    private readonly blobs: Blobs,
+    private readonly artifacts: Artifacts,
     private readonly scratch: string,
     private readonly atHome: boolean,
   ) {
@@ -74,8 +74,8 @@ export class InputCache {
     const { sha256, bytes } = input;
     const path = join(this.scratch, name);
     if (store)
-      return (await this.blobs.store(store.location)).get(inputKey(store, sha256), sha256, path).catch(blameWorker);
+      return (await this.artifacts.store(store.location)).get(inputKey(store, sha256), sha256, path).catch(blameWorker);
     const bundle = { blob: sha256, files: [{ name, bytes, executable: true }] };
-    return (await this.blobs.download(prefix, bundle, this.scratch)) && hasContent(path, input);
+    return (await this.artifacts.download(prefix, bundle, this.scratch)) && hasContent(path, input);
   }
 }

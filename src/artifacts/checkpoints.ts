@@ -1,7 +1,7 @@
 // Saves a running trial's checkpoint after each step, in the background. Training never waits for Redis: when saving
 // falls behind, or the budget is spent, only the latest checkpoint is saved.
-import { Bell } from "../../support/waiting.js";
-import { FileChanged, Snapshot } from "./snapshot.js";
+import { Waker } from "../support/waiting.js";
+import { FileChanged, FileSet } from "./file-set.js";
 
 /** A program that prints a step and then saves has usually begun to by now. */
 const SECOND_LOOK_MS = 1000;
@@ -17,8 +17,8 @@ function restAfter(startedAt: number): number {
 }
 
 export class CheckpointSaver {
-  private readonly bell = new Bell();
-  private next?: Snapshot;
+  private readonly waker = new Waker();
+  private next?: FileSet;
   private saved = "";
   private looking?: Promise<void>;
   private restsUntil = 0;
@@ -30,7 +30,7 @@ export class CheckpointSaver {
   /** `save` gives false when there is no room for now. `trouble` gets why a checkpoint could not be saved. */
   constructor(
     private readonly folder: string,
-    private readonly save: (snapshot: Snapshot) => Promise<boolean>,
+    private readonly save: (fileSet: FileSet) => Promise<boolean>,
     private readonly trouble: (error: unknown) => void,
   ) {}
 
@@ -54,7 +54,7 @@ export class CheckpointSaver {
     clearTimeout(this.timer);
     if (discard) this.replaceNext(undefined);
     await this.looking;
-    this.bell.ring();
+    this.waker.wake();
     await this.saving;
   }
 
@@ -77,41 +77,41 @@ export class CheckpointSaver {
 
   private async look(quietMs: number): Promise<void> {
     // The output folder goes along, since a program may keep its best model so far there.
-    const snapshot = await Snapshot.take(this.folder, ["checkpoint", "output"]).catch(this.trouble);
-    if (!snapshot) return;
-    const stillWriting = quietMs > 0 && Math.abs(Date.now() - snapshot.modifiedAt) < quietMs;
+    const fileSet = await FileSet.take(this.folder, ["checkpoint", "output"]).catch(this.trouble);
+    if (!fileSet) return;
+    const stillWriting = quietMs > 0 && Math.abs(Date.now() - fileSet.modifiedAt) < quietMs;
     if (stillWriting) this.lookLater();
-    if (stillWriting || !snapshot.stamp || snapshot.stamp === this.saved || this.ended === "discarding") {
-      snapshot.close();
+    if (stillWriting || !fileSet.stamp || fileSet.stamp === this.saved || this.ended === "discarding") {
+      fileSet.close();
       return;
     }
-    this.replaceNext(snapshot);
+    this.replaceNext(fileSet);
     this.saving ??= this.saveAll();
   }
 
-  private replaceNext(snapshot: Snapshot | undefined): void {
+  private replaceNext(fileSet: FileSet | undefined): void {
     this.next?.close();
-    this.next = snapshot;
+    this.next = fileSet;
   }
 
   private async saveAll(): Promise<void> {
-    for (let snapshot = this.next; snapshot; snapshot = this.next) {
+    for (let fileSet = this.next; fileSet; fileSet = this.next) {
       this.next = undefined;
       const startedAt = performance.now();
-      const done = await this.saveOne(snapshot);
-      if (done || this.next || this.ended) snapshot.close();
-      else this.next = snapshot;
-      if (!this.ended) await this.bell.wait(done ? restAfter(startedAt) : RETRY_MS);
+      const done = await this.saveOne(fileSet);
+      if (done || this.next || this.ended) fileSet.close();
+      else this.next = fileSet;
+      if (!this.ended) await this.waker.wait(done ? restAfter(startedAt) : RETRY_MS);
     }
     this.saving = undefined;
   }
 
   /** False if it is worth trying again. */
-  private async saveOne(snapshot: Snapshot): Promise<boolean> {
+  private async saveOne(fileSet: FileSet): Promise<boolean> {
     try {
-      if (snapshot.stamp === this.saved || !(await snapshot.isIntact())) return true;
-      if (!(await this.save(snapshot))) return false;
-      this.saved = snapshot.stamp;
+      if (fileSet.stamp === this.saved || !(await fileSet.isIntact())) return true;
+      if (!(await this.save(fileSet))) return false;
+      this.saved = fileSet.stamp;
     } catch (error) {
       if (!(error instanceof FileChanged)) this.trouble(error);
     }

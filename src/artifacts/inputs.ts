@@ -4,8 +4,8 @@ import { open } from "node:fs/promises";
 import { resolve, sep } from "node:path";
 import { InputError } from "../support/errors.js";
 import { digestOf } from "../support/hash.js";
+import { TrialFailure } from "../task/failures.js";
 import type { InputFile } from "../task/task.js";
-import { TrialFailure } from "./claim.js";
 
 /** The path of `name` under `folder`. A name that comes through the queue may not lead out of it. */
 export function pathInside(folder: string, name: string): string {

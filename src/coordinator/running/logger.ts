@@ -2,25 +2,25 @@
 import type { WorkerInfo } from "../../queue/queue.js";
 import { whyUnrunnable } from "../../queue/resources.js";
 import type { Store } from "../../store/store.js";
-import type { TrialStanding } from "../../store/trials.js";
+import type { StoredTrial } from "../../store/trials.js";
 import { taskName } from "../../task/registry.js";
 import { formatDuration, formatNumber, formatTrial, formatUnrunnable, oneLine, plural } from "../format.js";
 import type { RunOptions } from "../options.js";
-import type { Entry, Lane } from "../planning/lane.js";
 import type { Plan } from "../planning/plan.js";
 import { countOrigins, formatOrigins, unplannedTrials } from "../planning/planning.js";
 import type { CheckedSweep } from "../planning/resume.js";
+import type { Entry, Study } from "../planning/study.js";
 
 const STATUS_MS = 500;
 
 /** Reading the status costs more in a larger sweep, so it is read less often there: at most this share of the time. */
 const STATUS_SHARE = 0.01;
 
-export class Narrator {
+export class RunLogger {
   readonly notify: (message: string) => void;
   private nextStatus = 0;
   /** What it has said that still holds. */
-  private standing = new Set<string>();
+  private said = new Set<string>();
 
   constructor(
     private readonly sweep: CheckedSweep,
@@ -41,12 +41,12 @@ export class Narrator {
     }
   }
 
-  verdict(plan: Plan, { trial, planned, experiment, params, seed, verdict }: Entry, standing?: TrialStanding): void {
+  verdict(plan: Plan, { trial, planned, experiment, params, seed, verdict }: Entry, stored?: StoredTrial): void {
     const metric = planned.metric?.name;
     const details = [
       typeof verdict?.value === "number" && `${metric} ${formatNumber(verdict.value)}`,
-      typeof standing?.seconds === "number" && formatDuration(standing.seconds),
-      standing?.error,
+      typeof stored?.seconds === "number" && formatDuration(stored.seconds),
+      stored?.error,
     ];
     const name = formatTrial({ experiment, params, seed, fold: planned.fold }, this.sweep.varying.get(experiment));
     const count = `[${plan.trials.size - plan.wanted.size}/${plan.trials.size}]`;
@@ -54,18 +54,18 @@ export class Narrator {
     this.notify(oneLine(`${count} ${verdict?.state} ${trial} ${name}${said && `: ${said}`}`));
   }
 
-  /** Speaks once each time that a worker has trouble, or that the last one able to run one of `lanes` goes. */
-  troubles(workers: WorkerInfo[], lanes: Lane[]): void {
-    const obstacles = lanes.filter(({ open }) => open > 0).map((lane) => this.obstacle(workers, lane));
+  /** Speaks once each time that a worker has trouble, or that the last one able to run one of `studies` goes. */
+  troubles(workers: WorkerInfo[], studies: Study[]): void {
+    const obstacles = studies.filter(({ open }) => open > 0).map((study) => this.obstacle(workers, study));
     const troubles = workers.map(
       ({ trouble, pool, name }) => trouble && `warning: worker ${pool ?? name}: ${oneLine(trouble)}`,
     );
     const now = new Set([...troubles, ...obstacles].flatMap((message) => message || []));
-    for (const message of now) if (!this.standing.has(message)) this.notify(message);
-    this.standing = now;
+    for (const message of now) if (!this.said.has(message)) this.notify(message);
+    this.said = now;
   }
 
-  private obstacle(workers: WorkerInfo[], { task, experiment }: Lane): string | undefined {
+  private obstacle(workers: WorkerInfo[], { task, experiment }: Study): string | undefined {
     const able = workers.filter(({ tasks }) => tasks.includes(taskName(task)));
     if (able.length > 0) {
       const reason = experiment.resources && whyUnrunnable(able, experiment.resources);

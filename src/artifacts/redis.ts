@@ -1,0 +1,43 @@
+// Files in Redis. A blob is a hash of chunks, so that no one command is large enough to hold up a lock's renewal.
+import { read } from "node:fs";
+import { open } from "node:fs/promises";
+import { promisify } from "node:util";
+
+/** With its header, a chunk just fits one of the sizes that Redis allocates. */
+const CHUNK_BYTES = 2 ** 20 - 64;
+const readAt = promisify(read);
+
+export type PutChunk = (field: string, chunk: Buffer) => Promise<unknown>;
+
+export function chunksOf(bytes: number): number {
+  return Math.ceil(bytes / CHUNK_BYTES);
+}
+
+/** Sends the first `bytes` of an open file as file number `index` of a blob. */
+export async function uploadFile(descriptor: number, bytes: number, index: number, put: PutChunk): Promise<void> {
+  for (let offset = 0; offset < bytes; offset += CHUNK_BYTES) {
+    const chunk = Buffer.alloc(Math.min(CHUNK_BYTES, bytes - offset));
+    await readAt(descriptor, chunk, 0, chunk.length, offset);
+    await put(`${index}.${offset}`, chunk);
+  }
+}
+
+/** Writes file number `index` of a blob to `path`. Gives false if a chunk has gone. */
+export async function downloadFile(
+  path: string,
+  { bytes, mode }: { bytes: number; mode: number },
+  index: number,
+  get: (field: string) => Promise<Buffer | null>,
+): Promise<boolean> {
+  const file = await open(path, "w", mode);
+  try {
+    for (let offset = 0; offset < bytes; offset += CHUNK_BYTES) {
+      const chunk = await get(`${index}.${offset}`);
+      if (!chunk) return false;
+      await file.writeFile(chunk);
+    }
+    return true;
+  } finally {
+    await file.close();
+  }
+}
