@@ -101,6 +101,7 @@ export function registerRun(program: Command): void {
     .argument("<file>", "the sweep file")
     .option("--profile <name>", "one of the file's profiles")
     .option("--set <key=value>", "override a parameter or a setting (repeatable)", repeated)
+    .option("--name <name>", "store the results under this name, in place of the file's")
     .option("--only <experiment>", "run this experiment alone (repeatable)", repeated)
     .option(
       "--workers <n>",

@@ -19,10 +19,25 @@ function mapFloats(value: Json, change: (float: number) => Json): Json {
 const asNumbers = (value: Json): Json => mapFloats(value, (float) => float);
 const asTexts = (value: Json): Json => mapFloats(value, (float) => float.toFixed(1));
 
+/** `WrittenFloats` as JSON. */
+export interface StoredFloats {
+  lists: [name: string, values: [plain: string, written: Json][]][];
+  ranges: string[];
+}
+
 export class WrittenFloats {
   /** By dotted name: each listed value that holds a whole float, under its plain form. */
-  private readonly lists = new Map<string, Map<string, Json>>();
-  private readonly ranges = new Set<string>();
+  private readonly lists: Map<string, Map<string, Json>>;
+  private readonly ranges: Set<string>;
+
+  constructor({ lists, ranges }: StoredFloats = { lists: [], ranges: [] }) {
+    this.lists = new Map(lists.map(([name, values]) => [name, new Map(values)]));
+    this.ranges = new Set(ranges);
+  }
+
+  get stored(): StoredFloats {
+    return { lists: [...this.lists].map(([name, values]) => [name, [...values]]), ranges: [...this.ranges] };
+  }
 
   get isEmpty(): boolean {
     return this.lists.size + this.ranges.size === 0;

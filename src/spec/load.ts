@@ -80,7 +80,7 @@ function readExperiment({ name, at, layers, task }: Stack, sweepTask: TaskSpec, 
     ...(after.length > 0 && { after }),
     ...(resources && { resources }),
     ...(canonicalJson(task) !== canonicalJson(sweepTask) && { task }),
-    ...(floats && !floats.isEmpty && { typed: (params) => floats.restore(params) }),
+    ...(floats && !floats.isEmpty && { typed: (params) => floats.restore(params), floats: floats.stored }),
     locate: (key) => (nodes.get(key) ?? settingNode(layers, key) ?? at).location,
   };
 }
@@ -156,7 +156,7 @@ export function loadSpec(file: string, options: LoadOptions = {}): SweepSpec {
     warn(settingNode(layers, "method") ?? root, reason);
   }
   return {
-    name: (setting(layers, { name: nameSetting }, "name")?.value ?? parse(file).name) + suffix,
+    name: options.name || (setting(layers, { name: nameSetting }, "name")?.value ?? parse(file).name) + suffix,
     file,
     directory: startFolder(
       stacks.map((stack) => stack.task),

@@ -3,6 +3,7 @@ import type { Space } from "../search/space.js";
 import type { Location } from "../support/errors.js";
 import type { Json } from "../support/json.js";
 import type { Metric, Params, Resources } from "../task/task.js";
+import type { StoredFloats } from "./floats.js";
 import type { ReportSpec } from "./report.js";
 
 export interface CommandSpec {
@@ -42,6 +43,8 @@ export interface Experiment {
   seedParameter?: string;
   /** Gives a command's parameters the types that the file wrote them with. */
   typed?(params: Params): Params;
+  /** What `typed` knows. */
+  floats?: StoredFloats;
   /** Searches on `seeds`, then gives the best `top` configurations these seeds too. */
   confirm?: { top: number; seeds: number[] };
   metric?: Metric & { target?: number };
@@ -132,6 +135,8 @@ export interface SweepSpec {
 }
 
 export interface LoadOptions {
+  /** The sweep's name, in place of the file's. */
+  name?: string;
   profile?: string;
   /** `KEY=VALUE` or `EXPERIMENT.KEY=VALUE`. */
   set?: string[];

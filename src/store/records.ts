@@ -1,4 +1,5 @@
 // Results as reports, exports and the library see them. Keys are in snake case because they are the export's.
+import type { StoredFloats } from "../spec/floats.js";
 import type { ReportSpec } from "../spec/report.js";
 import type { Runtime, Step, TrialResult } from "../task/protocol.js";
 import type { DataSource, GitState, Metric, Params, Resources } from "../task/task.js";
@@ -72,6 +73,18 @@ export interface SweepRecord {
   report?: ReportSpec;
   /** The way from the sweep folder to the sweep file's, if `report` names modules. No export holds it. */
   modules?: string;
+  origin?: Origin;
+}
+
+/** What it takes, beside a sweep's command, to run its trials again exactly. It names paths, so no export holds it. */
+export interface Origin {
+  /** The folder that the command was typed in, and the sweep file as it named it. */
+  folder: string;
+  file: string;
+  /** Each absolute path, under the short form that results have. */
+  paths: Record<string, string>;
+  /** By experiment. */
+  floats: Record<string, StoredFloats | undefined>;
 }
 
 export interface SweepResults {

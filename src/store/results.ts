@@ -88,7 +88,8 @@ function recordOf(store: Tables, row: Row, curves = true): TrialRecord {
 
 /** Without `curves`, completed trials have no steps, which is much quicker to read. */
 export function readResults(store: Tables, name?: string, curves = true): SweepResults {
-  const sweep = store.sweeps.get(name);
+  // Results get published, and the origin names this machine's paths.
+  const { origin: _, ...sweep } = store.sweeps.get(name);
   const runs = currentRuns(store);
   const select = store.database.sql<Row>(
     `SELECT ${COLUMNS} FROM members JOIN trials ON trials.id = trial JOIN sources ON sources.id = trials.sources

@@ -27,7 +27,8 @@ function aliasOf(path: string, paths: string[]): string {
 
 export class PathAliases {
   private readonly aliases: Map<string, string>;
-  private readonly paths: Map<string, string>;
+  /** By alias. */
+  readonly paths: Map<string, string>;
 
   /** Takes the paths from anywhere in `value`. */
   constructor(value: unknown) {

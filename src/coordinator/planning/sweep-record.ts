@@ -4,7 +4,7 @@ import { basename, dirname, isAbsolute, relative, resolve, sep } from "node:path
 import { isModule } from "../../spec/report.js";
 import { sweepSettings } from "../../spec/schema.js";
 import type { LoadOptions, SweepSpec } from "../../spec/spec.js";
-import type { ExperimentRecord, SweepRecord } from "../../store/records.js";
+import type { ExperimentRecord, Origin, SweepRecord } from "../../store/records.js";
 import type { Store } from "../../store/store.js";
 import { packageVersion } from "../../support/machine/package.js";
 import type { PathAliases } from "./path-aliases.js";
@@ -30,6 +30,15 @@ function combinedSets(ran: ExperimentRecord[], latest: string[], names: string[]
   return [...common.filter((flag) => !isScoped(flag)), ...own, ...common.filter(isScoped)];
 }
 
+function originOf(spec: SweepSpec, paths: PathAliases, before: Origin | undefined): Origin {
+  return {
+    folder: process.cwd(),
+    file: spec.file,
+    paths: { ...before?.paths, ...Object.fromEntries(paths.paths) },
+    floats: { ...before?.floats, ...Object.fromEntries(spec.experiments.map(({ name, floats }) => [name, floats])) },
+  };
+}
+
 export function sweepRecord(
   store: Store,
   spec: SweepSpec,
@@ -50,11 +59,13 @@ export function sweepRecord(
   const command = [
     ...["sweep", "run", portablePath(spec.file)],
     ...(options.profile === undefined ? [] : ["--profile", options.profile]),
+    ...(options.name ? ["--name", options.name] : []),
     ...(ran.length < experiments.length ? ran.flatMap(({ name }) => ["--only", name]) : []),
     ...combinedSets(ran, set, names).flatMap((flag) => ["--set", flag]),
   ];
   const { report } = spec;
   const hasModules = [...(report?.tables ?? []), ...(report?.figures ?? [])].some(({ kind }) => isModule(kind));
   const modules = hasModules && { modules: relative(store.dir, dirname(spec.file)) };
-  return { name: spec.name, command, version: packageVersion, experiments, report, ...modules };
+  const origin = originOf(spec, paths, store.sweeps.find(spec.name)?.origin);
+  return { name: spec.name, command, version: packageVersion, experiments, report, ...modules, origin };
 }
