@@ -15,7 +15,7 @@ import { GpSampler } from "./samplers/gp/sampler.js";
 import { grid, random, sobol, startingWith } from "./samplers/sequences.js";
 import { Tpe } from "./samplers/tpe.js";
 import { UserSampler } from "./samplers/user.js";
-import type { Proposal, Search, Verdict } from "./search.js";
+import type { Decision, Proposal, Search, Verdict } from "./search.js";
 import { startingConfigurations } from "./start.js";
 
 /** The samplers that need no results, and those that model them. */
@@ -78,14 +78,15 @@ class ExperimentSearch implements Search {
     return ledger.open === 0 && !this.confirmed ? this.confirmations() : proposals;
   }
 
-  observe(proposal: Proposal, step: number, value: number | null): Proposal[] {
+  observe(proposal: Proposal, step: number, value: number | null): Decision[] {
     const { ledger } = this;
     const repeat = ledger.openRepeat(proposal);
     if (!this.asha || value === null || !Number.isFinite(value) || repeat === undefined) return [];
     return this.asha
       .observe(ledger.configurations[proposal.configuration], repeat, step, lossOf(value, this.experiment.metric))
       .flatMap((stopped) => proposalsFor(stopped, ledger.repeats))
-      .filter((trial) => ledger.openRepeat(trial) !== undefined);
+      .filter((trial) => ledger.openRepeat(trial) !== undefined)
+      .map((trial) => ({ proposal: trial, decision: "stop" }));
   }
 
   tell(proposal: Proposal, verdict: Verdict): void {

@@ -12,7 +12,7 @@ import { type Axis, middle } from "./axis.js";
 import { type Configuration, compareAttempts, Ledger, proposalsFor } from "./configuration.js";
 import { type Domain, domainOf } from "./domain.js";
 import { sobol, startingWith } from "./samplers/sequences.js";
-import type { Proposal, Search, Verdict } from "./search.js";
+import type { Decision, Proposal, Search, Verdict } from "./search.js";
 import { startingConfigurations } from "./start.js";
 
 /** The share of the members that is replaced, and the share that they copy from. */
@@ -80,7 +80,7 @@ export class PopulationSearch implements Search {
     );
   }
 
-  observe(): Proposal[] {
+  observe(): Decision[] {
     return [];
   }
 

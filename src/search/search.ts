@@ -12,11 +12,18 @@ export interface Proposal {
 }
 
 export interface Verdict {
-  state: "completed" | "pruned" | "failed" | "cancelled";
+  /** A paused trial may be told again: as pruned, or as completed or failed if it ended before it could be paused. */
+  state: "completed" | "paused" | "pruned" | "failed" | "cancelled";
   /** The metric at the best step; null when there is no finite one. */
   value: number | null;
   /** With `objectives`: each one's value at that step. */
   values?: (number | null)[];
+}
+
+/** A paused trial keeps its checkpoint, and goes on when `ask` gives it again. One with no decision continues. */
+export interface Decision {
+  proposal: Proposal;
+  decision: "pause" | "stop";
 }
 
 export interface Search {
@@ -29,7 +36,7 @@ export interface Search {
    * the room. The search is over when this gives none while every proposal has been told.
    */
   ask(room: number): Proposal[];
-  /** Takes a step of a trial, live or replayed from the store, and gives the trials to prune now. */
-  observe(proposal: Proposal, step: number, value: number | null): Proposal[];
+  /** Takes a step of a trial, live or replayed from the store, even one of a paused trial or one that is repeated. */
+  observe(proposal: Proposal, step: number, value: number | null): Decision[];
   tell(proposal: Proposal, verdict: Verdict): void;
 }

@@ -16,6 +16,7 @@ function start(lines: string, set: string[] = []) {
   const report = (x: number, seed: number, losses: (number | null)[], firstStep = 1) =>
     losses
       .flatMap((loss, at) => search.observe(trial(x, seed), firstStep + at, loss))
+      .map(({ proposal }) => proposal)
       .map((loser) => `${loser.params.x}/${loser.seed}`);
   const complete = (x: number, seed: number, losses: number[]) => {
     report(x, seed, losses);

@@ -256,7 +256,7 @@ export class Plan {
       if (!Object.hasOwn(metrics, metric.name)) continue;
       entry.observed = step;
       entry.reports = (entry.reports ?? 0) + 1;
-      for (const proposal of entry.study.search.observe(
+      for (const { proposal } of entry.study.search.observe(
         entry.proposal,
         countsReports ? entry.reports : step,
         metrics[metric.name],
