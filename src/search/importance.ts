@@ -3,6 +3,8 @@
 // It needs no search space, and departs from the paper for that and for robustness:
 // - Each parameter ranges over the values that were tried, evenly by rank, so its scale (linear or log) is immaterial.
 // - A result that is far worse than the rest is drawn in, so one diverged run cannot decide the shares.
+// - Where some configurations were stopped early, all count by their rank, and one that trained longer ranks higher.
+//   Their values cannot be compared, and the survivors alone would hide the parameter that decided who was stopped.
 // - A conditional parameter is never split on whether it is present, and has no say where it is absent, so it is not
 //   credited with the effect of the parameter that switches it on.
 import { flatten } from "../scoring/parameters.js";
@@ -18,6 +20,13 @@ const MAX_BINS = 32;
 const MAX_SAMPLE = 1000;
 const MAX_DEPTH = 10;
 const ABSENT = -1;
+
+export interface Result {
+  params: Params;
+  value: number;
+  /** The steps that it ran, if it was pruned or paused. */
+  stoppedAt?: number;
+}
 
 interface Column {
   name: string;
@@ -134,14 +143,23 @@ function targetsOf(losses: number[]): number[] {
   return losses.map((loss) => (Math.min(loss, cap) - least) / (cap - least || 1));
 }
 
+/** From 0 to 1. Equal results share a rank. */
+function ranksOf(results: Result[], losses: number[]): number[] {
+  const steps = results.map(({ stoppedAt = Number.MAX_VALUE }) => stoppedAt);
+  const compare = (a: number, b: number): number => steps[b] - steps[a] || losses[a] - losses[b] || 0;
+  const order = [...results.keys()].sort(compare);
+  const ranks: number[] = [];
+  for (const [place, at] of order.entries()) {
+    ranks[at] = place > 0 && compare(order[place - 1], at) === 0 ? ranks[order[place - 1]] : place / order.length;
+  }
+  return ranks;
+}
+
 /**
  * Each varying parameter's share of the variance that single parameters explain, by dotted name, the largest first.
  * The shares add up to 1. They are equal where the results show no effect, and there are none if nothing varies.
  */
-export function importance(
-  results: readonly { params: Params; value: number }[],
-  goal: Metric["goal"] = "minimize",
-): Record<string, number> {
+export function importance(results: readonly Result[], goal: Metric["goal"] = "minimize"): Record<string, number> {
   const finite = results.filter(({ value }) => Number.isFinite(value));
   const rows = finite.map(({ params }) => new Map(flatten(params)));
   const names = new Set(rows.flatMap((row) => [...row.keys()]));
@@ -155,7 +173,8 @@ export function importance(
     .filter(({ size }) => size > 1);
   if (columns.length === 0) return {};
 
-  const targets = targetsOf(finite.map(({ value }) => (goal === "maximize" ? -value : value)));
+  const losses = finite.map(({ value }) => (goal === "maximize" ? -value : value));
+  const targets = finite.some(({ stoppedAt }) => stoppedAt !== undefined) ? ranksOf(finite, losses) : targetsOf(losses);
   const random = new Random("importance");
   const leaves = Array.from({ length: TREES }, () => {
     const sample = Array.from({ length: Math.min(MAX_SAMPLE, rows.length) }, () => random.below(rows.length));

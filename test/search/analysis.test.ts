@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { bestByFronts, paretoFront } from "../../src/scoring/pareto.js";
+import { likelyGain } from "../../src/search/gain.js";
 import { importance } from "../../src/search/importance.js";
 import { median } from "../../src/search/statistics.js";
 import { Random } from "../../src/support/random.js";
@@ -75,4 +76,27 @@ describe("importance", () => {
     const results = [1, 2, 3].map((a) => ({ params: { a, b: [a] }, value: 7 }));
     expect(importance(results)).toEqual({ a: 0.5, b: 0.5 });
   });
+});
+
+test("importance sees the parameter that decided who was stopped", () => {
+  const random = new Random("stopped");
+  const results = Array.from({ length: 90 }, (_, at) => {
+    const params = { lr: [0.01, 0.1, 1][at % 3], width: random.uniform(), idle: random.uniform() };
+    // A running mean can start lower than any trial ends.
+    return params.lr === 0.01
+      ? { params, value: 1 + params.width }
+      : { params, value: 1 + random.uniform(), stoppedAt: 1 };
+  });
+  const shares = importance(results);
+  expect(Object.keys(shares)[0]).toBe("lr");
+  expect(shares.lr).toBeGreaterThan(0.7);
+});
+
+test("the likely gain follows the gaps among the best, in either direction", () => {
+  const losses = Array.from({ length: 12 }, (_, at) => 1 + at / 10);
+  const gain = likelyGain(losses, "minimize")?.gain;
+  expect(gain).toBeGreaterThan(0);
+  expect(likelyGain([...losses.map((loss) => -10 * loss), Number.NaN], "maximize")?.gain).toBeCloseTo(10 * gain);
+  expect(likelyGain([...Array(6).fill(1), ...losses], "minimize")).toEqual({ gain: 0 });
+  expect(likelyGain(losses.slice(0, 9), "minimize")).toBeUndefined();
 });
