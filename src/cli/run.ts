@@ -3,8 +3,10 @@ import { alignColumns, formatCounts, formatDuration, formatTrial, oneLine, plura
 import type { RunOptions } from "../coordinator/options.js";
 import type { SweepPlan } from "../coordinator/planning/dry-run.js";
 import type { RunSummary } from "../coordinator/run.js";
+import type { SweepStatus } from "../store/status.js";
 import { describeBest } from "./best.js";
 import { clusterOptions } from "./cluster.js";
+import { type NotificationOptions, Notifier, notificationOptions } from "./notifications.js";
 import {
   deviceOption,
   dirOption,
@@ -71,7 +73,9 @@ async function adviceAfter(summary: RunSummary, { redis, cluster, dir, only }: R
   return [...late, ...describeFailures(summary), ...best.slice(0, MOST_BEST).flat(), ...more];
 }
 
-async function run(file: string, options: RunOptions): Promise<void> {
+async function run(file: string, flags: RunOptions & NotificationOptions): Promise<void> {
+  const { webhook, notifyCommand, ...options } = flags;
+  const notifier = new Notifier({ webhook, notifyCommand }, notify);
   const interruption = new AbortController();
   // A second signal ends the process at once; the workers' supervisor then ends the trials.
   const interrupt = (signal: NodeJS.Signals): void =>
@@ -82,16 +86,30 @@ async function run(file: string, options: RunOptions): Promise<void> {
   const { runSweep } = await import("../coordinator/run.js");
   const { createProgress } = await import("./progress.js");
   const display = createProgress(process.stderr);
-  const hooks = { signal: interruption.signal, notify: display.notify, onStatus: display.show, onProgress: progress };
-  const summary = await runSweep(file, { ...options, ...hooks }).finally(display.close);
+  const onStatus = (status: SweepStatus): void => {
+    display.show(status);
+    notifier.watch(status);
+  };
+  const hooks = { signal: interruption.signal, notify: display.notify, onStatus, onProgress: progress };
+  const summary = await runSweep(file, { ...options, ...hooks })
+    .finally(display.close)
+    .catch((error) => notifier.sendError(file, error).then(() => Promise.reject(error)));
 
-  for (const line of await adviceAfter(summary, options)) notify(line);
-  const { sweep, trials, planned } = summary;
-  if (planned) console.log(`${sweep}: ${formatCounts(trials)} (${planned.reused} reused, ${planned.new} new)`);
-  if (summary.ending === "interrupted" || summary.ending === "cancelled") {
+  const advice = await adviceAfter(summary, options);
+  for (const line of advice) notify(line);
+  const { sweep, trials, planned, ending } = summary;
+  const counts = `${sweep}: ${formatCounts(trials)}`;
+  if (planned) console.log(`${counts} (${planned.reused} reused, ${planned.new} new)`);
+  const isStopped = ending === "interrupted" || ending === "cancelled";
+  const hasFailed = ending !== "detached" && trials.failed + summary.halts.length > 0;
+  if (ending !== "detached") {
+    const event = isStopped ? "stopped" : hasFailed ? "failed" : "finished";
+    await notifier.send({ event, sweep, text: [counts, ...advice].join("\n"), trials });
+  } else if (notifier.isWanted) notify("Word of the end comes from the run that collects them.");
+  if (isStopped) {
     // A download that the task had begun cannot be called off.
     process.stdout.write("", () => process.stderr.write("", () => process.exit(INTERRUPTED)));
-  } else if (summary.ending !== "detached" && summary.trials.failed + summary.halts.length > 0) process.exitCode = 1;
+  } else if (hasFailed) process.exitCode = 1;
 }
 
 export function registerRun(program: Command): void {
@@ -130,5 +148,5 @@ export function registerRun(program: Command): void {
     .action((file: string, options: RunOptions & { dryRun?: boolean }) =>
       (options.dryRun ? dryRun : run)(file, options),
     );
-  for (const option of clusterOptions()) command.addOption(option);
+  for (const option of [...clusterOptions(), ...notificationOptions()]) command.addOption(option);
 }
