@@ -63,22 +63,24 @@ export async function coordinate(options = {}, { consume = true } = {}) {
     ...options,
     notify: (message) => notices.push(message),
   };
-  const queue = await openQueue(settings);
-  const { localWorkers: slots } = settings;
-  const closeQueue = queue.close.bind(queue);
-  onTestFinished(() => queue.close());
-  const pool = slots > 0 ? await openLocalWorkers(queue, { ...settings, slots }) : undefined;
-  // The workers start and end with the queue, as they do in a run.
+  const opened = await openQueue(settings);
+  let pool: Awaited<ReturnType<typeof openLocalWorkers>> | undefined;
   let closing: Promise<void> | undefined;
-  queue.close = () => {
-    closing ??= Promise.resolve(pool?.close()).then(closeQueue);
-    return closing;
+  // The workers start and end with the queue, as they do in a run.
+  const withWorkers = {
+    consume(handle, fail = console.error) {
+      opened.consume(handle, fail);
+      void pool?.start(fail);
+    },
+    close() {
+      closing ??= Promise.resolve(pool?.close()).then(() => opened.close());
+      return closing;
+    },
   };
-  const consumeQueue = queue.consume.bind(queue);
-  queue.consume = (handle, fail) => {
-    consumeQueue(handle, fail);
-    void pool?.start(fail ?? console.error);
-  };
+  const queue = new Proxy(opened, { get: (_, name) => withWorkers[name] ?? opened[name].bind(opened) });
+  onTestFinished(() => queue.close());
+  const { localWorkers: slots } = settings;
+  if (slots > 0) pool = await openLocalWorkers(opened, { ...settings, slots });
   if (consume) {
     queue.consume(
       (batch) => events.push(...batch),
