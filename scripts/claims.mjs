@@ -2,15 +2,15 @@
 //   node scripts/claims.mjs [reports/soft-target-ontogum-encoder/results.json]
 import { compare } from "../dist/src/scoring/comparison.js";
 import { crossValidated } from "../dist/src/scoring/folds.js";
-import { scoresOf, select, thresholdsOf } from "../dist/src/scoring/selection.js";
+import { scoresOf, select, variantValues } from "../dist/src/scoring/selection.js";
 import { experimentOf, studyOf } from "../dist/src/scoring/study.js";
 import { readExport } from "../dist/src/store/export.js";
 
 const results = readExport(process.argv[2] ?? "reports/soft-target-ontogum-encoder/results.json");
 const study = studyOf(results);
 function chosen(name) {
-  const tau = name.startsWith("detect") ? 0.5 : undefined;
-  return crossValidated(select(experimentOf(study, name), { tau }), "same-fold", tau);
+  const variant = name.startsWith("detect") ? 0.5 : undefined;
+  return crossValidated(select(experimentOf(study, name), { variant }), "same-fold", variant);
 }
 const signed = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(1)}`;
 
@@ -45,9 +45,9 @@ for (const model of ["tagger", "span"]) {
   print([`${model}-weighted`, `${model}-soft`], "test/conll_f1");
 }
 
-for (const tau of thresholdsOf(chosen("detect-span")?.trials ?? [])) {
-  const scores = (choice) => scoresOf({ ...choice, tau }, "test/detector_recall");
-  print(["detect-span-soft", "detect-span"], "test/detector_recall", ` at τ=${tau}`, scores);
+for (const variant of variantValues(chosen("detect-span")?.trials ?? [])) {
+  const scores = (choice) => scoresOf({ ...choice, variant }, "test/detector_recall");
+  print(["detect-span-soft", "detect-span"], "test/detector_recall", ` at τ=${variant}`, scores);
 }
 
 for (const [name, plain] of [

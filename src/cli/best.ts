@@ -13,13 +13,13 @@ function nearPath(path: string): string {
 }
 
 function formatBest(
-  { experiment, params, tau, metrics, trials, outputs }: BestConfiguration,
+  { experiment, params, metrics, trials, outputs, ...variant }: BestConfiguration,
   records: ExperimentRecord[],
 ): string[] {
   const { metric, objectives = metric ? [metric] : [] } = records.find(({ name }) => name === experiment) ?? {};
   const scores = objectives.map(({ name }) => `${name} ${formatNumber(metrics[name])}`).join(", ");
   const over = trials.length > 1 ? `the mean of ${plural(trials.length, "trial")}` : `trial ${trials[0]}`;
-  const values = Object.entries({ ...params, ...(tau !== undefined && { tau }) });
+  const values = Object.entries({ ...params, ...variant });
   const more = outputs.length > MOST_OUTPUTS ? [`and ${outputs.length - MOST_OUTPUTS} more`] : [];
   const details = [
     values.map(([name, value]) => `${name}=${typeof value === "string" ? value : JSON.stringify(value)}`).join(" "),

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { OUTPUT_FORMATS, type OutputFormat } from "../coreference/corpus/output-formats.js";
 import { InputError } from "../support/errors.js";
+import { ownVariant } from "../task/variants.js";
 import { dirOption, notify, progress } from "./options.js";
 
 interface Flags {
@@ -36,7 +37,8 @@ export function registerPredict(program: Command): void {
       const { writeDocuments } = await import("../coreference/corpus/write.js");
       const { predict } = await import("../coreference/prediction/predict.js");
       const store = openStore(dir, { readOnly: true });
-      const { id, task, state, tau } = store.trial(prefix);
+      const trial = store.trial(prefix);
+      const { id, task, state } = trial;
       const folder = store.modelFolder(id);
       store.close();
       if (task.kind !== "mentions") throw new InputError(`trial ${id} ran a command, so sweep cannot load its model.`);
@@ -44,7 +46,7 @@ export function registerPredict(program: Command): void {
       if (!existsSync(folder)) {
         throw new InputError(`trial ${id} has no model here; an export holds none. Copy its folder to ${folder}.`);
       }
-      const documents = await predict(folder, tau, readForPrediction(file, { notify }), {
+      const documents = await predict(folder, ownVariant(trial), readForPrediction(file, { notify }), {
         ...flags,
         vectors,
         notify,

@@ -1,7 +1,7 @@
 // What a reader must know of a row or a line before trusting it: lost seeds, rivals passed over, and alerts.
 
 import { foldsOf } from "../scoring/folds.js";
-import { type Choice, metricAt, type Selection, thresholdsOf } from "../scoring/selection.js";
+import { type Choice, metricAt, type Selection, variantValues } from "../scoring/selection.js";
 import type { TrialRecord } from "../store/records.js";
 import { groupBy } from "../support/collections.js";
 import { count, formatSetting } from "./wording.js";
@@ -52,29 +52,29 @@ export function caveatsOf(selection: Selection, choice: Choice | undefined = sel
 }
 
 /** `alerts` maps metrics that should be 0 to what each counts. */
-export function alertsOf({ trials, tau }: Choice, alerts: Record<string, string> = {}): string[] {
+export function alertsOf({ trials, variant }: Choice, alerts: Record<string, string> = {}): string[] {
   return Object.entries(alerts).flatMap(([metric, meaning]) => {
-    const raised = trials.map((trial) => metricAt(trial, metric, tau) ?? 0).filter((value) => value !== 0);
+    const raised = trials.map((trial) => metricAt(trial, metric, variant) ?? 0).filter((value) => value !== 0);
     if (raised.length === 0) return [];
     const most = formatSetting(Math.max(...raised));
     return `${meaning}: ${raised.length > 1 ? `up to ${most}` : most} (${raised.length} of ${countRepeats(trials)})`;
   });
 }
 
-/** The same for a line that passes through every threshold. */
-export function alertsOverThresholds({ trials }: Choice, alerts: Record<string, string> = {}): string[] {
+/** The same for a line that passes through every variant. */
+export function alertsOverVariants({ trials }: Choice, name: string, alerts: Record<string, string> = {}): string[] {
   return Object.entries(alerts).flatMap(([metric, meaning]) => {
-    const raised = thresholdsOf(trials).filter((tau) => trials.some((trial) => metricAt(trial, metric, tau)));
+    const raised = variantValues(trials).filter((variant) => trials.some((trial) => metricAt(trial, metric, variant)));
     if (raised.length === 0) return [];
-    return `${meaning}: some at τ=${raised[0]}${raised.length > 1 ? ` to ${raised.at(-1)}` : ""}`;
+    return `${meaning}: some at ${name}=${raised[0]}${raised.length > 1 ? ` to ${raised.at(-1)}` : ""}`;
   });
 }
 
 /** Why a selection has no choice, where one word does not say enough. */
-export function explainAbsence({ absence, experiment, candidates }: Selection, tau?: number): string | undefined {
+export function explainAbsence({ absence, experiment, candidates }: Selection, variant?: number): string | undefined {
   if (absence === "no metric") return "the sweep file names no metric to choose a configuration by";
   if (absence === "no score") {
-    return `no completed trial has a finite ${experiment.metric?.name}${tau === undefined ? "" : ` at τ=${tau}`}`;
+    return `no completed trial has a finite ${experiment.metric?.name}${variant === undefined ? "" : ` at ${experiment.variant}=${variant}`}`;
   }
   if (absence === "not run" && experiment.configurations.length > 0)
     return "no configuration has the values that the report asks for";

@@ -4,14 +4,15 @@ import { experimentOf } from "../scoring/study.js";
 import { isModule } from "../spec/report.js";
 import type { SweepResults, TrialRecord } from "../store/records.js";
 import type { Metrics } from "../task/task.js";
+import { ownVariant, variantFields, variantsOf } from "../task/variants.js";
 import { contextOf } from "./context.js";
 import { choiceFor } from "./figures/lines.js";
 import { layoutOf } from "./layout.js";
 import { selectRows } from "./tables/rows.js";
 
 /**
- * Each trial keeps its flat metrics, and all its scores at its own threshold and at any that a row takes. Its steps
- * and its other thresholds keep the experiment's metric and what a figure draws.
+ * Each trial keeps its flat metrics, and all its scores at its own variant and at any that a row takes. Its steps
+ * and its other variants keep the experiment's metric and what a figure draws.
  */
 export function compactResults(results: SweepResults): SweepResults {
   const context = contextOf(results);
@@ -23,7 +24,7 @@ export function compactResults(results: SweepResults): SweepResults {
     figures.filter(({ kind }) => (kind === "steps") === isCurve).flatMap(({ x, y }) => [x, y]);
   const overSteps = drawn(true);
   const objectives = [...study.values()].flatMap(({ objectives = [] }) => objectives.map(({ name }) => name));
-  const overThresholds = [...drawn(false), ...objectives, ...Object.keys(spec.alerts ?? {})];
+  const overVariants = [...drawn(false), ...objectives, ...Object.keys(spec.alerts ?? {})];
 
   const taken = new Map<TrialRecord, Set<number | undefined>>();
   const choices = [
@@ -32,8 +33,8 @@ export function compactResults(results: SweepResults): SweepResults {
       figure.kind === "family" ? figure.lines.map((line) => choiceFor(context, figure, line)) : [],
     ),
   ];
-  for (const { trials, tau } of choices.flatMap((choice) => choice?.folds ?? choice ?? [])) {
-    for (const trial of trials) taken.set(trial, (taken.get(trial) ?? new Set()).add(tau));
+  for (const { trials, variant } of choices.flatMap((choice) => choice?.folds ?? choice ?? [])) {
+    for (const trial of trials) taken.set(trial, (taken.get(trial) ?? new Set()).add(variant));
   }
 
   const trials = results.trials.map((trial): TrialRecord => {
@@ -43,10 +44,13 @@ export function compactResults(results: SweepResults): SweepResults {
     return {
       ...trial,
       steps: trial.steps.map(({ step, metrics }) => ({ step, metrics: only(metrics, overSteps) })),
-      by_tau: trial.by_tau?.map((result) => {
-        const isWhole = result.tau === trial.tau || taken.get(trial)?.has(result.tau);
-        return isWhole ? result : { tau: result.tau, metrics: only(result.metrics, overThresholds) };
-      }),
+      ...variantFields(
+        trial,
+        variantsOf(trial).map((each) => {
+          const isWhole = each.value === ownVariant(trial) || taken.get(trial)?.has(each.value);
+          return isWhole ? each : { value: each.value, metrics: only(each.metrics, overVariants) };
+        }),
+      ),
     };
   });
   return { ...results, trials };

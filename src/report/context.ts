@@ -3,7 +3,7 @@
 import type { Summary } from "../scoring/scores.js";
 import { type Choice, type Selection, type SelectOptions, select, summaryOf } from "../scoring/selection.js";
 import { type ExperimentResults, experimentOf, type Study, studyOf } from "../scoring/study.js";
-import type { FigureSpec, ReportSpec, TableSpec } from "../spec/report.js";
+import { type FigureSpec, type FixedVariant, fixedVariant, type ReportSpec, type TableSpec } from "../spec/report.js";
 import { noticeOf } from "../store/export.js";
 import type { SweepResults } from "../store/records.js";
 import { compareText, distinct, own } from "../support/collections.js";
@@ -23,7 +23,7 @@ export interface ReportContext {
   /** A warning that every file must carry. */
   notice?: string;
   /** An experiment's configurations, ranked as `sweep best` ranks them. */
-  select(experiment: string, options?: SelectOptions): Selection;
+  select(experiment: string, options?: SelectOptions & FixedVariant): Selection;
   /** A metric's mean and standard deviation over a choice's trials. */
   summarize(choice: Choice, metric: string): Summary | undefined;
   /** A parameter or a metric as the sweep file wants it printed. */
@@ -37,9 +37,10 @@ export type FigureMaker = (context: ReportContext, figure: FigureSpec) => Figure
 
 function selectorFor(study: Study): ReportContext["select"] {
   const made = new Map<string, Selection>();
-  return (experiment, { where, key, tau } = {}) => {
-    const request = JSON.stringify([experiment, where, key, tau]);
-    if (!made.has(request)) made.set(request, select(experimentOf(study, experiment), { where, key, tau }));
+  return (experiment, { where, key, ...fixed } = {}) => {
+    const variant = fixedVariant(fixed);
+    const request = JSON.stringify([experiment, where, key, variant]);
+    if (!made.has(request)) made.set(request, select(experimentOf(study, experiment), { where, key, variant }));
     return made.get(request) as Selection;
   };
 }
@@ -50,6 +51,11 @@ export function rankedBy(context: ReportContext, metric: Metric): ReportContext 
   if ([...context.study.values()].every(isOwn)) return context;
   const study = new Map([...context.study].map(([name, experiment]) => [name, { ...experiment, metric }]));
   return { ...context, study, select: selectorFor(study) };
+}
+
+/** The setting in which variants differ, as the sweep file wants it printed. */
+export function variantLabel({ study, label }: ReportContext): string {
+  return label([...study.values()].find(({ variant }) => variant)?.variant ?? "variant");
 }
 
 export function contextOf(results: SweepResults): ReportContext {

@@ -4,14 +4,14 @@ import type { SweepResults, TrialRecord } from "../store/records.js";
 import { distinct } from "../support/collections.js";
 import type { Params } from "../task/task.js";
 import { paretoFront } from "./pareto.js";
-import { type Choice, meanOf, metricAt, select } from "./selection.js";
+import { type Choice, meanOf, metricAt, select, variantSetting } from "./selection.js";
 import { type ExperimentResults, studyOf } from "./study.js";
 
 export interface Best {
   experiment: string;
   params: Params;
-  /** The threshold that was chosen, for a model that has one. */
-  tau?: number;
+  /** The variant that was chosen, under its setting's name. */
+  [variant: string]: unknown;
   /** Means over `trials`. */
   metrics: Record<string, number>;
   /** The ids of the configuration's completed trials, by seed and fold. */
@@ -36,7 +36,7 @@ export function winners(experiment: ExperimentResults, ranking: Choice[] = selec
 export function bestOf(results: SweepResults): Best[] {
   return [...studyOf(results).values()].flatMap((experiment) =>
     winners(experiment).map((choice) => {
-      const { configuration, tau, trials } = choice;
+      const { configuration, trials } = choice;
       const means = distinct(trials.flatMap(({ metrics }) => Object.keys(metrics))).map((name) => [
         name,
         meanOf(choice, name),
@@ -44,7 +44,7 @@ export function bestOf(results: SweepResults): Best[] {
       return {
         experiment: experiment.name,
         params: configuration.params,
-        ...(tau !== undefined && { tau }),
+        ...variantSetting(experiment, choice),
         metrics: Object.fromEntries(means.filter(([, value]) => value !== undefined)),
         trials: trials.map(({ id }) => id),
       };
@@ -59,7 +59,7 @@ export function bestTrial(results: SweepResults): TrialRecord | undefined {
   const { metric } = experiment;
   if (!choice || !metric) return choice?.trials[0];
   const loss = (trial: TrialRecord): number =>
-    (metric.goal === "minimize" ? 1 : -1) * Number(metricAt(trial, metric.name, choice.tau));
+    (metric.goal === "minimize" ? 1 : -1) * Number(metricAt(trial, metric.name, choice.variant));
   return choice.trials.toSorted((a, b) => loss(a) - loss(b))[0];
 }
 

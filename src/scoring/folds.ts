@@ -1,8 +1,10 @@
 // Cross-validation. Settings that were chosen on all folds have seen every fold's scores, which flatters them. So a
 // table chooses again for each fold, without the scores that it then reports.
+
 import type { TrialRecord } from "../store/records.js";
 import { distinct } from "../support/collections.js";
-import { type Choice, metricAt, resultAt, type Selection, select } from "./selection.js";
+import { variantFields } from "../task/variants.js";
+import { type Choice, metricAt, type Selection, select, variantAt } from "./selection.js";
 import type { Configuration, ExperimentResults } from "./study.js";
 
 /**
@@ -28,17 +30,17 @@ function hasCommonSeed(scored: Configuration[]): (trial: TrialRecord) => boolean
   return ({ seed }) => common.length === 0 || common.includes(seed);
 }
 
-/** The trial with its scores at `tau` in place of those at its own threshold. */
-function scoredAt(trial: TrialRecord, tau: number | undefined): TrialRecord {
-  const result = resultAt(trial, tau);
+/** The trial with its scores at `variant` in place of those at its own variant. */
+function scoredAt(trial: TrialRecord, variant: number | undefined): TrialRecord {
+  const result = variantAt(trial, variant);
   if (!result) return trial;
-  const flat = Object.entries(trial.metrics).filter(([name]) => metricAt(trial, name, tau) !== undefined);
+  const flat = Object.entries(trial.metrics).filter(([name]) => metricAt(trial, name, variant) !== undefined);
   const metrics = { ...Object.fromEntries(flat), ...result.metrics };
-  return { ...trial, tau, metrics, counts: result.counts ?? trial.counts };
+  return { ...trial, ...variantFields(trial, undefined, variant), metrics, counts: result.counts ?? trial.counts };
 }
 
 /** The selection's choice as it is made and scored fold by fold. Without folds, simply its choice. */
-export function crossValidated(selection: Selection, rule: FoldRule, tau?: number): Choice | undefined {
+export function crossValidated(selection: Selection, rule: FoldRule, variant?: number): Choice | undefined {
   const { experiment, candidates, ranking } = selection;
   const [overall] = ranking;
   const { metric } = experiment;
@@ -49,18 +51,18 @@ export function crossValidated(selection: Selection, rule: FoldRule, tau?: numbe
     const isEvidence = (trial: TrialRecord): boolean =>
       isCommon(trial) && (trial.fold === fold) === (rule === "same-fold");
     const configurations = candidates.map((each) => ({ ...each, trials: each.trials.filter(isEvidence) }));
-    const [chosen] = select({ ...experiment, configurations }, { tau }).ranking;
+    const [chosen] = select({ ...experiment, configurations }, { variant }).ranking;
     if (!chosen) return [];
     const whole = candidates[configurations.indexOf(chosen.configuration)];
     const planned = whole.trials.filter((trial) => trial.fold === fold);
     const trials = planned.filter(
-      (trial) => trial.state === "completed" && Number.isFinite(metricAt(trial, metric.name, chosen.tau)),
+      (trial) => trial.state === "completed" && Number.isFinite(metricAt(trial, metric.name, chosen.variant)),
     );
     return [{ ...chosen, configuration: { ...whole, trials: planned }, trials }];
   });
-  const trials = folds.flatMap((choice) => choice.trials.map((trial) => scoredAt(trial, choice.tau)));
+  const trials = folds.flatMap((choice) => choice.trials.map((trial) => scoredAt(trial, choice.variant)));
   if (trials.length === 0) return undefined;
-  const key = JSON.stringify(folds.map((choice) => [choice.configuration.key, choice.tau]));
+  const key = JSON.stringify(folds.map((choice) => [choice.configuration.key, choice.variant]));
   const planned = folds.flatMap(({ configuration }) => configuration.trials);
   // A fold for which nothing could be chosen is still one that the row lacks.
   const covered = foldsOf(planned);

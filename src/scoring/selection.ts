@@ -1,11 +1,11 @@
-// Chooses a row's configuration and threshold. It reads the experiment's own metric and no other, so test scores
+// Chooses a row's configuration and variant. It reads the experiment's own metric and no other, so test scores
 // cannot move it.
 
 import type { TrialRecord } from "../store/records.js";
 import { distinct, own } from "../support/collections.js";
 import { canonicalJson } from "../support/json.js";
-import type { ThresholdResult } from "../task/protocol.js";
 import type { Params } from "../task/task.js";
+import { ownVariant, type Variant, variantsOf } from "../task/variants.js";
 import { isPopulation, separateLines } from "./lineage.js";
 import { meanScore, type Score, type Summary, summarize } from "./scores.js";
 import { mean } from "./statistics.js";
@@ -13,8 +13,8 @@ import type { Configuration, ExperimentResults } from "./study.js";
 
 export interface Choice {
   configuration: Configuration;
-  /** One threshold for all seeds; undefined for a model without thresholds. */
-  tau?: number;
+  /** One variant for all seeds; undefined for a model without variants. */
+  variant?: number;
   /** The seeds that completed with a finite score. */
   trials: TrialRecord[];
   /** Their mean of the experiment's metric. */
@@ -28,8 +28,8 @@ export interface SelectOptions {
   where?: Params;
   /** Choose only the configuration with this key. */
   key?: string;
-  /** A fixed threshold. */
-  tau?: number;
+  /** A fixed variant. */
+  variant?: number;
 }
 
 export type Absence = "not run" | "unfinished" | "failed" | "cancelled" | "pruned" | "no score" | "no metric";
@@ -44,30 +44,34 @@ export interface Selection {
   absence?: Absence;
 }
 
-export function resultAt(trial: TrialRecord, tau: number | undefined): ThresholdResult | undefined {
-  return tau === undefined ? undefined : trial.by_tau?.find((result) => Math.abs(result.tau - tau) < 1e-9);
+export function variantAt(trial: TrialRecord, variant: number | undefined): Variant | undefined {
+  return variant === undefined ? undefined : variantsOf(trial).find(({ value }) => Math.abs(value - variant) < 1e-9);
 }
 
 /** Null where the trial reported a value that was not finite, and undefined where it reported none. */
-export function metricAt(trial: TrialRecord, name: string, tau?: number): number | null | undefined {
-  const atThreshold = own(resultAt(trial, tau)?.metrics, name);
-  if (atThreshold !== undefined) return atThreshold;
-  const dependsOnThreshold = tau !== undefined && trial.by_tau?.some(({ metrics }) => Object.hasOwn(metrics, name));
-  // The flat metrics of such a trial are those of one threshold, and must not pass for another's.
-  return dependsOnThreshold && trial.tau !== tau ? undefined : own(trial.metrics, name);
+export function metricAt(trial: TrialRecord, name: string, variant?: number): number | null | undefined {
+  const value = own(variantAt(trial, variant)?.metrics, name);
+  if (value !== undefined) return value;
+  const varies = variant !== undefined && variantsOf(trial).some(({ metrics }) => Object.hasOwn(metrics, name));
+  // The flat metrics of such a trial are those of one variant, and must not pass for another's.
+  return varies && ownVariant(trial) !== variant ? undefined : own(trial.metrics, name);
 }
 
-export function thresholdsOf(trials: TrialRecord[]): number[] {
-  if (!trials.some(({ by_tau }) => by_tau)) return [];
-  return distinct(trials.flatMap(({ by_tau = [] }) => by_tau.map(({ tau }) => tau))).sort((a, b) => a - b);
+export function variantValues(trials: TrialRecord[]): number[] {
+  return distinct(trials.flatMap(variantsOf).map(({ value }) => value)).sort((a, b) => a - b);
+}
+
+/** A choice's variant, under its setting's name. */
+export function variantSetting({ variant: name }: ExperimentResults, { variant }: Pick<Choice, "variant">): Params {
+  return name === undefined || variant === undefined ? {} : { [name]: variant };
 }
 
 /** The finite values of a metric over the chosen trials. */
-export function scoresOf({ trials, tau }: Choice, metric: string): Score[] {
+export function scoresOf({ trials, variant }: Choice, metric: string): Score[] {
   return trials.flatMap((trial) => {
-    const value = metricAt(trial, metric, tau);
+    const value = metricAt(trial, metric, variant);
     if (typeof value !== "number" || !Number.isFinite(value)) return [];
-    return { value, seed: trial.seed, fold: trial.fold, counts: resultAt(trial, tau)?.counts ?? trial.counts };
+    return { value, seed: trial.seed, fold: trial.fold, counts: variantAt(trial, variant)?.counts ?? trial.counts };
   });
 }
 
@@ -80,15 +84,20 @@ export function meanOf(choice: Choice, metric: string): number | undefined {
   return scores.length > 0 ? meanScore(scores) : undefined;
 }
 
-function choicesOf(configuration: Configuration, metric: string | undefined, fixedTau?: number): Choice[] {
+function choicesOf(configuration: Configuration, metric: string | undefined, fixed?: number): Choice[] {
   const completed = configuration.trials.filter(({ state }) => state === "completed");
-  const thresholds = thresholdsOf(completed);
-  const open = thresholds.length === 0 ? [undefined] : fixedTau === undefined ? thresholds : [fixedTau];
+  const variants = variantValues(completed);
+  const open = variants.length === 0 ? [undefined] : fixed === undefined ? variants : [fixed];
   if (metric === undefined) return completed.length === 0 ? [] : [{ configuration, trials: completed }];
-  return open.flatMap((tau) => {
-    const trials = completed.filter((trial) => Number.isFinite(metricAt(trial, metric, tau)));
+  return open.flatMap((variant) => {
+    const trials = completed.filter((trial) => Number.isFinite(metricAt(trial, metric, variant)));
     if (trials.length === 0) return [];
-    return { configuration, tau, trials, score: mean(trials.map((trial) => metricAt(trial, metric, tau) as number)) };
+    return {
+      configuration,
+      variant,
+      trials,
+      score: mean(trials.map((trial) => metricAt(trial, metric, variant) as number)),
+    };
   });
 }
 
@@ -105,13 +114,13 @@ export function choiceOrder({ metric }: ExperimentResults): (a: Choice, b: Choic
   return (a, b) => b.trials.length - a.trials.length || sign * ((a.score ?? 0) - (b.score ?? 0));
 }
 
-/** A configuration at its best threshold. Sorting is stable, so a tie goes to the lowest. */
+/** A configuration at its best variant. Sorting is stable, so a tie goes to the lowest. */
 export function choiceOf(
   experiment: ExperimentResults,
   configuration: Configuration,
-  tau?: number,
+  variant?: number,
 ): Choice | undefined {
-  return choicesOf(configuration, experiment.metric?.name, tau).sort(choiceOrder(experiment))[0];
+  return choicesOf(configuration, experiment.metric?.name, variant).sort(choiceOrder(experiment))[0];
 }
 
 export function select(experiment: ExperimentResults, options: SelectOptions = {}): Selection {
@@ -124,7 +133,7 @@ export function select(experiment: ExperimentResults, options: SelectOptions = {
 
   // A tie goes to the first configuration by key.
   const scored = candidates
-    .flatMap((candidate) => choiceOf(experiment, candidate, options.tau) ?? [])
+    .flatMap((candidate) => choiceOf(experiment, candidate, options.variant) ?? [])
     .sort(choiceOrder(experiment));
   const ranking = isPopulation(experiment) ? separateLines(experiment, scored) : scored;
   return { experiment, candidates, ranking, absence: ranking.length === 0 ? absenceOf(candidates) : undefined };

@@ -4,6 +4,7 @@ import { configurationOf, type Lineage, type SweepResults, type TrialRecord } fr
 import { compareText, distinct, groupBy, own } from "../support/collections.js";
 import { canonicalJson } from "../support/json.js";
 import type { Metric, Params } from "../task/task.js";
+import { variantName } from "../task/variants.js";
 
 export interface Configuration {
   /** Its parameters as canonical JSON. In population-based training, each generation of a member is a configuration. */
@@ -23,6 +24,8 @@ export interface ExperimentResults {
   configurations: Configuration[];
   /** The parameters that take more than one value. */
   searched: string[];
+  /** The setting in which its trials' variants differ. */
+  variant?: string;
 }
 
 export type Study = Map<string, ExperimentResults>;
@@ -55,7 +58,8 @@ export function studyOf({ sweep, trials }: SweepResults): Study {
       })
       .sort((a, b) => compareText(a.key, b.key));
     const searched = varyingParameters(configurations.map(({ params }) => params));
-    study.set(name, { name, metric, objectives, configurations, searched });
+    const variant = trialsOf.get(name)?.map(variantName).find(Boolean);
+    study.set(name, { name, metric, objectives, configurations, searched, variant });
   }
   return study;
 }

@@ -27,6 +27,11 @@ const pick = {
   where: z.record(z.string(), z.json()).optional().describe("Choose only among configurations with these values"),
 };
 
+const fixed = {
+  variant: z.number().optional().describe("A fixed variant, in place of the best one by the experiment's metric"),
+  tau: z.number().optional().describe("The same as variant, by the name of the built-in task's threshold"),
+};
+
 const row = z.strictObject({
   ...pick,
   baseline: text.optional().describe("The experiment, or the label, of the row that this one is compared with"),
@@ -51,7 +56,7 @@ const table = z.strictObject({
   options,
   caption: text.optional(),
   note: text.optional(),
-  tau: z.number().optional().describe("A fixed threshold, in place of the best one by the experiment's metric"),
+  ...fixed,
   settings: z.array(text).optional().describe("Parameters shown in each row, besides those that were searched"),
   choose_on: z
     .enum(["same-fold", "other-folds"])
@@ -80,7 +85,7 @@ const figure = z.strictObject({
   y: text.optional().describe("A metric; for a family, with * where its number stands. Default: the experiment's"),
   x_label: text.optional(),
   y_label: text.optional(),
-  tau: z.number().optional().describe("A fixed threshold for choosing each line's configuration"),
+  ...fixed,
   lines: z.array(line).min(1).optional(),
 });
 
@@ -114,6 +119,12 @@ export type LineSpec = z.infer<typeof line> & { key?: string };
 export type ColumnSpec = z.infer<typeof column>;
 export type TableSpec = Omit<z.infer<typeof table>, "rows"> & { rows: RowSpec[]; columns: ColumnSpec[] };
 export type FigureSpec = Omit<z.infer<typeof figure>, "lines"> & { lines: LineSpec[] };
+
+export type FixedVariant = Pick<TableSpec, keyof typeof fixed>;
+
+export function fixedVariant({ variant, tau }: FixedVariant): number | undefined {
+  return variant ?? tau;
+}
 
 export function isModule(kind: string | undefined): kind is string {
   return modulePath.safeParse(kind).success;

@@ -1,8 +1,10 @@
 // The CSV export (RFC 4180): a row a trial, a column for each parameter and each metric. It cannot be imported.
+
 import type { Json } from "../support/json.js";
+import { ownVariant, variantName } from "../task/variants.js";
 import type { SweepResults, TrialRecord } from "./records.js";
 
-const COLUMNS = ["id", "experiment", "seed", "state", "attempts", "seconds", "best_step", "tau"] as const;
+const COLUMNS = ["id", "experiment", "seed", "state", "attempts", "seconds", "best_step"] as const;
 
 /** These come last, and only where some trial has them. */
 const OCCASIONAL: Record<string, (trial: TrialRecord) => Json | undefined> = {
@@ -32,8 +34,11 @@ export function* csvLines({ trials }: SweepResults): Generator<string> {
   const params = [...new Set(trials.flatMap((trial) => Object.keys(trial.params)))];
   const metrics = [...new Set(trials.flatMap((trial) => Object.keys(trial.metrics)))];
   const extras = Object.entries(OCCASIONAL).filter(([, read]) => trials.some((trial) => read(trial) !== undefined));
+  // The column stands in every export, so that those after it keep their places.
+  const variant = trials.map(variantName).find(Boolean) ?? "tau";
   yield row([
     ...COLUMNS,
+    variant,
     ...params.map((key) => `params.${key}`),
     ...metrics.map((key) => `metrics.${key}`),
     "error",
@@ -43,6 +48,7 @@ export function* csvLines({ trials }: SweepResults): Generator<string> {
     const own = COLUMNS.map((column) => trial[column]);
     yield row([
       ...own,
+      ownVariant(trial),
       ...pick(trial.params, params),
       ...pick(trial.metrics, metrics),
       trial.error,

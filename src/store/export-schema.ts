@@ -1,7 +1,9 @@
 // What an export must hold to be imported. Keys that it does not know are passed over.
+
 import { z } from "zod";
 import { reportSchema } from "../spec/report.js";
-import { countsSchema as counts, dataSourceSchema, metricSchema as metric } from "../task/schemas.js";
+import { countsSchema as counts, dataSourceSchema, metricSchema as metric, variantShape } from "../task/schemas.js";
+import { variantName } from "../task/variants.js";
 
 const metrics = z.record(z.string(), z.number().nullable());
 const id = z.string().regex(/^[\w-]{1,64}$/, "must be letters and digits alone, since it names files");
@@ -32,7 +34,7 @@ export const sweepSchema = z.object({
   report: reportSchema.optional(),
 });
 
-export const trialSchema = z.object({
+const beforeVariants = {
   id,
   experiment: z.string(),
   params: z.record(z.string(), z.unknown()),
@@ -43,8 +45,9 @@ export const trialSchema = z.object({
   attempts: z.int().min(0),
   metrics,
   best_step: z.number().optional(),
-  tau: z.number().optional(),
-  by_tau: z.array(z.object({ tau: z.number(), metrics, counts: counts.optional() })).optional(),
+};
+
+const afterVariants = {
   counts: counts.optional(),
   task: z.object({ kind: z.string(), version: z.int() }),
   steps: z.array(z.object({ step: z.number(), metrics })),
@@ -55,4 +58,16 @@ export const trialSchema = z.object({
   worker: z.string().optional(),
   seconds: z.number().min(0).optional(),
   error: z.string().optional(),
-});
+};
+
+const trialSchemas = new Map<string | undefined, z.ZodObject>();
+
+/** Its keys depend on the name of the trial's variants. */
+export function trialSchemaFor(trial: object): z.ZodObject {
+  const name = variantName(trial);
+  if (!trialSchemas.has(name)) {
+    const variants = variantShape(name, { metrics, counts: counts.optional() });
+    trialSchemas.set(name, z.object({ ...beforeVariants, ...variants, ...afterVariants }));
+  }
+  return trialSchemas.get(name) as z.ZodObject;
+}

@@ -2,7 +2,7 @@
 import type { z } from "zod";
 import { InputError, messageOf } from "../support/errors.js";
 import { readText } from "../support/files/text.js";
-import { sweepSchema, trialSchema } from "./export-schema.js";
+import { sweepSchema, trialSchemaFor } from "./export-schema.js";
 import type { SweepRecord, SweepResults, TrialRecord } from "./records.js";
 
 /** Rises only when an earlier release would misread the file. */
@@ -27,8 +27,9 @@ function inOrder<T extends object>(value: T, schema: z.ZodObject): T {
 /** Earlier releases stored whatever a command printed as its runtime or result. What would not import is left out. */
 function importable(trial: TrialRecord): TrialRecord {
   if (trial.task.kind !== "command") return trial;
-  const printed = (["runtime", "best_step", "tau", "by_tau", "counts"] as const).filter(
-    (key) => !trialSchema.shape[key].safeParse(trial[key]).success,
+  const { shape } = trialSchemaFor(trial);
+  const printed = Object.keys(trial).filter(
+    (key) => /^(runtime|best_step|counts|by_.*)$/.test(key) && !shape[key].safeParse(trial[key as "counts"]).success,
   );
   return { ...trial, ...Object.fromEntries(printed.map((key) => [key, undefined])) };
 }
@@ -45,7 +46,7 @@ export function* exportLines({ sweep, trials }: SweepResults): Generator<string>
     const header = index === 0 && {
       export: { format: formatFor(trials), notice: noticeOf(trials), sweep: inOrder(sweep, sweepSchema) },
     };
-    yield `${JSON.stringify({ ...importable(inOrder(trial, trialSchema)), ...header })}${index < trials.length - 1 ? "," : ""}\n`;
+    yield `${JSON.stringify({ ...importable(inOrder(trial, trialSchemaFor(trial))), ...header })}${index < trials.length - 1 ? "," : ""}\n`;
   }
   yield "]\n";
 }
@@ -115,7 +116,7 @@ export function readExport(file: string): SweepResults {
   const experiments = new Set(sweep.experiments.map(({ name }) => name));
   const places = new Set<string>();
   const trials = entries.flatMap((entry, index) => {
-    const trial = checked<TrialRecord>(index, `trial ${index + 1}`, entry, trialSchema);
+    const trial = checked<TrialRecord>(index, `trial ${index + 1}`, entry, trialSchemaFor(entry));
     if (!experiments.has(trial.experiment)) {
       refuse(index, `trial ${index + 1}: the sweep has no experiment "${trial.experiment}". ${AGAIN}`);
     }

@@ -1,5 +1,7 @@
 // Merges results from elsewhere into the store. Nothing that is already here is lost or replaced by less.
+
 import { canonicalJson } from "../support/json.js";
+import { variantFields } from "../task/variants.js";
 import type { ExperimentRecord, SweepResults, TrialRecord } from "./records.js";
 import type { Tables } from "./tables.js";
 
@@ -16,12 +18,12 @@ function mergeTrial(store: Tables, trial: TrialRecord, experiment: ExperimentRec
   const improves = trial.state === "completed" && here?.state !== "completed";
   if (here && !improves) return false;
   store.trials.add([{ ...trial, trainingId: trial.training_id, metric: experiment?.metric }]);
-  const { metrics, best_step, tau, by_tau, counts } = trial;
+  const { metrics, best_step, counts } = trial;
   const isUnfinished = trial.state === "queued" || trial.state === "running";
   store.trials.finish(trial.id, {
     ...trial,
     state: trial.state === "completed" || trial.state === "failed" ? trial.state : "stopped",
-    result: isUnfinished ? undefined : { metrics, best_step, tau, by_tau, counts },
+    result: isUnfinished ? undefined : { metrics, best_step, ...variantFields(trial), counts },
   });
   return true;
 }

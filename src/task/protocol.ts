@@ -35,20 +35,13 @@ export type Tally = [number, number, number, number];
 /** One tally a document, in the corpus's order, by `SPLIT/MEASURE` (such as `test/muc`). */
 export type DocumentCounts = Record<string, Tally[]>;
 
-export interface ThresholdResult {
-  tau: number;
-  metrics: Metrics;
-  counts?: DocumentCounts;
-}
-
 export interface TrialResult {
   /** Those of the best step. */
   metrics: Metrics;
   best_step?: number;
-  /** The threshold that `metrics` were taken at. */
-  tau?: number;
-  by_tau?: ThresholdResult[];
-  /** For a model without thresholds; otherwise each entry of `by_tau` has its own. */
+  /** Variants that cost no training, as variants.ts lays them out. */
+  [variants: `by_${string}`]: { metrics: Metrics; counts?: DocumentCounts }[] | undefined;
+  /** For a model without variants; otherwise each variant has its own. */
   counts?: DocumentCounts;
 }
 

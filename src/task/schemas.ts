@@ -13,3 +13,8 @@ export const dataSourceSchema = z.object({
   generated: z.boolean().optional(),
   dropped: z.record(z.string(), z.number()).optional(),
 });
+
+/** The fields that hold a result's variants, which differ in the setting `name`. */
+export function variantShape(name: string | undefined, scores: z.ZodRawShape): z.ZodRawShape {
+  return name ? { [name]: z.number(), [`by_${name}`]: z.array(z.object({ [name]: z.number(), ...scores })) } : {};
+}

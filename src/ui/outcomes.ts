@@ -24,7 +24,7 @@ function headlineMetrics({ metric, objectives }: ExperimentResults, choice: Choi
 
 /** `rivals` are those that its numbers must be told apart from. */
 function winnerOf({ results }: ReportContext, experiment: ExperimentResults, choice: Choice, rivals: Choice[]): Winner {
-  const { configuration, trials, tau } = choice;
+  const { configuration, trials, variant } = choice;
   const scores = headlineMetrics(experiment, choice).map((name) => {
     const sd = summaryOf(choice, name)?.sd;
     const format = scoreFormatter(
@@ -41,7 +41,7 @@ function winnerOf({ results }: ReportContext, experiment: ExperimentResults, cho
   return {
     scores,
     repeats: countRepeats(trials),
-    settings: tau === undefined ? settings : [...settings, ["tau", formatSetting(tau)]],
+    settings: variant === undefined ? settings : [...settings, [`${experiment.variant}`, formatSetting(variant)]],
     trials: trials.map(({ id }) => id),
     command: commandFor(results.sweep, experiment, configuration),
   };

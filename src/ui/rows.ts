@@ -2,7 +2,7 @@
 import { countRepeats } from "../report/caveats.js";
 import type { ReportContext } from "../report/context.js";
 import { flatten } from "../scoring/parameters.js";
-import { type Choice, choiceOf, summaryOf } from "../scoring/selection.js";
+import { type Choice, choiceOf, summaryOf, variantSetting } from "../scoring/selection.js";
 import type { TrialRecord, TrialState } from "../store/records.js";
 import { distinct } from "../support/collections.js";
 import type { Row } from "./api.js";
@@ -65,7 +65,7 @@ export function configurationRows({ study, select }: ReportContext): Row[] {
       const { trials } = configuration;
       const choice = ranked.get(configuration) ?? choiceOf(experiment, configuration);
       const used = choice?.trials.length ?? 0;
-      const params = { ...configuration.params, ...(choice?.tau !== undefined && { tau: choice.tau }) };
+      const params = { ...configuration.params, ...(choice && variantSetting(experiment, choice)) };
       return {
         id: trials[0].id,
         experiment: experiment.name,

@@ -74,7 +74,7 @@ test("a table can fix the threshold, and says so when trials were not scored at 
   expect(reportOf(DISAGREEING, { tau: 0.7 }).row.test).toBe("30.0 ± 0.0");
   const { row, notes } = reportOf(DISAGREEING, { tau: 0.6 });
   expect(row.test).toBe("no score");
-  expect(notes).toContain("no completed trial has a finite dev at τ=0.6");
+  expect(notes).toContain("no completed trial has a finite dev at tau=0.6");
 });
 
 test("a lucky seed does not beat a configuration that was confirmed", () => {

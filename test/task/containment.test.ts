@@ -94,7 +94,7 @@ test("whatever notices a trial prints, what is stored exports, imports and repor
     '{"step": 1e300, "loss": 0}',
     '{"sweep": "result", "metrics": {"loss": 1}, "best_step": "7"}',
     '{"sweep": "result", "metrics": {"loss": 1}, "counts": {"a": 3}}',
-    '{"sweep": "result", "metrics": {"loss": 1}, "by_tau": 5}',
+    '{"sweep": "result", "metrics": {"loss": 1}, "cut": 1, "by_cut": 5}',
     '{"sweep": "failure", "reason": {"a": 1}}',
   ];
   const cwd = scratch({

@@ -1,7 +1,9 @@
 // Checks the notices that a trial printed, so that whatever is stored also exports, imports and reports.
+
 import { z } from "zod";
 import type { Runtime, TrialResult } from "../../src/task/protocol.js";
-import { countsSchema } from "../../src/task/schemas.js";
+import { countsSchema, variantShape } from "../../src/task/schemas.js";
+import { variantName } from "../../src/task/variants.js";
 import { finite } from "./curve.js";
 import type { PrintedNotices } from "./readers/json-lines.js";
 import { type Listener, numbersIn } from "./readers/reader.js";
@@ -27,7 +29,7 @@ function readRuntime({ backend, device, versions }: Record<string, unknown>): Ru
   };
 }
 
-function resultSchema(listener: Pick<Listener, "warn">): z.ZodType<TrialResult> {
+function resultSchema(result: object, listener: Pick<Listener, "warn">): z.ZodType<TrialResult> {
   const metrics = optional(z.record(z.string(), z.unknown())).transform((object) =>
     Object.fromEntries(numbersIn(object, listener).map(([name, value]) => [name, finite(value)])),
   );
@@ -35,8 +37,7 @@ function resultSchema(listener: Pick<Listener, "warn">): z.ZodType<TrialResult> 
   return z.object({
     metrics,
     best_step: optional(z.number()),
-    tau: optional(z.number()),
-    by_tau: optional(z.array(z.object({ tau: z.number(), metrics, counts }))),
+    ...variantShape(variantName(result), { metrics, counts }),
     counts,
   });
 }
@@ -48,7 +49,7 @@ export interface Notices {
 }
 
 export function readNotices({ runtime, result, failure }: PrintedNotices, listener: Pick<Listener, "warn">): Notices {
-  const parsed = result && resultSchema(listener).safeParse(result);
+  const parsed = result && resultSchema(result, listener).safeParse(result);
   const issue = parsed?.error?.issues[0];
   const refusal = issue && `the trial's "result" line has a wrong "${issue.path.join(".")}". ${issue.message}`;
   return {

@@ -14,7 +14,7 @@ import {
   type TaskContext,
 } from "../../task/task.js";
 
-/** The list of a parameter such as `tau` is one value. A list of lists stays a choice among them. */
+/** A list of variants is one value. A list of lists stays a choice among them. */
 function withListsAsValues(experiment: Experiment, task: Task): Experiment {
   const space = { ...experiment.space };
   for (const key of task.listParameters) {

@@ -40,7 +40,7 @@ export interface ResumedSearch {
   pruned: Set<string>;
 }
 
-/** The values of list parameters such as `tau`. They only score, so editing them leaves a search where it was. */
+/** The values of the parameters that list variants. They only score, so editing them leaves a search where it was. */
 function scoringValues({ listParameters }: Task, probes: Params[]): Params {
   const isFixed = (key: string): boolean => new Set(probes.map((params) => canonicalJson(params[key]))).size === 1;
   return Object.fromEntries(Object.entries(probes[0]).filter(([key]) => listParameters.includes(key) && isFixed(key)));

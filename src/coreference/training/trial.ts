@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { sha256 } from "../../support/hash.js";
-import { type Step, type ThresholdResult, TRAINED_FOLDER, type TrialResult } from "../../task/protocol.js";
+import { type Step, TRAINED_FOLDER, type TrialResult } from "../../task/protocol.js";
 import type { Fold, Metric, Params, Segment } from "../../task/task.js";
 import type { Corpus } from "../corpus/document.js";
 import { defaultMetric } from "../metric-names.js";
@@ -24,13 +24,13 @@ export interface TrialRequest {
   report(step: Step): void;
 }
 
-function score(model: Model, corpus: Corpus, settings: Settings, metric: Metric): TrialResult {
+function score(model: Model, corpus: Corpus, settings: Settings, metric: Metric): TrialResult & { tau?: number } {
   const chosen = selectionThreshold(settings);
   const listed = hasThreshold(settings) ? settings.tau : [];
   const thresholds = listed.length > 0 && (settings.resolver || listed.includes(chosen)) ? listed : [...listed, chosen];
   const dev = evaluate(model, "dev", corpus.dev, thresholds);
   const test = evaluate(model, "test", corpus.test, thresholds);
-  const results = thresholds.map((tau, index): ThresholdResult => {
+  const results = thresholds.map((tau, index) => {
     const { metrics, counts } = test.atThresholds[index];
     return { tau, metrics: { ...dev.atThresholds[index].metrics, ...metrics }, counts };
   });

@@ -4,6 +4,7 @@ import { ancestryOf, isPopulation, parentsIn } from "../../scoring/lineage.js";
 import { choiceOf, meanOf } from "../../scoring/selection.js";
 import type { Configuration } from "../../scoring/study.js";
 import type { FigureSpec } from "../../spec/report.js";
+import { fixedVariant } from "../../spec/report.js";
 import type { FigureContent } from "../content.js";
 import type { ReportContext } from "../context.js";
 import { axesOf, type Dot, dataOf, dotMark } from "./dots.js";
@@ -18,7 +19,7 @@ export function lineageFigure(context: ReportContext, figure: FigureSpec): Figur
   const metric = figure.y ?? experiment.metric?.name ?? "";
   const dots = new Map<Configuration | undefined, Dot>();
   for (const configuration of candidates) {
-    const choice = choiceOf(experiment, configuration, figure.tau);
+    const choice = choiceOf(experiment, configuration, fixedVariant(figure));
     const y = choice && meanOf(choice, metric);
     if (!choice || !isDrawable(y)) continue;
     const tip = (): string => choiceTip(subject, choice, [metric]);

@@ -4,16 +4,17 @@ import { crossValidated, ruleFor } from "../../scoring/folds.js";
 import type { Choice, Selection } from "../../scoring/selection.js";
 import { experimentOf } from "../../scoring/study.js";
 import type { FigureSpec, LineKind, LineSpec } from "../../spec/report.js";
+import { fixedVariant } from "../../spec/report.js";
 import { distinct, own } from "../../support/collections.js";
-import { alertsOverThresholds, caveatsOf } from "../caveats.js";
+import { alertsOverVariants, caveatsOf } from "../caveats.js";
 import type { FigureContent } from "../content.js";
-import { describeReference, type FigureMaker, type ReportContext } from "../context.js";
+import { describeReference, type FigureMaker, type ReportContext, variantLabel } from "../context.js";
 import { count, formatSetting } from "../wording.js";
 import { chartOf, isCrowded, type Series } from "./chart.js";
 import { traceOf } from "./points.js";
 
 const MOST_SETTINGS_IN_LEGEND = 3;
-const DEFAULT_X = { thresholds: "tau", steps: "step", family: "*", parameter: "" };
+const DEFAULT_X = { steps: "step", family: "*", parameter: "" };
 
 function metricOf({ study }: ReportContext, { y }: FigureSpec, { experiment }: LineSpec): string {
   return y ?? experimentOf(study, experiment).metric?.name ?? "";
@@ -21,10 +22,10 @@ function metricOf({ study }: ReportContext, { y }: FigureSpec, { experiment }: L
 
 /** With folds, test scores are drawn for what each fold chose, as in a table. */
 export function choiceFor(context: ReportContext, figure: FigureSpec, line: LineSpec): Choice | undefined {
-  const selection = context.select(line.experiment, { ...line, tau: figure.tau });
+  const selection = context.select(line.experiment, { ...line, variant: fixedVariant(figure) });
   const rule = ruleFor(selection.experiment, [metricOf(context, figure, line)]);
   return rule === "same-fold" && figure.kind !== "parameter"
-    ? crossValidated(selection, rule, figure.tau)
+    ? crossValidated(selection, rule, fixedVariant(figure))
     : selection.ranking[0];
 }
 
@@ -78,7 +79,7 @@ function drawLines(kind: LineKind, context: ReportContext, figure: FigureSpec): 
   for (const [index, line] of lines.entries()) {
     const label = line.label ?? line.experiment;
     const metric = metricOf(context, figure, line);
-    const selection = context.select(line.experiment, { ...line, tau: figure.tau });
+    const selection = context.select(line.experiment, { ...line, variant: fixedVariant(figure) });
     const choice = choiceFor(context, figure, line);
     const trace = choice && traceOf(kind, figure.x, metric, selection, choice);
     if (!choice || !trace || trace.points.length === 0) {
@@ -87,12 +88,13 @@ function drawLines(kind: LineKind, context: ReportContext, figure: FigureSpec): 
     }
     series.push({ ...trace, index, style: line.style, label: legendOf(context, kind, line, selection, choice) });
     drawn.push(kind === "parameter" ? selection.ranking : [choice]);
-    const alerts = kind === "thresholds" ? alertsOverThresholds(choice, context.spec.alerts) : [];
+    const alerts = kind === "thresholds" ? alertsOverVariants(choice, variantLabel(context), context.spec.alerts) : [];
     const known = [...caveatsOf(selection, choice), ...alerts];
     if (known.length > 0) caveats.push(`${label}: ${known.join("; ")}.`);
   }
 
-  const xTitle = figure.x_label ?? context.label(figure.x ?? DEFAULT_X[kind]);
+  const variantTitle = figure.x === undefined ? variantLabel(context) : context.label(figure.x);
+  const xTitle = figure.x_label ?? (kind === "thresholds" ? variantTitle : context.label(figure.x ?? DEFAULT_X[kind]));
   const yTitle =
     figure.y_label ?? distinct(lines.map((line) => context.label(metricOf(context, figure, line)))).join(", ");
   const withoutLegend = series.length === 1 && series[0].label === "default";

@@ -1,7 +1,7 @@
 // The points of one line, for each kind of figure.
 
 import { ancestryOf, parentsIn } from "../../scoring/lineage.js";
-import { type Choice, choiceOrder, metricAt, type Selection, thresholdsOf } from "../../scoring/selection.js";
+import { type Choice, choiceOrder, metricAt, type Selection, variantValues } from "../../scoring/selection.js";
 import { mean } from "../../scoring/statistics.js";
 import type { ExperimentResults } from "../../scoring/study.js";
 import type { LineKind } from "../../spec/report.js";
@@ -43,8 +43,8 @@ function pointOf(x: number | string, values: unknown[]): Point[] {
   return [{ x, y: mean(finite), low, high }];
 }
 
-function valuesOf({ trials, tau }: Pick<Choice, "trials" | "tau">, metric: string): unknown[] {
-  return trials.map((trial) => metricAt(trial, metric, tau));
+function valuesOf({ trials, variant }: Pick<Choice, "trials" | "variant">, metric: string): unknown[] {
+  return trials.map((trial) => metricAt(trial, metric, variant));
 }
 
 function lineOf(points: Point[]): Trace {
@@ -68,15 +68,15 @@ export function thinCurve<T extends Omit<Point, "x">>(points: T[]): T[] {
   return points.filter((point) => kept.has(point));
 }
 
-function overThresholds(choice: Choice, y: string, x: string | undefined): Trace {
+function overVariants(choice: Choice, y: string, x: string | undefined): Trace {
   const { trials } = choice;
-  const thresholds = thresholdsOf(trials);
-  if (x === undefined && thresholds.length === 0) return { form: "level", points: pointOf(0, valuesOf(choice, y)) };
-  const pointAt = (tau?: number): Point[] => {
-    const position = x === undefined ? Number(tau) : mean(valuesOf({ trials, tau }, x).filter(isDrawable));
-    return pointOf(position, valuesOf({ trials, tau }, y));
+  const variants = variantValues(trials);
+  if (x === undefined && variants.length === 0) return { form: "level", points: pointOf(0, valuesOf(choice, y)) };
+  const pointAt = (variant?: number): Point[] => {
+    const position = x === undefined ? Number(variant) : mean(valuesOf({ trials, variant }, x).filter(isDrawable));
+    return pointOf(position, valuesOf({ trials, variant }, y));
   };
-  return lineOf(thresholds.length === 0 ? pointAt() : thresholds.flatMap(pointAt));
+  return lineOf(variants.length === 0 ? pointAt() : variants.flatMap(pointAt));
 }
 
 function overFamily(choice: Choice, pattern: string): Trace {
@@ -131,7 +131,7 @@ export function withAncestors(experiment: ExperimentResults, { configuration, tr
 export function traceOf(kind: LineKind, x: string | undefined, y: string, selection: Selection, choice: Choice): Trace {
   switch (kind) {
     case "thresholds":
-      return overThresholds(choice, y, x);
+      return overVariants(choice, y, x);
     case "family":
       return overFamily(choice, y);
     case "steps":

@@ -4,6 +4,7 @@ import { isPopulation } from "../../scoring/lineage.js";
 import { type Choice, choiceOf, choiceOrder } from "../../scoring/selection.js";
 import type { Configuration } from "../../scoring/study.js";
 import type { FigureSpec } from "../../spec/report.js";
+import { fixedVariant } from "../../spec/report.js";
 import type { TrialRecord } from "../../store/records.js";
 import { distinct, groupBy } from "../../support/collections.js";
 import type { FigureContent } from "../content.js";
@@ -27,7 +28,7 @@ function replay(
   subject: Subject,
   trials: TrialRecord[],
   costOf: (trial: TrialRecord) => number,
-  tau?: number,
+  variant?: number,
 ): { dots: Dot[]; best: Dot[] } {
   const { experiment, candidates, series } = subject;
   const holders = new Map(candidates.flatMap((each) => each.trials.map((trial) => [trial, each] as const)));
@@ -44,7 +45,7 @@ function replay(
     if (trial.state !== "completed") continue;
     const done = [...(soFar.get(configuration) ?? []), trial];
     soFar.set(configuration, done);
-    const choice = choiceOf(experiment, { ...configuration, trials: done }, tau);
+    const choice = choiceOf(experiment, { ...configuration, trials: done }, variant);
     if (!choice || !isDrawable(choice.score) || !isDrawable(x)) continue;
     const dot = { x, y: choice.score, series, tip: () => choiceTip(subject, choice, [experiment.metric?.name ?? ""]) };
     dots.set(configuration, dot);
@@ -75,7 +76,7 @@ export function historyFigure(whole: ReportContext, figure: FigureSpec): FigureC
   const unit = timeUnit(Math.max(...totals));
   const costOf = ({ seconds = 0 }: TrialRecord): number => (byTime ? seconds / unit.seconds : 1);
   const replays = subjects.map((subject) =>
-    replay(subject, trialsOf.get(subject.experiment.name) ?? [], costOf, figure.tau),
+    replay(subject, trialsOf.get(subject.experiment.name) ?? [], costOf, fixedVariant(figure)),
   );
 
   const all = replays.flatMap(({ dots }) => dots);

@@ -3,6 +3,7 @@
 import { type Choice, meanOf, type Selection } from "../../scoring/selection.js";
 import type { ExperimentResults } from "../../scoring/study.js";
 import type { FigureSpec, LineSpec } from "../../spec/report.js";
+import { fixedVariant } from "../../spec/report.js";
 import { own } from "../../support/collections.js";
 import type { Json } from "../../support/json.js";
 import type { Metric } from "../../task/task.js";
@@ -18,12 +19,15 @@ export interface Subject extends Selection {
 /** The figure's lines or, where it has none, the first experiments that suit it, searches before the rest. Each has a score. */
 export function subjectsOf(
   context: ReportContext,
-  { lines, tau }: FigureSpec,
+  { lines, ...fixed }: FigureSpec,
   suits: (experiment: ExperimentResults) => boolean = () => true,
 ): Subject[] {
   const every = [...context.study.keys()].map((experiment): LineSpec => ({ experiment }));
   const scored = (lines.length > 0 ? lines : every)
-    .map((line) => ({ ...context.select(line.experiment, { ...line, tau }), name: line.label ?? line.experiment }))
+    .map((line) => ({
+      ...context.select(line.experiment, { ...line, variant: fixedVariant(fixed) }),
+      name: line.label ?? line.experiment,
+    }))
     .filter(({ experiment, ranking }) => ranking[0]?.score !== undefined && suits(experiment));
   const isSearch = ({ candidates }: Selection): number => Number(candidates.length > 1);
   const shown = lines.length > 0 ? scored : scored.sort((a, b) => isSearch(b) - isSearch(a)).slice(0, COLOURS.length);

@@ -3,15 +3,19 @@
 import { ancestryOf, parentsIn } from "../../scoring/lineage.js";
 import { choiceOf } from "../../scoring/selection.js";
 import type { TableSpec } from "../../spec/report.js";
+import { fixedVariant } from "../../spec/report.js";
 import { type Cell, NO_VALUE, type TableContent } from "../content.js";
 import type { ReportContext } from "../context.js";
 import { settingOf } from "./rows.js";
 import { formatterOf, scoreCell, settingCells } from "./scores.js";
 
 export function ancestryTable(context: ReportContext, spec: TableSpec): TableContent {
-  const { experiment, ranking, absence } = context.select(spec.rows[0].experiment, { ...spec.rows[0], tau: spec.tau });
+  const { experiment, ranking, absence } = context.select(spec.rows[0].experiment, {
+    ...spec.rows[0],
+    variant: fixedVariant(spec),
+  });
   const line = ranking.length > 0 ? ancestryOf(ranking[0].configuration, parentsIn(experiment)) : [];
-  const choices = line.map((configuration) => choiceOf(experiment, configuration, spec.tau));
+  const choices = line.map((configuration) => choiceOf(experiment, configuration, fixedVariant(spec)));
   const metrics =
     spec.columns.length > 0 ? spec.columns.map(({ metric }) => metric) : [experiment.metric?.name ?? []].flat();
 
@@ -24,7 +28,9 @@ export function ancestryTable(context: ReportContext, spec: TableSpec): TableCon
   const cells = [
     setting(line.map(({ lineage }) => lineage?.generation)),
     setting(line.map(({ lineage }) => lineage?.member)),
-    ...experiment.searched.map((name) => setting(line.map((configuration) => settingOf({ configuration }, name)))),
+    ...experiment.searched.map((name) =>
+      setting(line.map((configuration) => settingOf(experiment, { configuration }, name))),
+    ),
     ...metrics.map(scores),
   ];
   return {

@@ -21,7 +21,7 @@ function cellsOf(context: ReportContext, table: SelectedTable, row: SelectedRow,
   if (!choice) return [...opening, { text: absence, absent: true }, ...Array(5).fill(NO_VALUE)];
   const { score, trials } = choice;
   const settings = settingNames(table.spec, [row]).flatMap((name) => {
-    const value = settingOf(choice, name);
+    const value = settingOf(experiment, choice, name);
     const format = settingFormatter(table.rows.flatMap((each) => settingsOf(each, name)));
     return value === undefined ? [] : `${context.label(name)}=${format(value)}`;
   });
@@ -51,7 +51,9 @@ function linesOf(context: ReportContext, table: SelectedTable, row: SelectedRow)
   const overall = row.choice && row.selection.ranking[0];
   const folds = row.choice?.folds ?? [];
   if (
-    folds.every(({ configuration, tau }) => configuration.key === overall?.configuration.key && tau === overall.tau)
+    folds.every(
+      ({ configuration, variant }) => configuration.key === overall?.configuration.key && variant === overall.variant,
+    )
   ) {
     return [{ cells: cellsOf(context, table, row, overall) }];
   }
@@ -65,7 +67,11 @@ export function choiceTable(context: ReportContext, tables: SelectedTable[], hea
   for (const table of tables) {
     for (const row of table.rows) {
       const { spec, choice } = row;
-      const key = JSON.stringify([spec.experiment, choice?.configuration.key ?? spec.key ?? spec.where, choice?.tau]);
+      const key = JSON.stringify([
+        spec.experiment,
+        choice?.configuration.key ?? spec.key ?? spec.where,
+        choice?.variant,
+      ]);
       if (!rows.has(key)) rows.set(key, linesOf(context, table, row));
     }
   }

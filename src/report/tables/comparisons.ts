@@ -24,7 +24,7 @@ function pairsOf(tables: NumberedTable[]): Pair[] {
   const identify = ({ spec, choice }: SelectedRow): unknown[] => [
     spec.experiment,
     choice?.configuration.key,
-    choice?.tau,
+    choice?.variant,
   ];
   const pairs = new Map<string, Pair>();
   for (const table of tables) {

@@ -1,9 +1,10 @@
 // The rows that a sweep file asks for, each with its chosen configuration.
 
 import { crossValidated, type FoldRule, ruleFor } from "../../scoring/folds.js";
+import { parameterAt } from "../../scoring/parameters.js";
 import type { Choice, Selection } from "../../scoring/selection.js";
-import { baselineRows, type RowSpec, type TableSpec } from "../../spec/report.js";
-import { own } from "../../support/collections.js";
+import type { ExperimentResults } from "../../scoring/study.js";
+import { baselineRows, fixedVariant, type RowSpec, type TableSpec } from "../../spec/report.js";
 import type { Json } from "../../support/json.js";
 import type { ReportContext } from "../context.js";
 
@@ -27,10 +28,10 @@ export interface SelectedTable {
 export function selectRows(context: ReportContext, spec: TableSpec): SelectedTable {
   const reported = [...spec.columns.map(({ metric }) => metric), ...(spec.compare ?? [])];
   const rows = spec.rows.map((row): SelectedRow => {
-    const selection = context.select(row.experiment, { ...row, tau: spec.tau });
+    const selection = context.select(row.experiment, { ...row, variant: fixedVariant(spec) });
     const label = row.label ?? row.experiment;
     const rule = spec.choose_on ?? ruleFor(selection.experiment, reported);
-    const choice = crossValidated(selection, rule, spec.tau);
+    const choice = crossValidated(selection, rule, fixedVariant(spec));
     // With one fold finished, there is no other to choose by.
     const absence = selection.absence ?? (choice ? undefined : "unfinished");
     return { spec: row, label, name: label, selection: { ...selection, absence }, choice, rule: choice?.folds && rule };
@@ -42,27 +43,31 @@ export function selectRows(context: ReportContext, spec: TableSpec): SelectedTab
   return { spec, rows };
 }
 
-/** `tau` is the chosen threshold, and never the list that was scored. */
-export function settingOf({ configuration, tau }: Omit<Choice, "trials">, name: string): Json | undefined {
-  const value = own(configuration.params, name);
-  return name === "tau" ? (tau ?? (Array.isArray(value) ? undefined : value)) : value;
+/** For the setting of the variants it is the one chosen, and never the list that was scored. */
+export function settingOf(
+  experiment: ExperimentResults,
+  choice: Omit<Choice, "trials">,
+  name: string,
+): Json | undefined {
+  const value = parameterAt(choice.configuration.params, name);
+  return name === experiment.variant ? (choice.variant ?? (Array.isArray(value) ? undefined : value)) : value;
 }
 
 /** A row's values of a parameter: one or none, unless it was chosen for each fold. */
-export function settingsOf({ choice, selection: { candidates } }: SelectedRow, name: string): Json[] {
+export function settingsOf({ choice, selection: { experiment, candidates } }: SelectedRow, name: string): Json[] {
   const unscored = candidates.length === 1 ? [{ configuration: candidates[0] }] : [];
   const choices = choice ? (choice.folds ?? [choice]) : unscored;
-  return choices.map((each) => settingOf(each, name)).filter((value) => value !== undefined);
+  return choices.map((each) => settingOf(experiment, each, name)).filter((value) => value !== undefined);
 }
 
 /** The settings worth showing: those asked for, and any that was chosen. */
 export function settingNames(table: TableSpec, rows: SelectedRow[]): string[] {
   const searched = rows.flatMap(({ selection }) => selection.experiment.searched);
-  const hasThreshold = rows.some(({ selection }) => selection.ranking[0]?.tau !== undefined);
+  const variants = rows.flatMap(({ selection }) => selection.experiment.variant ?? []);
   const names = new Set([
     ...(table.settings ?? []),
     ...searched,
-    ...(table.tau === undefined && hasThreshold ? ["tau"] : []),
+    ...(fixedVariant(table) === undefined ? variants : []),
   ]);
   return [...names].filter((name) => rows.some((row) => settingsOf(row, name).length > 0));
 }

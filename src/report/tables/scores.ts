@@ -3,11 +3,12 @@
 import { foldsOf } from "../../scoring/folds.js";
 import { type Choice, metricAt, summaryOf } from "../../scoring/selection.js";
 import type { ColumnSpec, TableSpec } from "../../spec/report.js";
+import { fixedVariant } from "../../spec/report.js";
 import { distinct } from "../../support/collections.js";
 import { canonicalJson, type Json } from "../../support/json.js";
 import { alertsOf, caveatsOf, explainAbsence, nameSeeds } from "../caveats.js";
 import { type Cell, type Column, NO_VALUE, type TableContent } from "../content.js";
-import { describeReference, type ReportContext } from "../context.js";
+import { describeReference, type ReportContext, variantLabel } from "../context.js";
 import { formatNumber, scoreFormatter, settingFormatter } from "../wording.js";
 import { type SelectedRow, type SelectedTable, selectRows, settingNames, settingsOf } from "./rows.js";
 
@@ -32,7 +33,7 @@ export function formatterOf(spec: TableSpec, choices: (Choice | undefined)[], me
 export function scoreCell(choice: Choice, metric: string, format: Format): Cell {
   const summary = summaryOf(choice, metric);
   if (!summary) {
-    const reported = choice.trials.some((trial) => metricAt(trial, metric, choice.tau) !== undefined);
+    const reported = choice.trials.some((trial) => metricAt(trial, metric, choice.variant) !== undefined);
     return { text: reported ? "not finite" : "missing", absent: true };
   }
   const { mean, sd, n } = summary;
@@ -92,16 +93,16 @@ function referenceColumns(context: ReportContext, { spec, rows }: SelectedTable)
 }
 
 function rowCaveats(context: ReportContext, { spec }: SelectedTable, { selection, choice }: SelectedRow): string[] {
-  if (!choice) return [explainAbsence(selection, spec.tau) ?? []].flat();
+  if (!choice) return [explainAbsence(selection, fixedVariant(spec)) ?? []].flat();
   const gaps = spec.columns.flatMap(({ metric }) => {
-    const seeds = choice.trials.filter((trial) => !Number.isFinite(metricAt(trial, metric, choice.tau)));
+    const seeds = choice.trials.filter((trial) => !Number.isFinite(metricAt(trial, metric, choice.variant)));
     if (seeds.length === 0 || seeds.length === choice.trials.length) return [];
     return `no finite ${metric} from ${nameSeeds(seeds)}`;
   });
   return [...caveatsOf(selection, choice), ...gaps, ...alertsOf(choice, context.spec.alerts)];
 }
 
-function methodNotes({ spec, rows }: SelectedTable): string[] {
+function methodNotes(context: ReportContext, { spec, rows }: SelectedTable): string[] {
   const metrics = distinct(rows.flatMap(({ selection }) => selection.experiment.metric?.name ?? []));
   const by = metrics.join(" or ");
   const rules = distinct(rows.flatMap(({ rule }) => rule ?? []));
@@ -114,7 +115,8 @@ function methodNotes({ spec, rows }: SelectedTable): string[] {
       : false,
     rules.includes("same-fold") && `Each fold's settings were chosen by that fold's own ${by}${bias}.`,
     rules.includes("other-folds") && `Each fold's settings were chosen by ${by} on the other folds.`,
-    spec.tau !== undefined && `Models with a threshold are scored at τ=${spec.tau}.`,
+    fixedVariant(spec) !== undefined &&
+      `Models with variants are scored at ${variantLabel(context)}=${fixedVariant(spec)}.`,
   ];
   const population =
     "In a population, a row is one generation of one member. Its settings held for that generation alone, and rows may share ancestors.";
@@ -168,7 +170,7 @@ export function scoreTable(context: ReportContext, spec: TableSpec): TableConten
       ruled: at > 0 && !isVariant(row) && (isVariant(rows[at - 1]) || isVariant(rows[at + 1])),
     })),
     notes: [
-      ...methodNotes(table),
+      ...methodNotes(context, table),
       ...(references.length > 0 ? [describeReference(context).note] : []),
       ...(spec.note ? [spec.note] : []),
       ...rows.flatMap(({ name }, at) => (caveats[at].length > 0 ? `† ${name}: ${caveats[at].join("; ")}.` : [])),
