@@ -3,8 +3,8 @@
 import type { SweepResults, TrialRecord } from "../store/records.js";
 import { distinct } from "../support/collections.js";
 import type { Params } from "../task/task.js";
-import { paretoFront } from "./pareto.js";
-import { type Choice, meanOf, metricAt, select, variantSetting } from "./selection.js";
+import { front } from "./ranking.js";
+import { type Choice, entryOf, meanOf, metricAt, select, variantSetting } from "./selection.js";
 import { type ExperimentResults, studyOf } from "./study.js";
 
 export interface Best {
@@ -18,18 +18,9 @@ export interface Best {
   trials: string[];
 }
 
-/** The report's choice or, with several objectives, the Pareto front of the configurations with the most trials. */
+/** The report's choice or, with several objectives, the Pareto front. */
 export function winners(experiment: ExperimentResults, ranking: Choice[] = select(experiment).ranking): Choice[] {
-  const { objectives } = experiment;
-  if (!objectives) return ranking.slice(0, 1);
-  const scored = ranking.flatMap((choice) => {
-    const losses = objectives.map(
-      ({ name, goal }) => (goal === "minimize" ? 1 : -1) * (meanOf(choice, name) ?? Number.NaN),
-    );
-    return losses.some(Number.isNaN) ? [] : [{ choice, losses }];
-  });
-  const full = scored.filter(({ choice }) => choice.trials.length === scored[0].choice.trials.length);
-  return paretoFront(full, ({ losses }) => losses).map(({ choice }) => choice);
+  return experiment.objectives ? front(ranking, experiment.objectives, entryOf) : ranking.slice(0, 1);
 }
 
 /** An experiment without a choice has no entry. */

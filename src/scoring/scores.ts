@@ -17,8 +17,21 @@ export interface Summary {
   sd?: number;
   /** The lowest and the highest trial. */
   range: [number, number];
-  /** The number of trials. */
+  /** The number of trials, where identical seeds count as one. */
   n: number;
+  /** Several seeds gave one result. */
+  identical: boolean;
+}
+
+export function repeatOf({ seed, fold }: Pick<Score, "seed" | "fold">): string {
+  return `${seed}/${fold}`;
+}
+
+/** Whether there are several seeds and all gave one result, as when a program sets its own seed. */
+export function seedsAgree(scores: Score[]): boolean {
+  if (scores.length < 2) return false;
+  const folds = [...groupBy(scores, ({ fold }) => fold).values()];
+  return folds.length < scores.length && folds.every((seeds) => seeds.every(({ value }) => value === seeds[0].value));
 }
 
 export function meansBy(scores: Score[], part: "seed" | "fold"): Map<number | undefined, number> {
@@ -38,11 +51,13 @@ export function meanScore(scores: Score[]): number {
 
 export function summarize(scores: Score[]): Summary | undefined {
   if (scores.length === 0) return undefined;
-  const values = unitsOf(scores);
+  const identical = seedsAgree(scores);
+  const counted = identical ? [...groupBy(scores, ({ fold }) => fold).values()].map(([first]) => first) : scores;
   return {
-    mean: mean(values),
-    sd: deviation(values),
+    mean: meanScore(scores),
+    sd: deviation(unitsOf(counted)),
     range: extentOf(scores.map(({ value }) => value)),
-    n: scores.length,
+    n: counted.length,
+    identical,
   };
 }

@@ -2,13 +2,14 @@
 // cannot move it.
 
 import type { TrialRecord } from "../store/records.js";
-import { distinct, own } from "../support/collections.js";
+import { distinct, extentOf, own } from "../support/collections.js";
 import { canonicalJson } from "../support/json.js";
 import type { Params } from "../task/task.js";
 import { ownVariant, type Variant, variantsOf } from "../task/variants.js";
 import { isPopulation, separateLines } from "./lineage.js";
+import { parameterAt } from "./parameters.js";
+import { type Entry, rank } from "./ranking.js";
 import { meanScore, type Score, type Summary, summarize } from "./scores.js";
-import { mean } from "./statistics.js";
 import type { Configuration, ExperimentResults } from "./study.js";
 
 export interface Choice {
@@ -38,7 +39,7 @@ export interface Selection {
   experiment: ExperimentResults;
   /** The configurations that were open to choice. */
   candidates: Configuration[];
-  /** Those with a score: the most seeds first, then the best mean. The first is the choice. In a population, a line of descent stands once, at its best generation. */
+  /** Those with a score, the choice first. In a population, a line of descent stands once, at its best generation. */
   ranking: Choice[];
   /** Why there is no choice. */
   absence?: Absence;
@@ -92,49 +93,79 @@ function choicesOf(configuration: Configuration, metric: string | undefined, fix
   return open.flatMap((variant) => {
     const trials = completed.filter((trial) => Number.isFinite(metricAt(trial, metric, variant)));
     if (trials.length === 0) return [];
-    return {
-      configuration,
-      variant,
-      trials,
-      score: mean(trials.map((trial) => metricAt(trial, metric, variant) as number)),
-    };
+    const choice = { configuration, variant, trials };
+    return { ...choice, score: meanOf(choice, metric) };
   });
 }
 
 export function absenceOf(candidates: Configuration[]): Absence {
-  const states = new Set(candidates.flatMap(({ trials }) => trials.map(({ state }) => state)));
+  const trials = candidates.flatMap((candidate) => candidate.trials);
+  const states = new Set(trials.map((trial) => (wasStopped(trial) ? "pruned" : trial.state)));
   if (states.has("queued") || states.has("running")) return "unfinished";
   if (states.has("completed")) return "no score";
   return (["failed", "cancelled", "pruned"] as const).find((state) => states.has(state)) ?? "not run";
 }
 
-/** Negative when `a` is the better choice. A lucky mean of few seeds never beats a mean of more. */
-export function choiceOrder({ metric }: ExperimentResults): (a: Choice, b: Choice) => number {
-  const sign = metric?.goal === "minimize" ? 1 : -1;
-  return (a, b) => b.trials.length - a.trials.length || sign * ((a.score ?? 0) - (b.score ?? 0));
+/** The configuration's trials that gave the choice no score, finished or not. */
+export function lostTrials({ configuration, trials }: Choice): TrialRecord[] {
+  if (trials.length === configuration.trials.length) return [];
+  const scored = new Set(trials.map(({ id }) => id));
+  return configuration.trials.filter(({ id }) => !scored.has(id));
 }
 
-/** A configuration at its best variant. Sorting is stable, so a tie goes to the lowest. */
+/** By early stopping, for good or for now. */
+export function wasStopped({ state }: TrialRecord): boolean {
+  return ["pruned", "paused"].includes(state);
+}
+
+/** Of a trial without a score. A crash may be the machine's doing, but a score that is not finite is the configuration's. */
+export function hasDiverged({ state, steps }: TrialRecord, metric: string): boolean {
+  if (state !== "failed") return state === "completed";
+  return steps.findLast(({ metrics }) => Object.hasOwn(metrics, metric))?.metrics[metric] === null;
+}
+
+export function entryOf(choice: Choice, metric: string): Entry {
+  const lost = lostTrials(choice);
+  const planned = choice.configuration.trials.length;
+  const mostlyFailed = 2 * lost.filter(({ state }) => state === "failed").length >= planned;
+  const unfit = mostlyFailed || lost.some((trial) => wasStopped(trial) || hasDiverged(trial, metric));
+  return { scores: scoresOf(choice, metric), planned, unfit };
+}
+
+/** The best first, and of equals the earlier. */
+export function rankChoices({ metric }: ExperimentResults, choices: Choice[]): Choice[] {
+  if (!metric || choices.length < 2) return choices;
+  const entries = choices.map((choice) => ({ choice, ...entryOf(choice, metric.name) }));
+  return rank(entries, metric.goal).map(({ choice }) => choice);
+}
+
+/** The last step of the shortest and of the longest trial. Undefined where the curves were not read. */
+export function lengthOf({ trials }: Pick<Choice, "trials">): [number, number] | undefined {
+  const ends = trials.flatMap(({ steps }) => steps.at(-1)?.step ?? []);
+  return ends.length > 0 ? extentOf(ends) : undefined;
+}
+
+/** A configuration at its best variant. A tie goes to the lowest. */
 export function choiceOf(
   experiment: ExperimentResults,
   configuration: Configuration,
   variant?: number,
 ): Choice | undefined {
-  return choicesOf(configuration, experiment.metric?.name, variant).sort(choiceOrder(experiment))[0];
+  return rankChoices(experiment, choicesOf(configuration, experiment.metric?.name, variant))[0];
 }
 
 export function select(experiment: ExperimentResults, options: SelectOptions = {}): Selection {
   const wanted = Object.entries(options.where ?? {}).map(([name, value]) => [name, canonicalJson(value)]);
   const candidates = experiment.configurations.filter(
     ({ key, params }) =>
-      key === (options.key ?? key) && wanted.every(([name, value]) => canonicalJson(own(params, name)) === value),
+      key === (options.key ?? key) &&
+      wanted.every(([name, value]) => canonicalJson(parameterAt(params, name)) === value),
   );
   if (!experiment.metric && candidates.length > 1) return { experiment, candidates, ranking: [], absence: "no metric" };
 
   // A tie goes to the first configuration by key.
-  const scored = candidates
-    .flatMap((candidate) => choiceOf(experiment, candidate, options.variant) ?? [])
-    .sort(choiceOrder(experiment));
+  const choices = candidates.flatMap((candidate) => choiceOf(experiment, candidate, options.variant) ?? []);
+  const scored = rankChoices(experiment, choices);
   const ranking = isPopulation(experiment) ? separateLines(experiment, scored) : scored;
   return { experiment, candidates, ranking, absence: ranking.length === 0 ? absenceOf(candidates) : undefined };
 }

@@ -39,19 +39,29 @@ export interface Inference {
   p: number;
 }
 
-/**
- * A 95% interval and a two-sided p-value. The variances add, and Satterthwaite's formula gives the degrees of freedom,
- * so two rows' seeds alone make Welch's test. Undefined where nothing varies.
- */
-export function tTest(difference: number, sources: Noise[]): Inference | undefined {
+/** The variances add, and Satterthwaite's formula gives the degrees of freedom. Undefined where nothing varies. */
+function pooled(sources: Noise[]): { error: number; degrees: number } | undefined {
   const total = sources.reduce((sum, source) => sum + source.variance, 0);
   if (!(total > 0 && Number.isFinite(total))) return undefined;
   const degrees = 1 / sources.reduce((sum, source) => sum + (source.variance / total) ** 2 / source.degrees, 0);
-  const error = Math.sqrt(total);
-  const margin = jStat.studentt.inv(0.975, degrees) * error;
+  return { error: Math.sqrt(total), degrees };
+}
+
+/** The error that an estimate stays below with this probability. */
+export function margin(sources: Noise[], probability: number): number {
+  const noise = pooled(sources);
+  if (!noise) return sources.some((source) => source.variance !== 0) ? Infinity : 0;
+  return jStat.studentt.inv(probability, noise.degrees) * noise.error;
+}
+
+/** A 95% interval and a two-sided p-value. Two rows' seeds alone make Welch's test. Undefined where nothing varies. */
+export function tTest(difference: number, sources: Noise[]): Inference | undefined {
+  const noise = pooled(sources);
+  if (!noise) return undefined;
+  const half = margin(sources, 0.975);
   // Far beyond this, the library squares t into infinity.
-  const t = Math.min(Math.abs(difference) / error, 1e100);
-  return { low: difference - margin, high: difference + margin, p: Math.min(1, 2 * jStat.studentt.cdf(-t, degrees)) };
+  const t = Math.min(Math.abs(difference) / noise.error, 1e100);
+  return { low: difference - half, high: difference + half, p: Math.min(1, 2 * jStat.studentt.cdf(-t, noise.degrees)) };
 }
 
 /** Holm's (1979) step-down adjustment, which bounds the chance of any false finding under any dependence. */

@@ -1,10 +1,11 @@
 // A sweep's trials, grouped into experiments and configurations.
 
 import { configurationOf, type Lineage, type SweepResults, type TrialRecord } from "../store/records.js";
-import { compareText, distinct, groupBy, own } from "../support/collections.js";
+import { compareText, distinct, groupBy } from "../support/collections.js";
 import { canonicalJson } from "../support/json.js";
 import type { Metric, Params } from "../task/task.js";
 import { variantName } from "../task/variants.js";
+import { flatten } from "./parameters.js";
 
 export interface Configuration {
   /** Its parameters as canonical JSON. In population-based training, each generation of a member is a configuration. */
@@ -22,7 +23,7 @@ export interface ExperimentResults {
   objectives?: Metric[];
   /** By key, so that nothing depends on the order in which trials were planned. */
   configurations: Configuration[];
-  /** The parameters that take more than one value. */
+  /** The dotted names of the parameters that take more than one value. */
   searched: string[];
   /** The setting in which its trials' variants differ. */
   variant?: string;
@@ -31,11 +32,14 @@ export interface ExperimentResults {
 export type Study = Map<string, ExperimentResults>;
 
 function varyingParameters(all: Params[]): string[] {
+  const rows = all.map((params) => new Map(flatten(params)));
   const varies = (name: string): boolean => {
-    const first = canonicalJson(own(all[0], name));
-    return all.some((params) => canonicalJson(own(params, name)) !== first);
+    const first = canonicalJson(rows[0].get(name));
+    return rows.some((row) => canonicalJson(row.get(name)) !== first);
   };
-  return distinct(all.flatMap(Object.keys)).filter(varies).sort();
+  return distinct(rows.flatMap((row) => [...row.keys()]))
+    .filter(varies)
+    .sort();
 }
 
 export function studyOf({ sweep, trials }: SweepResults): Study {

@@ -7,9 +7,10 @@ import { count, formatSetting, scoreFormatter, settingFormatter } from "../repor
 import { winners } from "../scoring/best.js";
 import { compare } from "../scoring/comparison.js";
 import { crossValidated, ruleFor } from "../scoring/folds.js";
+import { parameterAt } from "../scoring/parameters.js";
 import { type Choice, meanOf, type Selection, scoresOf, summaryOf } from "../scoring/selection.js";
 import type { ExperimentResults } from "../scoring/study.js";
-import { distinct, own } from "../support/collections.js";
+import { distinct } from "../support/collections.js";
 import type { Outcome, Winner } from "./api.js";
 import { commandFor } from "./command.js";
 
@@ -34,8 +35,8 @@ function winnerOf({ results }: ReportContext, experiment: ExperimentResults, cho
     return { name, mean: format(meanOf(choice, name) as number), sd: sd === undefined ? undefined : format(sd) };
   });
   const settings = experiment.searched.flatMap((name): [string, string][] => {
-    const value = own(configuration.params, name);
-    const format = settingFormatter(rivals.map((rival) => own(rival.configuration.params, name)));
+    const value = parameterAt(configuration.params, name);
+    const format = settingFormatter(rivals.map((rival) => parameterAt(rival.configuration.params, name)));
     return value === undefined ? [] : [[name, format(value)]];
   });
   return {

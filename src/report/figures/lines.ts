@@ -1,11 +1,12 @@
 // A figure with one line for each chosen configuration: its lines, their legend, and the notes under it.
 
 import { crossValidated, ruleFor } from "../../scoring/folds.js";
+import { parameterAt } from "../../scoring/parameters.js";
 import type { Choice, Selection } from "../../scoring/selection.js";
 import { experimentOf } from "../../scoring/study.js";
 import type { FigureSpec, LineKind, LineSpec } from "../../spec/report.js";
 import { fixedVariant } from "../../spec/report.js";
-import { distinct, own } from "../../support/collections.js";
+import { distinct } from "../../support/collections.js";
 import { alertsOverVariants, caveatsOf } from "../caveats.js";
 import type { FigureContent } from "../content.js";
 import { describeReference, type FigureMaker, type ReportContext, variantLabel } from "../context.js";
@@ -42,7 +43,7 @@ function legendOf(
   const names = experiment.searched.length > 0 ? experiment.searched : fixed.length === 1 ? fixed : [];
   if (kind === "parameter" || names.length > MOST_SETTINGS_IN_LEGEND || choice.configuration.lineage) return label;
   const settings = names.flatMap((name) => {
-    const values = (choice.folds ?? [choice]).map(({ configuration }) => own(configuration.params, name));
+    const values = (choice.folds ?? [choice]).map(({ configuration }) => parameterAt(configuration.params, name));
     const texts = distinct(values.filter((value) => value !== undefined).map(formatSetting));
     return texts.length > 0 ? `${context.label(name)}=${texts.sort().join("/")}` : [];
   });

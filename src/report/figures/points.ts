@@ -1,12 +1,13 @@
 // The points of one line, for each kind of figure.
 
 import { ancestryOf, parentsIn } from "../../scoring/lineage.js";
-import { type Choice, choiceOrder, metricAt, type Selection, variantValues } from "../../scoring/selection.js";
+import { parameterAt } from "../../scoring/parameters.js";
+import { type Choice, metricAt, rankChoices, type Selection, variantValues } from "../../scoring/selection.js";
 import { mean } from "../../scoring/statistics.js";
 import type { ExperimentResults } from "../../scoring/study.js";
 import type { LineKind } from "../../spec/report.js";
 import type { TrialRecord } from "../../store/records.js";
-import { compareText, distinct, extentOf, groupBy, own } from "../../support/collections.js";
+import { compareText, distinct, extentOf, groupBy } from "../../support/collections.js";
 import { canonicalJson, type Json } from "../../support/json.js";
 import { settingFormatter } from "../wording.js";
 import { distinctLabels } from "./style.js";
@@ -101,8 +102,8 @@ export function overSteps(trials: TrialRecord[], y: string): Trace {
 
 /** At each value of the parameter, the choice that would be made were it fixed there. */
 function overParameter({ experiment, ranking }: Selection, y: string, parameter: string): Trace {
-  const settingOf = ({ configuration }: Choice): Json => own(configuration.params, parameter) ?? null;
-  const having = ranking.filter(({ configuration }) => Object.hasOwn(configuration.params, parameter));
+  const settingOf = ({ configuration }: Choice): Json => parameterAt(configuration.params, parameter) ?? null;
+  const having = ranking.filter(({ configuration }) => parameterAt(configuration.params, parameter) !== undefined);
   if (having.length === 0) return { form: "level", points: pointOf(0, valuesOf(ranking[0], y)) };
   const best = [...groupBy(having, (choice) => canonicalJson(settingOf(choice))).values()].map(([first]) => first);
 
@@ -114,7 +115,7 @@ function overParameter({ experiment, ranking }: Selection, y: string, parameter:
   }
   best.sort((a, b) => Number(settingOf(a)) - Number(settingOf(b)));
   const points = runsOf(best, MOST_POINTS)
-    .map((run) => run.sort(choiceOrder(experiment))[0])
+    .map((run) => rankChoices(experiment, run)[0])
     .flatMap((choice) => pointOf(Number(settingOf(choice)), valuesOf(choice, y)));
   // The values of a random search differ in every other parameter too, so a line through them would mean nothing.
   const isSlice = best.length < having.length || experiment.searched.length <= 1;

@@ -1,7 +1,7 @@
 // How a search went: the best score so far, and which parameters mattered.
 
 import { isPopulation } from "../../scoring/lineage.js";
-import { type Choice, choiceOf, choiceOrder } from "../../scoring/selection.js";
+import { type Choice, choiceOf, rankChoices } from "../../scoring/selection.js";
 import type { Configuration } from "../../scoring/study.js";
 import type { FigureSpec } from "../../spec/report.js";
 import { fixedVariant } from "../../spec/report.js";
@@ -35,21 +35,21 @@ function replay(
   const soFar = new Map<Configuration, TrialRecord[]>();
   const dots = new Map<Configuration, Dot>();
   const best: Dot[] = [];
-  const order = choiceOrder(experiment);
   let leader: Choice | undefined;
   let x = 0;
   for (const trial of trials) {
     const configuration = holders.get(trial);
     if (!configuration) continue;
     x += costOf(trial);
-    if (trial.state !== "completed") continue;
+    if (trial.state === "running") continue;
     const done = [...(soFar.get(configuration) ?? []), trial];
     soFar.set(configuration, done);
     const choice = choiceOf(experiment, { ...configuration, trials: done }, variant);
     if (!choice || !isDrawable(choice.score) || !isDrawable(x)) continue;
     const dot = { x, y: choice.score, series, tip: () => choiceTip(subject, choice, [experiment.metric?.name ?? ""]) };
     dots.set(configuration, dot);
-    if (leader && order(choice, leader) >= 0) continue;
+    const isRival = leader && leader.configuration.key !== configuration.key;
+    if (leader && isRival && rankChoices(experiment, [leader, choice])[0] === leader) continue;
     leader = choice;
     best.push(dot);
   }

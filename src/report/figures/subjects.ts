@@ -1,10 +1,10 @@
 // The experiments that a figure of a whole search draws, and a configuration of theirs as a dot.
 
+import { parameterAt } from "../../scoring/parameters.js";
 import { type Choice, meanOf, type Selection } from "../../scoring/selection.js";
 import type { ExperimentResults } from "../../scoring/study.js";
 import type { FigureSpec, LineSpec } from "../../spec/report.js";
 import { fixedVariant } from "../../spec/report.js";
-import { own } from "../../support/collections.js";
 import type { Json } from "../../support/json.js";
 import type { Metric } from "../../task/task.js";
 import type { FigureContent } from "../content.js";
@@ -52,7 +52,7 @@ export function choiceTip({ experiment, series }: Subject, choice: Choice, metri
     ...metrics.map((name): [string, number | undefined] => [name, meanOf(choice, name)]),
     ["mean of", trials.length > 1 ? `${trials.length} trials` : undefined],
     ["member", configuration.lineage?.member],
-    ...experiment.searched.map((name): [string, Json | undefined] => [name, own(configuration.params, name)]),
+    ...experiment.searched.map((name): [string, Json | undefined] => [name, parameterAt(configuration.params, name)]),
   ]);
 }
 

@@ -1,9 +1,11 @@
 // One table of every comparison in a report, corrected as one family.
+
 import { RESAMPLES } from "../../scoring/bootstrap.js";
 import { type Comparison, compare } from "../../scoring/comparison.js";
+import { repeatOf } from "../../scoring/scores.js";
 import { scoresOf } from "../../scoring/selection.js";
 import { holm } from "../../scoring/statistics.js";
-import { own } from "../../support/collections.js";
+import { distinct, own } from "../../support/collections.js";
 import { type Cell, NO_VALUE, type Table } from "../content.js";
 import type { ReportContext } from "../context.js";
 import { count, formatP } from "../wording.js";
@@ -73,18 +75,22 @@ function outcomeCells(outcome: Comparison | string, format: (value: number) => s
 
 function notesOf(pairs: Pair[], comparisons: Comparison[], tested: number): string[] {
   const has = (noise: Comparison["noise"]): boolean => comparisons.some((each) => each.noise === noise);
+  const differ = ({ row, baseline }: Pair): boolean =>
+    distinct([row, baseline].flatMap(({ choice }) => choice?.trials.map(repeatOf).join() ?? [])).length > 1;
   const selects = ({ row, metric }: Pair): boolean =>
     row.selection.experiment.metric?.name === metric && (row.rule !== "other-folds" || row.spec.key !== undefined);
   return [
     has("seeds and documents") &&
       `Seeds and documents: a t-test whose variance is that of both rows' means over seeds plus that of a paired bootstrap over documents (${count(RESAMPLES, "resample")}).`,
-    has("seeds") && "Seeds: Welch's t-test. These scores have no counts by document that the two rows share.",
+    has("seeds, paired") && "Seeds, paired: a t-test on each seed's difference.",
+    has("seeds") && "Seeds: Welch's t-test, since the rows share no seeds or differ by the same amount on each.",
+    has("unknown: identical seeds") && "Identical seeds count as one, so there is no interval.",
+    pairs.some(differ) && "A difference is taken over the seeds and folds that both rows have.",
     has("documents only") &&
       "Documents only: a row has one seed, so the interval leaves out how seeds vary, and there is no p-value.",
     has("folds, paired") &&
       "Folds, paired: a t-test on each fold's difference, with Nadeau and Bengio's correction for the training data that folds share.",
-    has("unknown: folds differ") &&
-      "Folds differ: the rows do not have the same two or more folds, so there is no test.",
+    has("unknown: folds differ") && "Folds differ: the rows do not share two folds, so there is no test.",
     tested > 0 &&
       `p is two-sided. Holm's method corrects it for ${count(tested, "comparison")}; the intervals are not corrected.`,
     pairs.some(selects) &&
