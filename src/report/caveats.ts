@@ -1,7 +1,8 @@
 // What a reader must know of a row or a line before trusting it: lost seeds, rivals passed over, and alerts.
 
-import { foldsOf } from "../scoring/folds.js";
-import { type Choice, metricAt, type Selection, variantValues } from "../scoring/selection.js";
+import { foldsOf, isTestMetric } from "../scoring/folds.js";
+import { seedsAgree } from "../scoring/scores.js";
+import { type Choice, lostTrials, metricAt, type Selection, scoresOf, variantValues } from "../scoring/selection.js";
 import type { TrialRecord } from "../store/records.js";
 import { groupBy } from "../support/collections.js";
 import { count, formatSetting } from "./wording.js";
@@ -24,14 +25,12 @@ export function countRepeats(trials: TrialRecord[]): string {
   return seeds === 1 ? count(folds, "fold") : `${count(folds, "fold")} × ${count(seeds, "seed")}`;
 }
 
-function lostSeeds({ configuration, trials }: Choice, metric = "score"): string[] {
-  const scored = new Set(trials.map(({ id }) => id));
-  const lost = configuration.trials.filter(({ id }) => !scored.has(id));
+function lostSeeds(choice: Choice, metric = "score"): string[] {
   const causeOf = (trial: TrialRecord): string => {
     if (isUnfinished(trial)) return "unfinished";
     return trial.state === "completed" ? `gave no finite ${metric}` : trial.state;
   };
-  return [...groupBy(lost, causeOf)].map(([cause, group]) => `${nameSeeds(group)} ${cause}`);
+  return [...groupBy(lostTrials(choice), causeOf)].map(([cause, group]) => `${nameSeeds(group)} ${cause}`);
 }
 
 function rivals({ experiment: { metric }, candidates, ranking: [choice] }: Selection): string[] {
@@ -47,8 +46,19 @@ function rivals({ experiment: { metric }, candidates, ranking: [choice] }: Selec
   ];
 }
 
+/** By the metric and every test score. Times and the like differ even between identical runs. */
+export function hasIdenticalSeeds({ experiment: { metric } }: Selection, choice: Choice): boolean {
+  const tests = Object.keys(choice.trials[0].metrics).filter((name) => isTestMetric(name) && !/time|sec/i.test(name));
+  return metric !== undefined && [metric.name, ...tests].every((name) => seedsAgree(scoresOf(choice, name)));
+}
+
 export function caveatsOf(selection: Selection, choice: Choice | undefined = selection.ranking[0]): string[] {
-  return choice ? [...lostSeeds(choice, selection.experiment.metric?.name), ...rivals(selection)] : [];
+  if (!choice) return [];
+  const metric = selection.experiment.metric?.name;
+  const identical = hasIdenticalSeeds(selection, choice)
+    ? [`its seeds gave the same ${metric}, so they count as one`]
+    : [];
+  return [...lostSeeds(choice, metric), ...identical, ...rivals(selection)];
 }
 
 /** `alerts` maps metrics that should be 0 to what each counts. */

@@ -3,7 +3,7 @@
 import { winners } from "../scoring/best.js";
 import { foldsOf, isTestMetric } from "../scoring/folds.js";
 import { isPopulation } from "../scoring/lineage.js";
-import { absenceOf, choiceOf } from "../scoring/selection.js";
+import { absenceOf, choiceOf, nameInAll } from "../scoring/selection.js";
 import type { Configuration, ExperimentResults } from "../scoring/study.js";
 import type { FigureSpec, LineSpec, RowSpec, TableSpec } from "../spec/report.js";
 import { distinct, groupBy } from "../support/collections.js";
@@ -18,14 +18,16 @@ const MOST_PARAMETER_FIGURES = 8;
 
 /** The metrics that select, then those of a test split, then the rest. */
 function metricsOf(experiments: ExperimentResults[]): string[] {
+  const trials = experiments.flatMap(({ configurations }) => configurations.flatMap((each) => each.trials));
   const reported = new Set<string>();
-  for (const { trials } of experiments.flatMap(({ configurations }) => configurations)) {
-    for (const { metrics } of trials) for (const name of Object.keys(metrics)) reported.add(name);
-  }
+  for (const { metrics } of trials) for (const name of Object.keys(metrics)) reported.add(name);
   const selecting = experiments.flatMap(({ metric, objectives }) => objectives ?? metric ?? []).map(({ name }) => name);
-  const twins = selecting.map(testTwin).filter((name) => reported.has(name));
-  const others = [...reported].sort();
-  return distinct([...selecting, ...twins, ...others.filter(isTestMetric), ...others]).slice(0, MOST_COLUMNS);
+  const twins = selecting.map((name) => nameInAll(trials, testTwin(name))).filter((name) => reported.has(name));
+  const others = [...reported].filter((name) => nameInAll(trials, name) === name).sort();
+  // Where every trial's last step was its best, the two names hold one score.
+  const plain = new Set(others);
+  const news = others.filter((name) => !isTestMetric(name) || !name.startsWith("last.") || !plain.has(name.slice(5)));
+  return distinct([...selecting, ...twins, ...news.filter(isTestMetric), ...news]).slice(0, MOST_COLUMNS);
 }
 
 /** `test_loss` for `val_loss` or `loss`, and `test/f1` for `dev/f1`. */
@@ -37,7 +39,8 @@ export function testTwin(metric: string): string {
 function tableOf(name: string, caption: string, experiments: ExperimentResults[], rows: RowSpec[]): TableSpec {
   const metrics = metricsOf(experiments);
   const selecting = experiments[0].metric?.name;
-  const compared = selecting && metrics.includes(testTwin(selecting)) ? testTwin(selecting) : selecting;
+  const twin = testTwin(selecting ?? "");
+  const compared = selecting && (metrics.find((each) => each === twin || each === `last.${twin}`) ?? selecting);
   return { name, caption, columns: metrics.map((metric) => ({ metric })), compare: compared ? [compared] : [], rows };
 }
 

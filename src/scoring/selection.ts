@@ -67,8 +67,15 @@ export function variantSetting({ variant: name }: ExperimentResults, { variant }
   return name === undefined || variant === undefined ? {} : { [name]: variant };
 }
 
+/** A score logged once, at the end, stands as `last.NAME`, and as NAME only in a trial whose last step was its best. */
+export function nameInAll(trials: TrialRecord[], metric: string): string {
+  const last = `last.${metric}`;
+  return trials.some(({ metrics }) => !Object.hasOwn(metrics, metric) && Object.hasOwn(metrics, last)) ? last : metric;
+}
+
 /** The finite values of a metric over the chosen trials. */
 export function scoresOf({ trials, variant }: Choice, metric: string): Score[] {
+  if (nameInAll(trials, metric) !== metric) return [];
   return trials.flatMap((trial) => {
     const value = metricAt(trial, metric, variant);
     if (typeof value !== "number" || !Number.isFinite(value)) return [];

@@ -15,9 +15,9 @@ test("experiments are compared with the first, corrected for their number", () =
       Model: "change",
       Baseline: "base",
       Difference: "+1.0",
-      "95% interval": "[−0.3, +2.2]",
-      p: "0.094",
-      "p (Holm)": "0.188",
+      "95% interval": "[0.0, +2.0]",
+      p: "0.054",
+      "p (Holm)": "0.107",
     },
     { Model: "same", Difference: "0.0", p: "1.000" },
   ]);
@@ -114,11 +114,11 @@ test("a parameter that is the seed is grouped as seeds", () => {
     [1, 1, 9],
     [1, 2, 1],
     [2, 1, 6],
-    [2, 2, 6],
+    [2, 2, 7],
   ];
   const results = resultsOf(scores.map(([lr, seed, dev]) => trial({ params: { lr, seed }, seed, metrics: { dev } })));
   results.sweep.experiments[0].seed_parameter = "seed";
-  expect(rowsOf(buildReport(results), "best")[0]).toEqual({ Model: "#1", lr: "2", n: "2", dev: "6.000 ± 0.000" });
+  expect(rowsOf(buildReport(results), "best")[0]).toEqual({ Model: "#1", lr: "2", n: "2", dev: "6.500 ± 0.707" });
 });
 
 test.each([

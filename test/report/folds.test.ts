@@ -101,7 +101,7 @@ test("a threshold is chosen for each fold too, and a compact export keeps it", (
   expect(buildReport(compactResults(results))).toEqual(buildReport(results));
 });
 
-test("a fold that failed is named, and the row is not tested against one that has it", () => {
+test("a fold that failed is named, and the row is compared on the other folds", () => {
   const ours = folds("a", {}, [
     [1, 1],
     [1, 2],
@@ -123,9 +123,9 @@ test("a fold that failed is named, and the row is not tested against one that ha
       { rows },
     ),
   );
-  expect(rowsOf(report, "t")[0].n).toBe("2 of 3");
+  expect(rowsOf(report, "t")[0]).toMatchObject({ n: "2 of 3", test: "2.0 ± 1.4 (2 of 3 folds)" });
   expect(report.tables[0].notes).toContain("† a: seed 1 on fold 1 failed.");
-  expect(rowsOf(report, "comparisons")[0]).toMatchObject({ p: "–", Noise: "unknown: folds differ" });
+  expect(rowsOf(report, "comparisons")[0]).toMatchObject({ Difference: "+0.5", Noise: "folds, paired" });
 });
 
 test("among configurations that are all alike, the first row is flattered and the last is not", () => {

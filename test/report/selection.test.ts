@@ -71,7 +71,7 @@ test("one threshold serves all seeds of a row", () => {
 });
 
 test("a table can fix the threshold, and says so when trials were not scored at it", () => {
-  expect(reportOf(DISAGREEING, { tau: 0.7 }).row.test).toBe("30.0 ± 0.0");
+  expect(reportOf(DISAGREEING, { tau: 0.7 }).row.test).toBe("30.0");
   const { row, notes } = reportOf(DISAGREEING, { tau: 0.6 });
   expect(row.test).toBe("no score");
   expect(notes).toContain("no completed trial has a finite dev at tau=0.6");

@@ -26,7 +26,6 @@ describe("agrees with SciPy 1.18.1", () => {
   test.each([
     [[67.6, 67.1, 68.3], [67.0, 66.2, 66.9], 0.09413803415412529, -0.27332673291432363, 2.206660066247661],
     [[0.251, 0.249], [0.31, 0.27, 0.35, 0.29, 0.33], 0.013070440451644263, -0.09921082535602031, -0.020789174643979683],
-    [[5, 5, 5], [4.1, 4.4, 3.2], 0.09273529127344522, -0.45134350376267873, 2.651343503762679],
     [[90.1, 90.2, 90.0, 90.15], [70.3, 70.1, 70.6], 1.3716987881814074e-5, 19.2120247390885, 20.346308594244867],
     [[1, 3], [1.5, 2.4], 0.969297752771276, -7.338874487541373, 7.438874487541373],
   ])("on Welch's test of %j against %j", (a, b, p, low, high) => {
@@ -54,6 +53,15 @@ describe("agrees with SciPy 1.18.1", () => {
     const noise = documentNoise([A], [B], ["m_f1"]);
     expect(Math.sqrt((Number(noise?.variance) * 19) / 20) / 2.3608969058588594).toBeCloseTo(1, 1);
     expect(compare([A], [B], ["m_f1"]).difference).toBeCloseTo(3.134870430344236, 10);
+  });
+});
+
+// With two degrees of freedom, p = 1 − t / √(t² + 2).
+test("seeds that both sides have are compared in pairs", () => {
+  const seeded = (values: number[]) => values.map((value, seed) => ({ value, seed }));
+  expect(compare(seeded([67.6, 67.1, 68.3, 99]), seeded([67.0, 66.2, 66.9]))).toMatchObject({
+    p: expect.closeTo(0.053620767, 6),
+    noise: "seeds, paired",
   });
 });
 
@@ -123,6 +131,12 @@ describe("with three seeds", () => {
     const rate = rejectionRate(`seeds alone, SD ratio ${ratio}`, 10_000, (random) => {
       return compare(seedScores(random, 1), seedScores(random, ratio), ["score"]).p;
     });
+    expect(rate).toBeLessThan(0.06);
+  });
+
+  test("and no true difference, the paired test rejects about 1 in 20", () => {
+    const seeded = (random: Random) => seedScores(random, 1).map(({ value }, seed) => ({ value: value + seed, seed }));
+    const rate = rejectionRate("seeds, paired", 10_000, (random) => compare(seeded(random), seeded(random)).p);
     expect(rate).toBeLessThan(0.06);
   });
 

@@ -2,7 +2,7 @@
 
 import { crossValidated, type FoldRule, ruleFor } from "../../scoring/folds.js";
 import { parameterAt } from "../../scoring/parameters.js";
-import type { Choice, Selection } from "../../scoring/selection.js";
+import { type Choice, nameInAll, type Selection } from "../../scoring/selection.js";
 import type { ExperimentResults } from "../../scoring/study.js";
 import { baselineRows, fixedVariant, type RowSpec, type TableSpec } from "../../spec/report.js";
 import type { Json } from "../../support/json.js";
@@ -40,7 +40,12 @@ export function selectRows(context: ReportContext, spec: TableSpec): SelectedTab
     row.baseline = rows[baselineRows(spec.rows, index)[0]];
     if (row.baseline && /^[+−–-] /.test(row.label)) row.name = `${row.baseline.name} ${row.label}`;
   }
-  return { spec, rows };
+  const trials = rows.flatMap(({ choice }) => choice?.trials ?? []);
+  const columns = spec.columns.map((column) => {
+    const metric = nameInAll(trials, column.metric);
+    return metric === column.metric ? column : { ...column, metric, label: column.label && `${column.label} (last)` };
+  });
+  return { spec: { ...spec, columns, compare: spec.compare?.map((metric) => nameInAll(trials, metric)) }, rows };
 }
 
 /** For the setting of the variants it is the one chosen, and never the list that was scored. */

@@ -1,15 +1,15 @@
 // A table of scores: each row's mean ± SD over seeds, its settings, and the published figures beside it.
 
 import { foldsOf } from "../../scoring/folds.js";
-import { type Choice, metricAt, summaryOf } from "../../scoring/selection.js";
+import { type Choice, lengthOf, metricAt, summaryOf } from "../../scoring/selection.js";
 import type { ColumnSpec, TableSpec } from "../../spec/report.js";
 import { fixedVariant } from "../../spec/report.js";
 import { distinct } from "../../support/collections.js";
 import { canonicalJson, type Json } from "../../support/json.js";
-import { alertsOf, caveatsOf, explainAbsence, nameSeeds } from "../caveats.js";
+import { alertsOf, caveatsOf, explainAbsence, hasIdenticalSeeds, nameSeeds } from "../caveats.js";
 import { type Cell, type Column, NO_VALUE, type TableContent } from "../content.js";
 import { describeReference, type ReportContext, variantLabel } from "../context.js";
-import { formatNumber, scoreFormatter, settingFormatter } from "../wording.js";
+import { formatNumber, formatSetting, scoreFormatter, settingFormatter } from "../wording.js";
 import { type SelectedRow, type SelectedTable, selectRows, settingNames, settingsOf } from "./rows.js";
 
 interface FilledColumn {
@@ -36,9 +36,15 @@ export function scoreCell(choice: Choice, metric: string, format: Format): Cell 
     const reported = choice.trials.some((trial) => metricAt(trial, metric, choice.variant) !== undefined);
     return { text: reported ? "not finite" : "missing", absent: true };
   }
-  const { mean, sd, n } = summary;
+  const { mean, sd, n, identical } = summary;
   const spread = sd === undefined ? "" : ` ± ${format(sd)}`;
-  return { text: `${format(mean)}${spread}${n < choice.trials.length ? ` (n=${n})` : ""}`, data: [mean, sd, n] };
+  // Folds differ in how hard they are, so a mean of some must not pass for a mean of all.
+  const [folds, planned] = [foldsOf(choice.trials).length, foldsOf(choice.configuration.trials).length];
+  const fewer = n < choice.trials.length && !identical ? ` (n=${n})` : "";
+  return {
+    text: `${format(mean)}${spread}${folds < planned ? ` (${folds} of ${planned} folds)` : fewer}`,
+    data: [mean, sd, n],
+  };
 }
 
 /** One cell for each list of values. A list whose values differ holds the choices of several folds. */
@@ -55,15 +61,23 @@ export function settingCells(lists: Json[][]): Cell[] {
   });
 }
 
-function seedsCell({ choice }: SelectedRow): Cell {
+function seedsCell({ choice, selection }: SelectedRow): Cell {
   if (!choice) return NO_VALUE;
-  const [used, planned] = [choice.trials.length, choice.configuration.trials.length];
-  const folds = foldsOf(choice.trials).length;
-  const whole =
-    folds > 0 && used === folds * new Set(choice.trials.map(({ seed }) => seed)).size
-      ? `${folds} × ${used / folds}`
-      : `${used}`;
-  return { text: used < planned ? `${used} of ${planned}` : whole, data: [used, planned] };
+  const [scored, planned] = [choice.trials.length, choice.configuration.trials.length];
+  const [folds, seeds] = [foldsOf(choice.trials).length, new Set(choice.trials.map(({ seed }) => seed)).size];
+  const used = hasIdenticalSeeds(selection, choice) ? Math.max(1, folds) : scored;
+  const whole = folds > 0 && scored === folds * seeds ? `${folds} × ${used / folds}` : `${used}`;
+  return { text: scored < planned ? `${used} of ${planned}` : whole, data: [used, planned] };
+}
+
+/** Only where rows trained for different lengths. */
+function lengthColumns(context: ReportContext, rows: SelectedRow[]): FilledColumn[] {
+  const cells = rows.map(({ choice }): Cell => {
+    const length = choice && lengthOf(choice);
+    return length ? { text: distinct(length).map(formatSetting).join("–"), data: length } : NO_VALUE;
+  });
+  if (distinct(cells.filter(({ absent }) => !absent).map(({ text }) => text)).length < 2) return [];
+  return [{ column: { label: `Last ${context.label("step")}`, align: "right", fields: ["least", "most"] }, cells }];
 }
 
 function lineageColumns(rows: SelectedRow[]): FilledColumn[] {
@@ -116,19 +130,21 @@ function methodNotes(context: ReportContext, { spec, rows }: SelectedTable): str
     rules.includes("same-fold") && `Each fold's settings were chosen by that fold's own ${by}${bias}.`,
     rules.includes("other-folds") && `Each fold's settings were chosen by ${by} on the other folds.`,
     fixedVariant(spec) !== undefined &&
-      `Models with variants are scored at ${variantLabel(context)}=${fixedVariant(spec)}.`,
+      `Models with a threshold are scored at ${variantLabel(context)}=${fixedVariant(spec)}.`,
   ];
+  const last = "A column marked last is of the model at the last step, and the others are of the best step.";
   const population =
     "In a population, a row is one generation of one member. Its settings held for that generation alone, and rows may share ancestors.";
   return [
     sentences.filter(Boolean).join(" "),
     ...(rows.some(({ choice }) => choice?.configuration.lineage) ? [population] : []),
+    ...(spec.columns.some(({ metric }) => metric.startsWith("last.")) ? [last] : []),
   ];
 }
 
-export function scoreTable(context: ReportContext, spec: TableSpec): TableContent {
-  const table = selectRows(context, spec);
-  const { rows } = table;
+export function scoreTable(context: ReportContext, asked: TableSpec): TableContent {
+  const table = selectRows(context, asked);
+  const { spec, rows } = table;
   const caveats = rows.map((row) => rowCaveats(context, table, row));
   const settingColumn = (name: string): FilledColumn => ({
     column: { label: context.label(name), align: "right" },
@@ -155,7 +171,11 @@ export function scoreTable(context: ReportContext, spec: TableSpec): TableConten
     },
     ...lineageColumns(rows),
     ...settingNames(spec, rows).map(settingColumn),
-    { column: { label: "n", align: "right", fields: ["used", "planned"] }, cells: rows.map(seedsCell) },
+    {
+      column: { label: "n", align: "right", fields: ["used", "planned"] },
+      cells: rows.map(seedsCell),
+    },
+    ...lengthColumns(context, rows),
     ...spec.columns.map(scoreColumn),
     ...references,
   ];
