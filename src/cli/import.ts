@@ -4,13 +4,14 @@ import { dirOption, notify } from "./options.js";
 export function registerImport(program: Command): void {
   program
     .command("import")
-    .description("merge exported results, so that their trials are reported and reused")
-    .argument("<files...>", "what `sweep export --format json` printed")
+    .description("merge exported results or Optuna's studies, so that their trials are reported and reused")
+    .argument("<files...>", "what `sweep export --format json` printed, or Optuna's SQLite or journal file")
     .addOption(dirOption())
     .action(async (files: string[], { dir }: { dir: string }) => {
       const { readExport } = await import("../store/export.js");
       const { withStore } = await import("../store/store.js");
-      const exports = files.map(readExport);
+      const { readStudies } = await import("../python/optuna/import.js");
+      const exports = files.flatMap((file) => readStudies(file, notify) ?? readExport(file));
       await withStore(dir, {}, (store) => {
         for (const results of exports) {
           const { added, known, conflicting } = store.merge(results);

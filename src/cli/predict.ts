@@ -32,6 +32,7 @@ export function registerPredict(program: Command): void {
     .option("--encoder <model>", "where the model's pretrained encoder is now: a folder, or a name on the hub")
     .addOption(dirOption())
     .action(async (prefix: string, file: string, { dir, format, vectors = [], ...flags }: Flags) => {
+      await (await import("../task/on-demand.js")).provideBuiltinPackages(notify);
       const { openStore } = await import("../store/store.js");
       const { readForPrediction } = await import("../coreference/corpus/read.js");
       const { writeDocuments } = await import("../coreference/corpus/write.js");

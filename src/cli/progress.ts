@@ -25,7 +25,7 @@ export interface Terminal {
   write(text: string): unknown;
 }
 
-function linesOf({ sweep, trials, running, seconds_left }: SweepStatus, most: number): string[] {
+export function statusLines({ sweep, trials, running, seconds_left }: SweepStatus, most = MOST_TRIALS_SHOWN): string[] {
   const rows = running.slice(0, most).map((trial) => {
     return [`  ${trial.id}`, formatTrial(trial), formatStep(trial), formatDuration(trial.seconds)];
   });
@@ -42,7 +42,7 @@ function plainProgress(output: Terminal): Progress {
       const steps = status.running.flatMap(({ id, step }) => (step === null ? [] : [`${id} ${step}`])).join();
       if (steps === "" || steps === shown || performance.now() < next) return;
       [shown, next] = [steps, performance.now() + PLAIN_EVERY_MS];
-      output.write(`${linesOf(status, MOST_TRIALS_SHOWN).join("\n")}\n`);
+      output.write(`${statusLines(status).join("\n")}\n`);
     },
     close() {},
   };
@@ -58,7 +58,8 @@ function liveProgress(output: Terminal): Progress {
   };
   return {
     notify: (message) => redraw(`${message}\n`, block),
-    show: (status) => redraw("", linesOf(status, Math.max(0, Math.min(MOST_TRIALS_SHOWN, (output.rows || 24) - 4)))),
+    show: (status) =>
+      redraw("", statusLines(status, Math.max(0, Math.min(MOST_TRIALS_SHOWN, (output.rows || 24) - 4)))),
     close: () => redraw("", []),
   };
 }

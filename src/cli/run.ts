@@ -17,6 +17,7 @@ import {
   trialsPerGpuOption,
   wholeNumber,
 } from "./options.js";
+import { readTarget } from "./target.js";
 
 const INTERRUPTED = 130;
 const MOST_BEST = 20;
@@ -116,7 +117,8 @@ export function registerRun(program: Command): void {
   const command = program
     .command("run")
     .description("run what a sweep file still lacks, and store the results")
-    .argument("<file>", "the sweep file")
+    .usage("[options] <file> | [options] <script.py> [-- args...] | [options] -- <command...>")
+    .argument("<what...>", "a sweep file; an Optuna script, with its arguments after --; or after --, a Hydra multirun")
     .option("--profile <name>", "one of the file's profiles")
     .option("--set <key=value>", "override a parameter or a setting (repeatable)", repeated)
     .option("--name <name>", "store the results under this name, in place of the file's")
@@ -145,8 +147,9 @@ export function registerRun(program: Command): void {
     .option("--rerun <trial>", "run this finished trial again (repeatable)", repeated)
     .option("--detach", "leave the trials in Redis and return")
     .addOption(dirOption())
-    .action((file: string, options: RunOptions & { dryRun?: boolean }) =>
-      (options.dryRun ? dryRun : run)(file, options),
-    );
+    .action(async (words: string[], options: RunOptions & { dryRun?: boolean }) => {
+      const { file, source } = await readTarget(words, process.argv);
+      await (options.dryRun ? dryRun : run)(file, { ...options, source });
+    });
   for (const option of [...clusterOptions(), ...notificationOptions()]) command.addOption(option);
 }

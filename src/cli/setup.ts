@@ -6,6 +6,7 @@ export function registerSetup(program: Command): void {
     .command("setup")
     .description("compile or install what the built-in task trains on, for the CPU and for this machine's cards")
     .action(async () => {
+      await (await import("../task/on-demand.js")).provideBuiltinPackages(notify);
       const { provideRuntime, requestedBackend } = await import("../tensor/install/runtime.js");
       const { chooseGpus } = await import("../../workers/gpus.js");
       const hasCard = (await chooseGpus("auto", notify)).length > 0;

@@ -11,7 +11,7 @@ import type { Experiment, LoadOptions, SweepSpec } from "../spec/spec.js";
 import type { SweepStatus } from "../store/status.js";
 import { InputError, type Location } from "../support/errors.js";
 import { loadLauncher } from "../task/registry.js";
-import type { DeviceChoice, Task } from "../task/task.js";
+import type { DeviceChoice, Params, PreparedTrial, Task } from "../task/task.js";
 import type { CheckedSweep } from "./planning/resume.js";
 
 /** These are the flags of `sweep run`. No environment variable stands in for one that is left out. */
@@ -31,6 +31,8 @@ export interface RunOptions extends LoadOptions, ClusterOptions {
   /** Finished trials to run again, by their ids or the starts of them. */
   rerun?: string[];
   detach?: boolean;
+  /** @internal Stands between the plan and the task, for a `source` whose trials need more than their parameters. */
+  prepare?(params: Params, task: Pick<Task, "prepare">): Promise<PreparedTrial>;
   /** Ends the run within seconds. What is finished is kept, and another run carries on. */
   signal?: AbortSignal;
   /** Takes warnings, and a line for each trial that ends. */

@@ -7,7 +7,7 @@ import { WrittenFloats } from "./floats.js";
 import { type Layer, layerOf, mergeParameters, readSpace, setting, settingNode, walkParameters } from "./layers.js";
 import { type Override, readOverrides } from "./overrides.js";
 import type { Reading } from "./parameters.js";
-import { readTree } from "./read.js";
+import { readTree, treeOf } from "./read.js";
 import { experimentSettings, MODULE_PATH, nameSetting, sweepSettings } from "./schema.js";
 import { readSeeds } from "./seeds.js";
 import {
@@ -120,7 +120,7 @@ function select(experiments: Experiment[], flags: string[], layers: Layer[]): Ex
 }
 
 export function loadSpec(file: string, options: LoadOptions = {}): SweepSpec {
-  const root = readTree(file);
+  const root = options.source ? treeOf(options.source.keys) : readTree(file);
   const warnings = new Set<string>();
   const warn = (node: Node, message: string): void => void warnings.add(`${formatLocation(node.location)}: ${message}`);
   const named = child(root, "task");
@@ -160,7 +160,7 @@ export function loadSpec(file: string, options: LoadOptions = {}): SweepSpec {
     file,
     directory: startFolder(
       stacks.map((stack) => stack.task),
-      dirname(resolve(file)),
+      options.source ? process.cwd() : dirname(resolve(file)),
       program,
       warn,
     ),

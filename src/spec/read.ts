@@ -49,3 +49,8 @@ export function readTree(file: string): Node {
   if (firstTab === 0) throw result;
   return parseWithTabs(text, file, firstTab);
 }
+
+export function treeOf(keys: Record<string, string>): Node {
+  const entries = Object.entries(keys).map(([key, text]) => [key, parseYaml(text, () => ({ file: key }))] as const);
+  return { kind: "map", entries: new Map(entries), location: { file: "the sweep" } };
+}

@@ -134,7 +134,17 @@ export interface SweepSpec {
   locate(key: string): Location;
 }
 
+/** A sweep that a program describes, in place of a file. Its paths start from the current folder. */
+export interface SweepSource {
+  /** A sweep file's keys, each with its value as YAML. An error has the key as its place. */
+  keys: Record<string, string>;
+  /** What repeats the sweep under these flags. */
+  command(flags: string[]): string[];
+}
+
 export interface LoadOptions {
+  /** @internal */
+  source?: SweepSource;
   /** The sweep's name, in place of the file's. */
   name?: string;
   profile?: string;

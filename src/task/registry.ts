@@ -4,6 +4,7 @@ import { InputError, suggestion } from "../support/errors.js";
 import { commandLauncher } from "./command/launcher.js";
 import { readGit } from "./git.js";
 import { moduleLauncher } from "./module/launcher.js";
+import { provideBuiltinPackages } from "./on-demand.js";
 import type { Launcher, Task, TaskContext } from "./task.js";
 
 interface BuiltinTask {
@@ -32,6 +33,7 @@ async function createTask(spec: SweepSpec, context: TaskContext): Promise<Task> 
     const fix = `${suggestion(name, Object.keys(BUILTIN_TASKS))} For a program of your own, use "command", and for a task of your own, its path, such as ./my-task.js.`;
     throw new InputError(`there is no built-in task "${name}". ${fix.trim()}`, spec.locate("task"));
   }
+  await provideBuiltinPackages(context.notify);
   return (await BUILTIN_TASKS[name]()).createTask(context);
 }
 
@@ -46,8 +48,17 @@ export async function openTask(spec: SweepSpec, context: TaskContext): Promise<T
   return task;
 }
 
+async function builtinLauncher(kind: string): Promise<Launcher> {
+  const { launcher } = await BUILTIN_TASKS[kind]();
+  return {
+    ...launcher,
+    checkGpu: (uuid, notify) => provideBuiltinPackages(notify).then(() => launcher.checkGpu?.(uuid, notify)),
+    launch: (request, notify) => provideBuiltinPackages(notify).then(() => launcher.launch(request, notify)),
+  };
+}
+
 export async function loadLauncher(kind: string): Promise<Launcher> {
-  return USERS_LAUNCHERS.find((launcher) => launcher.kind === kind) ?? (await BUILTIN_TASKS[kind]()).launcher;
+  return USERS_LAUNCHERS.find((launcher) => launcher.kind === kind) ?? builtinLauncher(kind);
 }
 
 export function taskName({ kind, version }: { kind: string; version: number }): string {

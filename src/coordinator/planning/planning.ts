@@ -31,6 +31,11 @@ export async function checkSweep(file: string, options: RunOptions): Promise<Che
   const loaded = loadSpec(file, options);
   for (const warning of loaded.warnings) notify(`warning: ${warning}`);
   const tasks = await openTasks(loaded, { directory: loaded.directory, notify, progress: options.onProgress });
+  const { prepare } = options;
+  for (const task of new Set(tasks.values())) {
+    const own = { prepare: task.prepare.bind(task) };
+    if (prepare) task.prepare = (params) => prepare(params, own);
+  }
   const spec = fitToTasks(loaded, tasks);
   const sampler = await loadSampler(spec);
   checkStages(spec);

@@ -56,13 +56,13 @@ export function sweepRecord(
   );
   const ran = experiments.filter((record) => known.includes(record));
   const names = experiments.map(({ name }) => name).sort((a, b) => a.length - b.length);
-  const command = [
-    ...["sweep", "run", portablePath(spec.file)],
+  const flags = [
     ...(options.profile === undefined ? [] : ["--profile", options.profile]),
     ...(options.name ? ["--name", options.name] : []),
     ...(ran.length < experiments.length ? ran.flatMap(({ name }) => ["--only", name]) : []),
     ...combinedSets(ran, set, names).flatMap((flag) => ["--set", flag]),
   ];
+  const command = options.source?.command(flags) ?? ["sweep", "run", portablePath(spec.file), ...flags];
   const { report } = spec;
   const hasModules = [...(report?.tables ?? []), ...(report?.figures ?? [])].some(({ kind }) => isModule(kind));
   const modules = hasModules && { modules: relative(store.dir, dirname(spec.file)) };

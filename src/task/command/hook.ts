@@ -3,12 +3,14 @@ import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Json } from "../../support/json.js";
 import { packageRoot } from "../../support/machine/package.js";
-import { HOOK_FILE } from "../protocol.js";
+import { HOOK_FILE, STAGES_FOLDER } from "../protocol.js";
 import type { Launch, LaunchRequest, Params } from "../task.js";
 import { argumentForm } from "./macros.js";
 import { hydraText, pythonText, yamlText } from "./values.js";
 
-const HOOK_FOLDER = join(packageRoot, "python");
+export const HOOK_FOLDER = join(packageRoot, "python");
+/** The input that the adapters in python/sweep_hook/ read: a pickled function, or the state of a study. */
+export const ATTACHMENT = `${STAGES_FOLDER}/.attachment`;
 const PARAMETERS_FILE = "parameters.json";
 
 export function mentionsWandb({ text }: { text: string }): boolean {
@@ -44,7 +46,7 @@ export function hookSetup(
   command: string[],
   params: Params,
   own: Record<string, string>,
-  { folder, outputFolder, metric }: LaunchRequest,
+  { folder, inputsFolder, outputFolder, metric }: LaunchRequest,
   needsSweepId = false,
 ): Required<Pick<Launch, "env" | "files">> {
   const setting = (name: string): string | undefined => own[name] ?? process.env[name];
@@ -60,6 +62,7 @@ export function hookSetup(
     // Otherwise Hydra prints its errors without the exception, and a failed trial could not name it.
     HYDRA_FULL_ERROR: setting("HYDRA_FULL_ERROR") ?? "1",
   };
+  if (command.some((word) => word.startsWith("sweep_hook."))) env.SWEEP_ATTACHMENT = join(inputsFolder, ATTACHMENT);
   if (mode !== "online") env.WANDB_ERROR_REPORTING = setting("WANDB_ERROR_REPORTING") ?? "false";
   // W&B's service knows no such sweep, so a run that does not need the id stays fit for `wandb sync`.
   if (mode !== "online" && needsSweepId) env.WANDB_SWEEP_ID = setting("WANDB_SWEEP_ID") ?? "sweep";

@@ -1,0 +1,88 @@
+"""A trial of the function that `sweeprun.run` was given. Its argument is the file of parameters."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import linecache
+import os
+import pickle
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from ..report import METRIC, number, numbers
+from .output import send
+from .seeding import seed_all
+
+SEED = int(os.environ["SWEEP_SEED"])
+
+
+class Config(dict[str, Any]):
+    """Has the seed for whoever asks, but does not list it, so that `Model(**config)` works."""
+
+    def __missing__(self, key: str) -> int:
+        if key != "seed":
+            raise KeyError(key)
+        return SEED
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self[key] if key in self or key == "seed" else default
+
+
+def _load() -> Callable[[Config], Any]:
+    with open(os.environ["SWEEP_ATTACHMENT"], "rb") as file:
+        header = pickle.load(file)
+        sys.path[:0] = [os.path.abspath(near) if os.path.isdir(near) else full for near, full in header["paths"]]
+        for name, lines in header["sources"].items():
+            linecache.cache[name] = (0, None, lines, name)
+        train: Callable[[Config], Any] = pickle.load(file)
+    return train
+
+
+def _metrics(given: Any, how: str) -> dict[str, float]:
+    if isinstance(given, Mapping):
+        return numbers(given)
+    value = number(given)
+    if value is None:
+        raise TypeError(f"the function {how} {given!r:.80}, where a number or a dict of metrics is needed")
+    return {METRIC or "value": value}
+
+
+def _follow(steps: Iterator[Any]) -> Any:
+    while True:
+        try:
+            send(_metrics(next(steps), "yielded"))
+        except StopIteration as end:
+            return end.value
+
+
+def main() -> None:
+    train = _load()
+    with open(sys.argv[1], encoding="utf-8") as file:
+        config = Config(json.load(file))
+    # Neither `argparse` nor `sys.argv` in the function should find our arguments.
+    del sys.argv[1:]
+    seed_all(config["seed"] if type(config["seed"]) is int else SEED)
+    try:
+        returned = train(config)
+        if inspect.iscoroutine(returned):
+            import asyncio
+
+            returned = asyncio.run(returned)
+        if isinstance(returned, Iterator):
+            returned = _follow(returned)
+        if returned is not None:
+            send(_metrics(returned, "returned"))
+    except Exception as error:
+        frames = error.__traceback__
+        while frames and frames.tb_frame.f_globals is globals():
+            frames = frames.tb_next
+        # Python's own hook would look for a cell's lines on the disk.
+        traceback.print_exception(type(error), error, frames or error.__traceback__)
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    main()
