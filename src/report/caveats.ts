@@ -1,13 +1,25 @@
 // What a reader must know of a row or a line before trusting it: lost seeds, rivals passed over, and alerts.
 
 import { foldsOf, isTestMetric } from "../scoring/folds.js";
+import { parameterAt } from "../scoring/parameters.js";
 import { seedsAgree } from "../scoring/scores.js";
-import { type Choice, lostTrials, metricAt, type Selection, scoresOf, variantValues } from "../scoring/selection.js";
+import {
+  absenceOf,
+  type Choice,
+  lostTrials,
+  metricAt,
+  type Selection,
+  scoresOf,
+  variantValues,
+} from "../scoring/selection.js";
+import type { Configuration } from "../scoring/study.js";
 import type { TrialRecord } from "../store/records.js";
 import { groupBy } from "../support/collections.js";
+import { canonicalJson } from "../support/json.js";
 import { count, formatSetting } from "./wording.js";
 
 const MOST_SEEDS_NAMED = 10;
+const MOST_VALUES_NAMED = 5;
 
 const isUnfinished = ({ state }: TrialRecord): boolean => state === "queued" || state === "running";
 
@@ -59,6 +71,21 @@ export function caveatsOf(selection: Selection, choice: Choice | undefined = sel
     ? [`its seeds gave the same ${metric}, so they count as one`]
     : [];
   return [...lostSeeds(choice, metric), ...identical, ...rivals(selection)];
+}
+
+/** For a figure against a parameter: the values whose best configuration lost trials, and those with no point at all. */
+export function lossesAlong({ candidates, ranking }: Selection, parameter: string): string[] {
+  const keyOf = ({ params }: Configuration): string => canonicalJson(parameterAt(params, parameter) ?? null);
+  const best = groupBy(ranking, ({ configuration }) => keyOf(configuration));
+  const causes = groupBy([...groupBy(candidates, keyOf)], ([key, all]) => {
+    const [choice] = best.get(key) ?? [];
+    return choice ? lostTrials(choice).length > 0 && "the mean lacks some trials" : `no point (${absenceOf(all)})`;
+  });
+  return [...causes].flatMap(([cause, values]) => {
+    const named = values.slice(0, MOST_VALUES_NAMED).map(([key]) => formatSetting(JSON.parse(key)));
+    const more = values.length > named.length ? ` and ${count(values.length - named.length, "other value")}` : "";
+    return cause ? `${cause} at ${named.join(", ")}${more}` : [];
+  });
 }
 
 /** `alerts` maps metrics that should be 0 to what each counts. */

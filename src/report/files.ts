@@ -1,4 +1,5 @@
 // A report's files, and writing them into a folder.
+
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
@@ -8,7 +9,8 @@ import { InputError, messageOf } from "../support/errors.js";
 import { writeFileAtomically } from "../support/files/paths.js";
 import { buildReport } from "./build.js";
 import type { Report } from "./content.js";
-import { renderPng, renderSvg } from "./figures/render.js";
+import { figureCsv } from "./figures/data.js";
+import { renderPdf, renderPng, renderSvg } from "./figures/render.js";
 import { tableCsv } from "./formats/csv.js";
 import { reportHtml } from "./formats/html.js";
 import { reportLatex, tableLatex } from "./formats/latex.js";
@@ -60,8 +62,15 @@ export async function reportFiles(results: SweepResults, directory?: string): Pr
     files.set(`${table.name}.tex`, tableLatex(table, notice));
     files.set(`${table.name}.csv`, tableCsv(table, notice));
   }
-  for (const { name, chart } of report.figures) if (chart) files.set(`${name}.vl.json`, `${JSON.stringify(chart)}\n`);
-  for (const [name, svg] of svgs) files.set(`${name}.svg`, `${svg}\n`).set(`${name}.png`, await renderPng(svg));
+  for (const { name, chart } of report.figures) {
+    const svg = svgs.get(name);
+    if (!chart || !svg) continue;
+    files.set(`${name}.vl.json`, `${JSON.stringify(chart)}\n`).set(`${name}.csv`, figureCsv(chart, notice));
+    files
+      .set(`${name}.svg`, `${svg}\n`)
+      .set(`${name}.pdf`, await renderPdf(svg))
+      .set(`${name}.png`, await renderPng(svg));
+  }
   const manifest = { sweep_report: 1, notice, files: [MANIFEST, ...files.keys()].sort() };
   // It comes first, so that a report that is cut short can still be replaced.
   return new Map([[MANIFEST, `${JSON.stringify(manifest, null, 2)}\n`], ...files]);

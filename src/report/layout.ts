@@ -8,6 +8,7 @@ import type { Configuration, ExperimentResults } from "../scoring/study.js";
 import type { FigureSpec, LineSpec, RowSpec, TableSpec } from "../spec/report.js";
 import { distinct, groupBy } from "../support/collections.js";
 import type { ReportContext } from "./context.js";
+import { evidenceOf } from "./importance.js";
 import { count } from "./wording.js";
 
 const MOST_RANKED_ROWS = 10;
@@ -129,7 +130,7 @@ const linesOf = (some: ExperimentResults[]): LineSpec[] =>
   some.slice(0, MOST_LINES).map(({ name }) => ({ experiment: name }));
 
 function searchFigures(context: ReportContext, experiments: ExperimentResults[]): FigureSpec[] {
-  const scored = experiments.filter(({ name }) => context.select(name).ranking.length > 1);
+  const scored = experiments.filter(({ name }) => evidenceOf(context.select(name)).length > 1);
   const figure = (name: string, kind: string, some: ExperimentResults[], x?: string): FigureSpec[] =>
     some.length > 0 ? [{ name, kind, x, lines: linesOf(some) }] : [];
   const timed = context.results.trials.some(({ seconds }) => seconds) ? scored : [];

@@ -1,5 +1,6 @@
 // The CSV export (RFC 4180): a row a trial, a column for each parameter and each metric. It cannot be imported.
 
+import { csvText } from "../support/csv.js";
 import type { Json } from "../support/json.js";
 import { ownVariant, variantName } from "../task/variants.js";
 import type { SweepResults, TrialRecord } from "./records.js";
@@ -14,18 +15,6 @@ const OCCASIONAL: Record<string, (trial: TrialRecord) => Json | undefined> = {
   parent: ({ lineage }) => lineage?.parent,
 };
 
-function cell(value: Json | undefined): string {
-  if (value === undefined || value === null) return "";
-  let text = typeof value === "string" ? value : JSON.stringify(value);
-  // A spreadsheet would run such text as a formula.
-  if (typeof value === "string" && /^(\s*[=+\-@]|[\t\r])/.test(text)) text = `'${text}`;
-  return /[",;\t\r\n]|^\s|\s$/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
-}
-
-function row(values: (Json | undefined)[]): string {
-  return `${values.map(cell).join(",")}\n`;
-}
-
 function pick(values: Record<string, Json>, keys: string[]): (Json | undefined)[] {
   return keys.map((key) => (Object.hasOwn(values, key) ? values[key] : undefined));
 }
@@ -36,23 +25,27 @@ export function* csvLines({ trials }: SweepResults): Generator<string> {
   const extras = Object.entries(OCCASIONAL).filter(([, read]) => trials.some((trial) => read(trial) !== undefined));
   // The column stands in every export, so that those after it keep their places.
   const variant = trials.map(variantName).find(Boolean) ?? "tau";
-  yield row([
-    ...COLUMNS,
-    variant,
-    ...params.map((key) => `params.${key}`),
-    ...metrics.map((key) => `metrics.${key}`),
-    "error",
-    ...extras.map(([name]) => name),
+  yield csvText([
+    [
+      ...COLUMNS,
+      variant,
+      ...params.map((key) => `params.${key}`),
+      ...metrics.map((key) => `metrics.${key}`),
+      "error",
+      ...extras.map(([name]) => name),
+    ],
   ]);
   for (const trial of trials) {
     const own = COLUMNS.map((column) => trial[column]);
-    yield row([
-      ...own,
-      ownVariant(trial),
-      ...pick(trial.params, params),
-      ...pick(trial.metrics, metrics),
-      trial.error,
-      ...extras.map(([, read]) => read(trial)),
+    yield csvText([
+      [
+        ...own,
+        ownVariant(trial),
+        ...pick(trial.params, params),
+        ...pick(trial.metrics, metrics),
+        trial.error,
+        ...extras.map(([, read]) => read(trial)),
+      ],
     ]);
   }
 }

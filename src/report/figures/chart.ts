@@ -1,8 +1,7 @@
 // Series as a Vega-Lite specification. Dashes, shapes or tooltips tell series apart, and not colour alone.
 import type { TopLevelSpec } from "vega-lite";
 import type { LineKind, LineSpec } from "../../spec/report.js";
-import { distinct } from "../../support/collections.js";
-import { formatSetting, settingFormatter } from "../wording.js";
+import { formatSetting } from "../wording.js";
 import type { Trace } from "./points.js";
 import {
   COLOURS,
@@ -14,10 +13,9 @@ import {
   type Frame,
   inHouseStyle,
   type Layer,
-  NUMBER_FORMAT,
+  quantity,
   SHAPES,
-  scaleOf,
-  TICKS,
+  settingAxis,
   textOf,
   tooltips,
 } from "./style.js";
@@ -53,13 +51,16 @@ const SPARE_DASHES = [
   [1.5, 7],
 ];
 
-// A stroke's box is as tall as the stroke is long, so its rows overlap, and markers are padded to line up with them.
-const STROKE_LEGEND = { symbolType: "stroke", symbolSize: 900, symbolStrokeWidth: 1.8, rowPadding: -16 };
-const MARKER_LEGEND = { symbolSize: 60, symbolStrokeWidth: 0, symbolOpacity: 1, rowPadding: 8, padding: 10 };
+// Unclipped, a stroke's box would be as tall as the stroke is long.
+const STROKE_LEGEND = { symbolType: "stroke", symbolSize: 900, symbolStrokeWidth: 1.8, clipHeight: 12 };
+const MARKER_LEGEND = { symbolSize: 60, symbolStrokeWidth: 0, symbolOpacity: 1 };
 
 const shapeOf = ({ index }: Series): string => cycle(SHAPES, index);
 const dashOf = ({ style, index }: Series): number[] =>
   style ? DASHES[style] : cycle([...Object.values(DASHES), ...SPARE_DASHES], index);
+
+/** On a screen, colours come first, and dashes change when they have run out. */
+const screenDashOf = ({ index }: Series): number[] => cycle(Object.values(DASHES), Math.floor(index / COLOURS.length));
 
 /** So many dots that they are drawn small, and without their bars. */
 export function isCrowded(series: Series[]): boolean {
@@ -67,22 +68,16 @@ export function isCrowded(series: Series[]): boolean {
 }
 
 function xEncoding({ kind, xTitle }: Plot, series: Series[]): Encoding["x"] {
-  const positions = series.flatMap(({ form, points }) => (form === "level" ? [] : points.map(({ x }) => x)));
-  const title = textOf(xTitle);
-  if (!positions.every((position) => typeof position === "number")) return category("x", title, positions);
+  const positions = series.flatMap(({ form, points, tails = [], gaps = [] }) =>
+    form === "level" ? [] : [...[...points, ...tails.flat()].map(({ x }) => x), ...gaps],
+  );
+  if (!positions.every((position) => typeof position === "number")) return category("x", textOf(xTitle), positions);
   const hasMarkers = kind === "parameter" || series.some(({ form }) => form === "dots");
-  const scale = {
-    ...scaleOf(positions, kind === "parameter" ? 30 : Infinity),
-    ...(hasMarkers ? { padding: 14, nice: false } : kind === "steps" ? { nice: false } : {}),
+  const x = settingAxis(xTitle, positions, kind === "parameter" ? 30 : Infinity);
+  return {
+    ...x,
+    scale: { ...x.scale, ...(hasMarkers ? { padding: 14, nice: false } : kind === "steps" ? { nice: false } : {}) },
   };
-  const values = distinct(positions);
-  const ticks =
-    kind === "parameter" && values.length <= TICKS
-      ? { values, format: `.${Math.max(6, ...values.map(settingFormatter(values)).map(({ length }) => length))}~g` }
-      : { tickCount: TICKS };
-  const wholeSteps = positions.every(Number.isInteger) ? { tickMinStep: 1 } : {};
-  const axis = { title, grid: false, format: NUMBER_FORMAT, labelFlush: false, ...ticks, ...wholeSteps };
-  return { field: "x", type: "quantitative", scale, axis };
 }
 
 /** Each look has a field of its own, since Vega-Lite merges the legends of one field. */
@@ -91,11 +86,39 @@ function lookOf<T>(field: Role, series: Series[], choose: (each: Series) => T): 
   return { field, type: "nominal", title: null, scale };
 }
 
-function layerOf(series: Series[], role: Role, mark: MarkDef, encoding: Encoding): Layer[] {
+function layerOf(
+  series: { label: string; points: object[] }[],
+  role: Role,
+  mark: MarkDef,
+  encoding: Encoding,
+): Layer[] {
   const values = series.flatMap(({ label, points }) =>
     points.map((point, order) => ({ [role]: label, order, ...point })),
   );
   return values.length === 0 ? [] : [{ mark, encoding, data: { values } }];
+}
+
+/** What a mean line cannot show: trials that outlast it, points that stand alone between gaps, and the gaps' steps. */
+function curveLayers(series: Series[], encoding: Encoding): Layer[] {
+  const tails = series.flatMap((each) =>
+    (each.tails ?? []).map((tail, at) => ({
+      ...each,
+      points: tail.map(({ x, y, part }) => ({ x, y, part: `${at} ${part}`, shows: `trial ${at + 1}` })),
+    })),
+  );
+  const alone = series.map(({ label, form, points }) => ({
+    label,
+    points: points.filter(
+      ({ part }, at) => form === "line" && part !== points[at - 1]?.part && part !== points[at + 1]?.part,
+    ),
+  }));
+  const gaps = series.map(({ label, gaps = [] }) => ({ label, points: gaps.map((x) => ({ x, shows: "not finite" })) }));
+  const cross = { type: "point", shape: "M-1,-1L1,1M-1,1L1,-1", size: 36, strokeWidth: 1.4, opacity: 1 } as const;
+  return [
+    ...layerOf(tails, "spread", { type: "line", strokeWidth: 0.7 }, encoding),
+    ...layerOf(alone, "spread", { type: "circle", size: 14, opacity: 1 }, encoding),
+    ...layerOf(gaps, "spread", cross, { x: encoding.x, y: { value: 4 }, color: encoding.color }),
+  ];
 }
 
 /** Marks that are seen only under the pointer, where they give a curve's value. */
@@ -125,14 +148,10 @@ export function chartOf(plot: Plot): TopLevelSpec {
   const marked = kind === "parameter" ? having("line", "dots") : having("dots");
   const crowded = isCrowded(series);
 
-  const heights = series.flatMap(({ points }) => points.flatMap(({ y, low, high }) => (crowded ? y : [low, high])));
-  const axis = { title: textOf(yTitle), tickCount: TICKS, format: NUMBER_FORMAT };
-  const y = {
-    field: "y",
-    type: "quantitative",
-    scale: scaleOf(heights, screenWidth === undefined ? 1000 : 20),
-    axis,
-  } as const;
+  const heights = series.flatMap(({ points, tails = [] }) =>
+    [...points, ...tails.flat()].flatMap(({ y, low, high }) => (crowded ? y : [low, high])),
+  );
+  const y = quantity("y", yTitle, heights, screenWidth === undefined ? 1000 : 20);
   const x = xEncoding(plot, series);
   const spread = {
     y: { ...y, field: "low" },
@@ -146,22 +165,34 @@ export function chartOf(plot: Plot): TopLevelSpec {
   const legend = values.length > 0 && !withoutLegend ? { values, ...STROKE_LEGEND } : null;
   const stroke = {
     stroke: { ...lookOf("line", stroked, colourOf), legend },
-    strokeDash: { ...lookOf("line", stroked, screenWidth === undefined ? dashOf : () => DASHES.solid), legend },
+    strokeDash: { ...lookOf("line", stroked, screenWidth === undefined ? dashOf : screenDashOf), legend },
   };
   const marker = {
     fill: { ...lookOf("marker", marked, colourOf), legend: markerLegend },
     shape: { ...lookOf("marker", marked, shapeOf), legend: markerLegend },
   };
+  const detail = { field: "part", type: "nominal" } as const;
   const dot = { type: "point", size: crowded ? 14 : 55, opacity: crowded ? 0.6 : 1, strokeWidth: 0 } as const;
 
   return inHouseStyle(plot, {
     layer: [
       ...layerOf(levels, "spread", { type: "rect", opacity: 0.08 }, spread),
-      ...layerOf(kind === "parameter" ? [] : lines, "spread", { type: "area", opacity: 0.14 }, { x, ...spread }),
+      ...layerOf(
+        kind === "parameter" ? [] : lines,
+        "spread",
+        { type: "area", opacity: 0.14 },
+        { x, ...spread, detail },
+      ),
       ...layerOf(crowded ? [] : marked, "spread", { type: "rule" }, { x, ...spread }),
       ...layerOf(levels, "line", { type: "rule", strokeWidth: 1.4 }, { y, ...stroke }),
-      ...layerOf(lines, "line", { type: "line", strokeWidth: 1.8 }, { x, y, order: { field: "order" }, ...stroke }),
+      ...layerOf(
+        lines,
+        "line",
+        { type: "line", strokeWidth: 1.8 },
+        { x, y, order: { field: "order" }, detail, ...stroke },
+      ),
       ...layerOf(marked, "marker", dot, { x, y, ...marker }),
+      ...curveLayers(series, { x, y, detail, color: spread.color }),
       ...tipLayer(plot, series, { x, y }),
     ],
   });

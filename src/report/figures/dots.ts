@@ -1,10 +1,10 @@
 // Clouds of dots, one for each trial or configuration, as the figures of a whole search draw them.
 import { compareText, distinct, extentOf } from "../../support/collections.js";
 import type { Json } from "../../support/json.js";
-import { suitsLogScale } from "../scale.js";
+import { suitsLogScale, zeroLogConstant } from "../scale.js";
 import { formatSetting, settingFormatter } from "../wording.js";
 import { isDrawable } from "./points.js";
-import { category, distinctLabels, type Encoding, type Layer, quantity } from "./style.js";
+import { category, distinctLabels, type Encoding, type Layer, quantity, settingAxis } from "./style.js";
 
 /** A cloud of more dots than this keeps one for each cell of the grid. */
 const MOST_DOTS = 600;
@@ -21,6 +21,8 @@ export interface Dot {
   /** The ends of its bar. */
   low?: number;
   high?: number;
+  /** The number of its trials that have no score, if any. */
+  lost?: number;
   /** Made only for the dots that are drawn. */
   tip(): string;
 }
@@ -43,7 +45,8 @@ export function positionsOf(values: Json[]): (number | string | undefined)[] {
 
 function cellsAlong(values: (number | string)[], axis: "x" | "y"): (number | string)[] {
   if (!values.every((value) => typeof value === "number")) return values;
-  const places = suitsLogScale(values, RATIO[axis]) ? values.map(Math.log) : values;
+  const shift = zeroLogConstant(values, RATIO[axis]) ?? (suitsLogScale(values, RATIO[axis]) ? 0 : undefined);
+  const places = shift === undefined ? values : values.map((value) => Math.log(value + shift));
   const [least, most] = extentOf(places);
   return places.map((place) => (place === least ? -1 : Math.floor((GRID[axis] * (place - least)) / (most - least))));
 }
@@ -78,15 +81,15 @@ export function axesOf(dots: Dot[], xTitle: string, yTitle: string, xRatio: numb
     const names = distinct(xs.map(String)).sort((a, b) => Number(a) - Number(b) || compareText(a, b));
     return { x: { ...category("x", xTitle, names), scale: { domain: names } }, y };
   }
-  const x = quantity("x", xTitle, xs, xRatio);
-  return {
-    x: { ...x, scale: { ...x.scale, padding: 10, nice: false }, axis: { ...x.axis, grid: false, labelFlush: false } },
-    y,
-  };
+  const x = settingAxis(xTitle, xs, xRatio);
+  return { x: { ...x, scale: { ...x.scale, padding: 10, nice: false } }, y };
 }
 
-export function dataOf(dots: Dot[], screenWidth: number | undefined): Layer["data"] {
-  return { values: dots.map(({ tip, ...dot }) => (screenWidth === undefined ? dot : { ...dot, tip: tip() })) };
+/** `shows` tells a layer's rows from the others in the figure's CSV. */
+export function dataOf(dots: Dot[], screenWidth: number | undefined, shows?: string): Layer["data"] {
+  return {
+    values: dots.map(({ tip, ...dot }) => ({ ...dot, shows, tip: screenWidth === undefined ? undefined : tip() })),
+  };
 }
 
 /** Smaller and paler as there are more. */

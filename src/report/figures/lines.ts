@@ -7,12 +7,13 @@ import { experimentOf } from "../../scoring/study.js";
 import type { FigureSpec, LineKind, LineSpec } from "../../spec/report.js";
 import { fixedVariant } from "../../spec/report.js";
 import { distinct } from "../../support/collections.js";
-import { alertsOverVariants, caveatsOf } from "../caveats.js";
+import { alertsOverVariants, caveatsOf, lossesAlong } from "../caveats.js";
 import type { FigureContent } from "../content.js";
 import { describeReference, type FigureMaker, type ReportContext, variantLabel } from "../context.js";
 import { count, formatSetting } from "../wording.js";
 import { chartOf, isCrowded, type Series } from "./chart.js";
-import { traceOf } from "./points.js";
+import { curveNotes, overSteps, withAncestors } from "./curves.js";
+import { overFamily, overParameter, overVariants, type Trace } from "./points.js";
 
 const MOST_SETTINGS_IN_LEGEND = 3;
 const DEFAULT_X = { steps: "step", family: "*", parameter: "" };
@@ -48,6 +49,19 @@ function legendOf(
     return texts.length > 0 ? `${context.label(name)}=${texts.sort().join("/")}` : [];
   });
   return [label, ...settings.filter((setting) => !label.includes(setting))].join(", ");
+}
+
+function traceOf(kind: LineKind, x: string | undefined, y: string, selection: Selection, choice: Choice): Trace {
+  switch (kind) {
+    case "thresholds":
+      return overVariants(choice, y, x);
+    case "family":
+      return overFamily(choice, y);
+    case "steps":
+      return overSteps(withAncestors(selection.experiment, choice), y);
+    case "parameter":
+      return overParameter(selection, y, x ?? "");
+  }
 }
 
 function methodNotes(kind: LineKind, xTitle: string, series: Series[], drawn: Choice[]): string[] {
@@ -90,7 +104,8 @@ function drawLines(kind: LineKind, context: ReportContext, figure: FigureSpec): 
     series.push({ ...trace, index, style: line.style, label: legendOf(context, kind, line, selection, choice) });
     drawn.push(kind === "parameter" ? selection.ranking : [choice]);
     const alerts = kind === "thresholds" ? alertsOverVariants(choice, variantLabel(context), context.spec.alerts) : [];
-    const known = [...caveatsOf(selection, choice), ...alerts];
+    const losses = kind === "parameter" ? lossesAlong(selection, figure.x ?? "") : caveatsOf(selection, choice);
+    const known = [...losses, ...alerts];
     if (known.length > 0) caveats.push(`${label}: ${known.join("; ")}.`);
   }
 
@@ -106,6 +121,7 @@ function drawLines(kind: LineKind, context: ReportContext, figure: FigureSpec): 
     notes: [
       ...(drawable.length > 0 ? [] : ["There is nothing to draw."]),
       ...methodNotes(kind, xTitle, drawable, drawn.flat()),
+      ...curveNotes(drawable),
       ...caveats,
       ...(undrawn.length > 0 ? [`Not drawn: ${undrawn.join("; ")}.`] : []),
       ...referenceNotes(context, lines),

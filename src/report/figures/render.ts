@@ -1,7 +1,9 @@
 // Draws a Vega-Lite specification. Text is measured and drawn in a font that comes with the package, so that every
 // machine gives the same bytes, with system fonts or without. Arimo has the widths of Arial and Helvetica.
+
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
+import { buffer } from "node:stream/consumers";
 import { renderAsync } from "@resvg/resvg-js";
 import opentype from "opentype.js";
 import * as vega from "vega";
@@ -45,4 +47,23 @@ export async function renderPng(svg: string): Promise<Uint8Array> {
     font: { loadSystemFonts: false, fontFiles: [FONT_FILE], defaultFontFamily: "Arimo" },
   });
   return image.asPng();
+}
+
+/** One page of the drawing's size, in vectors, with its font inside it. */
+export async function renderPdf(svg: string): Promise<Uint8Array> {
+  const [{ default: PdfDocument }, { default: drawSvg }] = await Promise.all([
+    import("pdfkit"),
+    import("svg-to-pdfkit"),
+  ]);
+  const [width, height] = ["width", "height"].map((side) => Number(new RegExp(` ${side}="([\\d.]+)"`).exec(svg)?.[1]));
+  const document = new PdfDocument({ size: [width, height], font: FONT_FILE, info: { CreationDate: new Date(0) } });
+  // Vega's solid line is a dash with no gap, which PDFKit refuses.
+  drawSvg(document, svg.replaceAll(' stroke-dasharray="1,0"', ""), 0, 0, {
+    width,
+    height,
+    assumePt: true,
+    fontCallback: () => FONT_FILE,
+  });
+  document.end();
+  return buffer(document);
 }

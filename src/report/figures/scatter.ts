@@ -2,7 +2,7 @@
 
 import { winners } from "../../scoring/best.js";
 import { flatten } from "../../scoring/parameters.js";
-import { type Choice, meanOf, summaryOf } from "../../scoring/selection.js";
+import { type Choice, lostTrials, meanOf, summaryOf } from "../../scoring/selection.js";
 import type { FigureSpec } from "../../spec/report.js";
 import { distinct } from "../../support/collections.js";
 import type { Json } from "../../support/json.js";
@@ -11,7 +11,16 @@ import type { ReportContext } from "../context.js";
 import { count } from "../wording.js";
 import { axesOf, type Dot, dataOf, dotMark, positionsOf, thinDots, thinningNote } from "./dots.js";
 import { isDrawable } from "./points.js";
-import { COLOURS, distinctLabels, type Frame, inHouseStyle, type Layer, seriesColour, tooltips } from "./style.js";
+import {
+  COLOURS,
+  distinctLabels,
+  type Encoding,
+  type Frame,
+  inHouseStyle,
+  type Layer,
+  seriesColour,
+  tooltips,
+} from "./style.js";
 import { choiceTip, nothingToDraw, type Subject, subjectsOf } from "./subjects.js";
 
 /** With more dots than this, their bars would hide them. */
@@ -23,7 +32,15 @@ export type Sample = Omit<Dot, "x" | "y"> & { x?: Json; y?: Json };
 function placed(samples: Sample[]): Dot[] {
   const whole = samples.filter(({ x, y }) => x !== undefined && isDrawable(y));
   const positions = positionsOf(whole.map(({ x }) => x as Json));
-  const dots = whole.map(({ y, series, low, high, tip }, at) => ({ x: positions[at], y, series, low, high, tip }));
+  const dots = whole.map(({ y, series, low, high, lost, tip }, at) => ({
+    x: positions[at],
+    y,
+    series,
+    low,
+    high,
+    lost,
+    tip,
+  }));
   return dots.filter((dot) => dot.x !== undefined) as Dot[];
 }
 
@@ -44,19 +61,31 @@ export function scatterOf(frame: Frame, samples: Sample[], xTitle: string, yTitl
   const encoding = { ...axesOf([...all, ...ends], xTitle, yTitle), color };
   const bars: Layer = {
     mark: { type: "rule", opacity: 0.5 },
-    encoding: { ...encoding, y2: { field: "high" } },
-    data: dataOf(ends, undefined),
+    encoding: { ...encoding, y: { ...encoding.y, field: "low" } as Encoding["y"], y2: { field: "high" } },
+    data: dataOf(barred, undefined),
   };
   const cloud: Layer = {
     mark: dotMark(dots.length),
     encoding: { ...encoding, ...tooltips(frame) },
-    data: dataOf(dots, frame.screenWidth),
+    data: dataOf(
+      dots.filter(({ lost }) => !lost),
+      frame.screenWidth,
+    ),
+  };
+  const lacking = dots.filter(({ lost }) => lost);
+  const rings: Layer = {
+    ...cloud,
+    mark: { type: "point", size: 48, strokeWidth: 1.2 },
+    data: dataOf(lacking, frame.screenWidth),
   };
   return {
     caption,
-    chart: inHouseStyle(frame, { layer: barred.length > 0 ? [bars, cloud] : [cloud] }),
+    chart: inHouseStyle(frame, {
+      layer: [...(barred.length > 0 ? [bars] : []), cloud, ...(lacking.length > 0 ? [rings] : [])],
+    }),
     notes: [
       ...(barred.length > 0 ? ["Bars span the lowest to the highest trial."] : []),
+      ...(lacking.length > 0 ? ["A ring is a mean that lacks some of its trials."] : []),
       ...(all.length < samples.length
         ? [`${count(samples.length - all.length, "dot")} cannot be placed on these axes.`]
         : []),
@@ -70,7 +99,7 @@ function sampleOf(subject: Subject, choice: Choice, x: string, y: string): Sampl
   const parameters = new Map(flatten(choice.configuration.params));
   const position = parameters.has(x) ? parameters.get(x) : meanOf(choice, x);
   const tip = (): string => choiceTip(subject, choice, parameters.has(x) ? [y] : [y, x]);
-  return { x: position, y: mean, low, high, series: subject.series, tip };
+  return { x: position, y: mean, low, high, lost: lostTrials(choice).length || undefined, series: subject.series, tip };
 }
 
 export function scatterFigure(context: ReportContext, figure: FigureSpec): FigureContent {
@@ -111,7 +140,7 @@ export function paretoFigure(context: ReportContext, figure: FigureSpec): Figure
   const outline: Layer = {
     mark: { type: "line", interpolate, strokeWidth: 1.2 },
     encoding,
-    data: dataOf(edge, undefined),
+    data: dataOf(edge, undefined, "front"),
   };
   return {
     caption,
@@ -126,7 +155,7 @@ export function paretoFigure(context: ReportContext, figure: FigureSpec): Figure
         {
           mark: { type: "point", shape: "diamond", filled: true, size: 80, opacity: 1 },
           encoding: described,
-          data: dataOf(edge, context.screenWidth),
+          data: dataOf(edge, context.screenWidth, "front"),
         },
       ],
     }),
@@ -135,8 +164,8 @@ export function paretoFigure(context: ReportContext, figure: FigureSpec): Figure
       ...(objectives.length > 2
         ? [`The front is that of all ${objectives.length} objectives, so a diamond may look beaten here.`]
         : []),
-      ...(subjects.some(({ ranking }) => ranking[0].trials.length > ranking[ranking.length - 1].trials.length)
-        ? ["A configuration with fewer trials than others is not on the front."]
+      ...(all.some(({ lost }) => lost)
+        ? ["A configuration that lacks trials is judged by the bad end of what its others allow."]
         : []),
       ...thinningNote(all, cloud),
     ],

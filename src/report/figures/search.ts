@@ -9,7 +9,7 @@ import type { TrialRecord } from "../../store/records.js";
 import { distinct, groupBy } from "../../support/collections.js";
 import type { FigureContent } from "../content.js";
 import type { ReportContext } from "../context.js";
-import { sharesOf } from "../importance.js";
+import { evidenceOf, sharesOf } from "../importance.js";
 import { count } from "../wording.js";
 import { axesOf, type Dot, dataOf, dotMark, thinDots, thinningNote } from "./dots.js";
 import { isDrawable, thinCurve } from "./points.js";
@@ -98,7 +98,11 @@ export function historyFigure(whole: ReportContext, figure: FigureSpec): FigureC
           encoding: { ...encoding, ...tooltips(context) },
           data: dataOf(dots, context.screenWidth),
         },
-        { mark: { type: "line", interpolate: "step-after", strokeWidth: 2 }, encoding, data: dataOf(steps, undefined) },
+        {
+          mark: { type: "line", interpolate: "step-after", strokeWidth: 2 },
+          encoding,
+          data: dataOf(steps, undefined, "best so far"),
+        },
       ],
     }),
     notes: [
@@ -119,7 +123,7 @@ export function importanceFigure(whole: ReportContext, figure: FigureSpec): Figu
     figure,
     (experiment) => experiment.searched.length > 0 && !isPopulation(experiment),
   )
-    .map((subject) => ({ ...subject, shares: Object.entries(sharesOf(subject)) }))
+    .map((subject) => ({ ...subject, size: evidenceOf(subject).length, shares: Object.entries(sharesOf(subject)) }))
     .filter(({ shares }) => shares.length > 1);
   if (subjects.length === 0)
     return nothingToDraw(
@@ -164,8 +168,8 @@ export function importanceFigure(whole: ReportContext, figure: FigureSpec): Figu
     yOffset: { field: "series", scale: { domain: series } },
   };
   const lines = Math.min(MOST_LINES, Math.ceil(Math.max(...labels.map(({ length }) => length)) / LINE_LENGTH));
-  const few = subjects.filter(({ ranking, shares }) => ranking.length < RELIABLE_FROM * shares.length);
-  const sizes = distinct(subjects.map(({ ranking }) => ranking.length)).sort((a, b) => a - b);
+  const few = subjects.filter(({ size, shares }) => size < RELIABLE_FROM * shares.length);
+  const sizes = distinct(subjects.map(({ size }) => size)).sort((a, b) => a - b);
   return {
     caption,
     chart: inHouseStyle(context, {

@@ -1,16 +1,22 @@
 // What all figures have in common: their size, font and colours, their axes, and how they look on a dark page.
 import type { Config, TopLevelSpec } from "vega-lite";
-import { distinct } from "../../support/collections.js";
+import { distinct, extentOf } from "../../support/collections.js";
 import type { ReportContext } from "../context.js";
-import { suitsLogScale } from "../scale.js";
-import { oneLine } from "../wording.js";
+import { logTicks, suitsLogScale, zeroLogConstant } from "../scale.js";
+import { oneLine, settingFormatter } from "../wording.js";
 
 export type Layer = Extract<Extract<TopLevelSpec, { layer: unknown }>["layer"][number], { mark: unknown }>;
 export type Encoding = NonNullable<Layer["encoding"]>;
+type Scale = { type?: "log" | "symlog"; constant?: number; zero?: false; nice: number | false; padding?: number };
+type Axis = { values?: number[]; tickCount?: number; labelExpr?: string };
 export type Frame = Pick<ReportContext, "notice" | "screenWidth">;
 
-export const TICKS = 6;
-export const NUMBER_FORMAT = ".12~g";
+const TICKS = 6;
+const LOG_TICKS = 8;
+const NUMBER_FORMAT = ".12~g";
+/** A Vega expression that writes 0.00001 as 1e-5, so that every tick's label has room. */
+const SHORT_LABEL =
+  "datum.value > 0 && (datum.value < 1e-3 || datum.value >= 1e6) ? format(datum.value, '.3~e') : datum.label";
 /** On a narrower screen the legend goes under the plot. */
 const WIDE_SCREEN = 560;
 
@@ -69,18 +75,42 @@ export function textOf(name: string): string {
   return name in Object.prototype ? `${name} ` : oneLine(name);
 }
 
-export function scaleOf(
-  values: number[],
-  ratio: number,
-): { type: "log"; nice: false; padding: number } | { zero: false; nice: number } {
-  return suitsLogScale(values, ratio) ? { type: "log", nice: false, padding: 8 } : { zero: false, nice: TICKS };
+function scaleOf(values: number[], ratio: number): { scale: Scale; axis: Axis } {
+  const constant = zeroLogConstant(values, ratio);
+  const [least, most] = extentOf(values);
+  if (constant === undefined && !suitsLogScale(values, ratio)) {
+    // Over a short range, Vega would put ticks between whole numbers.
+    const isShort = most - least <= TICKS && values.every(Number.isSafeInteger);
+    const whole = isShort && { values: Array.from({ length: most - least + 1 }, (_, at) => least + at) };
+    return { scale: { zero: false, nice: TICKS }, axis: { tickCount: TICKS, ...whole } };
+  }
+  const tried = distinct(values);
+  const round = logTicks(extentOf(tried.filter((value) => value > 0)), LOG_TICKS - Number(least === 0));
+  return {
+    scale: { ...(constant ? { type: "symlog", constant } : { type: "log" }), nice: false, padding: 8 },
+    axis: { values: [...(least === 0 ? [0] : []), ...round], labelExpr: SHORT_LABEL },
+  };
 }
 
-/** A numeric axis. It is logarithmic where the values span `ratio` and crowd at the low end. */
+/** A numeric axis. It is logarithmic where the values span `ratio` and crowd at the low end, with or without a 0. */
 export function quantity(field: string, title: string, values: number[], ratio: number) {
-  const axis = { title: textOf(title), tickCount: TICKS, format: NUMBER_FORMAT };
-  const wholeSteps = values.every(Number.isInteger) ? { tickMinStep: 1 } : {};
-  return { field, type: "quantitative" as const, scale: scaleOf(values, ratio), axis: { ...axis, ...wholeSteps } };
+  const { scale, axis } = scaleOf(values, ratio);
+  return {
+    field,
+    type: "quantitative" as const,
+    scale,
+    axis: { title: textOf(title), format: NUMBER_FORMAT, ...axis },
+  };
+}
+
+/** An axis of a parameter's values, with a tick at each if they are few. */
+export function settingAxis(title: string, values: number[], ratio: number) {
+  const { scale, axis, ...x } = quantity("x", title, values, ratio);
+  const tried = distinct(values);
+  const isFew = ratio < Infinity && tried.length <= (scale.type ? LOG_TICKS : TICKS);
+  const digits = isFew && Math.max(6, ...tried.map(settingFormatter(tried)).map(({ length }) => length));
+  const ticks = digits && { values: tried.sort((a, b) => a - b), format: `.${digits}~g` };
+  return { ...x, scale, axis: { ...axis, ...ticks, grid: false, labelFlush: false } };
 }
 
 export function category(field: string, title: string, values: (string | number)[]) {

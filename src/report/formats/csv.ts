@@ -1,12 +1,6 @@
 // A table as CSV: unrounded numbers, one to a field.
+import { csvText } from "../../support/csv.js";
 import { type Cell, fullLabel, type Table } from "../content.js";
-
-function field(value: number | string | undefined): string {
-  if (typeof value !== "string") return `${value ?? ""}`;
-  // A spreadsheet would run these as formulas; the apostrophe marks them as text.
-  const text = /^\s*[=+\-@]|^[\t\r]/.test(value) ? `'${value}` : value;
-  return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
-}
 
 export function tableCsv({ columns, rows }: Table, notice?: string): string {
   const headings = columns.flatMap(
@@ -16,5 +10,5 @@ export function tableCsv({ columns, rows }: Table, notice?: string): string {
     Array.from({ length: columns[at].fields?.length ?? 1 }, (_, index) => data[index]);
   const notes = rows.map(({ caveat }) => [notice, caveat].filter(Boolean).join(" "));
   const lines = [[...headings, "Note"], ...rows.map(({ cells }, at) => [...cells.flatMap(valuesOf), notes[at]])];
-  return lines.map((line) => `${line.map(field).join(",")}\n`).join("");
+  return csvText(lines);
 }

@@ -61,7 +61,7 @@ function figureLines({ name, caption, notes, chart }: Figure): string[] {
   return [
     "\\noindent\\begin{minipage}[t]{0.48\\linewidth}",
     `\\textbf{\\small ${escapeLatex(caption)}}\\par\\smallskip`,
-    ...(chart ? [`\\includegraphics[width=\\linewidth]{${name}.png}\\par`] : []),
+    ...(chart ? [`\\includegraphics[width=\\linewidth]{${name}.pdf}\\par`] : []),
     notesBox(notes),
     "\\par\\bigskip\\end{minipage}\\hfill",
   ];
