@@ -8,7 +8,7 @@
 inline void adamStep(const Call& call) {
   constexpr int PIECE = 1 << 14;
   struct Piece {
-    float *weights, *gradient, stepSize;
+    float *weights, *gradient, stepSize, kept;
     int first, size;
   };
   static float noGradient[PIECE];
@@ -17,10 +17,10 @@ inline void adamStep(const Call& call) {
   for (const Call& part : call.list("parts")) {
     const Matrix weights = part.matrix("weights");
     const Matrix gradient = part.optionalMatrix("gradient", weights.rows, weights.columns);
-    const float stepSize = part.number("stepSize");
+    const float stepSize = part.number("stepSize"), kept = 1 - part.number("decay");
     const int size = weights.rows * weights.columns;
     for (int at = 0; at < size; at += PIECE) {
-      pieces.push_back({weights.data + at, gradient ? gradient.data + at : noGradient, stepSize, total + at,
+      pieces.push_back({weights.data + at, gradient ? gradient.data + at : noGradient, stepSize, kept, total + at,
                         std::min(PIECE, size - at)});
     }
     total += size;
@@ -46,7 +46,7 @@ inline void adamStep(const Call& call) {
       const float clipped = piece.gradient[at] * scale;
       mean[at] = mean[at] * beta1 + clipped;
       square[at] = square[at] * beta2 + clipped * clipped;
-      piece.weights[at] -= piece.stepSize * mean[at] / (std::sqrt(square[at]) + epsilon);
+      piece.weights[at] = piece.kept * piece.weights[at] - piece.stepSize * mean[at] / (std::sqrt(square[at]) + epsilon);
     }
   });
 }

@@ -39,7 +39,7 @@ inline void advanceCell(float* gates, const float* recurrent, const float* cellB
   for (int at = 0; at < 4 * hidden; at += LANES) {
     const int count = 4 * hidden - at;
     const Integers column = at + laneNumbers();
-    const Vector factor = (column >= 2 * hidden) & (column < 3 * hidden) ? splat(2) : splat(1);
+    const Vector factor = ((column >= 2 * hidden) & (column < 3 * hidden)) ? splat(2) : splat(1);
     const Vector sum = load(gates + at, count) + load(recurrent + at, count);
     store(gates + at, factor * sigmoid(factor * sum) - (factor - 1), count);
   }

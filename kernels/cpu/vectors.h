@@ -49,6 +49,9 @@ inline Integers laneNumbers() {
   return *reinterpret_cast<const Integers*>(NUMBERS);
 }
 
+// clang gives `1 << laneNumbers()` another kind of vector type.
+inline Integers laneBits() { return (Integers{} + 1) << laneNumbers(); }
+
 inline Vector splat(float value) { return value - Vector{}; }
 
 inline Vector load(const float* from) { return *reinterpret_cast<const Vector*>(from); }
@@ -60,6 +63,8 @@ inline Vector load(const float* from, int count) {
   if (count >= LANES) return load(from);
 #if defined(__AVX512F__)
   return _mm512_maskz_loadu_ps((1u << count) - 1, from);
+#elif defined(__AVX2__)
+  return _mm256_maskload_ps(from, (__m256i)(laneNumbers() < count));
 #else
   float lanes[LANES] = {};
   for (int lane = 0; lane < count; lane++) lanes[lane] = from[lane];
@@ -128,13 +133,13 @@ inline LaneBits bitsAbove0(Vector value) {
 #elif defined(__AVX2__)
   return _mm256_movemask_ps((__m256)(value > 0));
 #else
-  const Integers bits = (value > 0) & (1 << laneNumbers());
+  const Integers bits = (value > 0) & laneBits();
   return bits[0] | bits[1] | bits[2] | bits[3];
 #endif
 }
 
 inline Vector whereBits(LaneBits bits, float value) {
-  return (int32_t(bits) & (1 << laneNumbers())) != 0 ? splat(value) : Vector{};
+  return (Vector)((Integers)splat(value) & ((int32_t(bits) & laneBits()) != 0));
 }
 
 // Appends `first` + the number of each lane that is not zero. It may write up to LANES entries past the new end.

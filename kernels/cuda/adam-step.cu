@@ -14,6 +14,6 @@ KERNEL adamStep(const Weight* __restrict__ weights, int weightCount, const float
     const float mean = beta1 * means[moment] + slope, square = beta2 * squares[moment] + slope * slope;
     means[moment] = mean;
     squares[moment] = square;
-    weight.values[at] = value - weight.stepSize * mean / (sqrtf(square) + epsilon);
+    weight.values[at] = weight.kept * value - weight.stepSize * mean / (sqrtf(square) + epsilon);
   }
 }

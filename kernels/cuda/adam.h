@@ -2,15 +2,15 @@
 #pragma once
 #include "common.h"
 
-// src/tensor/backends/cuda/ops/adam.ts writes these as eight words of 32 bits.
+// src/tensor/backends/cuda/ops/adam.ts writes these as ten words of 32 bits.
 struct Weight {
   float* values;
   // None means zeros.
   const float* gradient;
   int firstBlock, firstMoment, size;
-  float stepSize;
+  float stepSize, kept;
 };
-static_assert(sizeof(Weight) == 32, "The host writes eight words.");
+static_assert(sizeof(Weight) == 40, "The host writes ten words.");
 
 // The last weight that starts at this block or before it.
 DEVICE Weight weightOfBlock(const Weight* weights, int count) {

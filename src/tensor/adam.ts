@@ -1,4 +1,4 @@
-// Adam (Kingma and Ba, 2015) with gradient clipping, as one op over all weights.
+// Adam (Kingma and Ba, 2015) with gradient clipping and decoupled weight decay, as one op over all weights.
 import type { AdamMoments } from "./backend.js";
 import type { Parameters } from "./parameters.js";
 import { backend, floats, type Tensor, tf, valuesOf } from "./tf.js";
@@ -20,6 +20,7 @@ export class Adam {
     private readonly parameters: Parameters,
     private readonly clipNorm: number,
     state?: AdamState,
+    private readonly weightDecay = 0,
   ) {
     const size = parameters.all.reduce((sum, { value }) => sum + value.size, 0);
     this.steps = state?.steps ?? 0;
@@ -54,6 +55,10 @@ export class Adam {
       weights: this.parameters.all.map(({ value }) => value),
       gradients,
       stepSizes: this.parameters.all.map(({ rateFactor }) => (rateFactor * learningRate * meanScale) / rootScale),
+      // Biases and gains are not decayed.
+      decays: this.parameters.all.map(({ rateFactor, shape }) =>
+        shape.length > 1 ? rateFactor * learningRate * this.weightDecay : 0,
+      ),
       beta1: BETA1,
       beta2: BETA2,
       epsilon: EPSILON / rootScale,

@@ -1,7 +1,7 @@
 // What a backend gives the models, beside the TensorFlow.js kernels that backends/device/generic-kernels.ts lists.
 // Tensors are float32 and row-major, and stay where the backend keeps them. Indices come from the host, as typed arrays.
 // No op reads a value back unless it says so. test/tensor/contract/ holds each op to a plain reference.
-import type { Tensor } from "@tensorflow/tfjs";
+import type { Tensor } from "@tensorflow/tfjs-core";
 import type { SparseMatrix } from "./sparse-matrix.js";
 
 export const BACKEND_NAMES = ["cpu", "cuda", "tensorflow", "wasm"] as const;
@@ -132,14 +132,15 @@ export interface AdamMoments {
 
 /**
  * With g = gradient × clipNorm / max(‖all gradients‖, clipNorm): mean ← β₁·mean + g, square ← β₂·square + g², and
- * weight ← weight − stepSize × mean / (√square + ε).
+ * weight ← (1 − decay) × weight − stepSize × mean / (√square + ε).
  */
 export interface AdamStep extends AdamMoments {
   weights: Tensor[];
   /** One for each of `weights`. A missing one is zeros. */
   gradients: (Tensor | undefined)[];
-  /** One for each of `weights`. */
+  /** Each has one for each of `weights`. */
   stepSizes: number[];
+  decays: number[];
   beta1: number;
   beta2: number;
   epsilon: number;

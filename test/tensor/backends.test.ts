@@ -1,9 +1,9 @@
 import { copyFileSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { createTask } from "../../src/coreference/task.js";
 import { packageRoot } from "../../src/support/machine/package.js";
-import { runProgram } from "../../src/support/machine/programs.js";
+import { findProgram, runProgram } from "../../src/support/machine/programs.js";
 import { TRAINED_FOLDER } from "../../src/task/protocol.js";
 import { buildKernels, instructionSets } from "../../src/tensor/install/cpu.js";
 import { computeEnvironment } from "../../src/tensor/install/runtime.js";
@@ -35,6 +35,18 @@ describe("the contract holds", () => {
     "with the %s kernels on three threads",
     async (instructions) => {
       await expectContract(best, { threads: 3, env: { SWEEP_KERNELS_FILE: await buildKernels(instructions) } });
+    },
+    600_000,
+  );
+
+  // clang is a Mac's compiler.
+  test.skipIf(best.backend !== "cpu" || !findProgram("clang++"))(
+    "with kernels that clang compiled",
+    async () => {
+      vi.stubEnv("CXX", "clang++");
+      const file = await buildKernels().finally(vi.unstubAllEnvs);
+      expect(readFileSync(file).includes("clang version")).toBe(true);
+      await expectContract(best, { threads: 3, env: { SWEEP_KERNELS_FILE: file } });
     },
     600_000,
   );

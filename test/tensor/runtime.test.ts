@@ -43,27 +43,22 @@ test.skipIf(!findProgram("g++"))(
     expect((await run(["run", "tiny.yaml"], { SWEEP_BACKEND: "wasm" })).status).toBe(0);
     expect(await trials()).toEqual(trained);
 
-    const off = await run(["setup"], { SWEEP_KERNELS: "off" });
-    expect(off.stdout + off.stderr).toMatch(/WASM backend.*SWEEP_KERNELS is off|The tensorflow backend is ready/);
     writeFileSync(join(cache, "kernels", readdirSync(join(cache, "kernels"))[0]), "");
     expect((await run(["setup"])).stderr).toMatch(/warning: .* does not load here/);
   },
   600_000,
 );
 
-test.skipIf(hasPackage())(
-  "without a compiler or conda a trial trains on WASM, with a warning, and records it",
-  async () => {
-    const { run, trials } = bareMachine();
-    const { status, stderr } = await run(["run", "tiny.yaml"]);
-    expect([status, stderr]).toEqual([
-      0,
-      expect.stringMatching(/WASM backend, which is about \d+ times slower.*sweep setup/),
-    ]);
-    expect((await trials())[0].runtime).toMatchObject({ backend: "wasm", device: "cpu" });
-    expect((await run(["setup"])).status).toBe(1);
-  },
-);
+test("without a compiler or conda a trial trains on WASM, with a warning, and records it", async () => {
+  const { run, trials } = bareMachine();
+  const { status, stderr } = await run(["run", "tiny.yaml"]);
+  expect([status, stderr]).toEqual([
+    0,
+    expect.stringMatching(/WASM backend, which is about \d+ times slower.*sweep setup/),
+  ]);
+  expect((await trials())[0].runtime).toMatchObject({ backend: "wasm", device: "cpu" });
+  expect((await run(["setup"])).status).toBe(1);
+});
 
 test.skipIf(hasPackage())("a binding that is there and does not load is not installed", async () => {
   const { cwd, run } = bareMachine([], {

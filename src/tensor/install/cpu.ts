@@ -28,7 +28,7 @@ export function instructionSets(): InstructionSet[] {
 export function kernelsFile(instructions: InstructionSet = instructionSets()[0]): string {
   const names = readdirSync(SOURCES).filter((name) => /^\w+\.(h|cc)$/.test(name));
   const sources = names.sort().map((name) => readFileSync(join(SOURCES, name), "utf8"));
-  const hash = sha256([...FLAGS, ...sources].join("\n")).slice(0, 12);
+  const hash = sha256([...FLAGS, process.env.CXX ?? "", ...sources].join("\n")).slice(0, 12);
   return cachePath("kernels", `${process.platform}-${process.arch}-${hash}-${instructions}.node`);
 }
 
@@ -45,7 +45,6 @@ export async function buildKernels(instructions: InstructionSet = instructionSet
 
 /** The compiler that the kernels still need, or nothing if they are there. */
 function neededCompiler(): string | undefined {
-  if (process.env.SWEEP_KERNELS === "off") throw new Error("SWEEP_KERNELS is off");
   return existsSync(kernelsFile()) ? undefined : findCompiler();
 }
 

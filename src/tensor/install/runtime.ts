@@ -49,24 +49,16 @@ function once(key: string, provide: () => Promise<TensorRuntime>): Promise<Tenso
   return runtime;
 }
 
-/** The fastest backend that can be had for the CPU, with a warning unless that is `cpu`. */
+/** The `cpu` backend, or `wasm` with a warning where that cannot be compiled. */
 export function provideCpuRuntime(notify: Notify): Promise<TensorRuntime> {
   return once("any CPU", async () => {
-    const reasons: string[] = [];
-    for (const backend of ["cpu", "tensorflow"] as const) {
-      try {
-        const installed = await PROVIDERS[backend](notify, false);
-        if (reasons.length > 0 && process.env.SWEEP_KERNELS !== "off") {
-          notify(`warning: TensorFlow trains at about half the speed of the compiled kernels, but ${reasons[0]}`);
-        }
-        return { backend, ...installed };
-      } catch (error) {
-        reasons.push(messageOf(error));
-      }
+    try {
+      return { backend: "cpu", ...(await provideKernels(notify)) };
+    } catch (error) {
+      const detail = wasmWarning(messageOf(error));
+      notify(`warning: ${detail}`);
+      return { backend: "wasm", detail, env: {} };
     }
-    const detail = wasmWarning(reasons.join("; and "));
-    notify(`warning: ${detail}`);
-    return { backend: "wasm", detail, env: {} };
   });
 }
 
@@ -90,20 +82,14 @@ export async function describeRuntime(): Promise<{ backend: BackendName; detail:
   const requested = requestedBackend();
   if (requested === "cuda")
     return { backend: requested, detail: "SWEEP_BACKEND asks for it, so every trial needs a card" };
-  const reasons = requested === "wasm" ? ["SWEEP_BACKEND asks for it"] : [];
-  for (const [backend, describe] of [
-    ["cpu", describeKernels],
-    ["tensorflow", describeTensorflow],
-  ] as const) {
-    if (requested && requested !== backend) continue;
-    try {
-      return { backend, detail: await describe() };
-    } catch (error) {
-      if (requested) throw new InputError(`The ${backend} backend cannot be used: ${messageOf(error)}`);
-      reasons.push(messageOf(error));
-    }
+  if (requested === "wasm") return { backend: requested, detail: wasmWarning("SWEEP_BACKEND asks for it") };
+  const backend = requested ?? "cpu";
+  try {
+    return { backend, detail: await (backend === "cpu" ? describeKernels() : describeTensorflow()) };
+  } catch (error) {
+    if (requested) throw new InputError(`The ${backend} backend cannot be used: ${messageOf(error)}`);
+    return { backend: "wasm", detail: wasmWarning(messageOf(error)) };
   }
-  return { backend: "wasm", detail: wasmWarning(reasons.join("; and ")) };
 }
 
 /** What to lay over the environment of a process that computes with `threads` threads. */

@@ -10,7 +10,7 @@ const NATIVE_PACKAGE = "@tensorflow/tfjs-node-gpu";
 const NATIVE_VERSION = "4.22.0";
 const BINDING_FILE = "lib/napi-v8/tfjs_binding.node";
 
-const NO_CONDA = `${NATIVE_PACKAGE} has no binding that loads, and none of micromamba, mamba and conda is on the PATH`;
+const NO_CONDA = `${NATIVE_PACKAGE} has no binding that loads. Install that package with npm, or put micromamba, mamba or conda on the PATH`;
 
 interface Install {
   detail: string;

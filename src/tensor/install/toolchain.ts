@@ -16,6 +16,12 @@ const CONDA_COMPILER = "conda-forge's compiler";
 
 /** The compiler that `compileAddon` would use. It throws if none can be had. */
 export function findCompiler(): string {
+  const { CXX } = process.env;
+  if (CXX) {
+    const named = findProgram(CXX);
+    if (!named) throw new Error(`CXX is "${CXX}", which is not a program on the PATH`);
+    return named;
+  }
   const compiler = findProgram("g++", "c++", "clang++") ?? (findConda() && CONDA_COMPILER);
   if (!compiler) throw new Error("none of g++, c++ and clang++ is on the PATH");
   return compiler;

@@ -223,7 +223,13 @@ export function adamStep(sizes, clipNorm) {
     const square = roots.map((root) => Math.fround(root ** 2));
     const [stepSizes, settings] = [sizes.map((_, at) => 0.1 + at), { beta1: 0.9, beta2: 0.99, epsilon: 0.1, clipNorm }];
     const found = backend.adamStep({
-      ...{ ...settings, stepSizes, mean: floats(mean), square: floats(square) },
+      ...{
+        ...settings,
+        stepSizes,
+        decays: stepSizes.map((size) => size / 10),
+        mean: floats(mean),
+        square: floats(square),
+      },
       weights: weights.map((values) => floats(values)),
       gradients: gradients.map((values) => floats(values)).with(1, undefined),
     });
@@ -231,6 +237,7 @@ export function adamStep(sizes, clipNorm) {
     const expected = plain.adamStep({
       ...{ ...settings, mean, square, weights: weights.flat(), gradient: gradients.flat() },
       stepSizes: sizes.flatMap((size, at) => new Array(size).fill(stepSizes[at])),
+      decays: sizes.flatMap((size, at) => new Array(size).fill(stepSizes[at] / 10)),
     });
     assertClose(tf.concat(found.weights), expected.weights, "the weights");
     for (const moment of ["mean", "square"]) assertClose(found[moment], expected[moment], `the ${moment}`);

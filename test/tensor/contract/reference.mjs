@@ -132,11 +132,13 @@ export function greedyTags({ decoder, start, lengths, wordTerms, fromDecoder, la
   });
 }
 
-/** Each of `weights`, `gradient`, `stepSizes`, `mean` and `square` is one list over all weights. */
-export function adamStep({ weights, gradient, stepSizes, beta1, beta2, epsilon, clipNorm, ...before }) {
+/** Each of `weights`, `gradient`, `stepSizes`, `decays`, `mean` and `square` is one list over all weights. */
+export function adamStep({ weights, gradient, stepSizes, decays, beta1, beta2, epsilon, clipNorm, ...before }) {
   const scale = clipNorm / Math.max(Math.sqrt(sum(gradient.map((slope) => slope ** 2))), clipNorm);
   const mean = before.mean.map((value, at) => beta1 * value + scale * gradient[at]);
   const square = before.square.map((value, at) => beta2 * value + (scale * gradient[at]) ** 2);
-  const moved = weights.map((value, at) => value - (stepSizes[at] * mean[at]) / (Math.sqrt(square[at]) + epsilon));
+  const moved = weights.map(
+    (value, at) => (1 - decays[at]) * value - (stepSizes[at] * mean[at]) / (Math.sqrt(square[at]) + epsilon),
+  );
   return { weights: moved, mean, square };
 }

@@ -73,7 +73,11 @@ function adamStep({ weights, gradients, stepSizes, clipNorm, ...step }: AdamStep
   const sizes = weights.map(({ size }) => size);
   const directions = tf.split(tf.div(mean, tf.add(tf.sqrt(square), step.epsilon)), sizes);
   const moves = weights.map(({ shape }, index) => tf.reshape(tf.mul(directions[index], stepSizes[index]), shape));
-  return { weights: weights.map((own, index) => tf.sub(own, moves[index])), mean, square };
+  return {
+    weights: weights.map((own, index) => tf.sub(tf.mul(own, 1 - step.decays[index]), moves[index])),
+    mean,
+    square,
+  };
 }
 
 export function composedBackend(ops: Foundation): Backend {

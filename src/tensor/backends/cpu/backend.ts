@@ -220,6 +220,7 @@ class CpuBackend implements Backend {
       weights,
       gradient: step.gradients[index],
       stepSize: step.stepSizes[index],
+      decay: step.decays[index],
     }));
     this.kernels.adamStep({ ...step, parts });
     return step;

@@ -1,6 +1,6 @@
 // All the TensorFlow.js kernels that a model may use, forwards or through a gradient, on a `Device`'s two kernels.
 // They take float32 alone. Any other op fails with "Kernel … not registered".
-import type { KernelFunc, Tensor } from "@tensorflow/tfjs";
+import type { KernelFunc, Tensor } from "@tensorflow/tfjs-core";
 import { tf } from "../../library.js";
 import type { Device, MapOp, Operand, Strided } from "./device.js";
 import { addressOf, constantOf, DeviceTensors } from "./tensors.js";

@@ -1,5 +1,5 @@
 // TensorFlow.js tensors in a `Device`'s memory. A reshape or a run of rows shares its source's memory.
-import type { backend_util, DataType, TensorInfo } from "@tensorflow/tfjs";
+import type { backend_util, DataType, TensorInfo } from "@tensorflow/tfjs-core";
 import { type Tensor, tf } from "../../library.js";
 import type { Device } from "./device.js";
 

@@ -63,8 +63,7 @@ function lstmOverLanes(inputs: Tensor[], weights: LstmWeights[], { steps, lanes 
   const outputs = inputs.flatMap((input, direction) => {
     const zeros = tf.zeros([lanes, weights[direction].bias.size / 4]);
     let state: LstmState = { h: zeros, c: zeros };
-    // The gradient of `unstack` throws where there is one part.
-    return (steps === 1 ? [input] : tf.unstack(tf.reshape(input, [steps, lanes, -1]))).map((step) => {
+    return tf.unstack(tf.reshape(input, [steps, lanes, -1])).map((step) => {
       state = lstmStep(step, state, weights[direction]);
       return state.h;
     });

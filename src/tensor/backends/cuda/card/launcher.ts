@@ -53,6 +53,10 @@ export class KernelLauncher {
     private readonly threads: number,
   ) {}
 
+  get name(): string {
+    return this.signature.name;
+  }
+
   launch({ x, y = 1, z = 1, cooperative }: Grid, args: Arguments): void {
     if (x === 0) return;
     const { driver, stream, handle, threads } = this;

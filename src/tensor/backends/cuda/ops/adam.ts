@@ -5,7 +5,7 @@ import { addressIfAny, addressOf, requireThat, summed, withUploaded } from "../t
 
 /** The values that a block takes. */
 const SHARE = 1024;
-const WEIGHT_BYTES = 32;
+const WEIGHT_BYTES = 40;
 
 const [gradientSquares, stepKernel] = [new Kernel("gradient-squares", { SHARE }), new Kernel("adam-step", { SHARE })];
 
@@ -22,6 +22,7 @@ export function adamStep(step: AdamStep): ReturnType<Backend["adamStep"]> {
     table.setInt32(at + 20, moments, true);
     table.setInt32(at + 24, weight.size, true);
     table.setFloat32(at + 28, stepSizes[index], true);
+    table.setFloat32(at + 32, 1 - step.decays[index], true);
     blocks += Math.ceil(weight.size / SHARE);
     moments += weight.size;
   }
