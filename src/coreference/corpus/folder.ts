@@ -44,6 +44,6 @@ export function readSplits(folder: string, options: ReadOptions): Record<Split, 
     return sources.sort((a, b) => compareDocuments(a.document, b.document));
   });
   const leaks = findLeaks(splits);
-  if (leaks) options.notify?.(leaks);
+  if (leaks) throw new InputError(`${leaks} Remove it from one of them.`);
   return splits;
 }

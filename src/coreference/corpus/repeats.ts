@@ -33,7 +33,7 @@ export function refuseCopies(sources: SourceDocument[]): void {
   if (copy) throw new InputError(`${copy}, and would count twice. Remove one of them.`);
 }
 
-/** A warning about documents with the same words in two splits, if there are any. */
+/** Names the documents that have the same words in two splits, if there are any. */
 export function findLeaks(splits: Record<Split, SourceDocument[]>): string | undefined {
   const seen = new Map<string, { split: Split; source: SourceDocument }>();
   const leaks: string[] = [];
@@ -48,5 +48,5 @@ export function findLeaks(splits: Record<Split, SourceDocument[]>): string | und
     }
   }
   if (leaks.length === 0) return undefined;
-  return `WARNING: THE SAME DOCUMENT IS IN TWO SPLITS, so scores on them are not held-out scores: ${someOf(leaks)}.`;
+  return `the same document is in two splits, so its scores would not be held-out scores: ${someOf(leaks)}.`;
 }

@@ -49,7 +49,7 @@ export function corpusStats(paths: string[], options: ReadOptions): Stats {
 
   const leaks = findLeaks(splits);
   const copies = findCopies(sources);
-  if (leaks) options.notify?.(leaks);
+  if (leaks) options.notify?.(`warning: ${leaks} Training refuses this corpus.`);
   else if (copies.length > 0) options.notify?.(`warning: ${copies[0]}. Copies, all counted: ${copies.length}.`);
   const counts = present.map((split) => [split, count(splits[split])]);
   return { ...count(sources), dropped, ...(present.length > 1 && { splits: Object.fromEntries(counts) }) };

@@ -61,10 +61,11 @@ test("a corpus is the same whatever its layout, formats and file names", async (
   ).toEqual(plain);
 });
 
-test("the same text in two splits is a loud warning, under any name", async () => {
+test("the same text in two splits is refused, under any name", async () => {
   const renamed = writeDocuments([story("d", "a ran / it won")], "jsonlines");
-  const { warnings } = await load({ "train/1": file("a"), "dev/1": file("c"), "test/1": renamed });
-  expect(warnings).toEqual([expect.stringMatching(/^WARNING: .*TWO SPLITS.*"d" .* in test = "a" .* in train/)]);
+  await expect(load({ "train/1": file("a"), "dev/1": file("c"), "test/1": renamed })).rejects.toThrow(
+    /in two splits.*"d" .* in test = "a" .* in train/,
+  );
 });
 
 test("a copy within a split is refused, and different documents of one name are told apart", async () => {

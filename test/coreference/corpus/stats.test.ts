@@ -20,7 +20,7 @@ test("sweep data stats counts as annotated, and says what training drops", async
     dropped: { singletons: 1, duplicate_spans: 1, malformed_mentions: 1 },
     splits: { train: { mentions: 4 }, test: { mentions: 0 } },
   });
-  expect(stderr).toContain("THE SAME DOCUMENT IS IN TWO SPLITS");
+  expect(stderr).toContain("the same document is in two splits");
 
   const table = await sweep(["data", "stats", "c/train/1", "c/test/1", "--lenient"], { cwd });
   expect(table.stdout).toMatch(/^documents +2\n.*malformed mentions: 1\n$/s);

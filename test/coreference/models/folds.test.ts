@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { splitsOfFold } from "../../../src/coreference/training/folds.js";
+import { splitsOfFold, textsOf } from "../../../src/coreference/training/folds.js";
 
 function corpusOf(genres) {
   const documents = genres.map((genre, id) => ({
     id: String(id),
     genre,
-    sentences: [],
+    sentences: [[`text${id}`]],
     clusters: [],
     unannotated: [],
   }));
@@ -30,7 +30,28 @@ test("each document is tested once, and is in no other split of that round", () 
   fc.assert(property, { seed: 1 });
 });
 
+test("the parts of a text, and copies, stay in one split of every round", () => {
+  const together = [
+    ["bc/cctv/00/cctv_0000_0", "bc/cctv/00/cctv_0000_1", "bc/cctv/00/cctv_0000_12"],
+    ["bc/cctv/00/cctv_0001", "bc/cctv/00/cctv_0001_1"],
+    ["novel_2", "copy", "novel"],
+  ];
+  const alone = ["doc_0", "doc_1", "doc_2", "doc_3"];
+  const [dev, test, ...train] = [...together.flat(), ...alone].map((id) => ({
+    id,
+    sentences: [[id === "copy" ? "novel" : id]],
+  }));
+  const corpus = { train, dev: [dev], test: [test] };
+  expect(textsOf(corpus)).toHaveLength(together.length + alone.length);
+  for (const index of [0, 1, 2]) {
+    const splits = Object.values(splitsOfFold(corpus, { index, count: 3 }));
+    for (const ids of together) {
+      expect(splits.filter((split) => split.some(({ id }) => ids.includes(id)))).toHaveLength(1);
+    }
+  }
+});
+
 test("too few documents are refused", () => {
-  expect(() => splitsOfFold(corpusOf(["a", "b", "c"]), { index: 0, count: 4 })).toThrow(/folds is 4.* has 3 documents/);
+  expect(() => splitsOfFold(corpusOf(["a", "b", "c"]), { index: 0, count: 4 })).toThrow(/folds is 4.* has 3 texts/);
   expect(() => splitsOfFold(corpusOf(["a", "b", "c"]), { index: 0, count: 2 })).toThrow(/two outside it/);
 });

@@ -17,7 +17,7 @@ export type VectorRow = [word: string, values: number[]];
 export async function writePackedVectors(
   path: string,
   dimension: number,
-  batches: AsyncIterable<VectorRow[]>,
+  batches: AsyncIterable<VectorRow[]> | VectorRow[][],
 ): Promise<void> {
   async function* pieces(): AsyncGenerator<Uint8Array> {
     const index: Index = { dimension, words: [] };
