@@ -48,6 +48,7 @@ const dataShape = {
   context: optionalSource,
   encoder: optionalSource,
   encoder_layers: layerList.optional(),
+  speaker_names: flag.default(false),
 };
 
 const tuningShape = {
@@ -91,10 +92,28 @@ const taggerShape = { beam: whole(1, 1024).default(4), tag_hidden: whole(0, 4096
 
 const resolverShape = { candidate_size: whole(1, 4096).default(150), antecedents: whole(1, 1000).default(50) };
 
-const ADDED_RESOLVER_DEFAULTS = { antecedents_from: "nearest", word_match: false } as const;
-const addedResolverShape = {
-  antecedents_from: choice("nearest", "document").default(ADDED_RESOLVER_DEFAULTS.antecedents_from),
-  word_match: flag.default(ADDED_RESOLVER_DEFAULTS.word_match),
+/** Trials from before a setting existed keep their ids, so long as it has its default. */
+const LATER_DEFAULTS = {
+  antecedents_from: "nearest",
+  word_match: false,
+  warmup: 0,
+  weight_decay: 0,
+  entity_ratio: 0,
+} as const;
+
+const laterSharedShape = {
+  warmup: fraction.default(LATER_DEFAULTS.warmup),
+  weight_decay: fraction.default(LATER_DEFAULTS.weight_decay),
+};
+
+const laterResolverShape = {
+  antecedents_from: choice("nearest", "document").default(LATER_DEFAULTS.antecedents_from),
+  word_match: flag.default(LATER_DEFAULTS.word_match),
+};
+
+const ratioShape = {
+  entity_ratio: fraction.default(LATER_DEFAULTS.entity_ratio),
+  entity_ratio_weight: positive.default(0.5),
 };
 
 const capShape = { candidates_per_word: positive.default(0.4) };
@@ -113,7 +132,9 @@ const schema = z.object({
   ...spanShape,
   ...taggerShape,
   ...resolverShape,
-  ...addedResolverShape,
+  ...laterSharedShape,
+  ...laterResolverShape,
+  ...ratioShape,
   ...capShape,
   ...pruningShape,
   tau: z.preprocess((value) => (Array.isArray(value) ? value : [value]), thresholds).default(DEFAULT_TAUS),
@@ -122,6 +143,9 @@ const schema = z.object({
 export type Settings = z.infer<typeof schema> & { embedding_size: number; max_width: number };
 
 export type DataSettings = Pick<Settings, keyof typeof dataShape | "tuned_layers">;
+
+/** Trials that agree on these read the same prepared files. */
+export const DATA_KEYS = [...Object.keys(dataShape), "tuned_layers"] as (keyof DataSettings)[];
 
 /** Lee et al.'s limit, which attention takes too unless it is given another. */
 const LIMITED_WIDTH = 10;
@@ -149,7 +173,12 @@ export function resolveSettings(params: Params): Settings {
   return settings;
 }
 
-function checkTogether({ model, rho, attention, max_width }: Settings): void {
+function checkTogether({ model, rho, w, entity_ratio, attention, max_width }: Settings): void {
+  if (entity_ratio > 0 && (model !== "span" || rho > 0 || w < 1)) {
+    const reason =
+      "it is a loss of the span scorer, in place of rho and w. Set `model: span`, and leave those two out.";
+    throw new ParameterError("entity_ratio", `entity_ratio is ${entity_ratio}, but ${reason}`);
+  }
   if (model === "tagger" && rho >= 0.25) {
     throw new ParameterError(
       "rho",
@@ -171,7 +200,9 @@ export function trainingSettings(settings: Settings): Params {
     (model !== "tagger" || resolver) && scorerShape,
     model === "tagger" ? taggerShape : spanShape,
     resolver && resolverShape,
-    resolver && addedResolverShape,
+    laterSharedShape,
+    resolver && laterResolverShape,
+    settings.entity_ratio > 0 && ratioShape,
     resolver && model !== "tagger" && capShape,
     resolver && model === "span" && pruningShape,
   ];
@@ -179,9 +210,8 @@ export function trainingSettings(settings: Settings): Params {
     keyof Settings,
     "encoder_layers"
   >[];
-  // Trials from before a setting existed keep their ids, so long as it has its default.
-  const added: Params = ADDED_RESOLVER_DEFAULTS;
-  return Object.fromEntries(keys.flatMap((key) => (settings[key] === added[key] ? [] : [[key, settings[key]]])));
+  const later: Params = LATER_DEFAULTS;
+  return Object.fromEntries(keys.flatMap((key) => (settings[key] === later[key] ? [] : [[key, settings[key]]])));
 }
 
 export function hasThreshold({ model }: Settings): boolean {

@@ -8,7 +8,7 @@ import { checkVectors } from "./corpus/vectors.js";
 import { checkMetric, defaultMetric } from "./metric-names.js";
 import { type PreparedData, prepareData } from "./prepare.js";
 import { checkEncoder } from "./pretrained/source.js";
-import { type DataSettings, hasThreshold, IDENTITY, resolveSettings, trainingSettings } from "./settings.js";
+import { DATA_KEYS, type DataSettings, hasThreshold, IDENTITY, resolveSettings, trainingSettings } from "./settings.js";
 
 function checkContext(source: string, directory: string): void {
   const path = resolveUserPath(source, directory);
@@ -33,6 +33,9 @@ function checkSources(settings: DataSettings, directory: string): void {
   if (settings.encoder === "none" && settings.tuned_layers !== 0) {
     throw new ParameterError("tuned_layers", "there is no encoder to tune. Set one, such as `encoder: roberta-base`.");
   }
+  if (settings.encoder === "none" && settings.speaker_names) {
+    throw new ParameterError("speaker_names", "only an encoder reads them. Set one, such as `encoder: roberta-base`.");
+  }
 }
 
 export function createTask(context: TaskContext): Task {
@@ -48,26 +51,7 @@ export function createTask(context: TaskContext): Task {
     defaultMetric: (params) => defaultMetric(resolveSettings(params)),
     async prepare(params) {
       const settings = resolveSettings(params);
-      const {
-        corpus,
-        lenient,
-        vectors,
-        extra_vectors,
-        context: contextual,
-        encoder,
-        encoder_layers,
-        tuned_layers,
-      } = settings;
-      const key = JSON.stringify([
-        corpus,
-        lenient,
-        vectors,
-        extra_vectors,
-        contextual,
-        encoder,
-        encoder_layers,
-        tuned_layers,
-      ]);
+      const key = JSON.stringify(DATA_KEYS.map((name) => settings[name]));
       const data = prepared.get(key) ?? prepareData(settings, context);
       prepared.set(key, data);
       const training = trainingSettings(settings);

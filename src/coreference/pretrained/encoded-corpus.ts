@@ -14,6 +14,8 @@ export interface EncoderUse {
   layers: number[];
   /** The last layer that is not trained. Layers above the last of `layers` are never run. */
   lastFrozen: number;
+  /** Whether the encoder reads a speaker's name before each turn. */
+  speakerNames?: true;
 }
 
 export function tunedLayers({ layers, lastFrozen }: EncoderUse): number[] {

@@ -13,7 +13,7 @@ import { computeEnvironment, provideRuntime } from "../../tensor/install/runtime
 import { countWords, type Document } from "../corpus/document.js";
 import { type EncoderUse, layerName, shardName, tunedLayers } from "./encoded-corpus.js";
 
-type Text = Pick<Document, "id" | "sentences">;
+type Text = Pick<Document, "id" | "sentences" | "speakers">;
 
 export interface EncodingJob {
   /** The pretrained model's. */
@@ -34,15 +34,15 @@ const SHARD_WORDS = 10_000;
 /** No trial can start before the corpus is encoded, but a cluster's login node is not ours alone. */
 const MOST_THREADS = 8;
 
-function inShards(documents: Text[]): Text[][] {
+function inShards(documents: Text[], { speakerNames }: EncoderUse): Text[][] {
   const shards: Text[][] = [];
   let words = SHARD_WORDS;
-  for (const { id, sentences } of documents) {
+  for (const { id, sentences, speakers } of documents) {
     if (words >= SHARD_WORDS) {
       shards.push([]);
       words = 0;
     }
-    shards[shards.length - 1].push({ id, sentences });
+    shards[shards.length - 1].push({ id, sentences, speakers: speakerNames && speakers });
     words += countWords({ sentences });
   }
   return shards;
@@ -95,7 +95,7 @@ export async function provideEncoding(
 ): Promise<{ name: string; path: string }[]> {
   const pathOf = (...content: unknown[]): string => join(cache, sha256(JSON.stringify([FORMAT, ...content])));
   const layers = tunedLayers(use).map((layer) => ({ path: pathOf(use.sha256, layer), layer }));
-  const shards = inShards(documents).map((shard) => ({ path: pathOf(use, shard), documents: shard }));
+  const shards = inShards(documents, use).map((shard) => ({ path: pathOf(use, shard), documents: shard }));
   const job = { folder, use, layers, shards };
   if (!isEmpty(unfinished(job))) {
     const jobFile = `${pathOf(use)}.json`;

@@ -4,7 +4,7 @@ import type { NamedArray } from "../../tensor/safetensors.js";
 import { type Tensor, tf, valuesOf } from "../../tensor/tf.js";
 import type { EncodedDocument, EncoderUse } from "./encoded-corpus.js";
 import type { Window } from "./pieces.js";
-import { embeddingLayer, frozenLayer, type Layer, wordMeans } from "./transformer.js";
+import { embeddingLayer, frozenLayer, type Layer, wordMeans, wordsIn } from "./transformer.js";
 import type { PretrainedWeights } from "./weights.js";
 
 function momentsOf({ shape: [words, size], values }: NamedArray): NamedArray {
@@ -48,9 +48,9 @@ export class FrozenEncoder {
       return { shape, values: new Float32Array(shape[0] * shape[1]) };
     };
     const frozen = layers.filter((layer) => layer <= lastFrozen);
-    const whole = matrix(({ wordLengths }) => wordLengths.length);
+    const whole = matrix(({ wordLengths }) => wordsIn(wordLengths));
     const tuning = frozen.length < layers.length;
-    const share = tuning && frozen.length > 0 ? matrix(({ wordLengths }) => wordLengths.length) : undefined;
+    const share = tuning && frozen.length > 0 ? matrix(({ wordLengths }) => wordsIn(wordLengths)) : undefined;
     const pieces = tuning ? matrix(({ ids }) => ids.length) : undefined;
 
     let [word, piece] = [0, 0];
@@ -66,9 +66,9 @@ export class FrozenEncoder {
         share?.values.set(vectors(frozen), word * architecture.size);
         pieces?.values.set(valuesOf(states[lastFrozen]), piece * architecture.size);
       });
-      word += wordLengths.length;
+      word += wordsIn(wordLengths);
       piece += ids.length;
-      onWindow(wordLengths.length);
+      onWindow(wordsIn(wordLengths));
     }
     return { words: tuning ? share : whole, pieces, moments: momentsOf(whole) };
   }

@@ -7,14 +7,19 @@ import { MODEL_FILES, readJson } from "./architecture.js";
 export interface Window {
   /** The opening special piece, each word's pieces, and the closing one. */
   ids: number[];
-  /** The number of pieces of each word, which is at least 1. */
+  /** The number of pieces of each word, which is at least 1. A negative number is so many pieces of a speaker's name. */
   wordLengths: number[];
 }
 
 const UNKNOWN_PIECES = ["[UNK]", "<unk>"];
 
 function sum(lengths: number[]): number {
-  return lengths.reduce((total, length) => total + length, 0);
+  return lengths.reduce((total, length) => total + Math.abs(length), 0);
+}
+
+/** Corpora write a name as one word: KatieBlake, or Katie_Blake. */
+function wordsOfName(name: string): string[] {
+  return name.split(/[\s_]+|(?<=\p{L})(?=\p{Lu}\p{Ll})|(?<=\p{Ll})(?=\p{Lu})/u).filter(Boolean);
 }
 
 /**
@@ -71,15 +76,23 @@ export class WordPieces {
     return ids.length > 0 ? ids : [this.unknown];
   }
 
-  /** A word that is longer than a window keeps its first pieces. */
-  windows(sentences: string[][], size: number): Window[] {
+  /** A word that is longer than a window keeps its first pieces. Each of `speakers` is named where their turn starts. */
+  windows(sentences: string[][], size: number, speakers: string[] = []): Window[] {
     const room = size - this.specials.length;
-    const pieces = sentences.map((words) => words.map((word) => this.ofWord(word).slice(0, room)));
-    const words = pieces.flat();
-    const lengths = pieces.map((sentence) => sentence.map(({ length }) => length));
+    const pieces: number[][] = [];
+    const add = (words: string[]): number => {
+      const ids = words.flatMap((word) => this.ofWord(word)).slice(0, room);
+      pieces.push(ids);
+      return ids.length;
+    };
+    const lengths = sentences.map((words, index) => {
+      const startsTurn = words.length > 0 && speakers[index] && speakers[index] !== speakers[index - 1];
+      const name = startsTurn ? [-add([...wordsOfName(speakers[index]), ":"])] : [];
+      return [...name, ...words.map((word) => add([word]))];
+    });
     let next = 0;
     return cutIntoWindows(lengths, room).map((wordLengths) => {
-      const ids = words.slice(next, next + wordLengths.length).flat();
+      const ids = pieces.slice(next, next + wordLengths.length).flat();
       next += wordLengths.length;
       return { ids: [this.specials[0], ...ids, this.specials[1]], wordLengths };
     });

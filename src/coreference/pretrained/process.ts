@@ -23,8 +23,8 @@ function run({ folder, use, layers, shards }: EncodingJob): void {
   for (const { path, documents } of shards) {
     const arrays: StoredArrays = {};
     const description: ShardDescription = [];
-    for (const { id, sentences } of documents) {
-      const windows = wordPieces.windows(sentences, use.architecture.window);
+    for (const { id, sentences, speakers } of documents) {
+      const windows = wordPieces.windows(sentences, use.architecture.window, speakers);
       const { moments, ...large } = encoder.encode(windows, tell);
       if (!moments.values.every(Number.isFinite)) {
         throw new InputError(`the encoder gives values that are not finite for document "${id}".`, { file: folder });

@@ -66,7 +66,7 @@ function upperMiddle(layers: number): number[] {
 
 export function useOf(
   { name, sha256, architecture }: PretrainedModel,
-  { encoder_layers, tuned_layers }: Pick<Settings, "encoder_layers" | "tuned_layers">,
+  { encoder_layers, tuned_layers, speaker_names }: Pick<Settings, "encoder_layers" | "tuned_layers" | "speaker_names">,
 ): EncoderUse {
   const count = architecture.layers;
   const asked = encoder_layers ?? (tuned_layers === 0 ? upperMiddle(count) : [count]);
@@ -83,5 +83,5 @@ export function useOf(
     const limit = top === count ? `${name} has ${count} layers` : `encoder_layers reads nothing above layer ${top}`;
     throw new ParameterError("tuned_layers", `tuned_layers is ${tuned}, but ${limit}.`);
   }
-  return { sha256, architecture, layers, lastFrozen: top - tuned };
+  return { sha256, architecture, layers, lastFrozen: top - tuned, ...(speaker_names && { speakerNames: true }) };
 }

@@ -104,18 +104,23 @@ export function embeddingLayer(weights: NamedArrays, architecture: Architecture)
 }
 
 export function piecesIn(wordLengths: number[]): number {
-  return wordLengths.reduce((sum, length) => sum + length, 2);
+  return wordLengths.reduce((sum, length) => sum + Math.abs(length), 2);
+}
+
+export function wordsIn(wordLengths: number[]): number {
+  return wordLengths.filter((length) => length > 0).length;
 }
 
 /** [words, pieces] for windows that follow one another: `scale` times the mean of each word's pieces. */
 export function wordMeans(windows: number[][], scale: number): SparseMatrix {
   const pieces = windows.reduce((sum, wordLengths) => sum + piecesIn(wordLengths), 0);
-  const means = new SparseMatrix(windows.flat().length, pieces, pieces);
+  const means = new SparseMatrix(wordsIn(windows.flat()), pieces, pieces);
   let [word, piece] = [0, 1];
   for (const wordLengths of windows) {
     for (const length of wordLengths) {
       for (let index = 0; index < length; index++) means.add(word, piece++, scale / length);
-      word++;
+      if (length > 0) word++;
+      else piece -= length;
     }
     piece += 2;
   }

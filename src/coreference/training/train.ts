@@ -32,9 +32,10 @@ export function isBetter(candidate: Metrics, best: Metrics, { name, goal }: Metr
   return (goal === "maximize" ? 1 : -1) * (Number(candidate[name]) - Number(best[name])) > 0;
 }
 
-export function learningRate({ learning_rate, schedule }: Settings, step: number, totalSteps: number): number {
-  if (schedule === "exponential") return learning_rate * 0.999 ** Math.floor(step / 100);
-  return learning_rate * Math.min(1, 2 * (1 - step / totalSteps));
+export function learningRate({ learning_rate, schedule, warmup }: Settings, step: number, totalSteps: number): number {
+  const peak = learning_rate * Math.min(1, (step + 1) / (warmup * totalSteps));
+  if (schedule === "exponential") return peak * 0.999 ** Math.floor(step / 100);
+  return peak * Math.min(1, 2 * (1 - step / totalSteps));
 }
 
 function randomWindow(document: Document, sentences: number, random: Random): Example {
@@ -47,7 +48,7 @@ export function train({ model, parameters }: BuiltModel, run: TrainingRun): Trai
   const checkpoint = loadCheckpoint(checkpointFolder);
   if (segment) checkSegment(segment, checkpoint, { settings, origin, parameters: parameters.all });
   if (checkpoint) parameters.import(checkpoint.weights);
-  const optimiser = new Adam(parameters, settings.clip_norm, checkpoint?.optimiser);
+  const optimiser = new Adam(parameters, settings.clip_norm, checkpoint?.optimiser, settings.weight_decay);
   const masks = new DropoutMasks(seed);
   let { curve, bestEpoch, bestWeights }: Trained = checkpoint ?? { curve: [], bestEpoch: 0, bestWeights: {} };
   curve.slice(after).forEach(report);

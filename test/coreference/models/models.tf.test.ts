@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { buildModel } from "../../../src/coreference/models/build-model.js";
 import { Encoder } from "../../../src/coreference/models/input/encoder.js";
 import { Example } from "../../../src/coreference/models/input/example.js";
-import { spanLoss } from "../../../src/coreference/models/spans/span-loss.js";
+import { ratioLoss, spanLoss } from "../../../src/coreference/models/spans/span-loss.js";
 import { SpanScorer } from "../../../src/coreference/models/spans/span-scorer.js";
 import { allSpans, goldIndices, logit } from "../../../src/coreference/models/spans/spans.js";
 import { Tagger } from "../../../src/coreference/models/tagging/tagger.js";
@@ -149,6 +149,27 @@ test.each([{}, { width_embedding: true }, { attention: true, width_embedding: tr
     expectClose(valuesOf(fused.gradient), valuesOf(plain.gradient), 1e-3);
   },
 );
+
+describe("the expected entity ratio", () => {
+  test.each([
+    ["too many", 1.2],
+    ["as many as expected", 0.32],
+    ["too few", 0.1],
+  ])("charges by the mentions outside its margin, where there are %s", (_, expected) => {
+    const probabilities = [0.9, ...new Array(19).fill((10 * expected - 0.9) / 19)];
+    const logits = Float32Array.from(probabilities, logit);
+    const lossOf = ratioLoss(logits, 10, resolveSettings({ entity_ratio: 0.3 }));
+    const total = [0, 7].map((from, block) => {
+      const own = logits.slice(from, block ? 20 : 7);
+      const labels = new Int32Array(own.length).fill(1 - block, 0, 1);
+      return valuesOf(lossOf(floats(own, [own.length, 1]), labels).loss)[0];
+    });
+    const charge = 0.5 * 10 * Math.max(0, Math.abs(expected - 0.3) - 0.05);
+    expect(total[0] + total[1]).toBeCloseTo(charge - Math.log(0.9), 4);
+  });
+
+  test("has the gradient of central differences", () => checkModelGradient(build({ entity_ratio: 0.5 })));
+});
 
 describe("soft targets and weights", () => {
   const lossOf = (probabilities, gold, params) =>

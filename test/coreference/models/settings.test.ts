@@ -8,6 +8,8 @@ test.each([
   [{ rho: 1.5 }, "rho", /rho is 1.5. It must be a number from 0/],
   [{ rho: "0,1" }, "rho", /rho is "0,1"/],
   [{ rho: 0.25, model: "tagger" }, "rho", /below 0.25/],
+  [{ entity_ratio: 0.2, w: 0.3 }, "entity_ratio", /in place of rho and w/],
+  [{ speaker_names: true }, "speaker_names", /only an encoder reads them/],
   [{ w: 0 }, "w", /above 0 and at most 1/],
   [{ epochs: 2.5 }, "epochs", /whole number/],
   [{ tau: [0.5, 1] }, "tau", /between 0 and 1/],
@@ -46,6 +48,8 @@ test("settings that came later are left out at their defaults, so earlier trials
   const keys = async (params) =>
     Object.keys((await task.prepare({ corpus: "sample:1", resolver: true, ...params })).training);
   const earlier = await keys({ antecedents_from: "nearest", word_match: false, encoder_learning_rate: 1 });
-  expect(earlier.filter((key) => /^(encoder|tuned|word_match|antecedents_from)/.test(key))).toEqual([]);
+  expect(
+    earlier.filter((key) => /^(encoder|tuned|word_match|antecedents_from|warmup|weight_decay|entity)/.test(key)),
+  ).toEqual([]);
   expect(await keys({ antecedents_from: "document" })).toContain("antecedents_from");
 });

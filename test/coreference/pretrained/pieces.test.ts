@@ -42,3 +42,13 @@ test("a tokenizer that cannot be read is refused by its file", () => {
   expect(() => new WordPieces(scratch({ "tokenizer.json": "{" }))).toThrow(/tokenizer.json: it is not a JSON object/);
   expect(() => new WordPieces(scratch({ "tokenizer.json": "{}" }))).toThrow(/tokenizer.json: it is not a tokenizer/);
 });
+
+test("a speaker is named where their turn starts, in pieces that belong to no word", () => {
+  const pieces = new WordPieces(scratch(tinyEncoder("bert")));
+  const idsOf = (...words) => words.flatMap((word) => pieces.ofWord(word));
+  const speakers = ["AnnLee", "AnnLee", "", "Dr_Bo"];
+  const [{ ids, wordLengths }] = pieces.windows([["he"], ["he"], ["he"], ["he"]], 512, speakers);
+  const [first, second] = [idsOf("Ann", "Lee", ":"), idsOf("Dr", "Bo", ":")];
+  expect(ids.slice(1, -1)).toEqual([...first, ...idsOf("he", "he", "he"), ...second, ...idsOf("he")]);
+  expect(wordLengths).toEqual([-first.length, 1, 1, 1, -second.length, 1]);
+});

@@ -4,7 +4,7 @@ import { mixRows, rows } from "../../../tensor/ops.js";
 import type { Parameters } from "../../../tensor/parameters.js";
 import { floats, type Tensor, tf } from "../../../tensor/tf.js";
 import { type EncodedCorpus, type EncoderUse, tunedLayers } from "../../pretrained/encoded-corpus.js";
-import { type Layer, piecesIn, tunedLayer, wordMeans } from "../../pretrained/transformer.js";
+import { type Layer, piecesIn, tunedLayer, wordMeans, wordsIn } from "../../pretrained/transformer.js";
 import type { Settings } from "../../settings.js";
 import type { Example } from "./example.js";
 import type { PretrainedInputs } from "./lexicon.js";
@@ -55,7 +55,7 @@ export class PretrainedWords {
     let [word, wordsBefore, piecesBefore] = [0, 0, 0];
     for (const wordLengths of this.corpus.windows(id)) {
       if (word >= offset + words.length) break;
-      word += wordLengths.length;
+      word += wordsIn(wordLengths);
       if (word > offset) windows.push(wordLengths);
       else [wordsBefore, piecesBefore] = [word, piecesBefore + piecesIn(wordLengths)];
     }

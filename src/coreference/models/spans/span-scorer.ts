@@ -9,7 +9,7 @@ import type { Encoded, Encoder } from "../input/encoder.js";
 import type { Example } from "../input/example.js";
 import { ScoringHead } from "../scoring/scoring-head.js";
 import { groupSpans, type Range, runningSums, spanMixture } from "./span-blocks.js";
-import { spanLoss } from "./span-loss.js";
+import { ratioLoss, spanLoss } from "./span-loss.js";
 import { FEATURE_SIZE, SpanRepresentation, widthBins } from "./span-representation.js";
 import { goldIndices, logit, type Spans } from "./spans.js";
 
@@ -62,13 +62,7 @@ export class SpanScorer {
 
   /** The logits of all of a document's spans, without a gradient. */
   logits(encoded: Encoded, spans: Spans): Float32Array {
-    return withoutGradients(() => {
-      const projected = this.project(encoded, spans);
-      const blocks = groupSpans(encoded.example, spans, backend.blockSize).flatMap(({ words, blocks }) =>
-        blocks.map((block) => tf.tidy(() => this.score(projected, words, block).scores)),
-      );
-      return valuesOf(tf.concat(blocks));
-    });
+    return withoutGradients(() => this.logitsOf(this.project(encoded, spans)));
   }
 
   /** Eq. 7, summed over all of a document's spans. Their logits come on request, since that waits for the device. */
@@ -79,11 +73,16 @@ export class SpanScorer {
     for (const index of goldIndices(example, spans)) isGold[index] = 1;
 
     return fusedLoss([table, ...(perSpan ? [perSpan] : []), ...this.head.weights], () => {
+      const { settings } = this;
+      const lossOf =
+        settings.entity_ratio > 0
+          ? ratioLoss(this.logitsOf(projected), example.words.length, settings)
+          : (logits: Tensor, labels: Int32Array) => spanLoss(logits, labels, settings);
       const pieces = { table: [] as Tensor[], perSpan: [] as Tensor[], logits: [] as Tensor[] };
       const [loss, ...atHead] = sumOverBlocks(groupSpans(example, spans, backend.blockSize), ({ words, blocks }) => {
         const [atRows, ...others] = sumOverBlocks(blocks, (block) => {
           const { scores, backward } = this.score(projected, words, block);
-          const { loss, gradient } = spanLoss(scores, isGold.subarray(...block), this.settings);
+          const { loss, gradient } = lossOf(scores, isGold.subarray(...block));
           const [atTable, ...atOthers] = backward(gradient, this.settings.sample_below);
           pieces.logits.push(tf.keep(scores));
           if (perSpan) pieces.perSpan.push(tf.keep(atOthers.shift() as Tensor));
@@ -97,6 +96,13 @@ export class SpanScorer {
       tf.dispose(pieces);
       return { loss, gradients };
     });
+  }
+
+  private logitsOf(projected: Projected): Float32Array {
+    const blocks = groupSpans(projected.example, projected.spans, backend.blockSize).flatMap(({ words, blocks }) =>
+      blocks.map((block) => tf.tidy(() => this.score(projected, words, block).scores)),
+    );
+    return valuesOf(tf.concat(blocks));
   }
 
   private project(encoded: Encoded, spans: Spans): Projected {
