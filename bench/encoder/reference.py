@@ -1,4 +1,4 @@
-"""Hugging Face's transformers as the reference for an encoder. support.mjs runs it, with a job as JSON on stdin."""
+"""Hugging Face's transformers as the reference for an encoder. support.ts runs it, with a job as JSON on stdin."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""The PyTorch side of bench/training.mjs. It reads one command a line, and answers each with a line of JSON."""
+"""The PyTorch side of bench/training.ts. It reads one command a line, and answers each with a line of JSON."""
 
 import json
 import resource

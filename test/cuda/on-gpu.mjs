@@ -79,7 +79,7 @@ const STEPS = {
     const spread = Math.max(...expected) - Math.min(...expected);
     assert.ok(Math.abs(mean(found) - mean(expected)) <= spread, "the means are further apart than the report's seeds");
   },
-  bench: () => node(["bench/training.mjs", "--gpu", ...process.argv.slice(split + 1)]),
+  bench: () => node(["dist/bench/training.js", "--gpu", ...process.argv.slice(split + 1)]),
 };
 
 const names = positionals.length > 0 ? positionals : Object.keys(STEPS);

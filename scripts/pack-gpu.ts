@@ -1,20 +1,21 @@
 // Packs all that the checks of test/cuda/on-gpu.mjs need on a GPU machine without a network, Node or a compiler.
-// Usage: npm run build && node scripts/pack-gpu.mjs [FILE]
+// Usage: npm run build && node dist/scripts/pack-gpu.js [FILE]
 import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
-import { provideCorpus } from "../dist/src/coreference/corpus/catalogue/provide.js";
-import { loadCorpus } from "../dist/src/coreference/corpus/load.js";
-import { provideGlove } from "../dist/src/coreference/corpus/vectors/glove.js";
-import { readPackedVectors, writePackedVectors } from "../dist/src/coreference/corpus/vectors/packed.js";
-import { vocabularyOf } from "../dist/src/coreference/models/input/lexicon.js";
-import { packageRoot } from "../dist/src/support/machine/package.js";
-import { runProgram } from "../dist/src/support/machine/programs.js";
-import { buildKernels, instructionSets } from "../dist/src/tensor/install/cpu.js";
+import { provideCorpus } from "../src/coreference/corpus/catalogue/provide.js";
+import { loadCorpus } from "../src/coreference/corpus/load.js";
+import { provideGlove } from "../src/coreference/corpus/vectors/glove.js";
+import { readPackedVectors, writePackedVectors } from "../src/coreference/corpus/vectors/packed.js";
+import { vocabularyOf } from "../src/coreference/models/input/lexicon.js";
+import { packageRoot } from "../src/support/machine/package.js";
+import { runProgram } from "../src/support/machine/programs.js";
+import { buildKernels, instructionSets } from "../src/tensor/install/cpu.js";
 
 const MOST_BYTES = 60e6;
 const CHECKS = [
   "bench",
+  "dist/bench",
   "test/cuda",
   "test/tensor",
   "test/coreference/models",
@@ -25,7 +26,6 @@ const UNUSED = [
   /\.(map|[cm]?ts|md)$/,
   /@tensorflow\/[^/]+\/(dist|wasm-out)\/(?!.*\.(node\.js|wasm)$)/,
   /better-sqlite3\/(deps|src|build\/(?!Release$|Release\/better_sqlite3\.node$))/,
-  /@tensorflow\/tfjs-node-gpu|node_modules\/core-js/,
 ];
 
 const RUN = `#!/bin/sh
@@ -41,17 +41,19 @@ const archive = resolve(process.argv[2] ?? "sweep-gpu.tar.xz");
 const staging = mkdtempSync(join(tmpdir(), "sweep-pack-"));
 process.on("exit", () => rmSync(staging, { recursive: true }));
 const root = join(staging, "sweep-gpu");
-const copy = (from, to, filter) => cpSync(from, join(root, to), { recursive: true, dereference: true, filter });
-const readJson = (name) => JSON.parse(readFileSync(join(packageRoot, name), "utf8"));
+const copy = (from: string, to: string, filter?: (path: string) => boolean): void =>
+  cpSync(from, join(root, to), { recursive: true, dereference: true, filter });
+const readJson = <Content>(name: string): Content => JSON.parse(readFileSync(join(packageRoot, name), "utf8"));
 
 copy(process.execPath, "bin/node");
 writeFileSync(join(root, "run"), RUN, { mode: 0o755 });
 mkdirSync(join(root, "fallback"));
 writeFileSync(join(root, "fallback/python"), PYTHON, { mode: 0o755 });
-const shipped = readJson("package.json").files.filter((name) => !name.startsWith("!"));
+const shipped = readJson<{ files: string[] }>("package.json").files.filter((name) => !name.startsWith("!"));
 for (const name of ["package.json", ...shipped, ...CHECKS]) copy(join(packageRoot, name), name);
-const isUsed = (path) => !UNUSED.some((pattern) => pattern.test(path));
-for (const [name, { dev }] of Object.entries(readJson("package-lock.json").packages)) {
+const isUsed = (path: string): boolean => !UNUSED.some((pattern) => pattern.test(path));
+const { packages } = readJson<{ packages: Record<string, { dev?: boolean }> }>("package-lock.json");
+for (const [name, { dev }] of Object.entries(packages)) {
   if (name && !dev && existsSync(join(packageRoot, name))) copy(join(packageRoot, name), name, isUsed);
 }
 for (const instructions of instructionSets()) {
@@ -60,7 +62,7 @@ for (const instructions of instructionSets()) {
 }
 
 // GUM has the mentions that OntoGUM leaves out. Of GloVe, only the corpus's own words travel.
-for (const name of ["ontogum", "gum"]) copy(await provideCorpus(name, console.warn), join("corpora", name));
+for (const name of ["ontogum", "gum"] as const) copy(await provideCorpus(name, console.warn), join("corpora", name));
 const { corpus } = await loadCorpus("ontogum", { directory: ".", notify: console.warn });
 const words = [...vocabularyOf(Object.values(corpus).flat())].flatMap((word) => [word, word.toLowerCase()]);
 const glove = await provideGlove(console.warn);

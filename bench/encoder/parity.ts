@@ -1,15 +1,15 @@
 // Compares real encoders with Hugging Face's transformers: each word's pieces on all of OntoGUM, and every layer's
 // hidden states on three of its windows, in single and in double precision. It fails on a word that differs, or on
 // states that are more than 1e-4 from both.
-//   node bench/encoder/parity.mjs [MODEL…]
-import { WordPieces } from "../../dist/src/coreference/pretrained/pieces.js";
-import { provideModel } from "../../dist/src/coreference/pretrained/source.js";
-import { printHeader, printRow } from "../support.mjs";
-import { askTransformers, CONTEXT, ontogum, openEncoder, startOnOneThread } from "./support.mjs";
+//   node dist/bench/encoder/parity.js [MODEL…]
+import { WordPieces } from "../../src/coreference/pretrained/pieces.js";
+import { provideModel } from "../../src/coreference/pretrained/source.js";
+import { printHeader, printRow } from "../support.js";
+import { askTransformers, CONTEXT, ontogum, openEncoder, startOnOneThread } from "./support.js";
 
 await startOnOneThread();
-const { withoutGradients } = await import("../../dist/src/tensor/ops.js");
-const { valuesOf } = await import("../../dist/src/tensor/tf.js");
+const { withoutGradients } = await import("../../src/tensor/ops.js");
+const { valuesOf } = await import("../../src/tensor/tf.js");
 
 const MODELS = [
   "roberta-base",
@@ -21,7 +21,8 @@ const MODELS = [
 const PRECISIONS = ["float32", "float64"];
 const documents = await ontogum();
 
-const farthest = (a, b) => a.reduce((most, value, at) => Math.max(most, Math.abs(value - b[at])), 0);
+const farthest = (a: Float32Array, b: Float32Array): number =>
+  a.reduce((most, value, at) => Math.max(most, Math.abs(value - b[at])), 0);
 
 const differences = ["sweep against float32", "sweep against float64", "float32 against float64"];
 printHeader(["model", "words", "windows whose pieces differ", ...differences]);
@@ -34,7 +35,7 @@ for (const name of process.argv.length > 2 ? process.argv.slice(2) : MODELS) {
     return own.map((window) => ({ window, words: words.splice(0, window.wordLengths.length) }));
   });
   const byLength = windows.toSorted((a, b) => a.window.ids.length - b.window.ids.length);
-  const compared = [byLength[0], byLength[byLength.length >> 1], byLength.at(-1)];
+  const compared = [byLength[0], byLength[byLength.length >> 1], byLength[byLength.length - 1]];
   const [align, encode] = [windows, compared].map((list) => list.map(({ words }) => words));
   // By its name, so that transformers also gets the tokenizer_config.json that sweep has no use for.
   const { pieces, states } = askTransformers(name, { align, encode, precisions: PRECISIONS });

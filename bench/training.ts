@@ -6,10 +6,13 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { parseArgs } from "node:util";
-import { cachePath } from "../dist/src/support/machine/cache.js";
-import { installFromCondaForge } from "../dist/src/support/machine/programs.js";
-import { median } from "./support.mjs";
-import { prepareFolder, trainingEnvironment } from "./training/support.mjs";
+import { cachePath } from "../src/support/machine/cache.js";
+import { packageRoot } from "../src/support/machine/package.js";
+import { installFromCondaForge } from "../src/support/machine/programs.js";
+import type { Params } from "../src/task/task.js";
+import { median } from "./support.js";
+import type { Answers } from "./training/ours.js";
+import { MODELS, ONTOGUM, prepareFolder, trainingEnvironment } from "./training/support.js";
 
 const { values: flags } = parseArgs({
   options: {
@@ -23,13 +26,11 @@ const { values: flags } = parseArgs({
     "cpu-time": { type: "boolean", default: false },
   },
 });
-// The task's defaults are the `baseline` profile's sizes. Both sides decode tags greedily.
-const MODELS = { span: {}, tagger: { model: "tagger", beam: 1 }, multitask: { resolver: true } };
 const SAMPLED = { sample_below: 0.02 };
 const EVERY_NTH_DOCUMENT = 4;
 const PROCESS_COUNTS = (flags.processes ?? (flags.gpu ? "1,2,4,8" : undefined))?.split(",").map(Number) ?? [];
 
-async function pythonWithTorch() {
+async function pythonWithTorch(): Promise<string> {
   const needed = flags.gpu ? "import torch; assert torch.cuda.is_available()" : "import torch";
   if (spawnSync("python", ["-c", needed]).status === 0) return "python";
   if (flags.gpu) {
@@ -47,13 +48,28 @@ const ourEnvironment = await trainingEnvironment({ gpu: flags.gpu });
 const twinEnvironment = { ...ourEnvironment, LD_PRELOAD: "", MKL_NUM_THREADS: "1" };
 
 /** A process that answers each command with a line of JSON. */
-function start(program, script, env, request) {
+interface Trainer {
+  ask<Command extends keyof Answers>(command: Command): Promise<Answers[Command]>;
+  end(): Promise<unknown>;
+}
+
+/** What the twin finds out as it prepares. `loss` and `gradient` are its differences from ours. */
+interface Findings extends Record<"loss" | "gradient" | "operations" | "peak", number> {
+  version: string;
+  device: string;
+  way: object;
+  compiling: string;
+}
+
+type Sides = Record<string, () => Trainer>;
+
+function start(program: string, script: string, env: NodeJS.ProcessEnv, request: object): Trainer {
   const shared = { gpu: flags.gpu, cpuTime: flags["cpu-time"], passes: flags.gpu ? 5 : 1 };
-  const args = [join(import.meta.dirname, "training", script), JSON.stringify({ ...shared, ...request })];
+  const args = [join(packageRoot, script), JSON.stringify({ ...shared, ...request })];
   const child = spawn(program, args, { env, stdio: ["pipe", "pipe", "inherit"] });
   const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
   const closed = once(child, "close");
-  const ask = async (command) => {
+  const ask: Trainer["ask"] = async (command) => {
     child.stdin.write(`${command}\n`);
     const { value, done } = await lines.next();
     if (done) throw new Error(`${script} ended at "${command}".`);
@@ -62,31 +78,45 @@ function start(program, script, env, request) {
   return { ask, end: () => child.stdin.end() && closed };
 }
 
-async function askOnce(side, command) {
+async function askOnce<Command extends keyof Answers>(side: Trainer, command: Command): Promise<Answers[Command]> {
   const answer = await side.ask(command);
   await side.end();
   return answer;
 }
 
 /** Functions that each start a process of one side, from the same weights, and what the twin found out. */
-async function prepareSides(name) {
-  const { folder, params } = await prepareFolder({ corpus: "ontogum", vectors: "glove-100d", ...MODELS[name] });
+async function prepareSides(name: string): Promise<{ sides: Sides; found: Findings; ourPeak: number }> {
+  const { folder, params } = await prepareFolder({ ...ONTOGUM, ...MODELS[name] });
   const jobFile = join(folder, "job.safetensors");
-  const ours = (own) =>
-    start(process.execPath, "ours.mjs", ourEnvironment, { folder, jobFile, everyNth: EVERY_NTH_DOCUMENT, params: own });
-  const twin = (request) => start(python, "twin.py", twinEnvironment, { jobFile, ...request });
+  const ours = (own: Params): Trainer =>
+    start(process.execPath, "dist/bench/training/ours.js", ourEnvironment, {
+      folder,
+      jobFile,
+      everyNth: EVERY_NTH_DOCUMENT,
+      params: own,
+    });
+  const twin = (request: object): Trainer =>
+    start(python, "bench/training/twin.py", twinEnvironment, { jobFile, ...request });
   const { peak } = await askOnce(ours(params), "prepare");
-  const found = await askOnce(twin({ tryCompile: !flags["no-compile"] }), "prepare");
-  const sides = { PyTorch: () => twin({ way: found.way }), sweep: () => ours(params) };
-  if ("sample_below" in params) sides["sweep, sampled"] = () => ours({ ...params, ...SAMPLED });
+  const found = (await askOnce(twin({ tryCompile: !flags["no-compile"] }), "prepare")) as Findings;
+  const sides: Sides = { PyTorch: () => twin({ way: found.way }), sweep: () => ours(params) };
+  // Sampling saves a card no time.
+  if ("sample_below" in params && !flags.gpu) sides["sweep, sampled"] = () => ours({ ...params, ...SAMPLED });
   return { sides, found, ourPeak: peak };
 }
 
 /** Each side is a new process, which does the same work as the others and no more. So its peak memory is its own. */
-async function takeTurns(sides) {
-  const runs = Object.entries(sides).map(([side, begin]) => ({ side, ...begin(), train: [], decode: [] }));
+async function takeTurns(
+  sides: Sides,
+): Promise<{ side: string; train: number; decode: number; memory: Answers["memory"] }[]> {
+  const runs = Object.entries(sides).map(([side, begin]) => ({
+    side,
+    ...begin(),
+    train: [] as number[],
+    decode: [] as number[],
+  }));
   for (let round = 0; round <= Number(flags.rounds); round++) {
-    for (const kind of ["train", "decode"]) {
+    for (const kind of ["train", "decode"] as const) {
       for (const run of runs) {
         const { words, seconds } = await run.ask(kind);
         // The first round compiles and warms up.
@@ -94,18 +124,19 @@ async function takeTurns(sides) {
       }
     }
   }
-  const summarise = async (run) => ({
-    ...{ side: run.side, train: median(run.train), decode: median(run.decode) },
-    memory: await askOnce(run, "memory"),
-  });
-  return Promise.all(runs.map(summarise));
+  return Promise.all(
+    runs.map(async (run) => ({
+      ...{ side: run.side, train: median(run.train), decode: median(run.decode) },
+      memory: await askOnce(run, "memory"),
+    })),
+  );
 }
 
-async function totalSpeed(begin, count) {
+async function totalSpeed(begin: () => Trainer, count: number): Promise<number> {
   const trials = Array.from({ length: count }, begin);
-  const trainAll = () => Promise.all(trials.map(({ ask }) => ask("train")));
+  const trainAll = (): Promise<Answers["train"][]> => Promise.all(trials.map(({ ask }) => ask("train")));
   await trainAll();
-  const speeds = [];
+  const speeds: number[] = [];
   while (speeds.length < Number(flags.rounds)) {
     const started = performance.now();
     const words = (await trainAll()).reduce((sum, round) => sum + round.words, 0);
@@ -115,8 +146,8 @@ async function totalSpeed(begin, count) {
   return Math.round(median(speeds));
 }
 
-const ratio = (value, base) => Number((value / base).toFixed(2));
-const [alone, together] = [{}, {}];
+const ratio = (value: number, base: number): number => Number((value / base).toFixed(2));
+const [alone, together]: Record<string, Record<string, number>>[] = [{}, {}];
 
 for (const name of flags.model ?? Object.keys(MODELS)) {
   const { sides, found, ourPeak } = await prepareSides(name);
@@ -138,12 +169,12 @@ for (const name of flags.model ?? Object.keys(MODELS)) {
       "decoding words/s": Math.round(decode),
       "decoding ratio": ratio(decode, results[0].decode),
       "peak MB": Math.round(memory.host / 1e6),
-      ...(memory.card && { "card MB": Math.round(memory.card / 1e6) }),
+      ...(memory.card ? { "card MB": Math.round(memory.card / 1e6) } : {}),
     };
   }
 
   for (const side of PROCESS_COUNTS.length > 0 ? ["PyTorch", "sweep"] : []) {
-    const row = {};
+    const row: Record<string, number> = {};
     for (const count of PROCESS_COUNTS) row[`${count} at once`] = await totalSpeed(sides[side], count);
     together[`${name}, ${side}`] = Object.assign(row, { best: Math.max(...Object.values(row)) });
     row.ratio = ratio(row.best, together[`${name}, PyTorch`].best);
