@@ -68,7 +68,9 @@ const words = [...vocabularyOf(Object.values(corpus).flat())].flatMap((word) => 
 const glove = await provideGlove(console.warn);
 const { dimension, vectors } = readPackedVectors(glove, new Set(words));
 mkdirSync(join(root, "cache/vectors"));
-await writePackedVectors(join(root, "cache/vectors", basename(glove)), dimension, [[...vectors]]);
+await writePackedVectors(join(root, "cache/vectors", basename(glove)), dimension, [
+  [...vectors].map(([word, values]) => [word, [...values]]),
+]);
 
 await runProgram("tar", ["-cJf", archive, "-C", staging, "sweep-gpu"], { env: { ...process.env, XZ_OPT: "-3" } });
 const { size } = statSync(archive);

@@ -2,7 +2,7 @@
 // Tensors are float32 and row-major, and stay where the backend keeps them. Indices come from the host, as typed arrays.
 // No op reads a value back unless it says so. test/tensor/contract/ holds each op to a plain reference.
 import type { Tensor } from "@tensorflow/tfjs-core";
-import type { SparseMatrix } from "./sparse-matrix.js";
+import type { Mixture } from "./sparse-matrix.js";
 
 export const BACKEND_NAMES = ["cpu", "cuda", "tensorflow", "wasm"] as const;
 
@@ -78,7 +78,7 @@ export interface TagDecoding {
 
 /** Rows whose first layer is z = mixture × table + extra + (vectors[left] ∘ vectors[right]) × weights. */
 export interface Rows {
-  mixture: SparseMatrix;
+  mixture: Mixture;
   /** [mixture's columns, size] */
   table: Tensor;
   /** [rows, size] */
@@ -156,7 +156,7 @@ export interface Primitives {
   /** The adjoint of `takeRows`: row `r` of `rows` is added to row `indices[r]` of a result of `count` rows. */
   scatterRows(rows: Tensor, indices: Int32Array, count: number): Tensor;
   /** mixture × dense, or mixtureᵀ × dense. */
-  mix(mixture: SparseMatrix, dense: Tensor, transposed: boolean): Tensor;
+  mix(mixture: Mixture, dense: Tensor, transposed: boolean): Tensor;
 }
 
 export interface Backend extends Primitives {

@@ -1,5 +1,5 @@
 // Differentiable ops over the backend's primitives. TensorFlow.js's own gradients for these are slow, or missing.
-import type { SparseMatrix } from "./sparse-matrix.js";
+import type { Mixture } from "./sparse-matrix.js";
 import { customOp, denseLayer, gatherRows } from "./tape.js";
 import { backend, type Tensor, tf } from "./tf.js";
 
@@ -22,7 +22,7 @@ export function rows(table: Tensor, indices: Int32Array): Tensor {
 }
 
 /** Weighted sums of a table's rows. */
-export function mixRows(mixture: SparseMatrix, table: Tensor): Tensor {
+export function mixRows(mixture: Mixture, table: Tensor): Tensor {
   return customOp([table], () => ({
     value: backend.mix(mixture, table, false),
     backward: (gradient) => [backend.mix(mixture, gradient, true)],

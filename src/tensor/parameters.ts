@@ -25,6 +25,8 @@ export function glorot(inputs: number, outputs: number): Initialiser {
 export class Parameters {
   readonly all: Parameter[] = [];
 
+  private readonly constants: Tensor[] = [];
+
   constructor(private readonly seed: number) {}
 
   /** `start` is an initialiser, one value for all, or the values themselves. */
@@ -42,6 +44,13 @@ export class Parameters {
 
   matrix(name: string, inputs: number, outputs: number): Parameter {
     return this.add(name, [inputs, outputs], glorot(inputs, outputs));
+  }
+
+  /** A tensor that is neither trained nor stored, and stays where the backend computes for as long as the weights do. */
+  constant(values: Float32Array, shape?: number[]): Tensor {
+    const tensor = tf.keep(floats(values, shape));
+    this.constants.push(tensor);
+    return tensor;
   }
 
   flat(): Tensor {
@@ -84,6 +93,7 @@ export class Parameters {
 
   dispose(): void {
     for (const { value } of this.all) value.dispose();
+    tf.dispose(this.constants);
   }
 }
 

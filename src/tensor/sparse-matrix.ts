@@ -7,7 +7,14 @@ export interface SparseEntries {
 }
 
 /** A constant matrix with few entries. One product with it does the work of several gathers and additions. */
-export class SparseMatrix {
+export interface Mixture {
+  readonly rows: number;
+  readonly columns: number;
+  readonly entries: SparseEntries;
+}
+
+/** A mixture that is filled entry by entry. */
+export class SparseMatrix implements Mixture {
   private readonly firstEntries: Int32Array;
   private readonly indices: Int32Array;
   private readonly weights: Float32Array;
@@ -38,16 +45,16 @@ export class SparseMatrix {
       weights: this.weights.subarray(0, this.size),
     };
   }
+}
 
-  /** The matrix of just these rows. */
-  withRows(rows: Int32Array): SparseMatrix {
-    const { firstEntries, indices, weights } = this.entries;
-    const result = new SparseMatrix(rows.length, this.columns, this.size);
-    for (const [index, row] of rows.entries()) {
-      for (let entry = firstEntries[row]; entry < firstEntries[row + 1]; entry++) {
-        result.add(index, indices[entry], weights[entry]);
-      }
+/** The mixture of just these rows. */
+export function withRows({ entries, columns }: Mixture, rows: Int32Array): Mixture {
+  const { firstEntries, indices, weights } = entries;
+  const result = new SparseMatrix(rows.length, columns, indices.length);
+  for (const [index, row] of rows.entries()) {
+    for (let entry = firstEntries[row]; entry < firstEntries[row + 1]; entry++) {
+      result.add(index, indices[entry], weights[entry]);
     }
-    return result;
   }
+  return result;
 }

@@ -44,7 +44,9 @@ export class LeeModel implements Model {
     const encoded = this.encoder.apply(example, dropout);
     const all = allSpans(example, this.settings.max_width);
     const count = Math.ceil(this.settings.candidates_per_word * example.words.length);
-    const spans = selectSpans(all, bestWithoutCrossing(all, this.scorer.logits(encoded, all), count));
+    // A model that has diverged must still get to its loss, which says so.
+    const logits = this.scorer.logits(encoded, all).map((logit) => logit || 0);
+    const spans = selectSpans(all, bestWithoutCrossing(all, logits, count));
     const represented = this.scorer.representation.apply(encoded, spans);
     return { example, spans, represented, scores: this.scorer.apply(represented) };
   }

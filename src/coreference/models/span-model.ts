@@ -33,7 +33,7 @@ export class SpanModel implements Model {
 
     let passing: number[] = [];
     const mentionLoss = this.scorer.loss(encoded, spans, (logits) => {
-      passing = bestIndices(logits, indicesAbove(logits, logit(train_tau)), this.cap(example));
+      passing = bestIndices(logits, this.cap(example), logit(train_tau));
     });
     const gold = gold_candidates ? goldIndices(example, spans) : [];
     const candidates = selectSpans(spans, rising(new Set([...passing, ...gold])));
@@ -48,7 +48,7 @@ export class SpanModel implements Model {
       const spans = allSpans(example, this.settings.max_width);
       const logits = this.scorer.logits(encoded, spans);
       const cap = this.cap(example);
-      const ranked = bestIndices(logits, indicesAbove(logits, -Infinity), Math.max(cap, example.words.length));
+      const ranked = bestIndices(logits, Math.max(cap, example.words.length));
       // Thresholds that let the same number of spans through let the same spans through.
       const clustersByCount = new Map<number, Cluster[]>();
 

@@ -24,9 +24,11 @@ import {
 
 export function goldTags({ sentences, sentenceOf, clusters }: Example): TaggedSentence[] {
   const mentions = sentences.map((): Span[] => []);
-  for (const [start, end] of clusters.flat()) {
-    const first = sentences[sentenceOf[start]].start;
-    mentions[sentenceOf[start]].push([start - first, end - first]);
+  for (const cluster of clusters) {
+    for (const [start, end] of cluster) {
+      const first = sentences[sentenceOf[start]].start;
+      mentions[sentenceOf[start]].push([start - first, end - first]);
+    }
   }
   return sentences.map(({ length }, sentence) => ({
     sentence,
@@ -86,10 +88,9 @@ export class TaggerModel implements Model {
       .filter(({ sentence, tags }) => tags.join("") !== gold[sentence].tags.join(""));
     const sequences = [...gold, ...predicted];
     const logProbabilities = this.tagger.logProbabilities(encoded, sequences);
-    const mentionLoss = this.tagger.loss(
-      logProbabilities,
-      gold.flatMap(({ tags }) => tags),
-    );
+    const goldRun: number[] = [];
+    for (const { tags } of gold) goldRun.push(...tags);
+    const mentionLoss = this.tagger.loss(logProbabilities, goldRun);
     if (!this.multitask) return tf.mul(mentionLoss, 1 / example.words.length);
 
     const candidates = taggedMentions(example, sequences);

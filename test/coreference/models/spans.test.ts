@@ -37,7 +37,7 @@ test("pruning equals taking the best spans one by one", () => {
     const uncrossed = [];
     for (const index of ranked)
       if (!uncrossed.some((other) => crosses(list[other], list[index]))) uncrossed.push(index);
-    expect(bestIndices(Float32Array.from(values), [...list.keys()], count)).toEqual(ranked.slice(0, count));
+    expect(bestIndices(Float32Array.from(values), count)).toEqual(ranked.slice(0, count));
     expect(bestWithoutCrossing(spans, Float32Array.from(values), count)).toEqual(
       uncrossed.slice(0, count).sort((a, b) => a - b),
     );

@@ -4,6 +4,7 @@ import { TAG_GRAMMAR } from "../../../dist/src/coreference/models/tagging/tags.j
 import { Random } from "../../../dist/src/support/random.js";
 import { sampleGradients } from "../../../dist/src/tensor/gradient-sample.js";
 import { dense, fusedLoss, mixRows, rows } from "../../../dist/src/tensor/ops.js";
+import { RunningSums, SpanSums } from "../../../dist/src/tensor/span-mixtures.js";
 import { SparseMatrix } from "../../../dist/src/tensor/sparse-matrix.js";
 import { customOp } from "../../../dist/src/tensor/tape.js";
 import { backend, floats, tf, valuesOf } from "../../../dist/src/tensor/tf.js";
@@ -59,6 +60,32 @@ export function takeAndMix(taken, height, width) {
   };
   for (const [name, both] of Object.entries(cases)) {
     compare(`${name} of ${taken} from ${height} × ${width}`, [[height, width]], ...both);
+  }
+}
+
+/** Over sequences of these lengths, with spans of at most `widest` items, less the first and the last `cut`. */
+export function spanMixtures(lengths, widest, cut, width) {
+  const firsts = Int32Array.from([...lengths, 0], (_, run) => plain.sum(lengths.slice(0, run)));
+  const items = lengths.flatMap((length, run) => Array.from({ length }, () => [firsts[run], firsts[run + 1]]));
+  const sums = items.map(([first], item) => items.map((_, other) => Number(first <= other && other <= item)));
+  const mixtures = { "running sums": [new RunningSums(firsts), sums] };
+
+  const ends = items.map(([, after], start) => [...items.keys()].slice(start, Math.min(after, start + widest)));
+  const firstRows = Int32Array.from([...ends, []], (_, item) => ends.slice(0, item).flat().length - cut);
+  const follows = Int32Array.from(items, ([first], item) => item > first);
+  const spans = ends.flatMap((own, start) => own.map((end) => [start, end])).slice(cut, cut ? -cut : undefined);
+  for (const parts of [2, 3]) {
+    const full = spans.map(([start, end]) =>
+      items.flatMap((_, item) => {
+        const share = ((item === end) - (item === start - 1) * follows[start]) / (end - start + 1);
+        return [item === start, item === end, share].slice(0, parts).map(Number);
+      }),
+    );
+    mixtures[`span sums of ${parts} parts`] = [new SpanSums(spans.length, firstRows, follows, parts), full];
+  }
+  for (const [name, [mixture, full]] of Object.entries(mixtures)) {
+    const both = [(table) => mixRows(mixture, table), (table) => plain.product(full, table)];
+    compare(`${name} over ${lengths} × ${width}`, [[mixture.columns, width]], ...both);
   }
 }
 

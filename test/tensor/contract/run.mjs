@@ -12,6 +12,8 @@ ops.product(139, 801, 41);
 ops.takeAndMix(1, 1, 1);
 ops.takeAndMix(31, 9, 19);
 ops.takeAndMix(6, 20, 171);
+ops.spanMixtures([1], 1, 0, 1);
+ops.spanMixtures([4, 1, 11, 3], 6, 5, 19);
 ops.maxPool([1], 1);
 ops.maxPool([3, 1, 7, 2], 21);
 ops.lstm([1], 2, 1);

@@ -42,6 +42,8 @@ export class Encoder {
   readonly stateSize: number;
   private readonly frozenSize: number;
   private readonly vectorRows: Map<string, number>;
+  /** Scaled, and with a last row of zeros for the words that have none. */
+  private readonly vectors?: Tensor;
   private readonly learnedRows: Map<string, number>;
   private readonly pretrained?: PretrainedWords;
   private readonly embeddings?: Parameter;
@@ -56,6 +58,11 @@ export class Encoder {
     const { lexicon, vectors } = source;
     const { embedding_size, char_filters, hidden } = settings;
     this.vectorRows = indexOf(lexicon.vectorWords);
+    if (vectors.shape[1] > 0) {
+      const scaled = new Float32Array(vectors.values.length + vectors.shape[1]);
+      for (let at = 0; at < vectors.values.length; at++) scaled[at] = settings.vector_scale * vectors.values[at];
+      this.vectors = parameters.constant(scaled, [vectors.shape[0] + 1, vectors.shape[1]]);
+    }
     this.learnedRows = indexOf(lexicon.learnedWords);
     if (embedding_size > 0) {
       this.embeddings = parameters.add("words", [lexicon.learnedWords.length + 1, embedding_size], uniform(0.5));
@@ -72,7 +79,7 @@ export class Encoder {
 
   apply(example: Example, dropout: Dropout): Encoded {
     const { words, sentences } = example;
-    const parts = this.frozenSize > 0 ? [this.frozenInputs(example)] : [];
+    const parts = this.frozenInputs(example);
     if (this.pretrained) parts.push(this.pretrained.apply(example, dropout));
     if (this.embeddings) {
       const ids = words.map((word) => this.learnedRows.get(word.toLowerCase()) ?? this.learnedRows.size);
@@ -89,20 +96,20 @@ export class Encoder {
     return { example, inputs, states };
   }
 
-  /** [words, frozenSize]: the word vector, then the contextual one. */
-  private frozenInputs({ id, words, offset }: Example): Tensor {
-    const { vectors, context, lexicon } = this.source;
-    const [width, contextSize, scale] = [vectors.shape[1], lexicon.contextSize, this.settings.vector_scale];
-    const contextual = context?.read(id).values.subarray(offset * contextSize);
-    const values = new Float32Array(words.length * this.frozenSize);
-    for (const [index, word] of words.entries()) {
-      const [row, at] = [this.vectorRows.get(word), index * this.frozenSize];
-      if (row !== undefined) {
-        for (let column = 0; column < width; column++)
-          values[at + column] = scale * vectors.values[row * width + column];
-      }
-      if (contextual) values.set(contextual.subarray(index * contextSize, (index + 1) * contextSize), at + width);
+  /** The word vectors, then the contextual ones. */
+  private frozenInputs({ id, words, offset }: Example): Tensor[] {
+    const { vectors, vectorRows } = this;
+    const { context, lexicon } = this.source;
+    const parts: Tensor[] = [];
+    if (vectors) {
+      const indices = words.map((word) => vectorRows.get(word) ?? vectors.shape[0] - 1);
+      parts.push(backend.takeRows(vectors, new Int32Array(indices)));
     }
-    return floats(values, [words.length, this.frozenSize]);
+    if (context && lexicon.contextSize > 0) {
+      const size = lexicon.contextSize;
+      const values = context.read(id).values.subarray(offset * size, (offset + words.length) * size);
+      parts.push(floats(values, [words.length, size]));
+    }
+    return parts;
   }
 }

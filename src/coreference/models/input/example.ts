@@ -9,7 +9,7 @@ export interface Sentence {
 export class Example {
   readonly id: string;
   readonly genre?: string;
-  readonly words: string[];
+  readonly words: string[] = [];
   readonly sentences: Sentence[] = [];
   /** The index in `sentences` of each word. */
   readonly sentenceOf: Int32Array;
@@ -24,7 +24,8 @@ export class Example {
     const sentences = document.sentences.slice(firstSentence, firstSentence + count);
     this.id = document.id;
     this.genre = document.genre;
-    this.words = sentences.flat();
+    // `flat` takes ten times as long.
+    for (const sentence of sentences) this.words.push(...sentence);
     this.offset = document.sentences.slice(0, firstSentence).reduce((sum, { length }) => sum + length, 0);
     this.sentenceOf = new Int32Array(this.words.length);
     let start = 0;

@@ -12,8 +12,8 @@ import type { PretrainedInputs } from "./lexicon.js";
 export class PretrainedWords {
   readonly size: number;
   private readonly corpus: EncodedCorpus;
-  private readonly shift: Float32Array;
-  private readonly scale: Float32Array;
+  private readonly shift: Tensor;
+  private readonly scale: Tensor;
   private readonly tuned: { number: number; layer: Layer }[];
 
   constructor(
@@ -24,7 +24,8 @@ export class PretrainedWords {
   ) {
     this.size = use.architecture.size;
     this.corpus = corpus;
-    [this.shift, this.scale] = [scaling.values.subarray(0, this.size), scaling.values.subarray(this.size)];
+    this.shift = parameters.constant(scaling.values.slice(0, this.size));
+    this.scale = parameters.constant(scaling.values.slice(this.size));
     const rateFactor = settings.encoder_learning_rate / settings.learning_rate;
     this.tuned = tunedLayers(use).map((number) => ({
       number,
@@ -46,7 +47,7 @@ export class PretrainedWords {
         : new Float32Array(words.length * size);
     const frozen = floats(values, [words.length, size]);
     const vectors = this.isFrozen ? frozen : tf.add(frozen, this.tunedShare(example, dropout));
-    return tf.mul(tf.add(vectors, floats(shift.slice())), floats(scale.slice()));
+    return tf.mul(tf.add(vectors, shift), scale);
   }
 
   /** Runs the windows that hold any of the example's words. */

@@ -1,7 +1,11 @@
 // The pairs of a candidate and one of its possible antecedents, in blocks, with their features. No tensors.
+
+import { SparseMatrix } from "../../../tensor/sparse-matrix.js";
 import type { Cluster } from "../../corpus/document.js";
+import { highest } from "../highest.js";
 import type { Example } from "../input/example.js";
 import { BINS, bin, type Spans } from "../spans/spans.js";
+import { MATCHES, type WordMatch } from "./word-match.js";
 
 /** How many values each pair feature has. Their embeddings stand in one table, in this order. */
 export const PAIR_FEATURES = { distance: BINS, sentenceDistance: BINS + 1, speaker: 3 };
@@ -42,9 +46,9 @@ export function pairBlocks(candidates: number, maxAntecedents: number, blockSize
 
 /** The indices of the `count` highest scores, last first. Of equal ones the later are taken. */
 export function bestNearestFirst(scores: Float32Array, count: number): number[] {
-  const sorted = scores.toSorted();
-  const cut = sorted[scores.length - count];
-  let ties = sorted.lastIndexOf(cut) + 1 - (scores.length - count);
+  const cut = highest(scores, count);
+  let ties = count;
+  for (let index = 0; index < scores.length; index++) if (scores[index] > cut) ties--;
   const best: number[] = [];
   for (let index = scores.length - 1; index >= 0 && best.length < count; index--) {
     // A NaN passes, so that a model that has diverged still gets to its loss.
@@ -53,18 +57,40 @@ export function bestNearestFirst(scores: Float32Array, count: number): number[] 
   return best;
 }
 
-/** A pair's three rows in the table of features. */
-export function pairFeatures(example: Example, { starts, ends }: Spans, anaphor: number, antecedent: number): number[] {
-  const sentence = example.sentenceOf[starts[anaphor]];
-  const earlierSentence = example.sentenceOf[starts[antecedent]];
-  const overlapping = starts[anaphor] <= ends[antecedent];
-  const [speaker, earlierSpeaker] = [example.speakers[sentence], example.speakers[earlierSentence]];
-  const speakers = speaker && earlierSpeaker ? Number(speaker === earlierSpeaker) : 2;
-  return [
-    bin(anaphor - antecedent),
-    PAIR_FEATURES.distance + (overlapping ? BINS : bin(sentence - earlierSentence)),
-    PAIR_FEATURES.distance + PAIR_FEATURES.sentenceDistance + speakers,
-  ];
+/**
+ * [pairs, rows of a table]. The table has each candidate's term as an anaphor, then each one's as an antecedent, then
+ * those of `PAIR_FEATURES`, and with `match` those of its values.
+ */
+export function pairMixture(
+  { sentenceOf, speakers }: Example,
+  { starts, ends }: Spans,
+  { anaphors, antecedents }: PairBlock,
+  match?: WordMatch,
+): SparseMatrix {
+  const firstDistance = 2 * starts.length;
+  const firstSentenceDistance = firstDistance + PAIR_FEATURES.distance;
+  const firstSpeaker = firstSentenceDistance + PAIR_FEATURES.sentenceDistance;
+  const firstMatch = firstSpeaker + PAIR_FEATURES.speaker;
+  const sentences = starts.map((start) => sentenceOf[start]);
+  const voices = sentences.map((sentence) => (speakers[sentence] ? speakers.indexOf(speakers[sentence]) : -1));
+  const mixture = new SparseMatrix(
+    anaphors.length,
+    firstMatch + (match ? MATCHES : 0),
+    (match ? 6 : 5) * anaphors.length,
+  );
+  for (let pair = 0; pair < anaphors.length; pair++) {
+    const anaphor = anaphors[pair];
+    const antecedent = antecedents[pair];
+    const apart = starts[anaphor] <= ends[antecedent] ? BINS : bin(sentences[anaphor] - sentences[antecedent]);
+    const isUnknown = voices[anaphor] < 0 || voices[antecedent] < 0;
+    mixture.add(pair, anaphor, 1);
+    mixture.add(pair, starts.length + antecedent, 1);
+    mixture.add(pair, firstDistance + bin(anaphor - antecedent), 1);
+    mixture.add(pair, firstSentenceDistance + apart, 1);
+    mixture.add(pair, firstSpeaker + (isUnknown ? 2 : Number(voices[anaphor] === voices[antecedent])), 1);
+    if (match) mixture.add(pair, firstMatch + match(anaphor, antecedent), 1);
+  }
+  return mixture;
 }
 
 /** Links each anaphor to its best antecedent, unless none beats the dummy's score of 0. Singletons are left out. */

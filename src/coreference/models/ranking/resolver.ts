@@ -5,7 +5,6 @@ import type { Dropout } from "../../../tensor/dropout.js";
 import { noDropout } from "../../../tensor/dropout.js";
 import { dense, fusedLoss, rows, sumOverBlocks, withoutGradients } from "../../../tensor/ops.js";
 import { glorot, type Parameter, type Parameters, uniform } from "../../../tensor/parameters.js";
-import { SparseMatrix } from "../../../tensor/sparse-matrix.js";
 import { backend, type Tensor, tf, valuesOf } from "../../../tensor/tf.js";
 import type { Cluster } from "../../corpus/document.js";
 import type { Settings } from "../../settings.js";
@@ -14,7 +13,7 @@ import { ScoringHead } from "../scoring/scoring-head.js";
 import { FEATURE_SIZE } from "../spans/span-representation.js";
 import type { Spans } from "../spans/spans.js";
 import { COARSE_CELLS, CoarseScorer } from "./coarse-scorer.js";
-import { linkCandidates, PAIR_FEATURES, type PairBlock, pairBlocks, pairFeatures } from "./pairs.js";
+import { linkCandidates, PAIR_FEATURES, type PairBlock, pairBlocks, pairMixture } from "./pairs.js";
 import { rankingLoss } from "./ranking-loss.js";
 import { MATCHES, type WordMatch, wordMatch } from "./word-match.js";
 
@@ -156,15 +155,7 @@ export class Resolver {
     index: number,
   ): ScoredRows {
     const { anaphors, antecedents } = blocks[index];
-    const count = spans.starts.length;
-    const mixture = new SparseMatrix(anaphors.length, table.shape[0], (match ? 6 : 5) * anaphors.length);
-    for (let pair = 0; pair < anaphors.length; pair++) {
-      mixture.add(pair, anaphors[pair], 1);
-      mixture.add(pair, count + antecedents[pair], 1);
-      for (const row of pairFeatures(example, spans, anaphors[pair], antecedents[pair]))
-        mixture.add(pair, 2 * count + row, 1);
-      if (match) mixture.add(pair, table.shape[0] - MATCHES + match(anaphors[pair], antecedents[pair]), 1);
-    }
+    const mixture = pairMixture(example, spans, blocks[index], match);
     const pairs = { vectors, weights: this.first.product.value, left: anaphors, right: antecedents };
     const { scores, backward } = backend.scoreRows({ mixture, table, pairs }, this.head.weights);
     const mentions = tf.add(backend.takeRows(mentionScores, anaphors), backend.takeRows(mentionScores, antecedents));

@@ -1,7 +1,7 @@
 // Cuts a document's spans into blocks that fit in the cache, and says which rows of the word table each span adds up.
-import { SparseMatrix } from "../../../tensor/sparse-matrix.js";
+import { RunningSums, SpanSums } from "../../../tensor/span-mixtures.js";
 import type { Example } from "../input/example.js";
-import type { Spans } from "./spans.js";
+import { placeOfSpan, type Spans } from "./spans.js";
 
 export type Range = [from: number, to: number];
 
@@ -11,11 +11,11 @@ export interface SentenceGroup {
   blocks: Range[];
 }
 
-export function groupSpans({ sentences }: Example, { starts }: Spans, blockSize: number): SentenceGroup[] {
+export function groupSpans({ sentences }: Example, spans: Spans, blockSize: number): SentenceGroup[] {
   const groups: SentenceGroup[] = [];
-  let [firstWord, firstSpan, nextSpan] = [0, 0, 0];
+  let [firstWord, firstSpan] = [0, 0];
   for (const [index, { start, length }] of sentences.entries()) {
-    while (nextSpan < starts.length && starts[nextSpan] < start + length) nextSpan++;
+    const nextSpan = placeOfSpan(spans, start + length, 0);
     const count = nextSpan - firstSpan;
     if (count < blockSize * 0.75 && index < sentences.length - 1) continue;
     const parts = Math.max(1, Math.round(count / blockSize));
@@ -27,40 +27,23 @@ export function groupSpans({ sentences }: Example, { starts }: Spans, blockSize:
   return groups;
 }
 
-/** [words, words]: sums each word with those before it in its sentence. */
-export function runningSums({ sentences, words }: Example): SparseMatrix {
-  const entries = sentences.reduce((sum, { length }) => sum + (length * (length + 1)) / 2, 0);
-  const matrix = new SparseMatrix(words.length, words.length, entries);
-  for (const { start, length } of sentences) {
-    for (let word = start; word < start + length; word++) {
-      for (let earlier = start; earlier <= word; earlier++) matrix.add(word, earlier, 1);
-    }
-  }
-  return matrix;
+export function runningSums({ sentences, words }: Example): RunningSums {
+  return new RunningSums(new Int32Array([...sentences.map(({ start }) => start), words.length]));
 }
 
-/**
- * [spans of the block, rows of the group]. A word's rows are its part as a start, as an end and, where there are three,
- * its running sum: the difference of two of those, over the width, is a span's mean.
- */
+/** [spans of the block, rows of the group]. `spans` are all that start at each word, up to some width. */
 export function spanMixture(
   { sentenceOf }: Example,
-  { starts, ends }: Spans,
+  spans: Spans,
   [firstWord, afterWords]: Range,
   [from, to]: Range,
   rowsPerWord: number,
-): SparseMatrix {
-  const matrix = new SparseMatrix(to - from, (afterWords - firstWord) * rowsPerWord, 4 * (to - from));
-  for (let index = from; index < to; index++) {
-    const start = starts[index];
-    const startRow = (start - firstWord) * rowsPerWord;
-    const endRow = (ends[index] - firstWord) * rowsPerWord;
-    matrix.add(index - from, startRow, 1);
-    matrix.add(index - from, endRow + 1, 1);
-    if (rowsPerWord < 3) continue;
-    const share = 1 / (ends[index] - start + 1);
-    matrix.add(index - from, endRow + 2, share);
-    if (start > 0 && sentenceOf[start - 1] === sentenceOf[start]) matrix.add(index - from, startRow - 1, -share);
+): SpanSums {
+  const count = afterWords - firstWord;
+  const [firstRows, follows] = [new Int32Array(count + 1), new Int32Array(count)];
+  for (let item = 0, word = firstWord; item <= count; item++, word++) {
+    firstRows[item] = placeOfSpan(spans, word, word) - from;
+    if (item > 0 && item < count && sentenceOf[word - 1] === sentenceOf[word]) follows[item] = 1;
   }
-  return matrix;
+  return new SpanSums(to - from, firstRows, follows, rowsPerWord);
 }

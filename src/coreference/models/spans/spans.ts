@@ -1,5 +1,6 @@
 // Lists of spans, and the ways of choosing among them. Pure functions.
 import type { Span } from "../../corpus/document.js";
+import { highest } from "../highest.js";
 import type { Example } from "../input/example.js";
 
 /** Spans as two columns, since a document has tens of thousands. They are in order of start, then end. */
@@ -15,27 +16,31 @@ export function allSpans({ sentences }: Example, maxWidth: number): Spans {
     (sum, { length }) => sum + (widest(length) * (2 * length - widest(length) + 1)) / 2,
     0,
   );
-  const spans = { starts: new Int32Array(count), ends: new Int32Array(count) };
+  const [starts, ends] = [new Int32Array(count), new Int32Array(count)];
   let index = 0;
   for (const sentence of sentences) {
     const after = sentence.start + sentence.length;
     for (let start = sentence.start; start < after; start++) {
-      for (let end = start; end < start + widest(after - start); end++) {
-        spans.starts[index] = start;
-        spans.ends[index++] = end;
+      const afterEnds = start + widest(after - start);
+      for (let end = start; end < afterEnds; end++) {
+        starts[index] = start;
+        ends[index++] = end;
       }
     }
   }
-  return spans;
+  return { starts, ends };
 }
 
 /** The spans at `indices`, which must rise. */
 export function selectSpans({ starts, ends }: Spans, indices: number[]): Spans {
-  return { starts: Int32Array.from(indices, (at) => starts[at]), ends: Int32Array.from(indices, (at) => ends[at]) };
+  return {
+    starts: new Int32Array(indices.map((at) => starts[at])),
+    ends: new Int32Array(indices.map((at) => ends[at])),
+  };
 }
 
 export function spansFromList(list: Span[]): Spans {
-  return { starts: Int32Array.from(list, ([start]) => start), ends: Int32Array.from(list, ([, end]) => end) };
+  return { starts: new Int32Array(list.map((span) => span[0])), ends: new Int32Array(list.map((span) => span[1])) };
 }
 
 export function listOfSpans({ starts, ends }: Spans): Span[] {
@@ -50,13 +55,25 @@ export function rising(indices: Iterable<number>): number[] {
   return [...indices].sort((a, b) => a - b);
 }
 
-/** The indices of the annotated mentions among `spans`. */
-export function goldIndices(example: Example, { starts, ends }: Spans): number[] {
-  const beginsMention = new Uint8Array(example.words.length);
-  for (const [start] of example.clusters.flat()) beginsMention[start] = 1;
+/** The index of a span, or of the first that would come after it. */
+export function placeOfSpan({ starts, ends }: Spans, start: number, end: number): number {
+  let first = 0;
+  for (let after = starts.length; first < after; ) {
+    const middle = (first + after) >> 1;
+    if (starts[middle] < start || (starts[middle] === start && ends[middle] < end)) first = middle + 1;
+    else after = middle;
+  }
+  return first;
+}
+
+/** The indices of the annotated mentions among `spans`, in no order. */
+export function goldIndices({ clusters }: Example, spans: Spans): number[] {
   const indices: number[] = [];
-  for (let index = 0; index < starts.length; index++) {
-    if (beginsMention[starts[index]] && example.entityOf(starts[index], ends[index]) !== undefined) indices.push(index);
+  for (const cluster of clusters) {
+    for (const [start, end] of cluster) {
+      const index = placeOfSpan(spans, start, end);
+      if (spans.starts[index] === start && spans.ends[index] === end) indices.push(index);
+    }
   }
   return indices;
 }
@@ -71,17 +88,14 @@ export function indicesAbove(scores: Float32Array, floor: number): number[] {
   return indices;
 }
 
-/** The best `count` of `indices`, best first. */
-export function bestIndices(scores: Float32Array, indices: number[], count: number): number[] {
-  // A typed array sorts many times faster than a list with a comparison, so it finds the cut first.
-  const cut =
-    indices.length > count
-      ? Float32Array.from(indices, (index) => scores[index])
-          .sort()
-          .at(-count)
-      : undefined;
-  const kept = cut === undefined ? [...indices] : indices.filter((index) => scores[index] >= cut);
-  return kept.sort((a, b) => scores[b] - scores[a] || a - b).slice(0, count);
+/** The indices of the best `count` scores above `floor`, best first. */
+export function bestIndices(scores: Float32Array, count: number, floor = -Infinity): number[] {
+  let indices = indicesAbove(scores, floor);
+  if (indices.length > count) {
+    const cut = highest(scores, count);
+    indices = indices.filter((index) => scores[index] >= cut);
+  }
+  return indices.sort((a, b) => scores[b] - scores[a] || a - b).slice(0, count);
 }
 
 export function crosses([start, end]: Span, [otherStart, otherEnd]: Span): boolean {
@@ -92,24 +106,30 @@ export function crosses([start, end]: Span, [otherStart, otherEnd]: Span): boole
 
 /** Lee et al.'s pruning: the best spans in turn, passing over any that crosses one already taken. */
 export function bestWithoutCrossing(spans: Spans, scores: Float32Array, count: number): number[] {
+  // Sorting all spans would take longer than the rest of a step on a card, and the first few nearly always suffice.
+  for (let considered = 3 * count; ; considered *= 3) {
+    const taken = takeWithoutCrossing(spans, bestIndices(scores, considered), count);
+    if (taken.length === count || considered >= scores.length) return rising(taken);
+  }
+}
+
+function takeWithoutCrossing({ starts, ends }: Spans, order: number[], count: number): number[] {
+  const words = ends.reduce((last, end) => Math.max(last, end), 0) + 1;
+  const [farthestEnd, earliestStart] = [new Int32Array(words), new Int32Array(words).fill(words)];
   const taken: number[] = [];
-  const farthestEnd = new Map<number, number>();
-  const earliestStart = new Map<number, number>();
-  for (const index of [...scores.keys()].sort((a, b) => scores[b] - scores[a] || a - b)) {
+  for (const index of order) {
     if (taken.length === count) break;
-    const [start, end] = [spans.starts[index], spans.ends[index]];
+    const [start, end] = [starts[index], ends[index]];
     let crossing = false;
     for (let word = start; word <= end && !crossing; word++) {
-      crossing =
-        (word > start && (farthestEnd.get(word) ?? end) > end) ||
-        (word < end && (earliestStart.get(word) ?? start) < start);
+      crossing = (word > start && farthestEnd[word] > end) || (word < end && earliestStart[word] < start);
     }
     if (crossing) continue;
     taken.push(index);
-    farthestEnd.set(start, Math.max(end, farthestEnd.get(start) ?? end));
-    earliestStart.set(end, Math.min(start, earliestStart.get(end) ?? start));
+    farthestEnd[start] = Math.max(end, farthestEnd[start]);
+    earliestStart[end] = Math.min(start, earliestStart[end]);
   }
-  return rising(taken);
+  return taken;
 }
 
 export const BINS = 10;

@@ -95,9 +95,9 @@ export class Tagger {
     const { rho, w } = this.settings;
     const negative = outsideTarget(rho).map((share) => share * w);
     const targets = new Float32Array(logProbabilities.size);
-    for (const [step, tag] of tags.entries()) {
-      if (tag === OUTSIDE) targets.set(negative, step * TAG_COUNT);
-      else targets[step * TAG_COUNT + tag] = 1;
+    for (let step = 0; step < tags.length; step++) {
+      if (tags[step] !== OUTSIDE) targets[step * TAG_COUNT + tags[step]] = 1;
+      else for (let tag = 0; tag < TAG_COUNT; tag++) targets[step * TAG_COUNT + tag] = negative[tag];
     }
     const floor = tags.filter((tag) => tag === OUTSIDE).length * w * entropy(outsideTarget(rho));
     return tf.sub(-floor, tf.sum(tf.mul(logProbabilities, floats(targets, logProbabilities.shape))));

@@ -26,7 +26,7 @@ export function withoutCrossing(mentions: Span[]): Span[] {
 
 /** `mentions` count words from the start of the sentence, and do not cross. */
 export function tagsOfMentions(mentions: Span[], length: number): number[] {
-  const [opens, closes] = [new Int32Array(length), new Int32Array(length)];
+  const [opens, closes]: number[][] = [new Array(length).fill(0), new Array(length).fill(0)];
   for (const [start, end] of mentions) {
     opens[start]++;
     closes[end]++;

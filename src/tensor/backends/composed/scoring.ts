@@ -1,6 +1,7 @@
 import type { HeadWeights, Primitives, Rows, ScoredRows } from "../../backend.js";
 import { sampleGradients } from "../../gradient-sample.js";
 import { floats, type Tensor, tf, valuesOf } from "../../library.js";
+import { withRows } from "../../sparse-matrix.js";
 
 /** The gradient through a relu, from its output. These two ops take a third of the time of TensorFlow's `ReluGrad`. */
 function throughRelu(gradient: Tensor, output: Tensor): Tensor {
@@ -28,7 +29,7 @@ export function scoreRows(ops: Primitives, { mixture, table, extra, pairs }: Row
     const active = throughRelu(gradient, ownSecond);
     const v = tf.reshape(output, [-1]);
     const atFirst = throughRelu(product(active, tf.mul(hidden, v), { transposeRight: true }), ownFirst);
-    const found = [mix(rows ? mixture.withRows(rows) : mixture, atFirst, true)];
+    const found = [mix(rows ? withRows(mixture, rows) : mixture, atFirst, true)];
     if (extra) found.push(rows ? scatterRows(atFirst, rows, mixture.rows) : atFirst);
     if (pairs) {
       const atBoth = product(atFirst, pairs.weights, { transposeRight: true });

@@ -18,7 +18,7 @@ import type {
   TagDecoding,
 } from "../../backend.js";
 import { columnsOf, type Tensor, tf } from "../../library.js";
-import type { SparseMatrix } from "../../sparse-matrix.js";
+import type { Mixture } from "../../sparse-matrix.js";
 import { customOp } from "../../tape.js";
 import type { Device } from "../device/device.js";
 import { startOnDevice } from "../device/generic-kernels.js";
@@ -73,7 +73,7 @@ class CpuBackend implements Backend {
     return this.result("scatterRows", [count, columnsOf(rows)], { rows, indices });
   }
 
-  mix(mixture: SparseMatrix, dense: Tensor, transposed: boolean): Tensor {
+  mix(mixture: Mixture, dense: Tensor, transposed: boolean): Tensor {
     const shape = [transposed ? mixture.columns : mixture.rows, columnsOf(dense)];
     return this.result("mix", shape, { mixture, dense, transposed });
   }

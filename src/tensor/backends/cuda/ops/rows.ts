@@ -1,14 +1,26 @@
 // Gathering rows, and adding them up. Whatever would scatter is sorted by its target on the host, and then gathers:
 // that needs no atomic additions, whose order would change the last digits from run to run.
 import { columnsOf, type Tensor } from "../../../library.js";
-import type { SparseEntries, SparseMatrix } from "../../../sparse-matrix.js";
+import { RunningSums, SpanSums } from "../../../span-mixtures.js";
+import type { Mixture, SparseEntries } from "../../../sparse-matrix.js";
 import { customOp } from "../../../tape.js";
 import { Kernel } from "../kernel.js";
-import { addressIfAny, addressOf, requireBelow, requireThat, tensors, withScratch, withUploaded } from "../tensors.js";
+import {
+  addressesOf,
+  addressIfAny,
+  addressOf,
+  requireBelow,
+  requireThat,
+  tensors,
+  withScratch,
+  withUploaded,
+} from "../tensors.js";
 import { reduce } from "./generic.js";
 
 const takeKernel = new Kernel("take-rows");
 const mixKernel = new Kernel("mix");
+const runningSumsKernel = new Kernel("running-sums");
+const [spansForward, spansBackward] = [new Kernel("span-sums-forward"), new Kernel("span-sums-backward")];
 const [poolForward, poolBackward] = [new Kernel("max-pool-forward"), new Kernel("max-pool-backward")];
 
 /** One thread adds a row's entries one after another. A feature's row may have thousands, and is cut into pieces. */
@@ -61,7 +73,7 @@ export function placesByKey(keys: Int32Array, count: number): Entries {
 /** Fresh arrays of this size would cost more than filling them, and these are uploaded at once. */
 let transposedMemory = new ArrayBuffer(0);
 
-function transposedEntries({ entries, rows, columns }: SparseMatrix): Entries {
+function transposedEntries({ entries, rows, columns }: Mixture): Entries {
   const { firstEntries: firstOfRow, indices: keys, weights: given } = entries;
   if (transposedMemory.byteLength < 8 * keys.length) transposedMemory = new ArrayBuffer(16 * keys.length);
   const indices = new Int32Array(transposedMemory, 0, keys.length);
@@ -135,8 +147,43 @@ export function scatterRows(rows: Tensor, indices: Int32Array, count: number): T
   return sparseTimes(placesByKey(indices, count), rows);
 }
 
-export function mix(mixture: SparseMatrix, dense: Tensor, transposed: boolean, finish?: Finish): Tensor {
+function runningSumsTimes({ firsts }: RunningSums, table: Tensor, transposed: boolean): Tensor {
+  requireBelow(firsts, table.shape[0] + 1, "firsts");
+  const [result, columns] = [tensors.empty(table.shape), columnsOf(table)];
+  const args = { ...addressesOf({ table, result }), transposed, count: (firsts.length - 1) * columns, columns };
+  withUploaded([firsts], ([at]) => runningSumsKernel.eachCell({ ...args, firsts: at }));
+  return result;
+}
+
+function spanSumsTimes(mixture: SpanSums, dense: Tensor, transposed: boolean, { addend, rectify }: Finish): Tensor {
+  const { firstRows, follows, parts, rows } = mixture;
+  const [items, columns] = [follows.length, columnsOf(dense)];
+  let fits = firstRows.length === items + 1 && !follows[0] && firstRows[0] <= 0 && firstRows[items] >= rows;
+  for (let item = 0; item < items; item++) fits &&= item + firstRows[item + 1] - firstRows[item] <= items;
+  requireThat(fits, "these spans");
+  const result = tensors.empty([transposed ? mixture.columns : rows, columns]);
+  withUploaded([firstRows, follows], (at) =>
+    (transposed ? spansBackward : spansForward).eachCell({
+      firstRows: at[0],
+      follows: at[1],
+      parts,
+      rows,
+      table: addressOf(dense),
+      gradient: addressOf(dense),
+      addend: addressIfAny(addend),
+      rectify: rectify ?? false,
+      result: addressOf(result),
+      count: items * columns,
+      columns,
+    }),
+  );
+  return result;
+}
+
+export function mix(mixture: Mixture, dense: Tensor, transposed: boolean, finish?: Finish): Tensor {
   requireThat(dense.shape[0] === (transposed ? mixture.rows : mixture.columns), "dense");
+  if (mixture instanceof SpanSums) return spanSumsTimes(mixture, dense, transposed, finish ?? {});
+  if (mixture instanceof RunningSums && !finish) return runningSumsTimes(mixture, dense, transposed);
   if (!transposed) requireBelow(mixture.entries.indices, mixture.columns, "indices");
   return sparseTimes(transposed ? transposedEntries(mixture) : mixture.entries, dense, finish);
 }
