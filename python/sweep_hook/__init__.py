@@ -1,10 +1,12 @@
-"""Patches wandb, TensorBoard's writers and MLflow as a trial imports them, so that its worker sees their metrics.
+"""Patches parsers and loggers as a trial imports them, so that it gets its parameters and its worker gets its metrics.
 
 Every Python process of a trial loads this file, so it imports nothing until one of those libraries is used.
 """
 
 from __future__ import annotations
 
+import atexit
+import os
 import sys
 
 TYPE_CHECKING = False
@@ -15,6 +17,15 @@ if TYPE_CHECKING:
 
 # By the module to wait for: our module, and its function that patches that one.
 PATCHES = {
+    "argparse": ("for_argparse", "patch"),
+    "click.core": ("for_click", "patch"),
+    "typer._click.core": ("for_click", "patch"),
+    "torch.distributed.distributed_c10d": ("ranks", "patch"),
+    "lightning.fabric.loggers.csv_logs": ("for_trainers", "patch_lightning_csv"),
+    "lightning_fabric.loggers.csv_logs": ("for_trainers", "patch_lightning_csv"),
+    "lightning.fabric.loggers.tensorboard": ("for_trainers", "patch_lightning_tensorboard"),
+    "lightning_fabric.loggers.tensorboard": ("for_trainers", "patch_lightning_tensorboard"),
+    "keras.src.callbacks.csv_logger": ("for_trainers", "patch_keras_csv"),
     "wandb": ("for_wandb", "patch"),
     "torch.utils.tensorboard.writer": ("for_tensorboard", "patch_writer"),
     "tensorboardX.writer": ("for_tensorboard", "patch_writer"),
@@ -29,7 +40,7 @@ def _patch(module: ModuleType) -> None:
     try:
         getattr(__import__(f"{__name__}.{ours}", fromlist=[function]), function)(module)
     except (AttributeError, ImportError) as error:
-        print(f"sweep: cannot read metrics from this version of {module.__name__}: {error}", file=sys.stderr)
+        print(f"sweep: cannot work with this version of {module.__name__}: {error}", file=sys.stderr)
 
 
 class _Finder:
@@ -61,5 +72,26 @@ class _Finder:
         return spec
 
 
+def launched_rank() -> int | None:
+    """Which process of a distributed program this is, as torchrun, Lightning, srun and mpirun say."""
+    for name in ("RANK", "LOCAL_RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"):
+        rank = os.environ.get(name, "")
+        if rank.isdecimal():
+            return int(rank)
+    return None
+
+
 def install() -> None:
     sys.meta_path.insert(0, _Finder())
+    # A .pth file may have imported one already.
+    for name in PATCHES.keys() & sys.modules.keys():
+        _patch(sys.modules[name])
+    rank = launched_rank()
+    if rank is not None:
+        from . import ranks
+
+        ranks.follow(rank)
+    if "SWEEP_PARAMETERS" in os.environ:
+        from . import arrival
+
+        atexit.register(arrival.review)

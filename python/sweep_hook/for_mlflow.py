@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
 from collections.abc import Iterable
@@ -10,20 +11,21 @@ from typing import Any
 
 from .report import number, numbers, report, watch
 
-_has_logged = False
+_logging_runs: set[str] = set()
+_nested_runs: set[str] = set()
 
 
-def _log(values: dict[str, Any], step: Any) -> None:
-    global _has_logged
+def _log(run: str, values: dict[str, Any], step: Any) -> None:
     # MLflow fills in step 0 where the program gives none, so only the first 0 is taken at its word.
-    report("mlflow", step=number(step) or (None if _has_logged else 0), metrics=numbers(values))
-    _has_logged = True
+    step = number(step) or (None if run in _logging_runs else 0)
+    report("mlflow", step, metrics=numbers(values), run=run, is_part=run in _nested_runs)
+    _logging_runs.add(run)
 
 
 def _log_metric(
     _client: object, run_id: str, key: str, value: Any, timestamp: Any = None, step: Any = None, *_: Any, **__: Any
 ) -> None:
-    _log({key: value}, step)
+    _log(run_id, {key: value}, step)
 
 
 def _log_batch(_client: object, run_id: str, metrics: Iterable[Any] = (), *_: Any, **__: Any) -> None:
@@ -32,11 +34,21 @@ def _log_batch(_client: object, run_id: str, metrics: Iterable[Any] = (), *_: An
         if not metric.key.startswith("system/"):
             steps.setdefault(metric.step, {})[metric.key] = metric.value
     for step, values in steps.items():
-        _log(values, step)
+        _log(run_id, values, step)
 
 
 def patch(client: ModuleType) -> None:
     """`mlflow.log_metric`, `log_metrics` and autologging all go through the client."""
+    create = client.MlflowClient.create_run
+
+    @functools.wraps(create)
+    def create_run(*args: Any, **kwargs: Any) -> Any:
+        run = create(*args, **kwargs)
+        if "mlflow.parentRunId" in run.data.tags:
+            _nested_runs.add(run.info.run_id)
+        return run
+
+    client.MlflowClient.create_run = create_run
     watch(client.MlflowClient, "log_metric", _log_metric)
     watch(client.MlflowClient, "log_batch", _log_batch)
 

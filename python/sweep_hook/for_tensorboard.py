@@ -5,28 +5,52 @@ Its files would come late, since they are flushed every two minutes, and trials 
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
+import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from types import ModuleType
 from typing import Any
 
 from .report import METRIC, numbers, report, watch
 
 _first_folders: dict[str, str] = {}
+_is_beside_hyperparameters = False
 
 
 @functools.lru_cache(maxsize=10_000)
-def _name(folder: str, tag: str) -> str:
-    """Keras writes the same tag to train/ and validation/. The first folder to use a tag keeps its plain name."""
+def _place(folder: str, tag: str) -> tuple[str, str]:
+    """A scalar's name and run. Keras writes the same tag to train/ and validation/, and the first folder to use a tag
+    keeps its plain name. Folders that differ in their numbers alone, such as fold1/ and fold2/, are runs.
+    """
     full_name = f"{os.path.basename(folder.rstrip('/'))}/{tag}"
-    is_plain = _first_folders.setdefault(tag, folder) == folder and full_name != METRIC
-    return tag if is_plain else full_name
+    first = _first_folders.setdefault(tag, folder)
+    is_plain = re.sub(r"\d+", "", first) == re.sub(r"\d+", "", folder) and full_name != METRIC
+    return (tag, "" if first == folder else folder) if is_plain else (full_name, "")
+
+
+@contextlib.contextmanager
+def beside_hyperparameters() -> Iterator[None]:
+    global _is_beside_hyperparameters
+    _is_beside_hyperparameters = True
+    try:
+        yield
+    finally:
+        _is_beside_hyperparameters = False
 
 
 def _scalar(folder: str, tag: str, value: Any, step: Any) -> None:
-    report("tensorboard", step, metrics=numbers({_name(folder, tag): value}))
+    name, run = _place(folder, tag)
+    values = numbers({name: value})
+    # This is Lightning's placeholder.
+    if tag == "hp_metric" and values.get(name) == -1 and not step:
+        return
+    if _is_beside_hyperparameters:
+        report("tensorboard", summary=values, run=run)
+    else:
+        report("tensorboard", step, metrics=values, run=run)
 
 
 def _add_scalar(writer: Any, tag: str, scalar_value: Any, global_step: Any = None, *_: Any, **__: Any) -> None:

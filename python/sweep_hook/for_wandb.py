@@ -3,24 +3,15 @@
 from __future__ import annotations
 
 import functools
-import json
 import math
 import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .report import METRIC, numbers, report, watch
+from . import wandb_config
+from .report import METRIC, note, numbers, report, watch
 
 IS_ONLINE = os.environ.get("SWEEP_WANDB_MODE") in ("online", "run", "shared")
-
-# Each takes the aggregate so far, the new value and the count of values with it.
-AGGREGATES: dict[str, Callable[[float, float, int], float]] = {
-    "min": lambda old, new, _count: min(old, new),
-    "max": lambda old, new, _count: max(old, new),
-    "mean": lambda old, new, count: old + (new - old) / count,
-    "first": lambda old, _new, _count: old,
-    "last": lambda _old, new, _count: new,
-}
 
 
 def _defined(definitions: dict[str, Any], name: str) -> Any:
@@ -32,16 +23,15 @@ def _defined(definitions: dict[str, Any], name: str) -> Any:
 
 
 class History:
-    """Turns a process's calls of `log` and `define_metric` into reports."""
+    """Turns one run's calls of `log` and `define_metric` into reports."""
 
-    def __init__(self) -> None:
+    def __init__(self, run: str = "", is_part: bool = False) -> None:
+        self.report = functools.partial(report, "wandb", run=run, is_part=is_part)
         self.axes: dict[str, str] = {}
-        self.summaries: dict[str, list[str]] = {}
         # The name, and the latest value, of the x axis of the sweep's metric, which then numbers the steps.
         self.axis: str | None = None
         self.position: float | None = None
         self.scored_at = -math.inf
-        self.aggregates: dict[str, tuple[float, int]] = {}
 
     def define_metric(
         self,
@@ -57,16 +47,13 @@ class History:
             self.axes[name] = getattr(step_metric, "name", step_metric)
             self.axis = _defined(self.axes, METRIC) or _defined(self.axes, METRIC.rpartition(".")[0])
         if summary:
-            self.summaries[name] = [kind for kind in summary.lower().replace(" ", "").split(",") if kind in AGGREGATES]
+            note("aggregates", {"name": name, "kinds": summary.lower().replace(" ", "").split(",")})
 
     def log(self, data: Mapping[str, Any], step: Any = None, commit: bool | None = None, *_: Any, **__: Any) -> None:
         metrics = numbers(data)
-        summary = self.summarize(metrics) if self.summaries else {}
-        if METRIC in summary:
-            metrics.setdefault(METRIC, summary[METRIC])
         commit = step is None if commit is None else bool(commit)
         at = self.step_on_axis(self.axis, metrics) if self.axis else None
-        report("wandb", step if at is None else at, commit, metrics, summary)
+        self.report(step if at is None else at, commit, metrics)
 
     def step_on_axis(self, axis: str, metrics: dict[str, float]) -> float | None:
         self.position = metrics.get(axis, self.position)
@@ -78,49 +65,46 @@ class History:
         self.scored_at = self.position if self.position > self.scored_at else self.scored_at + 1
         return self.scored_at
 
-    def summarize(self, metrics: dict[str, float]) -> dict[str, float]:
-        summary = {}
-        for name, value in metrics.items():
-            kinds = _defined(self.summaries, name) or []
-            for kind in kinds if math.isfinite(value) else []:
-                key = f"{name}.{kind}"
-                old, count = self.aggregates.get(key, (value, 0))
-                summary[key] = AGGREGATES[kind](old, value, count + 1)
-                self.aggregates[key] = (summary[key], count + 1)
-                if len(kinds) == 1:
-                    summary[name] = summary[key]
-        return summary
+    def update_summary(self, values: Mapping[str, Any], prefix: str = "") -> None:
+        self.report(summary=numbers(values, prefix))
 
 
-def _update_summary(summary: Any, d: Mapping[str, Any] | None = None, **more: Any) -> None:
-    prefix = ""
-    while "_parent_key" in vars(summary):
-        prefix = f"{summary._parent_key}.{prefix}"
-        summary = summary._parent
-    report("wandb", summary=numbers({**dict(d or {}), **more}, prefix))
+class Runs:
+    """The first run is the sweep's own, as it is in W&B. One in another group, or of another type, is a part of it."""
+
+    def __init__(self) -> None:
+        self.histories: dict[str, History] = {}
+        self.latest = History()
+        self.own_kind: tuple[Any, Any] | None = None
+
+    def begin(self, run: Any, options: dict[str, Any]) -> None:
+        kind = (options.get("group"), options.get("job_type"))
+        self.own_kind = self.own_kind or kind
+        self.latest = self.histories.setdefault(run.id, History(run.id, kind != self.own_kind))
+        self.latest.report()  # Shows the worker that the hook is in place.
+
+    def of(self, run: Any) -> History:
+        return self.histories.get(run.id) or self.histories.setdefault(run.id, History(run.id))
+
+    def update_summary(self, summary: Any, d: Mapping[str, Any] | None = None, **more: Any) -> None:
+        prefix = ""
+        while "_parent_key" in vars(summary):
+            prefix = f"{summary._parent_key}.{prefix}"
+            summary = summary._parent
+        run = getattr(vars(summary).get("_get_current_summary_callback"), "__self__", None)
+        (self.of(run) if run else self.latest).update_summary({**dict(d or {}), **more}, prefix)
 
 
-def _watch_disabled_run(wandb: Any, run: Any, history: History) -> None:
+def _watch_disabled_run(wandb: Any, run: Any, runs: Runs) -> None:
     """Such a run has functions of its own that do nothing, and a plain dictionary for a summary."""
     for name in ("log", "define_metric"):
-        watch(run, name, getattr(history, name))
+        watch(run, name, getattr(runs.latest, name))
         setattr(wandb, name, getattr(run, name))
     summary = type(run.summary)
     if summary is not dict and not hasattr(summary.update, "__wrapped__"):
-        watch(summary, "update", lambda _summary, *args, **more: report("wandb", summary=numbers(dict(*args, **more))))
+        watch(summary, "update", lambda _summary, *args, **more: runs.latest.update_summary(dict(*args, **more)))
         for name in ("__setitem__", "__setattr__"):
-            watch(summary, name, lambda _summary, key, value: report("wandb", summary=numbers({key: value})))
-
-
-def _give_parameters(config: Any) -> None:
-    path = os.environ.get("SWEEP_PARAMETERS")
-    if not path:
-        return
-    with open(path, encoding="utf-8") as file:
-        parameters = {name: entry["value"] for name, entry in json.load(file).items()}
-    # Locked values hold against the program's later updates, as they do in a sweep of W&B's own.
-    lock = getattr(config, "merge_locked", None) or config.update_locked
-    lock(parameters, user="sweep", _allow_val_change=True)
+            watch(summary, name, lambda _summary, key, value: runs.latest.update_summary({key: value}))
 
 
 def _is_disabled(options: dict[str, Any]) -> bool:
@@ -136,11 +120,12 @@ def _agent(sweep_id: str = "", function: Callable[[], object] | None = None, *_:
 
 
 def patch(wandb: Any) -> None:
-    history = History()
+    runs = Runs()
     run_class = wandb.sdk.wandb_run.Run
-    watch(run_class, "log", lambda _run, *args, **kwargs: history.log(*args, **kwargs))
-    watch(run_class, "define_metric", lambda _run, *args, **kwargs: history.define_metric(*args, **kwargs))
-    watch(wandb.sdk.wandb_summary.SummaryDict, "update", _update_summary)
+    watch(run_class, "log", lambda run, *args, **kwargs: runs.of(run).log(*args, **kwargs))
+    watch(run_class, "define_metric", lambda run, *args, **kwargs: runs.of(run).define_metric(*args, **kwargs))
+    watch(wandb.sdk.wandb_summary.SummaryDict, "update", runs.update_summary)
+    wandb_config.patch(wandb.sdk.wandb_config.Config)
     original_init = wandb.init
 
     @functools.wraps(original_init)
@@ -148,10 +133,10 @@ def patch(wandb: Any) -> None:
         if not IS_ONLINE and not _is_disabled(options):
             options["mode"] = "offline"
         run = original_init(*args, **options)
-        _give_parameters(run.config)
-        report("wandb")  # Shows the worker that the hook is in place.
+        wandb_config.give_parameters(run.config)
+        runs.begin(run, options)
         if run.disabled:
-            _watch_disabled_run(wandb, run, history)
+            _watch_disabled_run(wandb, run, runs)
         return run
 
     wandb.init = init

@@ -15,6 +15,9 @@ from collections.abc import Callable, Mapping
 from json.encoder import encode_basestring_ascii as quoted
 from typing import Any
 
+from . import launched_rank
+from .notes import note as note
+
 # The name of the sweep's metric, or "".
 METRIC = os.environ.get("SWEEP_METRIC", "")
 _FILE = os.environ["SWEEP_HOOK_FILE"]
@@ -52,13 +55,14 @@ def numbers(values: Mapping[Any, Any], prefix: str = "") -> dict[str, float]:
             found[f"{prefix}{key}"] = scalar
         elif isinstance(value, Mapping):
             found.update(numbers(value, f"{prefix}{key}."))
+        elif isinstance(value, str) and f"{prefix}{key}" == METRIC:
+            note("quoted", value[:100])
     return found
 
 
 @functools.lru_cache(maxsize=1)
 def _launched_rank() -> int:
-    rank = os.environ.get("RANK") or os.environ.get("LOCAL_RANK") or ""
-    return int(rank) if rank.isdecimal() else 0
+    return launched_rank() or 0
 
 
 os.register_at_fork(after_in_child=_launched_rank.cache_clear)
@@ -88,13 +92,20 @@ def report(
     commit: bool | None = None,
     metrics: dict[str, float] | None = None,
     summary: dict[str, float] | None = None,
+    run: str = "",
+    is_part: bool = False,
 ) -> None:
+    """`run` tells apart the runs that one trial logs. One that `is_part` of another, such as a fold, is not the trial's own."""
     distributed = sys.modules.get("torch.distributed")
     if distributed and getattr(distributed, "is_initialized", bool)():
         rank = int(distributed.get_rank())
     else:
         rank = _launched_rank()
     text = f'{{"source":"{source}","rank":{rank}'
+    if run:
+        text += f',"run":{quoted(run)}'
+    if is_part:
+        text += ',"part":true'
     if step is not None and type(step) is not int:
         step = number(step)
     if step is not None:

@@ -1,6 +1,6 @@
 // To a Python program, 1.0 and 1 are different values, while JSON has one number for both. Searches and results hold
-// plain numbers, and a command's parameters get their written types back here.
-import { canonicalJson, isWholeFloat, type Json } from "../support/json.js";
+// plain numbers, and a command's parameters get their written types back here. Infinity stands there as the text "inf".
+import { canonicalJson, isNotFinite, isWholeFloat, type Json } from "../support/json.js";
 import type { Params } from "../task/task.js";
 import { isIntegerToken } from "./scalars.js";
 import type { ScalarNode } from "./tree.js";
@@ -11,6 +11,7 @@ export function withFloats({ text }: ScalarNode, value: Json): Json {
 
 function mapFloats(value: Json, change: (float: number) => Json): Json {
   if (isWholeFloat(value)) return change(value.$float);
+  if (isNotFinite(value)) return value.$float;
   if (value === null || typeof value !== "object") return value;
   if (Array.isArray(value)) return value.map((item) => mapFloats(item, change));
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapFloats(item, change)]));

@@ -21,7 +21,7 @@ import {
 } from "./settings.js";
 import type { Experiment, LoadOptions, SweepSpec, TaskSpec } from "./spec.js";
 import { readSteering } from "./steering.js";
-import { readTask, startFolder } from "./task.js";
+import { readTask, startFolder, wordsAsValues } from "./task.js";
 import { child, entriesOf, fail, type Node } from "./tree.js";
 import { experimentNames, sectionsOf, unknownName, validateFile } from "./validate.js";
 
@@ -59,13 +59,18 @@ interface Stack {
   task: TaskSpec;
 }
 
-function readExperiment({ name, at, layers, task }: Stack, sweepTask: TaskSpec, shared: Reading): Experiment {
+function readExperiment(
+  { name, at, layers, task }: Stack,
+  sweepTask: TaskSpec,
+  shared: Reading,
+  beside: string,
+): Experiment {
   const floats = task.kind === "command" ? new WrittenFloats() : undefined;
-  const reading = { ...shared, builtin: task.kind === "builtin", floats };
+  const reading = { ...shared, builtin: task.kind === "builtin", floats, meansValue: wordsAsValues(task, beside) };
   const merged = mergeParameters(layers.map((layer) => layer.parameters));
   const parameters = [...walkParameters(merged)];
   const nodes = new Map(parameters.map(([path, node]) => [path.join("."), node]));
-  const metrics = readMetrics(layers, reading.warn);
+  const metrics = readMetrics(layers);
   const seeded = readSeeds(layers, readSpace(merged, reading), nodes, reading);
   const searched = parameters.filter(([[first]]) => first !== seeded.seedParameter);
   const folds = setting(layers, experimentSettings, "folds")?.value;
@@ -145,7 +150,9 @@ export function loadSpec(file: string, options: LoadOptions = {}): SweepSpec {
     return { name, at: declared.get(name) ?? child(root, "parameters") ?? root, layers: stack, task };
   });
   const { task } = stacks[0];
-  const allExperiments = stacks.map((stack) => readExperiment(stack, task, { ...reading, grid: method === "grid" }));
+  const allExperiments = stacks.map((stack) =>
+    readExperiment(stack, task, { ...reading, grid: method === "grid" }, dirname(resolve(file))),
+  );
   checkOrder(stacks, allExperiments);
   const program = settingNode(layers, "program") ?? settingNode(layers, "command") ?? root;
 

@@ -17,6 +17,8 @@ export interface Reading {
   grid: boolean;
   /** Takes note of the whole numbers that were written as floats. */
   floats?: WrittenFloats;
+  /** Whether a bare `None` or `inf` stands for Python's value, and not for text. */
+  meansValue?(word: string): boolean;
   warn(node: Node, message: string): void;
 }
 
@@ -62,8 +64,16 @@ export function readValue(node: Node, name: string, reading: Reading): Json {
   if (node.kind === "scalar" && node.text === "" && !node.quoted) {
     fail(node, `${name} has no value. Give one, or write null.`);
   }
-  const read = (scalar: ScalarNode): Json => readScalar(scalar, name, reading);
-  return toJson(node, reading.floats ? (scalar) => withFloats(scalar, read(scalar)) : read);
+  return toJson(node, (scalar) => {
+    const { text, quoted } = scalar;
+    const value = readScalar(scalar, name, reading);
+    if (!reading.floats) return value;
+    const isWord = !quoted && /^(None|-?inf)$/.test(text) && reading.meansValue?.(text);
+    if (isWord && text === "None") return null;
+    return isWord || (!quoted && /^[-+]?\.(inf|nan)$/i.test(text))
+      ? { $float: String(value).replace("+", "") }
+      : withFloats(scalar, value);
+  });
 }
 
 function choices(nodes: Node[], name: string, reading: Reading, weights?: number[]): Choices {

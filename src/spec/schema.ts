@@ -28,10 +28,14 @@ const duration = z.union([z.number().positive(), text]);
 
 const objective = z.strictObject({
   name: text.describe("The name under which a trial reports it"),
-  goal: z.enum(["minimize", "maximize"]).optional().describe("Default: minimize"),
+  goal: z.enum(["minimize", "maximize"]).optional().describe("Default: what the name says, as for loss or accuracy"),
 });
 
 const metric = objective.extend({
+  summary: z
+    .enum(["best", "last", "mean"])
+    .optional()
+    .describe("Which of its values is a trial's score. Default: last for wandb and MLflow, else best"),
   target: z.number().optional().describe("No new configuration starts once one's mean over seeds reaches this"),
   ...ignoring(SERVICE_KEYS.metric),
 });
@@ -108,7 +112,7 @@ export const commandSettings = {
 
 /** What an experiment may set for itself, besides parameters. Null takes back what an earlier layer set. */
 export const experimentSettings = {
-  metric: z.union([metric, text]).nullish().describe("What picks a trial's best step and ranks configurations"),
+  metric: z.union([metric, text]).nullish().describe("What scores a trial and ranks configurations"),
   objectives: z.array(objective).min(1).nullish().describe("Several metrics, in place of metric"),
   seeds: seeds.nullish().describe("Every configuration runs once with each. Default: [1]"),
   seed_parameter: z

@@ -1,5 +1,6 @@
 // The keys of a sweep file other than parameters, from the layer that wins to what the spec holds.
 import { DURATION_FORMS, parseDuration, parseSize, SIZE_FORMS } from "../support/quantities.js";
+import { goalOf } from "../task/goals.js";
 import type { Metric, Resources } from "../task/task.js";
 import { type Layer, lastLayerWith, setting } from "./layers.js";
 import type { Reading } from "./parameters.js";
@@ -12,7 +13,6 @@ type Warn = Reading["warn"];
 
 const DEFAULT_TIMEOUT_SECONDS = 6 * 3600;
 const MAX_RUNGS = 100;
-const HIGHER_IS_BETTER = /(?<![a-z])(acc|accuracy|f1|auc|auroc|bleu|rouge|recall|precision|reward|map|iou)(?![a-z])/i;
 
 function seconds(written: string | number, node: Node, name: string): number {
   return parseDuration(written) ?? fail(node, `${name} must be ${DURATION_FORMS}.`);
@@ -97,21 +97,20 @@ export function readEarlyStopping(layers: Layer[]): EarlyStopping | undefined {
   };
 }
 
-function metricOf({ name, goal }: { name: string; goal?: Metric["goal"] }, node: Node, warn: Warn): Metric {
-  if (goal === undefined && HIGHER_IS_BETTER.test(name)) {
-    warn(node, `${name} will be minimized, since no goal is given. Add goal: maximize if higher is better.`);
-  }
-  return { name, goal: goal ?? "minimize" };
+function metricOf({ name, goal = goalOf(name), summary }: Partial<Metric> & { name: string }, node: Node): Metric {
+  if (goal) return { name, goal, ...(summary && { summary }) };
+  const forms = `{name: ${name}, goal: maximize} if higher is better, or goal: minimize`;
+  return fail(node, `the metric ${name} needs a goal, since its name does not tell. Write ${forms}.`);
 }
 
 /** `metric` and `objectives` are two forms of one setting, so the later layer wins. */
-export function readMetrics(layers: Layer[], warn: Warn): Pick<Experiment, "metric" | "objectives"> {
+export function readMetrics(layers: Layer[]): Pick<Experiment, "metric" | "objectives"> {
   const metric = setting(layers, experimentSettings, "metric");
   const listed = setting(layers, experimentSettings, "objectives");
   const lead = lastLayerWith(layers, "objectives") - lastLayerWith(layers, "metric");
   if (listed && metric && lead === 0) fail(listed.node, "objectives stands in place of metric. Keep one of them.");
   if (listed && (!metric || lead > 0)) {
-    const objectives = listed.value.map((one, index) => metricOf(one, nearestNode(listed.node, [index]), warn));
+    const objectives = listed.value.map((one, index) => metricOf(one, nearestNode(listed.node, [index])));
     const repeated = objectives.find(({ name }, index) => objectives.findIndex((one) => one.name === name) < index);
     if (repeated) fail(listed.node, `the objective ${repeated.name} is listed twice. Keep one.`);
     return { metric: objectives[0], ...(objectives.length > 1 && { objectives }) };
@@ -119,5 +118,5 @@ export function readMetrics(layers: Layer[], warn: Warn): Pick<Experiment, "metr
   if (!metric) return {};
   const written = typeof metric.value === "string" ? { name: metric.value, target: undefined } : metric.value;
   const { target } = written;
-  return { metric: { ...metricOf(written, metric.node, warn), ...(target !== undefined && { target }) } };
+  return { metric: { ...metricOf(written, metric.node), ...(target !== undefined && { target }) } };
 }

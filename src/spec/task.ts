@@ -100,6 +100,21 @@ function scriptPaths({ command, program }: CommandSpec): string[] {
   return [`${module}.py`, `${module}/__main__.py`, ...launched];
 }
 
+/**
+ * To YAML, a bare `None` or `inf` is text, whereas its writer mostly means Python's value. Gives a test of whether such
+ * a word is that value: it is for a Python program, unless the program itself has the word in quotes.
+ */
+export function wordsAsValues(task: TaskSpec, beside: string): (word: string) => boolean {
+  return (word) => {
+    if (task.kind !== "command") return false;
+    const paths = scriptPaths(task).flatMap((path) => [resolve(beside, path), resolve(path)]);
+    const script = paths.find((path) => existsSync(path) && statSync(path).isFile());
+    const code = script ? readFileSync(script, "utf8") : "";
+    const isPython = !script || /\.py$/i.test(script) || /python|\.py\b/.test(code);
+    return isPython && !new RegExp(`(?<!float\\()["']${word}["']`).test(code);
+  };
+}
+
 /** W&B's agent starts a program from the folder where it is run, so its files name programs from there. */
 export function startFolder(tasks: TaskSpec[], beside: string, at: Node, warn: Reading["warn"]): string {
   const scripts = tasks.flatMap((task) => (task.kind === "command" ? [scriptPaths(task)] : []));

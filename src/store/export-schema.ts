@@ -2,7 +2,13 @@
 
 import { z } from "zod";
 import { reportSchema } from "../spec/report.js";
-import { countsSchema as counts, dataSourceSchema, metricSchema as metric, variantShape } from "../task/schemas.js";
+import {
+  countsSchema as counts,
+  dataSourceSchema,
+  metricSchema as metric,
+  summarySchema,
+  variantShape,
+} from "../task/schemas.js";
 import { variantName } from "../task/variants.js";
 
 const metrics = z.record(z.string(), z.number().nullable());
@@ -45,6 +51,7 @@ const beforeVariants = {
   attempts: z.int().min(0),
   metrics,
   best_step: z.number().optional(),
+  summary: summarySchema.optional(),
 };
 
 const afterVariants = {

@@ -18,12 +18,12 @@ function mergeTrial(store: Tables, trial: TrialRecord, experiment: ExperimentRec
   const improves = trial.state === "completed" && here?.state !== "completed";
   if (here && !improves) return false;
   store.trials.add([{ ...trial, trainingId: trial.training_id, metric: experiment?.metric }]);
-  const { metrics, best_step, counts } = trial;
+  const { metrics, best_step, summary, counts } = trial;
   const isUnfinished = trial.state === "queued" || trial.state === "running";
   store.trials.finish(trial.id, {
     ...trial,
     state: trial.state === "completed" || trial.state === "failed" ? trial.state : "stopped",
-    result: isUnfinished ? undefined : { metrics, best_step, ...variantFields(trial), counts },
+    result: isUnfinished ? undefined : { metrics, best_step, summary, ...variantFields(trial), counts },
   });
   return true;
 }

@@ -6,7 +6,7 @@
 //   SWEEP_OUTPUT_DIR      what a completed trial leaves here is kept in the sweep folder, under models/TRIAL/
 // A line of standard output that is one JSON object is a step of metrics or, with a "sweep" key, a `Notice`.
 // Anything else, and all of standard error, is the log.
-import type { Metric, Metrics } from "./task.js";
+import type { Metric, Metrics, Summary } from "./task.js";
 
 /** The inputs of a trial that only scores include, under this folder, the output of the trial that trained. */
 export const TRAINED_FOLDER = "trained";
@@ -36,9 +36,11 @@ export type Tally = [number, number, number, number];
 export type DocumentCounts = Record<string, Tally[]>;
 
 export interface TrialResult {
-  /** Those of the best step. */
+  /** Those of `best_step`, the step that gave the score. */
   metrics: Metrics;
   best_step?: number;
+  /** How the score came from the steps, unless it is the best one's. */
+  summary?: Summary;
   /** Variants that cost no training, as variants.ts lays them out. */
   [variants: `by_${string}`]: { metrics: Metrics; counts?: DocumentCounts }[] | undefined;
   /** For a model without variants; otherwise each variant has its own. */
@@ -58,9 +60,11 @@ export type Notice =
   /** A failure that another attempt would repeat. */
   | { sweep: "failure"; reason: string };
 
-/** The earliest of the best steps or, without a metric, the last step. */
+/** The earliest of the best steps. For a metric that is scored otherwise, or without one, it is the last step. */
 export function bestStep(steps: Step[], metric: Metric | undefined): Step | undefined {
   if (!metric) return steps.at(-1);
+  if (metric.summary && metric.summary !== "best")
+    return steps.findLast(({ metrics }) => Object.hasOwn(metrics, metric.name));
   const sign = metric.goal === "minimize" ? 1 : -1;
   let best: Step | undefined;
   let least = Number.POSITIVE_INFINITY;

@@ -1,7 +1,13 @@
 // What a user's task or program may hand over. An import checks the same shapes, so whatever is stored also imports.
 import { z } from "zod";
 
-export const metricSchema = z.object({ name: z.string(), goal: z.enum(["minimize", "maximize"]) });
+export const summarySchema = z.enum(["best", "last", "mean"]);
+
+export const metricSchema = z.object({
+  name: z.string(),
+  goal: z.enum(["minimize", "maximize"]),
+  summary: summarySchema.optional(),
+});
 
 export const countsSchema = z.record(z.string(), z.array(z.tuple([z.number(), z.number(), z.number(), z.number()])));
 

@@ -6,9 +6,14 @@ export type Params = Record<string, Json>;
 /** A value that was not finite is null, since results pass through JSON. */
 export type Metrics = Record<string, number | null>;
 
+/** Which of its steps' values is a trial's score. */
+export type Summary = "best" | "last" | "mean";
+
 export interface Metric {
   name: string;
   goal: "minimize" | "maximize";
+  /** Without it, the program's logger decides. */
+  summary?: Summary;
 }
 
 /** One round of a cross-validation. `index` counts from 0. */

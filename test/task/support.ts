@@ -35,7 +35,9 @@ export async function startPython(script: string, settings = {}) {
   const { payload, inputs } = await task.prepare(params);
   const queue = await coordinate();
   const job = { id: "a", task: { kind: task.kind, version: task.version }, payload, inputs, seed: 7, retries: 0 };
-  await queue.queue.enqueue([{ ...job, metric: { name: metric, goal: "minimize" }, timeoutSeconds: 300 }]);
+  await queue.queue.enqueue([
+    { ...job, metric: { name: metric, goal: "minimize", summary: settings.summary }, timeoutSeconds: 300 },
+  ]);
   const finished = async () => {
     await expect.poll(() => queue.of("finished", "a"), { timeout: 280_000 }).not.toEqual([]);
     const hasLog = existsSync(join(queue.settings.dir, "logs/a.log"));

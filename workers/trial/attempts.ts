@@ -3,6 +3,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Claim } from "../../src/queue/claim.js";
 import type { TrialOutcome } from "../../src/queue/queue.js";
+import { secretsOf } from "../../src/support/secrets.js";
 import { unlessAborted } from "../../src/support/waiting.js";
 import { TrialFailure } from "../../src/task/failures.js";
 import { HOOK_FILE, type Runtime, type Step, type TrialResult } from "../../src/task/protocol.js";
@@ -15,6 +16,7 @@ import { Monitor } from "./monitor.js";
 import type { Notices } from "./notices.js";
 import { Readout } from "./readout.js";
 import { resultOf } from "./result.js";
+import { isInherited } from "./resuming.js";
 import type { Supervisor } from "./supervisor.js";
 import { Workspace } from "./workspace.js";
 
@@ -65,7 +67,7 @@ export class TrialRun {
   /** Throws a TrialFailure where another attempt would fail too. Settles only once the attempt's processes are gone. */
   async attempt(crashes: number): Promise<Attempt> {
     const { claim, place, warn } = this;
-    const { metric, segment, timeoutSeconds } = claim.job;
+    const { metric, segment, timeoutSeconds, inputs } = claim.job;
     const interrupted = claim.control.signal;
     const launch = await unlessAborted(this.prepare(), interrupted);
     interrupted.throwIfAborted();
@@ -73,11 +75,20 @@ export class TrialRun {
     if (this.attempts > 0) rmSync(hookFile, { force: true });
     claim.started(++this.attempts, crashes);
 
-    const resumesAt = this.steps.size > 0 && this.workspace.hasCheckpoint() ? this.curve().at(-1)?.step : undefined;
-    const lastStep = resumesAt ?? segment?.after ?? 0;
-    const readout = new Readout({ metric, segment, lastStep, warn, readers: launch.readers, hookFile, claim });
+    const { checkpointFolder, outputFolder } = this.workspace.folders;
+    const resumes =
+      this.steps.size > 0 && this.workspace.hasCheckpoint() && !(await isInherited(checkpointFolder, inputs));
+    const earlier = resumes ? this.curve() : [];
+    const env = this.environment(launch);
+    const readout = new Readout({
+      ...{ metric, segment, earlier, warn, hookFile, claim },
+      lastStep: earlier.at(-1)?.step ?? segment?.after ?? 0,
+      readers: launch.readers,
+      secrets: [...secretsOf(env), ...(launch.secrets ?? [])],
+      folders: [launch.cwd, outputFolder],
+    });
     const started = (pid: number): void => place.usage.begin(pid, () => readout.curve?.steps.size ?? 0);
-    const request = { ...launch, env: this.environment(launch), silenceSeconds: timeoutSeconds, started };
+    const request = { ...launch, env, silenceSeconds: timeoutSeconds, started };
     const monitor = new Monitor(claim, readout, request, place.supervisor);
     const ending = await monitor.finish(this.seconds());
     place.usage.end(readout.tails.stdout + readout.tails.stderr);
@@ -97,7 +108,7 @@ export class TrialRun {
     for (const step of this.steps.keys()) if (step > (reached ?? step)) this.steps.delete(step);
     if (segment) await this.endSegment(segment, monitor.overran);
     if (metric && notices.result && !Object.hasOwn(notices.result.metrics, metric.name)) {
-      warn(`its "result" line lacks the sweep's metric "${metric.name}", so the trial cannot be ranked`);
+      throw new TrialFailure(`the trial's "result" line lacks the sweep's metric "${metric.name}"`);
     }
     return { result: notices.result ?? resultOf({ steps: this.curve(), ...readout.evidence }, claim.job) };
   }

@@ -1,7 +1,8 @@
-// The steps that one source of metrics has reported in one attempt, within limits that keep them storable.
+// The steps that one run of one source of metrics has reported in one attempt, within limits that keep them storable.
 import type { Step } from "../../src/task/protocol.js";
 import type { Metric, Metrics, Segment } from "../../src/task/task.js";
 import type { Reading, Values } from "./readers/reader.js";
+import { Renumbering } from "./resuming.js";
 
 const MOST_NAMES = 10_000;
 const MOST_STEPS = 500_000;
@@ -15,6 +16,8 @@ export interface CurveRules {
   segment?: Segment;
   /** Steps without a number count on from this one. */
   lastStep: number;
+  /** The steps before the checkpoint that this attempt carries on from, in rising order. */
+  earlier?: Step[];
   warn(message: string): void;
 }
 
@@ -32,6 +35,10 @@ interface Sample {
 
 export function finite(value: number | null): number | null {
   return Number.isFinite(value) ? value : null;
+}
+
+function epochIn(values: Values): number | null | undefined {
+  return values.find(([name]) => name === "epoch")?.[1];
 }
 
 /** Any text may name a metric, "__proto__" included. */
@@ -60,9 +67,20 @@ export class Curve {
   private open?: Map<string, number | null>;
   private moment = 0;
   private bytes = 0;
+  private readonly earlier: Map<number, Step>;
+  private readonly renumbering: Renumbering;
+  /** Where the sweep's metric was last reported, how often it has been, and how often without a step or an epoch. */
+  private scored?: { step: number; epoch?: number | null; count: number; unplaced: number; isPlaced: boolean };
+  /** The names that have been reported with or since the last value of the sweep's metric. */
+  private closing = new Set<string>();
+  /** Added to the steps of a program that counts them anew in each epoch. */
+  private shift = 0;
 
   constructor(private readonly rules: CurveRules) {
-    this.last = rules.lastStep;
+    const { lastStep, earlier = [], segment, metric } = rules;
+    this.last = lastStep;
+    this.earlier = new Map(earlier.map((step) => [step.step, step]));
+    this.renumbering = new Renumbering(earlier, metric?.name, segment !== undefined);
   }
 
   has(name: string): boolean {
@@ -80,6 +98,28 @@ export class Curve {
     if (best?.step !== step || !trace) return undefined;
     const sample = trace.latest.moment <= best.moment ? trace.latest : trace.atBest;
     return sample && { value: sample.value, together: sample.moment === best.moment };
+  }
+
+  /** Whether a name was reported after the last value of the sweep's metric, or with it. */
+  isClosing(name: string): boolean {
+    return this.closing.has(name);
+  }
+
+  /** The step of a last line that has the metric but, unlike all before it, no step or epoch. */
+  get closingStep(): number | undefined {
+    const { scored } = this;
+    return scored && !scored.isPlaced && scored.unplaced === 1 && scored.count > 2 ? scored.step : undefined;
+  }
+
+  /** Whether a reading begins another run: its epoch is an earlier one, or it gives an earlier step another score. */
+  startsAgain({ step, values }: Reading): boolean {
+    const { scored } = this;
+    const [name, score] = values.find(([name]) => name === this.rules.metric?.name) ?? [];
+    if (!scored || name === undefined || this.rules.segment) return false;
+    const rise = (epochIn(values) ?? Number.NaN) - (scored.epoch ?? Number.NaN);
+    const known = typeof step === "number" ? this.steps.get(step + this.shift)?.metrics[name] : undefined;
+    if (known === score || rise > 0) return false;
+    return rise < 0 || (known !== undefined && (step as number) + this.shift < scored.step);
   }
 
   /** Whether `valueAt` can answer for this step. */
@@ -101,14 +141,30 @@ export class Curve {
     });
   }
 
-  add({ step, values, summary = [] }: Reading): void {
-    if (values.length > 0 || (typeof step === "number" && summary.length === 0)) this.addStep(step, values);
+  add(reading: Reading): void {
+    const { step, values, summary = [] } = reading;
+    if (values.length > 0 || (typeof step === "number" && summary.length === 0)) this.addStep(reading);
     for (const [name, value] of summary) if (this.admits(name)) this.summary.set(name, finite(value));
   }
 
-  private addStep(given: Reading["step"], values: Values): void {
+  private numberFor(reading: Reading): number {
+    const { step, values } = reading;
+    if (typeof step !== "number") {
+      const repeated = this.open ? undefined : this.renumbering.repeated(values);
+      return repeated ?? this.last + (step === "fitting" && this.fits(values) ? 0 : 1);
+    }
+    const number = this.renumbering.numberFor(step, reading);
+    const { scored } = this;
+    const isNextEpoch = scored && (epochIn(values) ?? Number.NaN) > (scored.epoch ?? Number.NaN);
+    if (isNextEpoch && reading.source !== "wandb" && number + this.shift < scored.step)
+      this.shift = this.last + 1 - number;
+    return number + this.shift;
+  }
+
+  private addStep(reading: Reading): void {
     const { metric, segment } = this.rules;
-    const number = typeof given === "number" ? given : this.last + (given === "fitting" && this.fits(values) ? 0 : 1);
+    const { values } = reading;
+    const number = this.numberFor(reading);
     if (number !== this.last || !this.open) {
       this.open = new Map();
       this.last = number;
@@ -124,13 +180,23 @@ export class Curve {
     const wait = (this.waits.get(step) ?? 0) - values.length;
     if (wait > 0 && !(score && !Object.hasOwn(step.metrics, score[0]))) this.waits.set(step, wait);
     else this.changed.add(step);
+    if (score) this.place(number, reading);
     for (const [name, value] of values) if (this.admits(name)) this.record(step, name, finite(value));
-    if (score) this.policy(number, score[1]);
+    if (score) this.judge(number, score[1]);
+  }
+
+  private place(step: number, { source, step: given, values }: Reading): void {
+    const epoch = epochIn(values);
+    // A pattern may take the step from a line of its own.
+    const isPlaced = given !== "next" || epoch !== undefined || source !== "printed";
+    if (step !== this.scored?.step) this.closing = new Set(this.open?.keys());
+    const { count = 0, unplaced = 0 } = this.scored ?? {};
+    this.scored = { step, epoch, count: count + 1, unplaced: unplaced + Number(!isPlaced), isPlaced };
   }
 
   private begin(number: number): Step {
     if (this.newest && this.waits.has(this.newest)) this.changed.add(this.newest);
-    this.newest = { step: number, metrics: {} };
+    this.newest = { step: number, metrics: { ...this.earlier.get(number)?.metrics } };
     this.steps.set(number, this.newest);
     return this.newest;
   }
@@ -146,6 +212,7 @@ export class Curve {
     if (!Object.hasOwn(metrics, name)) this.bytes += name.length + NUMBER_BYTES;
     setMetric(metrics, name, value);
     this.summary.delete(name);
+    this.closing.add(name);
     const latest = { value, moment: this.moment };
     const trace = this.traces.get(name) ?? { latest };
     this.traces.set(name, trace);
@@ -153,7 +220,7 @@ export class Curve {
     trace.latest = latest;
   }
 
-  private policy(step: number, value: number | null): void {
+  private judge(step: number, value: number | null): void {
     if (Number.isNaN(value)) this.nanAt ??= step;
     if (value === null || !Number.isFinite(value)) return;
     const { metric, segment } = this.rules;

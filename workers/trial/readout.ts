@@ -1,17 +1,20 @@
 // All that one attempt prints and logs, sorted into its curves, its notices and its log.
 import { existsSync } from "node:fs";
 import type { Claim } from "../../src/queue/claim.js";
+import { SecretFilter } from "../../src/support/secrets.js";
 import type { Launch } from "../../src/task/task.js";
+import { Arrival } from "./arrival.js";
 import type { Stream } from "./child.js";
-import { Curve, type CurveRules } from "./curve.js";
+import type { Curve, CurveRules } from "./curve.js";
+import { Curves } from "./curves.js";
 import { DictionaryReader } from "./readers/dictionaries.js";
-import { GrowingFile, HookReader } from "./readers/hook.js";
+import { GrowingFile, HookReader, type Note } from "./readers/hook.js";
 import { JsonLinesReader, type PrintedNotices } from "./readers/json-lines.js";
 import { Lines } from "./readers/lines.js";
 import { PatternReader } from "./readers/patterns.js";
-import { type Listener, type Reading, SOURCES, type Source } from "./readers/reader.js";
+import type { Listener } from "./readers/reader.js";
+import type { Evidence } from "./result.js";
 
-const MOST_CURVES = 64;
 const MOST_LOG = 64 * 2 ** 20;
 const TAIL = 65_536;
 const HOOK_SHUT_OUT =
@@ -21,78 +24,99 @@ export interface ReadoutOptions extends CurveRules {
   readers: Launch["readers"];
   hookFile: string;
   claim: Pick<Claim, "step" | "log">;
+  /** Values to keep out of the log and of all else that is stored. */
+  secrets?: string[];
+  /** Where the program may write CSV files. */
+  folders?: string[];
 }
 
-interface SourceCurve {
-  source: Source;
-  rank: number;
-  curve: Curve;
-}
+/** The readers of what one process prints, or all of them together. */
+type Printer = Record<Stream, Lines> & { notices: PrintedNotices };
 
 export class Readout {
-  readonly notices: PrintedNotices;
   /** The end of each stream's log. */
   readonly tails: Record<Stream, string> = { stdout: "", stderr: "" };
-  /** In order of preference. */
-  private readonly curves: SourceCurve[] = [];
-  private readonly lines: Record<Stream | "hook", Lines>;
+  private readonly curves: Curves;
+  private readonly arrival: Arrival;
+  private readonly listener: Listener;
+  private readonly streams: Printer;
+  private readonly ranks = new Map<number, Printer>();
+  private readonly hook: Lines;
   private readonly hookFile: GrowingFile;
+  private readonly filters: Record<Stream, SecretFilter>;
+  private readonly aggregates = new Map<string, string[]>();
+  private readonly startedAt = Date.now();
+  private quoted?: string;
   private sent?: Curve;
   private logged = 0;
 
   constructor(private readonly options: ReadoutOptions) {
-    const { readers, lastStep, segment, warn } = options;
-    const listener: Listener = { reading: (reading) => this.add(reading), warn };
-    const json = new JsonLinesReader(listener);
-    const text = readers ? [new DictionaryReader(listener)] : [];
-    const patterns = readers?.patterns.length ? [new PatternReader(readers.patterns, listener)] : [];
-    // wandb counts from 0, unless it carries on from steps that came before.
-    const hook = new HookReader(listener, lastStep > 0 || segment ? lastStep + 1 : 0);
-    this.notices = json.notices;
-    this.hookFile = new GrowingFile(options.hookFile);
-    this.lines = {
-      stdout: new Lines([json, ...patterns, ...text], listener),
-      stderr: new Lines([...patterns, ...text], listener),
-      hook: new Lines([hook], listener),
+    const { readers, lastStep, earlier = [], segment, metric, warn, secrets = [] } = options;
+    this.curves = new Curves(options);
+    this.arrival = new Arrival(readers?.passed);
+    this.listener = {
+      reading: (reading) => this.curves.add(reading),
+      warn,
+      quoted: (name, text) => {
+        if (name === metric?.name) this.quoted = text;
+      },
     };
-  }
-
-  /** The source of the trial's curve: the first that has the sweep's metric, or else the first of all. */
-  private leader(): SourceCurve | undefined {
-    const { metric } = this.options;
-    return (metric && this.curves.find(({ curve }) => curve.has(metric.name))) ?? this.curves[0];
+    this.streams = this.printer(this.listener);
+    // wandb counts from 0, unless it carries on from steps that came before.
+    const firstStep = lastStep > 0 || earlier.length > 0 || segment ? lastStep + 1 : 0;
+    this.hook = new Lines([new HookReader(this.listener, firstStep, (note) => this.take(note))], this.listener);
+    this.hookFile = new GrowingFile(options.hookFile);
+    this.filters = { stdout: new SecretFilter(secrets), stderr: new SecretFilter(secrets) };
   }
 
   get curve(): Curve | undefined {
-    return this.leader()?.curve;
+    return this.curves.leader()?.curve;
   }
 
-  /** The leading curve, then the first of each other source. A printed dictionary only repeats, or holds settings. */
-  get evidence(): { curves: Curve[]; isPlain: boolean } {
-    const leader = this.leader();
-    const others = SOURCES.filter((source) => source !== leader?.source && source !== "dictionaries").map((name) =>
-      this.curves.find(({ source }) => source === name),
-    );
+  /** Where several ranks print a notice of one kind, the lowest one's. */
+  get notices(): PrintedNotices {
+    const ranked = [...this.ranks].sort(([a], [b]) => b - a).map(([, { notices }]) => notices);
+    const { runtime, result, failure } = Object.assign({}, this.streams.notices, ...ranked) as PrintedNotices;
+    const hide = (_key: string, value: unknown): unknown =>
+      typeof value === "string" ? this.filters.stdout.hide(value) : value;
+    const described = JSON.parse(JSON.stringify({ runtime, failure }), hide);
+    return { ...this.streams.notices, ...described, ...(result && { result }) };
+  }
+
+  get evidence(): Omit<Evidence, "steps"> {
+    const { curves, aggregates, quoted } = this;
+    const isPlain = curves.leader()?.source === "printed" && !this.options.readers?.patterns.length;
     return {
-      curves: [leader, ...others].flatMap((entry) => entry?.curve ?? []),
-      isPlain: leader?.source === "printed" && !this.options.readers?.patterns.length,
+      curves: curves.evidence(),
+      isPlain,
+      usual: curves.usualSummary(),
+      aggregates,
+      quoted,
+      fault: curves.fault,
     };
+  }
+
+  /** Why the trial says nothing about the `varied` parameters, if that is so. */
+  unarrived(varied: string[] = []): string | undefined {
+    // wandb reads the parameters itself where the hook is shut out.
+    return this.isHookShutOut() ? undefined : this.arrival.fault(varied);
   }
 
   printed(stream: Stream, text: string): void {
     // Standard error is logged as it comes, so that an unfinished line shows.
-    if (stream === "stderr") this.log(stream, text);
-    const rest = stream === "stdout" || this.options.readers ? this.lines[stream].write(text) : "";
-    if (stream === "stdout") this.log(stream, rest);
+    if (stream === "stderr") this.log(stream, this.filters.stderr.write(text));
+    const rest = stream === "stdout" || this.options.readers ? this.streams[stream].write(text) : "";
+    if (stream === "stdout") this.log(stream, this.filters.stdout.write(rest));
     // Any other source waits for `poll`, when a preferred one has had its chance to say the same.
-    if (this.leader()?.source === "printed") this.send();
+    const isSettled = !this.options.readers || !this.hookFile.hasUnread();
+    if (this.curves.leader()?.source === "printed" && isSettled) this.send();
   }
 
   /** Reads what the hook has written, calling `heard` after each part. */
   async poll(heard: () => void): Promise<void> {
     if (!this.options.readers) return;
     for await (const text of this.hookFile.added()) {
-      this.lines.hook.write(text);
+      this.hook.write(text);
       this.send();
       heard();
     }
@@ -100,28 +124,48 @@ export class Readout {
   }
 
   async end(): Promise<void> {
-    this.log("stdout", this.lines.stdout.end());
-    this.lines.stderr.end();
-    if (this.logged > MOST_LOG) this.options.claim.log(this.tails.stdout + this.tails.stderr);
+    const { readers, metric, folders, claim, warn } = this.options;
+    const { stdout, stderr } = this.filters;
+    this.log("stdout", stdout.write(this.streams.stdout.end()) + stdout.end());
+    this.log("stderr", stderr.end());
+    this.streams.stderr.end();
+    if (this.logged > MOST_LOG) claim.log(this.tails.stdout + this.tails.stderr);
     await this.poll(() => {});
+    if (readers && metric && folders && !this.curve?.has(metric.name) && !this.streams.notices.result) {
+      const { readCsvFiles } = await import("./readers/csv.js");
+      await readCsvFiles(folders, this.startedAt, metric.name, this.listener);
+    }
+    this.curves.settle();
     this.send();
-    const { readers, hookFile, warn } = this.options;
-    if (readers && !this.curve && /^wandb: /m.test(this.tails.stderr) && !existsSync(hookFile)) warn(HOOK_SHUT_OUT);
+    if (!this.curve && this.isHookShutOut()) warn(HOOK_SHUT_OUT);
   }
 
-  private add(reading: Reading): void {
-    const { source, rank = 0 } = reading;
-    let entry = this.curves.find((other) => other.source === source && other.rank === rank);
-    if (!entry) {
-      if (rank > 0 && this.curves.length >= MOST_CURVES) return;
-      entry = { source, rank, curve: new Curve(this.options) };
-      this.curves.push(entry);
-      this.curves.sort((a, b) => SOURCES.indexOf(a.source) - SOURCES.indexOf(b.source) || a.rank - b.rank);
+  private isHookShutOut(): boolean {
+    const { readers, hookFile } = this.options;
+    return readers !== undefined && /^wandb: /m.test(this.tails.stderr) && !existsSync(hookFile);
+  }
+
+  private printer(listener: Listener): Printer {
+    const { readers } = this.options;
+    const json = new JsonLinesReader(listener);
+    const patterns = readers?.patterns.length ? [new PatternReader(readers.patterns, listener)] : [];
+    const text = readers ? [...patterns, new DictionaryReader(listener)] : [];
+    return { stdout: new Lines([json, ...text], listener), stderr: new Lines(text, listener), notices: json.notices };
+  }
+
+  private take(note: Note): void {
+    if (note.note === "arrived") this.arrival.unread.set(note.process, { names: [], arguments: [] });
+    else if (note.note === "unread") this.arrival.unread.set(note.process, note.value);
+    else if (note.note === "parses") this.arrival.hasOwnParser = true;
+    else if (note.note === "quoted") this.quoted = note.value;
+    else if (note.note === "aggregates") this.aggregates.set(note.value.name, note.value.kinds);
+    else if (note.note === "printed") {
+      const { rank, stream, line } = note.value;
+      const reading: Listener["reading"] = (given) => this.curves.add({ ...given, rank });
+      const printer = this.ranks.get(rank) ?? this.printer({ ...this.listener, reading });
+      this.ranks.set(rank, printer);
+      printer[stream].write(`${line}\n`);
     }
-    const leader = this.leader();
-    const { metric } = this.options;
-    const isEcho = source === leader?.source && rank > leader.rank && (!metric || leader.curve.has(metric.name));
-    if (!isEcho) entry.curve.add(reading);
   }
 
   private send(): void {

@@ -37,7 +37,8 @@ function located(error: unknown, experiment: Experiment): unknown {
 
 export function metricOf(task: Task, { metric }: Experiment, params: Params): Metric | undefined {
   if (!metric) return task.defaultMetric(params);
-  return metric.target === undefined ? metric : { name: metric.name, goal: metric.goal };
+  const { target: _target, ...rule } = metric;
+  return rule;
 }
 
 /** A configuration as one of its trials has it. */

@@ -51,7 +51,7 @@ export function identify(
   circumstances: Circumstances = {},
 ): Identity {
   const setting = JSON.stringify([task.kind, task.version, seed, metric?.name, metric?.goal, hashOfInputs(inputs)]);
-  const further = canonicalJson(circumstances);
+  const further = canonicalJson({ ...circumstances, summary: metric?.summary });
   const trained = setting + canonicalJson(training) + (further === "{}" ? "" : further);
   return { id: shortHash(trained + canonicalJson(scoring)), trainingId: shortHash(trained) };
 }

@@ -66,7 +66,7 @@ export function experimentRecord({
 }: Experiment): ExperimentRecord {
   return {
     name,
-    metric: metric && { name: metric.name, goal: metric.goal },
+    metric: metric && { name: metric.name, goal: metric.goal, summary: metric.summary },
     ...(objectives && { objectives }),
     ...(folds && { folds }),
     ...(resources && { resources }),

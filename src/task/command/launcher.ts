@@ -78,7 +78,12 @@ export const commandLauncher: Launcher = {
     return {
       program,
       args,
-      env: { ...threadEnvironment(request.threads), ...own, ...env },
+      env: {
+        ...threadEnvironment(request.threads),
+        ...own,
+        ...env,
+        ...(patterns.length > 0 && { SWEEP_HAS_PATTERNS: "1" }),
+      },
       subfolder,
       files,
       readers: { patterns, passed: passedNames(invocation, params) },

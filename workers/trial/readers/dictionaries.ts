@@ -1,6 +1,6 @@
 // Reads printed Python dictionaries, such as `{'loss': 0.69, 'epoch': 1.0}` from Transformers. They stay in the log.
 import { bracedText, parseObject } from "./lines.js";
-import { type Listener, numbersIn, parseNumber, type Reader } from "./reader.js";
+import { type Listener, parseNumber, type Reader, readingOf } from "./reader.js";
 
 const LONGEST_DICTIONARY = 2 ** 20;
 const STRING = /'(?<single>(?:[^'\\]|\\.)*)'?|"(?<double>(?:[^"\\]|\\.)*)"?/;
@@ -29,10 +29,9 @@ export class DictionaryReader implements Reader {
   read(lines: string[]): string[] {
     for (const line of lines) {
       const text = line.length < LONGEST_DICTIONARY ? bracedText(line) : undefined;
-      const { step, ...rest } = (text?.startsWith("{'") && parseObject(asJson(text))) || {};
-      const values = numbersIn(rest, this.listener);
-      if (values.length === 0) continue;
-      this.listener.reading({ source: "dictionaries", step: typeof step === "number" ? step : "fitting", values });
+      const object = text?.startsWith("{'") && parseObject(asJson(text));
+      const reading = object && readingOf("dictionaries", object, "fitting", this.listener);
+      if (reading) this.listener.reading(reading);
     }
     return lines;
   }

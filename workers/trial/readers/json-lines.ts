@@ -1,6 +1,6 @@
 // Reads the steps and notices that a trial prints on standard output, as src/task/protocol.ts lays down.
 import { bracedText, parseObject } from "./lines.js";
-import { type Listener, numbersIn, type Reader } from "./reader.js";
+import { type Listener, type Reader, readingOf } from "./reader.js";
 
 const NOTICES = ["runtime", "result", "failure"] as const;
 
@@ -25,10 +25,8 @@ export class JsonLinesReader implements Reader {
       if (kind !== "failure" || !this.notices.failure) this.notices[kind] = object;
       return true;
     }
-    const { step, ...rest } = object;
-    const values = numbersIn(rest, this.listener);
-    if (values.length === 0) return false;
-    this.listener.reading({ source: "printed", step: Number.isFinite(step) ? (step as number) : "next", values });
-    return true;
+    const reading = readingOf("printed", object, "next", this.listener);
+    if (reading) this.listener.reading(reading);
+    return reading !== undefined;
   }
 }

@@ -24,6 +24,8 @@ function withinTimeLimit<T>(work: () => T, isRetry = false): T {
 
 export class PatternReader implements Reader {
   private readonly patterns: RegExp[];
+  /** The names that have come on a line that does not speak of a test. */
+  private readonly plain = new Set<string>();
 
   constructor(
     patterns: string[],
@@ -33,14 +35,15 @@ export class PatternReader implements Reader {
   }
 
   read(lines: string[]): string[] {
-    for (const groups of withinTimeLimit(() => lines.map((line) => this.groupsIn(line)))) {
+    const matches = withinTimeLimit(() => lines.map((line) => this.groupsIn(line)));
+    for (const [index, groups] of matches.entries()) {
       const values: Values = [];
       let step: number | undefined;
       for (const [name, text] of groups) {
         // `\S+` also takes the punctuation that follows a number.
         const value = parseNumber(text.trim().replace(/[,;.%)\]]{1,4}$/, ""));
         if (value === undefined) this.listener.warn(`a pattern's group "${name}" matched text that is not a number`);
-        else if (name !== "step") values.push([name, value]);
+        else if (name !== "step") values.push([this.nameOn(lines[index], name), value]);
         else if (Number.isFinite(value)) step = value;
       }
       if (values.length > 0 || step !== undefined) {
@@ -48,6 +51,13 @@ export class PatternReader implements Reader {
       }
     }
     return lines;
+  }
+
+  /** A pattern for `acc=…` also fits the closing line `test acc=…`, which must not pass for one more epoch. */
+  private nameOn(line: string, name: string): string {
+    const isTest = /(?<![a-z])test/i.test(line) && !/(?<![a-z])(val|dev|train)/i.test(line) && !/test/i.test(name);
+    if (!isTest) this.plain.add(name);
+    return isTest && this.plain.has(name) ? `test_${name}` : name;
   }
 
   private groupsIn(line: string): [name: string, text: string][] {

@@ -1,7 +1,7 @@
 // The interface behind which each source of metrics is read.
 
 /** In order of preference. Each numbers its steps in its own way, so a trial's curve comes from only one. */
-export const SOURCES = ["printed", "wandb", "mlflow", "tensorboard", "dictionaries"] as const;
+export const SOURCES = ["printed", "wandb", "mlflow", "tensorboard", "csv", "dictionaries"] as const;
 export type Source = (typeof SOURCES)[number];
 
 /** A value may be NaN or infinite here. */
@@ -9,8 +9,12 @@ export type Values = [name: string, value: number | null][];
 
 export interface Reading {
   source: Source;
-  /** Which process of a distributed program it came from. Default: 0. */
+  /** Which process of a distributed program it came from, if that is known. */
   rank?: number;
+  /** Tells apart the runs that one trial logs. */
+  run?: string;
+  /** Whether that run is a part of the trial's own, such as one fold. */
+  isPart?: boolean;
   /** `next` counts on. `fitting` joins the last step if it adds to that without changing it, and else counts on. */
   step: number | "next" | "fitting";
   values: Values;
@@ -22,6 +26,8 @@ export interface Listener {
   reading(reading: Reading): void;
   /** Said once for each trial, however often it is called. */
   warn(message: string): void;
+  /** A number came in quotes, which makes it text. */
+  quoted?(name: string, text: string): void;
 }
 
 /** Reads whole lines, each with its line end. */
@@ -41,15 +47,48 @@ export function parseNumber(text: string): number | undefined {
 }
 
 /** The numbers in an object, with those of a nested one named `outer.inner`. */
-export function numbersIn(object: unknown, listener: Pick<Listener, "warn">, prefix = "", found: Values = []): Values {
+export function numbersIn(
+  object: unknown,
+  listener: Omit<Listener, "reading">,
+  prefix = "",
+  found: Values = [],
+): Values {
   if (typeof object !== "object" || object === null || Array.isArray(object)) return found;
   for (const [key, given] of Object.entries(object)) {
     const name = prefix + key;
     const value = typeof given === "string" && NOT_FINITE.test(given) ? parseNumber(given) : given;
+    if (typeof value === "string" && DECIMAL.test(value.trim().replace(/%$/, ""))) listener.quoted?.(name, value);
     if (typeof value !== "number" && typeof value !== "object") continue;
     if (name.length > LONGEST_NAME) listener.warn(`metrics whose names exceed ${LONGEST_NAME} characters are left out`);
     else if (typeof value === "number" || value === null) found.push([name, value]);
     else numbersIn(value, listener, `${name}.`, found);
   }
   return found;
+}
+
+/** Keys whose value may say which split a line's numbers are of. */
+const LABELS = ["split", "phase", "stage", "mode", "set", "subset", "partition"];
+
+function splitOf(object: Record<string, unknown>): string | undefined {
+  return LABELS.flatMap((key) => /^(train|test)(ing)?$/i.exec(String(object[key]))?.[1].toLowerCase() ?? [])[0];
+}
+
+/**
+ * The reading that a printed object or a row makes, if it has numbers. Those of one that is labelled `train` or `test`
+ * get that before their names, so that they never pass for validation scores. Each `fold` is a run.
+ */
+export function readingOf(
+  source: Source,
+  { step, ...rest }: Record<string, unknown>,
+  unnumbered: "next" | "fitting",
+  listener: Listener,
+): Reading | undefined {
+  const split = splitOf(rest);
+  const values = numbersIn(rest, listener).map(([name, value]): Values[number] => {
+    const isOfSplit = split && !name.includes(split) && !/^(epoch|fold|lr|iter\w*)$/.test(name);
+    return [isOfSplit ? `${split}_${name}` : name, value];
+  });
+  if (values.length === 0) return undefined;
+  const fold = Number.isInteger(rest.fold) && { run: String(rest.fold), isPart: true };
+  return { source, step: Number.isFinite(step) ? (step as number) : unnumbered, values, ...fold };
 }

@@ -1,0 +1,12 @@
+"""Tells the worker what is not a metric. Most processes end with one such note, so this imports next to nothing."""
+
+from __future__ import annotations
+
+import os
+
+
+def note(kind: str, value: object) -> None:
+    """workers/trial/readers/hook.ts has the kinds."""
+    text = "true" if value is True else __import__("json").dumps(value)
+    with open(os.environ["SWEEP_HOOK_FILE"], "ab", buffering=0) as file:
+        file.write(f'{{"note":"{kind}","process":{os.getpid()},"value":{text}}}\n'.encode())

@@ -1,0 +1,43 @@
+"""The text of the code that this process has loaded."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+_NOT_THE_USERS = (os.path.dirname(os.__file__) + os.sep, os.path.dirname(os.path.dirname(__file__)) + os.sep)
+
+
+def is_installed(path: str) -> bool:
+    return "site-packages" in path or "dist-packages" in path
+
+
+def is_users(path: str) -> bool:
+    is_program = os.path.dirname(path) == os.path.dirname(sys.executable)
+    return os.path.isfile(path) and not (is_program or is_installed(path) or path.startswith(_NOT_THE_USERS))
+
+
+def loaded_files() -> dict[str, str]:
+    """By the module's name."""
+    files = {}
+    for name, module in list(sys.modules.items()):
+        try:
+            # A lazy module would load itself if it were asked in the usual way.
+            path = object.__getattribute__(module, "__dict__").get("__file__")
+        except AttributeError:
+            continue
+        if isinstance(path, str) and (path.endswith(".py") or name == "__main__"):
+            files[name] = path
+    return files
+
+
+def text_of(path: str) -> str:
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read()
+    except OSError:
+        return ""
+
+
+def user_code() -> str:
+    return "\n".join(text_of(path) for path in loaded_files().values() if is_users(path))
