@@ -1,4 +1,4 @@
-// What the dashboard's server sends to its page.
+// What the dashboard's routes answer with. docs/dashboard.md lists them, and the page uses no others.
 import type { ExperimentRecord, TrialRecord, TrialState } from "../store/records.js";
 import type { SweepStatus } from "../store/status.js";
 import type { Metric, Metrics, Params } from "../task/task.js";
@@ -7,69 +7,71 @@ import type { Metric, Metrics, Params } from "../task/task.js";
 export interface Overview {
   /** The latest first. */
   sweeps: string[];
-  /** Null until the folder has a sweep. */
+  /** Null where the folder has no such sweep. */
   status: SweepStatus | null;
   /** Changes with the sweep's results. Requests that name the same one are answered from one reading of them. */
-  version?: string;
+  revision?: string;
+  /** Why all this may be out of date. */
+  notice?: string;
 }
 
-/** `/api/trials`, which is for scripts. The page reads rows. */
+type TrialFacts = "id" | "experiment" | "params" | "seed" | "fold" | "lineage" | "state" | "attempts" | "metrics";
+
+export interface ListedTrial extends Pick<TrialRecord, TrialFacts | "worker" | "seconds" | "error"> {
+  /** The id of its configuration. */
+  configuration: string;
+  device?: string;
+}
+
+/** `/api/trials` */
 export interface TrialList {
   /** The metrics that the experiments select by. */
   goals: Metric[];
   /** The metrics that have learning curves. */
   stepMetrics: string[];
-  trials: (Omit<TrialRecord, "task" | "steps" | "sources"> & { device?: string })[];
+  experiments: Pick<ExperimentRecord, "name" | "metric" | "objectives" | "seed_parameter">[];
+  trials: ListedTrial[];
 }
 
-export type RowKind = "trials" | "configurations";
-
-/** A trial, or a configuration with its seeds and folds grouped. */
-export interface Row {
-  /** A configuration has the id of its first trial. */
+/** `/api/configurations` lists each experiment's in the order of its ranking. */
+export interface ListedConfiguration {
   id: string;
   experiment: string;
   state: TrialState;
-  /** By dotted name. */
   params: Params;
-  /** A configuration's are means. */
-  metrics: Metrics;
-  /** Why its scores cannot count as the best. */
-  doubt?: string;
-  seconds?: number;
   member?: number;
   generation?: number;
-
-  /** Of a configuration: standard deviations, the lowest and highest trials, and what they are over. */
-  spreads?: Record<string, number | undefined>;
-  ranges?: Record<string, [number, number] | undefined>;
-  repeats?: string;
-
-  /** Of a trial. */
-  configuration?: string;
-  seed?: number;
-  fold?: number;
-  parent?: string;
-  attempts?: number;
-  worker?: string;
-  device?: string;
+  /** Means over the trials that count, with their standard deviations and their lowest and highest trials. */
+  metrics: Metrics;
+  spreads: Record<string, number | undefined>;
+  ranges: Record<string, [number, number] | undefined>;
+  /** Such as "2 of 3 seeds". */
+  repeats: string;
+  /** The trials that do not count, such as "1 failed". */
+  lost?: string;
+  /** That of the first trial that failed. */
   error?: string;
+  seconds: number;
+  /** Why it cannot be the best. */
+  doubt?: string;
 }
 
-/** `/api/rows` */
-export interface RowList {
-  experiments: (Pick<ExperimentRecord, "name" | "metric" | "objectives"> & { isPopulation: boolean })[];
-  rows: Row[];
+/** `/api/command` */
+export interface RunCommand {
+  line: string;
+  /** Why the line may not be exact. */
+  caveat?: string;
 }
 
 /** An entry of `sweep best`, as it is shown. */
 export interface Winner {
+  configuration: string;
   scores: { name: string; mean: string; sd?: string }[];
   /** Such as "3 seeds". */
   repeats: string;
   settings: [name: string, value: string][];
   trials: string[];
-  command: string;
+  command: RunCommand;
 }
 
 /** `/api/best` has one for each experiment that has trials. */
@@ -80,11 +82,24 @@ export interface Outcome {
   notes: string[];
 }
 
-export type FigureName = "history" | "importance" | "pareto" | "lineage" | "curves" | "scatter";
+export type FigureName =
+  "history" | "importance" | "pareto" | "lineage" | "curves" | "scatter" | "parallel" | "usage" | "timeline";
 
-/** `/api/figure` */
+/** A figure's route, with `format=json`. */
 export interface Drawing {
   /** Absent when there is nothing to draw; the notes say why. */
   svg?: string;
   notes: string[];
 }
+
+/** `/api/files` */
+export interface OutputFile {
+  path: string;
+  bytes: number;
+  kind: "image" | "text" | "other";
+}
+
+export type Resource = "cpu" | "memory" | "cardBusy" | "cardMemory";
+
+/** `/api/resources`: the mean cores and busy share of a card, and the most bytes. What was not measured is absent. */
+export type TrialUse = { trial: string } & Partial<Record<Resource, number>>;

@@ -1,14 +1,22 @@
-// The command that runs one configuration of a sweep.
-
+// The command that runs one configuration of a sweep, or one of its trials.
+import { relative, resolve } from "node:path";
 import { shellLine } from "../report/wording.js";
-import type { Configuration, ExperimentResults } from "../scoring/study.js";
-import type { SweepRecord } from "../store/records.js";
-import { own } from "../support/collections.js";
-import type { Json } from "../support/json.js";
+import { WrittenFloats } from "../spec/floats.js";
+import type { ExperimentRecord, Origin, SweepRecord, TrialRecord } from "../store/records.js";
+import { DEFAULT_DIR } from "../store/store.js";
+import { distinct, own } from "../support/collections.js";
+import { isWholeFloat, type Json } from "../support/json.js";
+import type { RunCommand } from "./api.js";
+import type { Placed, Request } from "./reading.js";
 
 /** Text that YAML, old or new, could read as something else is quoted. */
-const PLAIN_TEXT = /^(?!(true|false|null|none|yes|no|on|off|nan|inf)$)[a-z][\w./-]*$/i;
+const PLAIN_TEXT = /^(?!(true|false|null|none|yes|no|on|off|nan|inf)$)[a-z/][\w./-]*$/i;
 
+const NO_ORIGIN =
+  "This sweep has not been run here with this release, so check the file's path, paths that start with .../, and whole numbers that should be floats.";
+const POPULATION = "A member's ancestors trained with other settings, so this repeats the whole population.";
+
+/** A searched value may be a whole group of parameters, or stand within one. */
 function valueAt(params: Json, name: string): Json | undefined {
   if (params === null || typeof params !== "object" || Array.isArray(params)) return undefined;
   if (Object.hasOwn(params, name)) return own(params, name);
@@ -16,32 +24,78 @@ function valueAt(params: Json, name: string): Json | undefined {
   return group === undefined ? undefined : valueAt(params[group], name.slice(group.length + 1));
 }
 
-function asYaml(value: Json, isFloat: boolean): string {
-  if (typeof value === "string" && PLAIN_TEXT.test(value)) return value;
-  if (isFloat && Number.isSafeInteger(value)) return `${value}.0`;
-  return JSON.stringify(value !== null && typeof value === "object" ? { value } : value);
+function yamlOf(value: Json, paths: Origin["paths"]): string {
+  if (isWholeFloat(value)) return `${value.$float}`.replace(/^-?\d+(?=e|$)/, "$&.0");
+  if (typeof value === "string") {
+    const text = own(paths, value) ?? value;
+    return PLAIN_TEXT.test(text) ? text : JSON.stringify(text);
+  }
+  if (value === null || typeof value !== "object") return `${value}`;
+  if (Array.isArray(value)) return `[${value.map((item) => yamlOf(item, paths)).join(", ")}]`;
+  const entries = Object.entries(value).map(([key, item]) => `${JSON.stringify(key)}: ${yamlOf(item, paths)}`);
+  return `{${entries.join(", ")}}`;
 }
 
-/** It runs under a name of its own, so that the sweep keeps its other configurations. */
-export function commandFor(
-  sweep: SweepRecord,
-  experiment: ExperimentResults,
-  { params, lineage }: Configuration,
-): string {
-  // No fixed settings give what a population's schedule did.
-  if (lineage) return shellLine(sweep.command);
+/** A list would be searched over, and a map would be a group. */
+function settingOf(value: Json, paths: Origin["paths"]): string {
+  return yamlOf(value !== null && typeof value === "object" && !isWholeFloat(value) ? { value } : value, paths);
+}
+
+function withoutFlags(words: string[], flags: string[]): string[] {
+  return words.filter((word, at) => !flags.includes(word) && !flags.includes(words[at - 1]));
+}
+
+/** The sweep's own command, with its paths written out. */
+function wordsOf({ command, origin }: SweepRecord, dir: string): string[] {
+  const aliases = Object.entries(origin?.paths ?? {}).sort(([a], [b]) => b.length - a.length);
+  const [program, verb, file, ...flags] = command;
+  const restored = flags.map((word) =>
+    aliases.reduce((text, [alias, path]) => text.replaceAll(alias, () => path), word),
+  );
+  const place = relative(origin?.folder ?? "", dir);
+  const dirFlag = place === DEFAULT_DIR ? [] : ["--dir", place.startsWith("..") ? resolve(dir) : place || "."];
+  return [program, verb, origin?.file ?? file, ...dirFlag, ...restored];
+}
+
+/** Nothing where the file's own seeds are the ones. */
+function seedSettings({ experiment, configuration }: Placed, record?: ExperimentRecord, trial?: TrialRecord): string[] {
+  const seedsOf = (trials: TrialRecord[]): number[] => distinct(trials.map(({ seed }) => seed));
+  const seeds = seedsOf(trial ? [trial] : configuration.trials);
+  if (experiment.configurations.every(({ trials }) => `${seedsOf(trials)}` === `${seeds}`)) return [];
+  const parameter = record?.seed_parameter;
+  const list = `[${seeds.join(",")}]`;
+  return parameter
+    ? [`${parameter}=${list}`, `seed_parameter=${settingOf(parameter, {})}`, "confirm=null"]
+    : [`seeds=${list}`];
+}
+
+function narrowed(sweep: SweepRecord, words: string[], place: Placed, trial?: TrialRecord): string[] {
+  const { experiment, configuration } = place;
   const records = new Map(sweep.experiments.map((record) => [record.name, record]));
   const needed = new Set([experiment.name]);
   for (const name of needed) for (const earlier of records.get(name)?.after ?? []) needed.add(earlier);
   const only = records.size > 1 ? [...needed].flatMap((name) => ["--only", name]) : [];
 
-  const scope = experiment.name === "default" ? "" : `${experiment.name}.`;
-  const settings = (records.get(experiment.name)?.varied ?? experiment.searched).flatMap((name) => {
+  const record = records.get(experiment.name);
+  const params = new WrittenFloats(own(sweep.origin?.floats, experiment.name)).restore(configuration.params);
+  const settings = (record?.varied ?? experiment.searched).flatMap((name) => {
     const value = valueAt(params, name);
-    const isFloat = experiment.configurations.some((other) => Number(valueAt(other.params, name)) % 1);
-    return value === undefined ? [] : `${scope}${name}=${asYaml(value, isFloat)}`;
+    return value === undefined ? [] : `${name}=${settingOf(value, sweep.origin?.paths ?? {})}`;
   });
-  const renaming = Object.hasOwn(params, "name") ? [] : [`name=${asYaml(`${sweep.name}-best`, false)}`];
-  const base = sweep.command.filter((word, at, words) => word !== "--only" && words[at - 1] !== "--only");
-  return shellLine([...base, ...only, ...[...settings, ...renaming].flatMap((flag) => ["--set", flag])]);
+  const scope = experiment.name === "default" ? "" : `${experiment.name}.`;
+  const sets = [...settings, ...seedSettings(place, record, trial)].flatMap((flag) => ["--set", scope + flag]);
+  return [...withoutFlags(words, ["--only", "--name"]), ...only, ...sets, "--name", `${sweep.name}-again`];
+}
+
+/** It runs under a name of its own, so that the sweep keeps its other configurations. */
+export function commandFor({ store, reading }: Request, place: Placed, trial?: TrialRecord): RunCommand {
+  const sweep = store.sweeps.get(reading.results.sweep.name);
+  const { origin } = sweep;
+  const { lineage } = place.configuration;
+  const words = wordsOf(sweep, store.dir);
+  const move = origin && origin.folder !== process.cwd() ? `${shellLine(["cd", origin.folder])} && ` : "";
+  return {
+    line: move + shellLine(lineage ? words : narrowed(sweep, words, place, trial)),
+    caveat: lineage ? POPULATION : origin ? undefined : NO_ORIGIN,
+  };
 }

@@ -1,30 +1,30 @@
 // What won in each experiment, and how sure that is.
 
 import { caveatsOf, countRepeats, explainAbsence } from "../report/caveats.js";
-import type { ReportContext } from "../report/context.js";
 import { testTwin } from "../report/layout.js";
 import { count, formatSetting, scoreFormatter, settingFormatter } from "../report/wording.js";
 import { winners } from "../scoring/best.js";
 import { compare } from "../scoring/comparison.js";
 import { crossValidated, ruleFor } from "../scoring/folds.js";
 import { parameterAt } from "../scoring/parameters.js";
-import { type Choice, meanOf, type Selection, scoresOf, summaryOf } from "../scoring/selection.js";
+import { type Choice, meanOf, nameInAll, type Selection, scoresOf, summaryOf } from "../scoring/selection.js";
 import type { ExperimentResults } from "../scoring/study.js";
 import { distinct } from "../support/collections.js";
 import type { Outcome, Winner } from "./api.js";
 import { commandFor } from "./command.js";
+import type { Request } from "./reading.js";
 
 const MOST_WINNERS = 50;
 
 /** The metrics that choose, and the first one's twin on the test split. */
 function headlineMetrics({ metric, objectives }: ExperimentResults, choice: Choice): string[] {
   if (objectives) return objectives.map(({ name }) => name);
-  const names = metric ? distinct([metric.name, testTwin(metric.name)]) : [];
+  const names = metric ? distinct([metric.name, nameInAll(choice.trials, testTwin(metric.name))]) : [];
   return names.filter((name) => meanOf(choice, name) !== undefined);
 }
 
 /** `rivals` are those that its numbers must be told apart from. */
-function winnerOf({ results }: ReportContext, experiment: ExperimentResults, choice: Choice, rivals: Choice[]): Winner {
+function winnerOf(request: Request, experiment: ExperimentResults, choice: Choice, rivals: Choice[]): Winner {
   const { configuration, trials, variant } = choice;
   const scores = headlineMetrics(experiment, choice).map((name) => {
     const sd = summaryOf(choice, name)?.sd;
@@ -40,11 +40,12 @@ function winnerOf({ results }: ReportContext, experiment: ExperimentResults, cho
     return value === undefined ? [] : [[name, format(value)]];
   });
   return {
+    configuration: request.reading.ids.get(configuration) as string,
     scores,
     repeats: countRepeats(trials),
     settings: variant === undefined ? settings : [...settings, [`${experiment.variant}`, formatSetting(variant)]],
     trials: trials.map(({ id }) => id),
-    command: commandFor(results.sweep, experiment, configuration),
+    command: commandFor(request, { experiment, configuration }),
   };
 }
 
@@ -88,17 +89,15 @@ function notesOf(selection: Selection, chosen: Choice[]): string[] {
   const { lineage } = chosen[0].configuration;
   if (lineage) {
     const place = `This is member ${lineage.member} in generation ${lineage.generation}`;
-    return [
-      `${place}. Its ancestors trained with other settings, so the command repeats the whole population.`,
-      ...caveats,
-    ];
+    return [`${place}.`, ...caveats];
   }
   const metrics = headlineMetrics(experiment, chosen[0]);
   if (metrics.length === 0) return caveats;
   return [...leadNote(selection, metrics[0]), ...foldNote(selection, metrics[metrics.length - 1]), ...caveats];
 }
 
-export function outcomesOf(context: ReportContext): Outcome[] {
+export function outcomesOf(request: Request): Outcome[] {
+  const { context } = request.reading;
   const run = [...context.study.values()].filter(({ configurations }) => configurations.length > 0);
   return run.map((experiment) => {
     const selection = context.select(experiment.name);
@@ -107,7 +106,7 @@ export function outcomesOf(context: ReportContext): Outcome[] {
     const rivals = experiment.objectives ? shown : selection.ranking.slice(0, 2);
     return {
       experiment: experiment.name,
-      winners: shown.map((choice) => winnerOf(context, experiment, choice, rivals)),
+      winners: shown.map((choice) => winnerOf(request, experiment, choice, rivals)),
       notes: notesOf(selection, chosen),
     };
   });

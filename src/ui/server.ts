@@ -1,12 +1,12 @@
 // The dashboard's HTTP server: on loopback, read-only, and closed to pages of other sites.
-import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
+import { pipeline } from "node:stream";
 import { InputError, messageOf } from "../support/errors.js";
 import { sha256 } from "../support/hash.js";
-import { IMPORT_MAP } from "./page.js";
-import { type Content, type Route, routesFor } from "./routes.js";
+import type { Content } from "./content.js";
+import { type Route, routesFor, type Source } from "./routes.js";
 
 const DEFAULT_PORT = 7337;
 const PREPARE_AFTER_MS = 300;
@@ -16,8 +16,8 @@ const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 
 const HEADERS = {
   "Content-Security-Policy":
-    `default-src 'none'; script-src 'self' 'sha256-${createHash("sha256").update(IMPORT_MAP).digest("base64")}'; ` +
-    "connect-src 'self'; style-src 'self' 'unsafe-inline'; font-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self' 'unsafe-inline'; font-src 'self'; " +
+    "img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
   "Cross-Origin-Resource-Policy": "same-origin",
   "X-Content-Type-Options": "nosniff",
   "Referrer-Policy": "no-referrer",
@@ -46,9 +46,20 @@ async function answer(
 }
 
 function send(request: IncomingMessage, response: ServerResponse, { status, type, body }: Answer): void {
+  const headers = { ...HEADERS, "Content-Type": `${type}; charset=utf-8` };
+  if (typeof body === "function") {
+    // An SVG that a trial wrote may hold a script.
+    response.writeHead(status, {
+      ...headers,
+      "Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:",
+    });
+    // A reader who leaves half way is no error, and a file that cannot be read ends the connection.
+    pipeline(body(), response, () => {});
+    return;
+  }
   const tag = `"${sha256(body)}"`;
   const unchanged = status === 200 && request.headers["if-none-match"] === tag;
-  response.writeHead(unchanged ? 304 : status, { ...HEADERS, "Content-Type": `${type}; charset=utf-8`, ETag: tag });
+  response.writeHead(unchanged ? 304 : status, { ...headers, ETag: tag });
   response.end(unchanged ? undefined : body);
 }
 
@@ -56,9 +67,9 @@ async function listen(server: Server, port: number): Promise<void> {
   await once(server.listen(port, "127.0.0.1"), "listening");
 }
 
-/** Serves until the process ends, and gives the page's address. */
-export async function serveDashboard(dir: string, port?: number): Promise<string> {
-  const routes = routesFor(dir);
+/** `url` is the page's address. */
+export async function serveDashboard(source: Source, port?: number): Promise<{ url: string; server: Server }> {
+  const routes = routesFor(source);
   const server = createServer(async (request, response) => send(request, response, await answer(routes, request)));
   try {
     await listen(server, port ?? DEFAULT_PORT);
@@ -71,10 +82,7 @@ export async function serveDashboard(dir: string, port?: number): Promise<string
   // The slowest parts of the first page are worked out while the reader opens their browser, unless that comes first.
   const prepare = (url: string): Promise<Answer> =>
     answer(routes, { method: "GET", headers: { host: "localhost" }, url });
-  const waiting = setTimeout(
-    () => prepare("/api/rows").then(() => prepare("/api/figure?figure=importance")),
-    PREPARE_AFTER_MS,
-  );
+  const waiting = setTimeout(() => prepare("/api/trials").then(() => prepare("/api/importance")), PREPARE_AFTER_MS);
   server.once("connection", () => clearTimeout(waiting));
-  return `http://127.0.0.1:${(server.address() as AddressInfo).port}/`;
+  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/`, server };
 }

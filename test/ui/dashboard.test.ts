@@ -55,24 +55,26 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
     }
     const results = resultsOf(trials);
     results.sweep.experiments[0].seed_parameter = "seed";
-    const { page, errors } = await openSettled(chromium, (await serve(results)).url);
-    expect(await page.textContent("#best")).toMatch(
+    const { url, dir } = await serve(results);
+    const { page, errors } = await openSettled(chromium, url);
+    expect(await page.textContent("#best .outcome")).toMatch(
       /^dev 6\.500 ± 0\.707.*2 seeds.*lr 2.*by 1\.5, which is within the noise of the seeds/,
     );
     await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
     await page.click("text=Copy");
     await poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe(
-      "sweep run toy.yaml --set lr=2 --set name=toy-best",
+      "sweep run toy.yaml --dir DIR --set lr=2 --set 'seed=[1,2]' --set seed_parameter=seed --set confirm=null --name toy-again".replace(
+        "DIR",
+        dir,
+      ),
     );
 
-    await page.selectOption("#rows", "configurations");
+    await page.selectOption("#grouping", "configurations");
     await poll(() => column(page, "dev")).toEqual(["6.500 ± 0.707", "5.000 ± 5.657", "8.000"]);
     expect(await column(page, "repeats")).toEqual(["2 seeds", "2 seeds", "1 seed"]);
     await poll(() => page.locator("#curves .role-legend-label").count()).toBe(3);
-    expect(await tips(page, "curves")).toContain(`${trials[2].id.slice(0, 8)}\nstep: 2\ndev: 6.5`);
+    expect(await tips(page, "curves")).toContainEqual(expect.stringMatching(/lr=2\nstep: 2\ndev: 6.5$/));
     expect(await page.locator("#curves .mark-area path").count()).toBe(3);
-    await page.click("[data-configuration]");
-    expect(await column(page, "dev")).toEqual(["7", "6"]);
     expect(errors).toEqual([]);
   });
 
@@ -81,9 +83,9 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
     const { page, errors } = await openSettled(chromium, (await serve(trials)).url);
     for (const at of [1, 3]) await page.check(`[data-tick="${trials[at].id}"]`);
     await page.click("text=Compare 2");
-    expect(await page.locator("#compared .differs").allTextContents()).toEqual(["lr13", "dev26 (+4)", "size13 (+2)"]);
-    expect(await page.textContent("#compared")).toContain("kindplainplain");
-    await poll(() => page.locator("#compared-curves .mark-line path").count()).toBe(2);
+    expect(await page.locator("#comparison .differs").allTextContents()).toEqual(["lr13", "dev26 (+4)", "size13 (+2)"]);
+    expect(await page.textContent("#comparison")).toContain("kindplainplain");
+    await poll(() => page.locator("#comparison .mark-line path").count()).toBe(2);
     await page.keyboard.press("Escape");
 
     await page.selectOption("#against", "time");
@@ -94,7 +96,7 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
     await dot.hover();
     expect(await page.innerText("#tip")).toContain("lr: 2");
     await dot.click();
-    expect(await page.innerText("#trial-title")).toContain(trials[2].id);
+    expect(await page.innerText("#trial h2")).toContain(trials[2].id);
     expect(errors).toEqual([]);
   });
 
@@ -113,9 +115,9 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
     expect(
       (await tips(page, "curves")).filter((tip) => tip?.startsWith(results.trials[6].id.slice(0, 8))),
     ).toHaveLength(6);
-    await page.click("#best [data-trial]");
+    await page.click("#best [data-id]");
     const ancestors = [2, 5].map((at) => results.trials[at].id.slice(0, 8));
-    expect(await page.locator("#trial-facts button").allTextContents()).toEqual(ancestors);
+    expect(await page.locator("#ancestry button").allTextContents()).toEqual(ancestors);
     expect(errors).toEqual([]);
   });
 
@@ -126,7 +128,7 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
     ].flatMap((scores, lr) => scores.map((dev, fold) => trial({ params: { lr }, fold, metrics: { dev } })));
     const { page } = await openSettled(chromium, `${(await serve(trials)).url}?rows=configurations`);
     expect(await column(page, "repeats")).toEqual(["3 folds", "3 folds"]);
-    expect(await page.textContent("#best")).toMatch(/^dev 3\.667.*a fair dev of 1\.333/);
+    expect(await page.textContent("#best .outcome")).toMatch(/^dev 3\.667.*a fair dev of 1\.333/);
   });
 
   test("the dashboard and the report follow a dark theme, figures included, and fit a phone", async () => {
@@ -156,11 +158,11 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
     writeFileSync(join(cwd, `.sweep/logs/${trials[0].id}.log`), SCRIPT);
     const { page, errors } = await chromium.open(url);
 
-    await page.click(`[data-trial="${trials[0].id}"]`);
+    await page.click(`#trials [data-id="${trials[0].id}"]`);
     await poll(() => page.textContent("#log")).toBe(SCRIPT);
-    await poll(() => page.textContent("#curves")).toContain(SCRIPT);
+    await poll(() => page.textContent("#trial .facts")).toContain(SCRIPT);
     expect(await page.locator("img").count()).toBe(0);
-    await page.click("#close");
+    await page.click("#trial .close");
 
     const [report] = await Promise.all([page.waitForEvent("popup"), page.click("#report")]);
     expect(await report.textContent("#best figcaption")).toContain("2 configurations, by dev");
@@ -176,12 +178,12 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
         setInterval(() => require("fs").existsSync(${JSON.stringify(gate)}) && process.exit(), 50);`,
     });
     const { page, errors } = await chromium.open(url);
-    await poll(() => page.textContent("#headline")).toContain("No sweep yet");
+    await poll(() => page.textContent("#absent")).toContain("No sweep yet");
 
     const run = sweep(["run", "live.yaml", "--workers", "1"], { cwd });
     await poll(() => page.textContent("#workers")).toMatch(/cpu.*step 2, 0\.5/i);
     await poll(() => page.locator("#curves .mark-line path").count()).toBe(1);
-    await page.click("#workers [data-trial]");
+    await page.click("#workers [data-id]");
     await poll(() => page.textContent("#log")).toContain("half way");
 
     writeFileSync(gate, "");

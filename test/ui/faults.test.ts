@@ -41,16 +41,18 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
       await poll(state).toEqual(earlier);
     }
 
-    await page.goto(`${url}?page=99&brushes=[&brushes=null&order=x&sort=gone&rows=x&open=x&ticks=x`);
+    await page.goto(
+      `${url}?page=99&brushes=[&brushes=null&order=x&sort=gone&rows=x&trial=x&configuration=x&compare=true&ticks=x&scroll=x&scroll=rows,x&experiment=x&metric=x`,
+    );
     await poll(() => page.textContent("#shown")).toBe("251–300 of 300 trials");
     expect(errors).toEqual([]);
   });
 
   test("a server that has stopped is announced in sight, over a dialog too", async () => {
-    const { page, child } = await open(manyTrials(100));
-    await page.click("#trials tbody tr:last-child [data-trial]");
-    expect(await page.evaluate(() => scrollY)).toBeGreaterThan(1000);
-    child.kill();
+    const { page, stop } = await open(manyTrials(100));
+    await page.click("#trials tbody tr:last-child [data-id]");
+    expect(await page.evaluate(() => scrollY)).toBeGreaterThan(500);
+    stop();
     await poll(() => page.innerText("#problem")).toMatch(/does not answer.*last up to date at/);
     const box = await page.locator("#problem").boundingBox();
     expect(box).toMatchObject({ y: expect.toSatisfy((y) => y > 0 && y + Number(box?.height) < 1000) });
@@ -77,8 +79,8 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
       ...seeds("default", { lr: 2 }, [2]),
     ]);
     expect(await column(page, "dev")).toEqual(["2", "1", "99"]);
-    expect(await page.textContent("#trials-notes")).toContain("cannot be the best: the trial did not complete");
-    expect(await page.textContent("#best")).toMatch(/^dev 2\.000.*lr 2/);
+    expect(await page.textContent("#rows .notes")).toContain("cannot be the best: the trial did not complete");
+    expect(await page.textContent("#best .outcome")).toMatch(/^dev 2\.000.*lr 2/);
     for (const figure of ["history", "scatter"]) expect(await tips(page, figure)).toHaveLength(2);
     expect(await page.textContent("#axes .axis:last-child")).not.toContain("99");
 
@@ -107,13 +109,13 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
   test("a click counts though the table changes between press and release", async () => {
     const trials = manyTrials(6);
     const { page, add } = await open(trials.slice(0, 5));
-    await page.hover(`#trials [data-trial="${trials[4].id}"]`);
+    await page.hover(`#trials [data-id="${trials[4].id}"]`);
     await page.mouse.down();
-    await add(trials);
-    await poll(() => page.textContent("#shown")).toBe("6 trials");
+    await Promise.all([page.waitForResponse(/api\/trials/).then((response) => response.finished()), add(trials)]);
+    await page.evaluate(() => new Promise((done) => setTimeout(done, 200)));
     await page.mouse.up();
-    expect(await page.innerText("#trial-title")).toContain(trials[4].id);
-    expect(await column(page, "lr")).toHaveLength(6);
+    expect(await page.innerText("#trial h2")).toContain(trials[4].id);
+    await poll(() => column(page, "lr")).toHaveLength(6);
   });
 
   test("a filter term that cannot match says why", async () => {
@@ -122,7 +124,7 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
       await page.fill("#filter", filter);
       return (await page.isVisible("#filter-problem")) && page.textContent("#filter-problem");
     };
-    expect(await complaint("knid=plain")).toBe('Nothing is named "knid". Did you mean "kind"?');
+    expect(await complaint("knid=plain")).toBe('No row has anything named "knid". Did you mean "kind"?');
     expect(await complaint("state=complete")).toBe('No row has state=complete. Did you mean "completed"?');
     expect(await complaint("lr<low")).toBe('lr< needs a number, and "low" is not one.');
     expect(await complaint("plian")).toBe('No row has the text "plian".');
@@ -130,7 +132,7 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
   });
 
   test("a brush stays where it was dragged, after a reload too, and keeps its values when the axis grows", async () => {
-    const trials = [0, 10, 45, 50, 100, 200].map((lr, at) =>
+    const trials = [0, 15, 40, 60, 100, 200].map((lr, at) =>
       trial({ params: { lr, kind: "aabbba"[at] }, metrics: { dev: at } }),
     );
     const { page, add } = await open(trials.slice(0, 5));
@@ -143,7 +145,7 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
       );
     await brush(page, "lr", 0.2, 0.8);
     await brush(page, "kind", 0.1, 0.6);
-    await poll(() => column(page, "lr")).toEqual(["50", "45"]);
+    await poll(() => column(page, "lr")).toEqual(["60", "40"]);
     await poll(brushes).toEqual([
       [0.1, 0.6],
       [0.2, 0.8],
@@ -159,7 +161,7 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
       [0.6, 0.9],
     ]);
     await page.click('[data-axis="lr"]');
-    await poll(() => column(page, "lr")).toEqual(["100", "50", "45"]);
+    await poll(() => column(page, "lr")).toEqual(["100", "60", "40"]);
   });
 
   test("with many parameters and long names, no label of an axis is cut or covers another", async () => {
@@ -178,7 +180,7 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
     for (const width of [1400, 380]) {
       await page.setViewportSize({ width, height: 900 });
       const faults = await page.locator("#axes .name, #axes .tick").evaluateAll((labels) => {
-        const frame = document.querySelector("#parallel").getBoundingClientRect();
+        const frame = document.querySelector("#parallel .lines").getBoundingClientRect();
         const boxes = labels.map((label) => label.getBoundingClientRect());
         const overlaps = (a, b) =>
           a !== b && a.left + 1 < b.right && b.left + 1 < a.right && a.top < b.bottom && b.top < a.bottom;

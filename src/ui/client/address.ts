@@ -1,32 +1,41 @@
-// The view lives in the page's address, so that it survives a reload, follows Back, and can be sent to someone.
+// The view lives in the page's address, so that Back, a reload and a pasted link all restore it.
+import { signal } from "@preact/signals";
 import { readView, type View, writeView } from "../view/view.js";
+import { restoreScroll, scrollPlaces, watchScroll } from "./scroll.js";
 
-export class Address {
-  view: View = readView(new URLSearchParams(location.search));
-  private isTyping = false;
+const query = (): URLSearchParams => new URLSearchParams(location.search);
 
-  constructor(private readonly onChange: () => void) {
-    addEventListener("popstate", () => {
-      this.view = readView(new URLSearchParams(location.search));
-      this.isTyping = false;
-      onChange();
-    });
-  }
+export const chosen = signal(readView(query()));
+let wasTyping = false;
 
-  /** A run of keystrokes is one step of the history. */
-  go(change: Partial<View>, { isTyping = false } = {}): void {
-    const before = `${writeView(this.view)}`;
-    this.view = { ...this.view, ...change };
-    if (`${writeView(this.view)}` === before) return;
-    history[isTyping && this.isTyping ? "replaceState" : "pushState"](null, "", `?${writeView(this.view)}`);
-    this.isTyping = isTyping;
-    this.onChange();
-  }
-
-  /** Once shown, a sweep stays, even when a later one starts. */
-  settleOn(sweep: string): void {
-    if (this.view.sweep === sweep) return;
-    this.view = { ...this.view, sweep };
-    history.replaceState(null, "", `?${writeView(this.view)}`);
-  }
+function addressOf(view: View): string {
+  return `?${new URLSearchParams([...writeView(view), ...scrollPlaces().map((place) => ["scroll", place])])}`;
 }
+
+/** Changes the view without a step in the history. */
+export function settle(change: Partial<View> = {}): void {
+  const view = { ...chosen.peek(), ...change };
+  if (`${writeView(view)}` !== `${writeView(chosen.peek())}`) chosen.value = view;
+  history.replaceState(null, "", addressOf(view));
+}
+
+/** A run of keystrokes is one step of the history. */
+export function go(change: Partial<View>, { isTyping = false } = {}): void {
+  const view = { ...chosen.peek(), ...change };
+  if (`${writeView(view)}` === `${writeView(chosen.peek())}`) return;
+  if (!(isTyping && wasTyping)) {
+    settle();
+    history.pushState(null, "", location.href);
+  }
+  wasTyping = isTyping;
+  settle(change);
+}
+
+history.scrollRestoration = "manual";
+restoreScroll(query().getAll("scroll"));
+watchScroll(settle);
+addEventListener("popstate", () => {
+  wasTyping = false;
+  chosen.value = readView(query());
+  restoreScroll(query().getAll("scroll"));
+});

@@ -1,14 +1,16 @@
 // Which rows are kept. Every term must hold: a comparison such as `lr<0.01`, a word to find in a row's text, or a brush.
 import { distinct } from "../../support/collections.js";
 import { suggestion } from "../../support/errors.js";
-import type { Row } from "../api.js";
-import type { Field, Value } from "./fields.js";
+import { type Field, ID_KEYS, type Value } from "./fields.js";
+import type { Row } from "./rows.js";
 import type { Brush, View } from "./view.js";
 
 type Test = (row: Row) => boolean;
+type Term = { test: Test; problem?: string };
 
 const TERM = /(?:("[^"]*"|[^\s<>=!"]+)\s*(<=|>=|!=|==?|<|>)\s*)?("[^"]*"|[^\s"]+)/g;
-const ID_FIELDS = ["fact:id", "fact:configuration", "fact:parent"];
+/** A shorter word, such as "ada" or 64, would match ids by chance. */
+const SHORTEST_ID = 6;
 /** A longer list of names or values would not help. */
 const MOST_OFFERED = 40;
 
@@ -25,13 +27,15 @@ function equality({ key }: Field, wanted: string): (value: Value) => boolean {
   const [text, number] = [wanted.toLowerCase(), numberIn(wanted)];
   const digits = Math.min(17, Math.max(4, wanted.replace(/e.*|\D/gi, "").replace(/^0+/, "").length));
   return (value) => {
-    if (typeof value === "number")
-      return value === number || (!Number.isInteger(value) && Number(value.toPrecision(digits)) === number);
-    return ID_FIELDS.includes(key) ? Boolean(value?.startsWith(text)) : unquoted(value ?? "").toLowerCase() === text;
+    if (typeof value === "number") {
+      const isNear = !Number.isInteger(value) && Math.abs(value - number) < Math.abs(number) / 100;
+      return value === number || (isNear && Number(value.toPrecision(digits)) === number);
+    }
+    return ID_KEYS.includes(key) ? Boolean(value?.startsWith(text)) : unquoted(value ?? "").toLowerCase() === text;
   };
 }
 
-function comparison(field: Field, operator: string, wanted: string, rows: Row[]): { test: Test; problem?: string } {
+function comparison(field: Field, operator: string, wanted: string, rows: Row[]): Term {
   const { name, of } = field;
   if (!/[<>]/.test(operator)) {
     const equals = equality(field, wanted);
@@ -52,13 +56,40 @@ function comparison(field: Field, operator: string, wanted: string, rows: Row[])
     : { test, problem: `No row has a number for ${name}.` };
 }
 
-function search(term: string, fields: Field[]): Test {
+/** A bare number is a parameter's or a metric's value, or stands whole in its text or in an error. */
+function search(term: string, fields: Field[], rows: Row[]): Term {
   const word = unquoted(term).toLowerCase();
-  return (row) =>
-    fields.some(({ of }) => {
-      const value = of(row);
-      return typeof value === "string" && value.toLowerCase().includes(word);
-    });
+  const isNumber = Number.isFinite(numberIn(term));
+  const whole = isNumber && new RegExp(`(?<![\\d.])${word.replace(/[.+]/g, "\\$&")}(?!\\.?\\d)`);
+  const known = new Map<string, boolean>();
+  const holdsWord = (text: string): boolean => {
+    if (!known.has(text)) known.set(text, whole ? whole.test(text.toLowerCase()) : text.toLowerCase().includes(word));
+    return known.get(text) as boolean;
+  };
+  const tests = fields.flatMap((field): Test[] => {
+    const { key, kind, of } = field;
+    const equals = equality(field, word);
+    if (ID_KEYS.includes(key)) return word.length < SHORTEST_ID ? [] : [(row) => equals(of(row))];
+    if (isNumber ? kind === "fact" && key !== "fact:error" : kind === "metric" && word !== "nan") return [];
+    const holds = (value: Value): boolean => (typeof value === "string" ? holdsWord(value) : isNumber && equals(value));
+    return [(row) => holds(of(row))];
+  });
+  const test: Test = (row) => tests.some((each) => each(row));
+  const wanted = isNumber ? `the value ${term}` : `the text "${unquoted(term)}"`;
+  return { test, problem: rows.some(test) ? undefined : `No row has ${wanted}.` };
+}
+
+function termOf([term, quotedName, operator, wanted]: string[], fields: Field[], rows: Row[]): Term {
+  if (!quotedName) return search(term, fields, rows);
+  const name = unquoted(quotedName);
+  // A metric may be called "error" or "state". The term is about whichever of the namesakes it makes sense of.
+  const readings = fields
+    .filter((field) => field.name === name || field.key === name)
+    .map((field) => comparison(field, operator, unquoted(wanted), rows));
+  if (readings.length > 0) return readings.find(({ problem }) => !problem) ?? readings[0];
+  const { test, problem } = search(term, fields, rows);
+  const names = distinct(fields.map((field) => field.name));
+  return { test, problem: problem && `No row has anything named "${name}". ${mendFor(name, names)}` };
 }
 
 function brushTest([key, low, high, names]: Brush, fields: Field[]): Test[] {
@@ -72,27 +103,13 @@ function brushTest([key, low, high, names]: Brush, fields: Field[]): Test[] {
 /** `problems` say which terms are probably not what the reader meant. */
 export function filterRows(
   rows: Row[],
-  { filter, brushes }: View,
+  { filter, brushes }: Pick<View, "filter" | "brushes">,
   fields: Field[],
 ): { rows: Row[]; problems: string[] } {
-  const terms = [...filter.matchAll(TERM)].map(([term, quotedName, operator, wanted]) => {
-    const name = quotedName && unquoted(quotedName);
-    const field = fields.find((each) => each.name === name);
-    if (field) return comparison(field, operator, unquoted(wanted), rows);
-    const test = search(term, fields);
-    if (name)
-      return {
-        test,
-        problem: `Nothing is named "${name}". ${mendFor(
-          name,
-          fields.map((each) => each.name),
-        )}`,
-      };
-    return { test, problem: rows.some(test) ? undefined : `No row has the text "${unquoted(term)}".` };
-  });
+  const terms = [...filter.matchAll(TERM)].map((match) => termOf(match, fields, rows));
   const tests = [...brushes.flatMap((brush) => brushTest(brush, fields)), ...terms.map(({ test }) => test)];
   return {
-    rows: rows.filter((row) => tests.every((test) => test(row))),
+    rows: tests.reduce((kept, test) => kept.filter(test), rows),
     problems: terms.flatMap(({ problem }) => problem?.trim() ?? []),
   };
 }

@@ -1,8 +1,7 @@
 // All that the reader has chosen, as the page's address holds it. The server reads the same form to draw figures.
 import type { Metric } from "../../task/task.js";
-import type { Row, RowKind } from "../api.js";
 
-export const MOST_CURVES = 8;
+export const MOST_CURVES = 20;
 
 /** A range that was dragged on an axis: between two values or, on an axis of names, between two shares of its height. */
 export type Brush = [key: string, low: number, high: number, names?: string[]];
@@ -10,12 +9,17 @@ export type Brush = [key: string, low: number, high: number, names?: string[]];
 /** Empty text stands for the default. */
 export interface View {
   sweep: string;
+  /** An earlier version, whose results the page shows. */
+  at: string;
+  tab: "results" | "changes" | "resources";
   experiment: string;
   metric: string;
   goal: Metric["goal"] | "";
-  /** What the best so far is drawn against: "time", or else trials. */
-  against: string;
-  rows: RowKind;
+  /** The metric of the learning curves. */
+  curve: string;
+  /** What the best so far is drawn against, in place of trials. */
+  against: "time" | "steps" | "";
+  rows: "trials" | "configurations";
   filter: string;
   brushes: Brush[];
   /** The keys of the fields that the scatter is drawn against, and that the table is sorted by. */
@@ -24,8 +28,13 @@ export interface View {
   order: "ascending" | "descending" | "";
   page: number;
   ticks: string[];
-  /** The open dialog: "compare", or a trial's id. */
-  open: string;
+  /** The two versions that are compared. */
+  from: string;
+  to: string;
+  /** The open dialogs, each above the one before. */
+  compare: boolean;
+  configuration: string;
+  trial: string;
 }
 
 function readBrush(text: string): Brush[] {
@@ -45,10 +54,13 @@ export function readView(query: URLSearchParams): View {
     known.find((each) => each === text(name)) ?? "";
   return {
     sweep: text("sweep"),
+    at: text("at"),
+    tab: oneOf("tab", "changes", "resources") || "results",
     experiment: text("experiment"),
     metric: text("metric"),
     goal: oneOf("goal", "minimize", "maximize"),
-    against: oneOf("against", "time"),
+    curve: text("curve"),
+    against: oneOf("against", "time", "steps"),
     rows: oneOf("rows", "configurations") || "trials",
     filter: text("filter"),
     brushes: query.getAll("brushes").flatMap(readBrush),
@@ -57,21 +69,22 @@ export function readView(query: URLSearchParams): View {
     order: oneOf("order", "ascending", "descending"),
     page: Math.max(1, Number.parseInt(text("page"), 10) || 1),
     ticks: query.getAll("ticks"),
-    open: text("open"),
+    from: text("from"),
+    to: text("to"),
+    compare: text("compare") === "true",
+    configuration: text("configuration"),
+    trial: text("trial"),
   };
 }
 
+export const DEFAULT_VIEW: View = readView(new URLSearchParams());
+
 export function writeView(view: Partial<View>): URLSearchParams {
-  const defaults = readView(new URLSearchParams());
   return new URLSearchParams(
     Object.entries(view).flatMap(([name, value]) => {
-      if (value === defaults[name as keyof View]) return [];
+      if (value === DEFAULT_VIEW[name as keyof View]) return [];
       const items: unknown[] = Array.isArray(value) ? value : [value];
       return items.map((item) => [name, typeof item === "string" ? item : JSON.stringify(item)]);
     }),
   );
-}
-
-export function rowsIn({ experiment }: View, rows: Row[]): Row[] {
-  return experiment ? rows.filter((row) => row.experiment === experiment) : rows;
 }

@@ -1,0 +1,36 @@
+// The figures' routes. A figure is drawn to the width of a panel or, without one, at the size of a paper's column.
+import { renderSvg } from "../../report/figures/render.js";
+import { InputError } from "../../support/errors.js";
+import type { Drawing, FigureName } from "../api.js";
+import { type Content, json } from "../content.js";
+import type { Request } from "../reading.js";
+import { readView } from "../view/view.js";
+import { curvesFigure } from "./curves.js";
+import type { Drawer } from "./drawer.js";
+import { parallelFigure, scatterFigure } from "./rows.js";
+import { searchFigure } from "./search.js";
+import { timelineFigure, usageFigure } from "./usage.js";
+
+export const DRAWERS: Record<FigureName, Drawer> = {
+  history: searchFigure("history"),
+  importance: searchFigure("importance"),
+  pareto: searchFigure("pareto"),
+  lineage: searchFigure("lineage"),
+  curves: curvesFigure,
+  scatter: scatterFigure,
+  parallel: parallelFigure,
+  usage: usageFigure,
+  timeline: timelineFigure,
+};
+
+export async function drawFigure(draw: Drawer, request: Request): Promise<Content> {
+  const { query, reading } = request;
+  const width = Number(query.get("width"));
+  // A saved figure carries the report's warning about generated data, since it leaves the page behind.
+  const frame = width ? { screenWidth: Math.min(2400, Math.max(240, width)) } : { notice: reading.context.notice };
+  const { chart, notes } = draw({ ...request, view: readView(query), frame });
+  const format = query.get("format") ?? "svg";
+  if (format === "json") return json({ svg: chart && (await renderSvg(chart)), notes } satisfies Drawing);
+  if (format === "svg") return { type: "image/svg+xml", body: chart ? await renderSvg(chart) : "" };
+  throw new InputError("format must be svg or json.");
+}

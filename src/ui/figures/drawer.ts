@@ -1,0 +1,12 @@
+import type { FigureContent } from "../../report/content.js";
+import type { Frame } from "../../report/figures/style.js";
+import type { Request } from "../reading.js";
+import type { View } from "../view/view.js";
+
+export interface FigureRequest extends Request {
+  view: View;
+  frame: Frame;
+}
+
+export type Drawn = Omit<FigureContent, "caption">;
+export type Drawer = (request: FigureRequest) => Drawn;
