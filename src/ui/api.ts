@@ -49,6 +49,7 @@ export interface ListedConfiguration {
   repeats: string;
   /** The trials that do not count, such as "1 failed". */
   lost?: string;
+  lostTrials?: number;
   /** That of the first trial that failed. */
   error?: string;
   seconds: number;

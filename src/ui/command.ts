@@ -14,6 +14,8 @@ const PLAIN_TEXT = /^(?!(true|false|null|none|yes|no|on|off|nan|inf)$)[a-z/][\w.
 
 const NO_ORIGIN =
   "This sweep has not been run here with this release, so check the file's path, paths that start with .../, and whole numbers that should be floats.";
+const NO_FILE =
+  "This repeats the whole sweep, which has no file. sweep restore TRIAL DIR gives the command of one trial.";
 const POPULATION = "A member's ancestors trained with other settings, so this repeats the whole population.";
 
 /** A searched value may be a whole group of parameters, or stand within one. */
@@ -92,8 +94,11 @@ export function commandFor({ store, reading }: Request, place: Placed, trial?: T
   const sweep = store.sweeps.get(reading.results.sweep.name);
   const { origin } = sweep;
   const { lineage } = place.configuration;
-  const words = wordsOf(sweep, store.dir);
   const move = origin && origin.folder !== process.cwd() ? `${shellLine(["cd", origin.folder])} && ` : "";
+  const [program, verb, file = ""] = sweep.command;
+  const hasFile = program === "sweep" && verb === "run" && !/^-|\.py$/.test(file);
+  if (!hasFile) return { line: move + shellLine(sweep.command), caveat: NO_FILE };
+  const words = wordsOf(sweep, store.dir);
   return {
     line: move + shellLine(lineage ? words : narrowed(sweep, words, place, trial)),
     caveat: lineage ? POPULATION : origin ? undefined : NO_ORIGIN,

@@ -1,7 +1,7 @@
 // A sweep's trials and configurations, as their routes list them.
 import { countRepeats } from "../report/caveats.js";
 import type { ReportContext } from "../report/context.js";
-import { type Choice, choiceOf, entryOf, summaryOf, variantSetting } from "../scoring/selection.js";
+import { type Choice, choiceOf, entryOf, summaryOf, variantSetting, wasStopped } from "../scoring/selection.js";
 import type { Configuration } from "../scoring/study.js";
 import type { TrialRecord, TrialState } from "../store/records.js";
 import { distinct, groupBy } from "../support/collections.js";
@@ -48,14 +48,15 @@ function scoresOf(choice: Choice | undefined): Pick<ListedConfiguration, "metric
   };
 }
 
-/** Such as "2 failed, 1 with no score". What is still to run is not lost. */
-function lossesOf({ trials }: Configuration, counted: TrialRecord[]): string | undefined {
-  if (trials.length === counted.length) return undefined;
+/** What is still to run is not lost. */
+function lossesOf({ trials }: Configuration, counted: TrialRecord[]): Pick<ListedConfiguration, "lost" | "lostTrials"> {
   const lost = trials.filter(
     (trial) => !counted.includes(trial) && trial.state !== "queued" && trial.state !== "running",
   );
+  // A configuration that was stopped as a whole says so in its state.
+  if (lost.length === 0 || trials.every(wasStopped)) return {};
   const causes = groupBy(lost, ({ state }) => (state === "completed" ? "with no score" : state));
-  return [...causes].map(([cause, { length }]) => `${length} ${cause}`).join(", ") || undefined;
+  return { lost: [...causes].map(([cause, { length }]) => `${length} ${cause}`).join(", "), lostTrials: lost.length };
 }
 
 /** Each experiment's in the order of its ranking, so that a tie stays as `sweep best` breaks it. */
@@ -84,7 +85,7 @@ export function listConfigurations({ study, select }: ReportContext, ids: Ids): 
         generation: lineage?.generation,
         ...scoresOf(choice),
         repeats: `${counted.length < trials.length ? `${counted.length} of ` : ""}${countRepeats(trials)}`,
-        lost: lossesOf(configuration, counted),
+        ...lossesOf(configuration, counted),
         error: trials.find(({ state }) => state === "failed")?.error,
         seconds: trials.reduce((sum, { seconds = 0 }) => sum + seconds, 0),
         doubt: doubtOf(choice),

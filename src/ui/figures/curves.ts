@@ -1,6 +1,6 @@
 // Learning curves: one line for each trial, or the mean of each configuration.
 import { chartOf, type Series } from "../../report/figures/chart.js";
-import { overSteps, withAncestors } from "../../report/figures/points.js";
+import { curveNotes, overSteps, withAncestors } from "../../report/figures/curves.js";
 import { count } from "../../report/wording.js";
 import { choiceOf } from "../../scoring/selection.js";
 import type { TrialRecord } from "../../store/records.js";
@@ -62,11 +62,12 @@ export function curvesFigure(request: FigureRequest): Drawn {
   const rows = asked.slice(0, MOST_CURVES);
   const series = labelsOf(rows)
     .map((label, index): Series => ({ ...overSteps(trialsOf(request, rows[index]), view.metric), index, label }))
-    .filter(({ points }) => points.length > 0);
+    .filter(({ points, tails, gaps }) => points.length > 0 || tails?.length || gaps?.length);
   if (series.length === 0) return { notes: [`There are no steps with ${view.metric || "a metric"} to draw.`] };
   const lacking = rows.length - series.length;
   const notes = [
     means.length > 0 && "Each line is a mean, in a band from the lowest to the highest trial.",
+    ...curveNotes(series),
     rows.some(({ generation }) => generation) && "A member's line starts with its ancestors' steps.",
     lacking > 0 && `Left out: ${count(lacking, "row")} with no steps of ${view.metric}.`,
     rows.length < asked.length && `The first ${MOST_CURVES} of ${asked.length} are drawn.`,

@@ -1,5 +1,6 @@
 // The figures' routes. A figure is drawn to the width of a panel or, without one, at the size of a paper's column.
-import { renderSvg } from "../../report/figures/render.js";
+import { figureCsv } from "../../report/figures/data.js";
+import { renderPdf, renderSvg } from "../../report/figures/render.js";
 import { InputError } from "../../support/errors.js";
 import type { Drawing, FigureName } from "../api.js";
 import { type Content, json } from "../content.js";
@@ -32,5 +33,8 @@ export async function drawFigure(draw: Drawer, request: Request): Promise<Conten
   const format = query.get("format") ?? "svg";
   if (format === "json") return json({ svg: chart && (await renderSvg(chart)), notes } satisfies Drawing);
   if (format === "svg") return { type: "image/svg+xml", body: chart ? await renderSvg(chart) : "" };
-  throw new InputError("format must be svg or json.");
+  if (format !== "pdf" && format !== "csv") throw new InputError("format must be svg, pdf, csv or json.");
+  if (!chart) throw new InputError(notes.join(" "));
+  if (format === "csv") return { type: "text/csv", body: figureCsv(chart, reading.context.notice) };
+  return { type: "application/pdf", body: await renderPdf(await renderSvg(chart)) };
 }

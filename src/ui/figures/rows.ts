@@ -33,7 +33,16 @@ export function scatterFigure(request: FigureRequest): Drawn {
   const valuesOf = (row: Row): Parameters<typeof tipOf>[1] => described.map(({ name, of }) => [name, of(row)]);
   const samples = scored.map((row): Sample => {
     const [low, high] = own(row.ranges, view.metric) ?? [];
-    return { x: x.of(row), y: y.of(row), low, high, series: row.experiment, tip: () => tipOf(row.id, valuesOf(row)) };
+    const lost = row.lostTrials;
+    return {
+      x: x.of(row),
+      y: y.of(row),
+      low,
+      high,
+      lost,
+      series: row.experiment,
+      tip: () => tipOf(row.id, valuesOf(row)),
+    };
   });
   const { chart, notes } = scatterOf(frame, samples, x.name, y.name);
   const unscored = kept.length - scored.length;

@@ -1,5 +1,6 @@
 // Where the hours went: what trials used of their machines, and what each worker ran when.
 import { chartOf, type Series } from "../../report/figures/chart.js";
+import { timeUnit } from "../../report/figures/history.js";
 import { distinctLabels, inHouseStyle, tooltips } from "../../report/figures/style.js";
 import { count, formatDuration } from "../../report/wording.js";
 import { distinct, extentOf, groupBy, own } from "../../support/collections.js";
@@ -31,10 +32,6 @@ const STATE_COLOURS: Record<string, string> = {
   [INTERRUPTED]: "#e69f00",
 };
 
-function timeUnit(seconds: number): [name: string, seconds: number] {
-  return seconds < 180 ? ["seconds", 1] : seconds < 3 * 3600 ? ["minutes", 60] : ["hours", 3600];
-}
-
 /** A trial's attempts follow each other, without the waits between them. */
 function samplesOf(attempts: AttemptUsage[]): UsageSample[] {
   let spent = 0;
@@ -54,7 +51,7 @@ export function usageFigure(request: FigureRequest): Drawn {
   const measured = rows.map(({ id }) =>
     samplesOf(store.usage.of(id)).filter((sample) => sample[resource] !== undefined),
   );
-  const [timeName, time] = timeUnit(extentOf(measured.flat().map(({ t }) => t))[1]);
+  const { name: timeName, seconds: time } = timeUnit(extentOf(measured.flat().map(({ t }) => t))[1]);
   const series = labelsOf(rows).flatMap((label, index): Series[] => {
     const points = measured[index].map((sample) => {
       const y = Number(sample[resource]) / unit;
@@ -131,7 +128,7 @@ export function timelineFigure({ store, reading, view, frame }: FigureRequest): 
   const labels = distinctLabels(workers);
   const span = extentOf(all.map(({ end }) => end))[1];
   const drawn = all.filter(({ worker }) => workers.includes(worker));
-  const [timeName, time] = timeUnit(span);
+  const { name: timeName, seconds: time } = timeUnit(span);
   const values = (drawn.length > MOST_BARS ? joined(drawn, span / 300) : drawn).map((bar) => ({
     ...bar,
     worker: labels[workers.indexOf(bar.worker)],
