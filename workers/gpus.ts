@@ -10,6 +10,9 @@ const NVIDIA_SMI_LIMIT_MS = 15_000;
 /** It is there wherever NVIDIA's driver is within reach. */
 const DRIVER_DEVICE = "/dev/nvidiactl";
 
+/** The same for AMD's. */
+const AMD_DEVICE = "/dev/kfd";
+
 /** How people and schedulers say "no card" in CUDA_VISIBLE_DEVICES. */
 const NO_CARD = /^\s*($|-\d|NoDevFiles|none|void)/i;
 
@@ -64,15 +67,21 @@ function allowedBy(visible: string, cards: Card[]): Gpu[] {
   return [...allowed.values()];
 }
 
+export function askNvidiaSmi(...args: string[]): Promise<string> {
+  return runProgram("nvidia-smi", args, { timeoutMs: NVIDIA_SMI_LIMIT_MS });
+}
+
 async function listCards(): Promise<Card[]> {
   const program = findProgram("nvidia-smi");
   if (!program && existsSync(DRIVER_DEVICE)) {
     throw new Error(`this machine has an NVIDIA driver (${DRIVER_DEVICE}), but nvidia-smi is not on the PATH`);
   }
   if (!program) return [];
-  const ask = (...args: string[]): Promise<string> => runProgram(program, args, { timeoutMs: NVIDIA_SMI_LIMIT_MS });
   return parseCards(
-    ...(await Promise.all([ask("--query-gpu=index,uuid,name,compute_mode", "--format=csv,noheader"), ask("-L")])),
+    ...(await Promise.all([
+      askNvidiaSmi("--query-gpu=index,uuid,name,compute_mode", "--format=csv,noheader"),
+      askNvidiaSmi("-L"),
+    ])),
   );
 }
 
@@ -106,6 +115,11 @@ export async function chooseGpus(device: DeviceChoice, notify: (message: string)
   });
   if (device === "gpu" && gpus.length === 0) {
     throw new InputError(`--device gpu found no GPU: ${cause}. Fix that, or use --device cpu.`);
+  }
+  if (gpus.length === 0 && existsSync(AMD_DEVICE)) {
+    notify(
+      "AMD's cards are not shared out: each trial sees them all. Start a worker for each, with ROCR_VISIBLE_DEVICES.",
+    );
   }
   return gpus;
 }

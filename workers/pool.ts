@@ -4,18 +4,18 @@ import type { Claim, Consumer, Interruption, Offer, Slot, TrialSource } from "..
 import type { Profile } from "../src/queue/profile.js";
 import { atMost, Waker, whileWaiting } from "../src/support/waiting.js";
 import type { DeviceChoice } from "../src/task/task.js";
+import { hostLedger } from "./cards/host-ledger.js";
+import { CardLeases } from "./cards/leases.js";
 import { inheritedEnvironment, usableCores, usableMemory } from "./environment.js";
 import type { Gpu } from "./gpus.js";
 import { Health } from "./health.js";
-import { hostLedger } from "./host-ledger.js";
-import { CardLeases } from "./leases.js";
+import { Meter, type MeteredTrial } from "./meter.js";
 import { type Ending, endClaim, failTrial, type RetryPolicy, runWithRetries } from "./retries.js";
 import { type Allotment, Scheduler } from "./scheduler.js";
 import { cardCount, nextSites, type Site, siteId, sitesOf, trustedSites } from "./second-opinion.js";
 import { TrialRun } from "./trial/attempts.js";
 import { graceSeconds } from "./trial/child.js";
 import { Supervisor } from "./trial/supervisor.js";
-import { TrialUsage } from "./usage.js";
 
 /** New trials wake the loop. This is for what does not: a card that another process has freed, or the end of a rest. */
 const LOOK_AGAIN_MS = 500;
@@ -52,6 +52,7 @@ export class WorkerPool implements Consumer {
   private readonly supervisor: Supervisor;
   private readonly health: Health;
   private readonly cards: CardLeases;
+  private readonly meter: Meter;
   private readonly scheduler: Scheduler;
   private readonly free: Slot[] = [];
   private readonly busy = new Set<Promise<void>>();
@@ -85,9 +86,15 @@ export class WorkerPool implements Consumer {
       this.waker.wake();
       source.changed();
     });
-    this.cards = new CardLeases(cards, source.facts.ledger ?? hostLedger, this.fail);
+    this.cards = new CardLeases(cards, [hostLedger, source.facts.ledger ?? []].flat(), this.fail);
+    const measured = (): void => {
+      this.cards.publish().catch(this.fail);
+      this.addSlots();
+      this.waker.wake();
+    };
+    this.meter = new Meter({ gpus, cores: this.facts.cpus, measured, notify });
     const trialsPerGpu = options.trialsPerGpu ?? (options.gpus.some(({ exclusive }) => exclusive) ? 1 : undefined);
-    this.scheduler = new Scheduler(this.health, this.cards, {
+    this.scheduler = new Scheduler(this.health, this.cards, this.meter, {
       ...options,
       alone: source.facts.alone,
       trialsPerGpu,
@@ -162,7 +169,8 @@ export class WorkerPool implements Consumer {
   /** Without a stated number, slots are added when trials turn up that share a card among more of them. */
   private addSlots(): void {
     const { slots, gpus, trialsPerGpu = 1 } = this.options;
-    const count = slots ?? Math.max(1, gpus.length * Math.max(trialsPerGpu, this.scheduler.mostPerCard));
+    const count =
+      slots ?? Math.max(1, gpus.length * Math.max(trialsPerGpu, this.scheduler.mostPerCard, this.meter.mostAtOnce));
     while (this.slots.length < count) {
       const name = count === 1 ? this.facts.name : `${this.facts.name}/${this.slots.length + 1}`;
       const slot = { name, device: this.describeDevice([]) };
@@ -236,7 +244,8 @@ export class WorkerPool implements Consumer {
     const shared = Math.max(1, Math.floor(this.facts.cpus / source.slotsOnMachine()));
     const threads = cpus ? Math.ceil(cpus) : (this.options.threads ?? shared);
     const device = gpus.length > 0 ? "gpu" : asked === 0 ? "cpu" : this.options.device;
-    const usage = new TrialUsage(worker);
+    const metered = this.meter.add(worker, offer, allotment.lease, allotment.isPacked === true);
+    const { usage } = metered;
     const trial = new TrialRun(claim, {
       worker,
       device,
@@ -255,12 +264,12 @@ export class WorkerPool implements Consumer {
     this.attempting.add(claim);
     const work = hopeless
       ? failTrial(claim, trial, claim.progress.reason ?? "its last attempt failed")
-      : runWithRetries(claim, trial, this.policy(claim, offer, cards, source));
+      : runWithRetries(claim, trial, this.policy(claim, metered, offer, cards, source));
     const ending = await endClaim(
       claim,
       trial,
       work.finally(() => this.attempting.delete(claim)),
-    );
+    ).finally(() => this.meter.remove(metered));
     narrate?.(`${name} ${describeEnding(ending)}`);
 
     const state = typeof ending === "object" && "state" in ending ? ending.state : undefined;
@@ -268,9 +277,17 @@ export class WorkerPool implements Consumer {
     // A trial that was pruned ran well enough to be judged.
     if (state === "completed" || ending === "stopped") for (const card of cards) this.health.succeeded(offer, card);
     if (state === "completed") this.health.completedElsewhere(claim.job.id);
+    if (state === "completed" || metered.footprint.isUnderWay)
+      metered.packing.remember(metered.footprint, usage.attempts.at(-1)?.seconds ?? 0);
   }
 
-  private policy({ job }: Claim, offer: Offer, cards: (string | undefined)[], source: TrialSource): RetryPolicy {
+  private policy(
+    { job }: Claim,
+    metered: MeteredTrial,
+    offer: Offer,
+    cards: (string | undefined)[],
+    source: TrialSource,
+  ): RetryPolicy {
     const isHere = ({ worker, card }: Site): boolean => worker === this.facts.name && cards.includes(card);
     const decide: RetryPolicy["decide"] = async (history, kind) => {
       for (const card of cards) this.health.failed(offer, card, job.id, history.reason ?? "");
@@ -282,7 +299,8 @@ export class WorkerPool implements Consumer {
       return next && (next.filter(isHere).length === cards.length ? "here" : "elsewhere");
     };
     const sites = cards.map((card) => siteId(this.facts.name, card));
-    return { sites, host: this.facts.host, atHome: source.facts.atHome, decide };
+    const shortage: RetryPolicy["shortage"] = (reason) => this.meter.shortage(metered, reason);
+    return { sites, host: this.facts.host, atHome: source.facts.atHome, shortage, decide };
   }
 }
 

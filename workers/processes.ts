@@ -1,4 +1,5 @@
 // What each trial's processes use of the processor and the memory, from Linux's /proc. Elsewhere it finds nothing.
+import { existsSync, readFileSync } from "node:fs";
 import { readdir, readFile } from "node:fs/promises";
 
 /** Linux reports times in these on every processor. */
@@ -61,6 +62,7 @@ export class ProcessTrees {
 }
 
 /** How many processes the kernel has killed for lack of memory since the machine started. */
-export async function countMemoryKills(): Promise<number> {
-  return Number(/^oom_kill (\d+)/m.exec(await readProcFile("vmstat"))?.[1] ?? 0);
+export function countMemoryKills(): number {
+  const counts = existsSync("/proc/vmstat") ? readFileSync("/proc/vmstat", "latin1") : "";
+  return Number(/^oom_kill (\d+)/m.exec(counts)?.[1] ?? 0);
 }

@@ -10,6 +10,9 @@ import type { TrialRun } from "./trial/attempts.js";
 /** A worker's death uses no retry, but a trial that brings down each of its workers must not do so for ever. */
 const MOST_DEATHS = 20;
 
+/** A trial that seems to be crowded out of its memory this often is doing that to itself. */
+const MOST_SHORTAGES = 3;
+
 /** The pool's side of a trial's failures. */
 export interface RetryPolicy {
   /** As in a `Failure`. */
@@ -17,6 +20,8 @@ export interface RetryPolicy {
   host: string;
   /** Whether the worker's own troubles end it, as they do in a process that has a user in front of it. */
   atHome: boolean;
+  /** Which memory the attempt ran out of, if it did so beside others. */
+  shortage(reason: string): Promise<FailureKind | undefined>;
   /** Who makes the next attempt, if anybody. */
   decide(history: FailureHistory, kind: FailureKind): Promise<"here" | "elsewhere" | undefined>;
 }
@@ -30,6 +35,11 @@ function kindOf(error: unknown, atHome: boolean): FailureKind | undefined {
   if (isDiskTrouble(error)) return undefined;
   // Any other error must not end the worker, or one trial could end one worker after another.
   return error instanceof TrialFailure && !(error instanceof MachineFailure) ? "trial" : "machine";
+}
+
+/** The memories that a trial has run out of beside others, and must now have to itself. */
+export function shortagesIn(history: FailureHistory | undefined): FailureKind[] {
+  return (history?.failures ?? []).flatMap(({ kind }) => (kind === "full card" || kind === "full host" ? kind : []));
 }
 
 function withFailure(
@@ -74,6 +84,14 @@ export async function runWithRetries(claim: Claim, trial: TrialRun, policy: Retr
       kind = kindOf(error, policy.atHome);
       if (signal.aborted || !kind) throw error;
       reason = messageOf(explainDiskError(error, claim.folder));
+    }
+    const mayBeCrowded = kind !== "worker" && shortagesIn(history).length < MOST_SHORTAGES;
+    const shortage = mayBeCrowded && (await unlessAborted(policy.shortage(reason), signal));
+    if (shortage) {
+      claim.log(`sweep: the trial ran out of memory beside others, and waits to be tried alone: ${reason}\n`);
+      const failure = { sites: [], host: "", kind: shortage, count: 0 };
+      await claim.handOver({ crashes: history.crashes, failures: [...history.failures, failure], reason });
+      return { handedOver: reason };
     }
     history = withFailure(history, policy, kind, reason);
     const next = await unlessAborted(policy.decide(history, kind), signal);

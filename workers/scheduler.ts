@@ -6,8 +6,10 @@ import { capacityOf, type Profile } from "../src/queue/profile.js";
 import { ROUNDING, timesFitting, whyUnrunnable } from "../src/queue/resources.js";
 import { InputError } from "../src/support/errors.js";
 import { SILENT_WAIT_MS } from "../src/support/waiting.js";
+import type { CardAnswer, CardLease, CardLeases } from "./cards/leases.js";
 import type { Health } from "./health.js";
-import type { CardLease, CardLeases } from "./leases.js";
+import type { Meter } from "./meter.js";
+import { shortagesIn } from "./retries.js";
 import { cardCount, nextSites, type Site, sitesOf, suspicion } from "./second-opinion.js";
 
 const MEASURES = ["cpus", "memoryBytes"] as const;
@@ -16,6 +18,8 @@ type Amounts = Record<(typeof MEASURES)[number], number>;
 export interface Allotment {
   offer: Offer;
   lease?: CardLease;
+  /** Whether nobody has named its share of the card, which then follows from measurements. */
+  isPacked?: boolean;
   /** A retry that nobody is left to try. It is taken only to be ended. */
   hopeless?: boolean;
 }
@@ -32,6 +36,10 @@ function add(amounts: Amounts, { resources }: Offer, times: number): void {
   for (const measure of MEASURES) amounts[measure] += times * (resources?.[measure] ?? 0);
 }
 
+function needsHostAlone({ retry }: Offer): boolean {
+  return shortagesIn(retry).includes("full host");
+}
+
 export class Scheduler {
   /** The most trials that have been seen to fit on one card. */
   mostPerCard = 1;
@@ -39,11 +47,13 @@ export class Scheduler {
   /** When each offer's turn comes, on a clock that a trial moves on by its share of the worker. */
   private readonly turns = new Map<string, number>();
   private clock = 0;
+  private readonly allotted = new Set<Allotment>();
   private blocked?: { key: string; since: number; told: boolean };
 
   constructor(
     private readonly health: Health,
     private readonly cards: CardLeases,
+    private readonly meter: Meter,
     private readonly options: SchedulerOptions,
   ) {}
 
@@ -53,36 +63,39 @@ export class Scheduler {
     const promised = { ...this.used };
     let promisedCards: string[] = [];
     let first: Offer | undefined;
-    for (const offer of this.inTurn(source.offers())) {
+    const isHostTaken = [...this.allotted].some(({ offer }) => needsHostAlone(offer));
+    for (const offer of isHostTaken ? [] : this.inTurn(source.offers())) {
       const sites = await this.sitesFor(offer, profile, source);
       if (!sites) return { offer, hopeless: true };
       const count = cardCount(offer);
       const cards = sites.flatMap(({ card }) => card ?? []).filter((card) => !promisedCards.includes(card));
       const needsCards = sites.some(({ card }) => card);
       if ((needsCards ? cards : sites).length < count) continue;
+      if (needsHostAlone(offer) && this.allotted.size > 0) break;
 
       add(promised, offer, 1);
       const fits = MEASURES.every(
         (measure) => !offer.resources?.[measure] || promised[measure] <= (profile[measure] ?? 0) + ROUNDING,
       );
-      const queueUp = promisedCards.length === 0;
-      const request = { cards, count, share: this.shareOf(offer) };
-      const lease = fits && needsCards ? await this.cards.take(request, queueUp) : undefined;
+      const { lease, awaited = [] } =
+        fits && needsCards ? await this.lease(offer, cards, promisedCards.length === 0) : {};
       if (fits && (lease || !needsCards)) {
         if (!first) this.blocked = undefined;
-        this.allot(offer, profile, slots, lease);
-        return { offer, lease };
+        const allotment = { offer, lease, isPacked: lease && this.statedShare(offer) === undefined };
+        this.allot(allotment, profile, slots);
+        return allotment;
       }
       first ??= offer;
-      if (fits) promisedCards = [...promisedCards, ...cards];
+      promisedCards = [...promisedCards, ...awaited];
     }
     if (promisedCards.length === 0) await this.cards.stopWaiting();
     this.explainWait(first);
     return undefined;
   }
 
-  async release({ offer, lease, hopeless }: Allotment): Promise<void> {
-    if (!hopeless) add(this.used, offer, -1);
+  async release(allotment: Allotment): Promise<void> {
+    const { offer, lease } = allotment;
+    if (this.allotted.delete(allotment)) add(this.used, offer, -1);
     if (lease) await this.cards.release(lease);
   }
 
@@ -93,7 +106,15 @@ export class Scheduler {
     return offers.sort((a, b) => turnOf(a) - turnOf(b));
   }
 
-  private allot(offer: Offer, profile: Profile, slots: number, lease: CardLease | undefined): void {
+  private async lease(offer: Offer, cards: string[], queueUp: boolean): Promise<CardAnswer> {
+    const share = this.statedShare(offer) ?? 1 / this.meter.packingOf(offer).atOnce;
+    const memory = await this.meter.request(offer, share, shortagesIn(offer.retry).includes("full card"));
+    return this.cards.take({ cards, count: cardCount(offer), share, memory }, queueUp);
+  }
+
+  private allot(allotment: Allotment, profile: Profile, slots: number): void {
+    const { offer, lease } = allotment;
+    this.allotted.add(allotment);
     add(this.used, offer, 1);
     if (lease) this.mostPerCard = Math.max(this.mostPerCard, Math.floor(1 / lease.share + ROUNDING));
     if (offer.retry) return;
@@ -103,9 +124,11 @@ export class Scheduler {
     this.turns.set(offer.key, this.clock + share);
   }
 
-  private shareOf({ task, resources }: Offer): number {
+  private statedShare({ task, resources, retry }: Offer): number | undefined {
+    if (shortagesIn(retry).length > 0) return 1;
     if (resources?.gpus !== undefined) return Math.min(1, resources.gpus);
-    return 1 / (this.options.trialsPerGpu ?? this.health.selfCheck(task)?.trialsPerGpu ?? 1);
+    const trialsPerGpu = this.options.trialsPerGpu ?? this.health.selfCheck(task)?.trialsPerGpu;
+    return trialsPerGpu && 1 / trialsPerGpu;
   }
 
   /** This worker's sites that may take the offer now. Undefined for a retry that no site anywhere may take. */
@@ -134,10 +157,12 @@ export class Scheduler {
   private explainWait(offer: Offer | undefined): void {
     if (offer?.key !== this.blocked?.key)
       this.blocked = offer && { key: offer.key, since: performance.now(), told: false };
-    if (!this.blocked || this.blocked.told || !this.cards.holdsNone) return;
-    if (performance.now() - this.blocked.since < SILENT_WAIT_MS || this.used.cpus + this.used.memoryBytes > ROUNDING)
-      return;
+    if (!this.blocked || this.blocked.told || this.allotted.size > 0) return;
+    if (performance.now() - this.blocked.since < SILENT_WAIT_MS) return;
     this.blocked.told = true;
-    this.options.notify("waiting for a GPU, since other sweeps or workers on this machine hold the cards");
+    const cause = shortagesIn(offer?.retry).includes("full card")
+      ? "an empty GPU, for a trial that ran out of memory beside other programs"
+      : "a GPU, since other sweeps, workers or programs on this machine hold the cards";
+    this.options.notify([`waiting for ${cause}`, this.meter.describeCards()].filter(Boolean).join(": "));
   }
 }

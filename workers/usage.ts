@@ -61,15 +61,16 @@ export class TrialUsage {
     this.running = { leader, steps, startedAt, since, cpuSeconds: 0, series: new Series() };
   }
 
-  record(tree: ProcessTree, card: Pick<UsageSample, "cardMemory" | "cardBusy">): void {
-    const { running } = this;
-    if (!running) return;
+  /** For an attempt that is running. */
+  record(tree: ProcessTree, card: Pick<UsageSample, "cardMemory" | "cardBusy">): UsageSample {
+    const running = this.running as RunningAttempt;
     const t = (performance.now() - running.since) / 1000;
     // A process that ends as an orphan takes its time with it.
     const cpu = Math.max(0, tree.cpuSeconds - running.cpuSeconds) / (t - (running.latest?.t ?? 0));
     running.cpuSeconds = tree.cpuSeconds;
     running.latest = { t, cpu, memory: tree.memoryBytes, ...card };
     running.series.add(running.latest);
+    return running.latest;
   }
 
   end(lastOutput: string): void {

@@ -24,7 +24,7 @@ test("doctor finds cards, workers and risky Redis settings, and leaves nothing b
   expect(await doctor(cwd, ["--redis", url], { PATH: fakeCards(1), CUDA_VISIBLE_DEVICES: undefined })).toMatchObject({
     status: 0,
     ok: true,
-    gpu: "ok: NVIDIA A100 (GPU-0000)",
+    gpu: expect.stringContaining("ok: NVIDIA A100 (GPU-0000"),
     redis: expect.stringMatching(/^warning: .*0\.5 GB.*noeviction.*appendonly/),
     workers: expect.stringContaining("1 of command@1"),
   });

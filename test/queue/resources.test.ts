@@ -1,7 +1,7 @@
 // Trials get the cards, cores and memory that they ask for, and only on workers that have them.
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import type { CardLedger } from "../../src/queue/claim.js";
-import { CardLeases } from "../../workers/leases.js";
+import { CardLeases } from "../../workers/cards/leases.js";
 import { scratch } from "../support/cli.js";
 import { startRedis } from "../support/redis.js";
 import { board, COMMANDS, coordinate, fakeCards, fleet, startWorker, until } from "./harness.js";
@@ -133,16 +133,16 @@ test("processes that share cards lease them all at once, and a small lease does 
     },
   };
   const cards = ["x", "y"];
-  const [small, large] = [0, 1].map(() => new CardLeases(cards, ledger, () => {}));
+  const [small, large] = [0, 1].map(() => new CardLeases(cards, [ledger], () => {}));
   const [one, both] = [1, 2].map((count) => ({ cards, count, share: 1 }));
-  const held = await small.take(one, true);
-  expect([await large.take(both, true), await small.take(one, true)]).toEqual([undefined, undefined]);
+  const { lease: held } = await small.take(one, true);
+  expect([(await large.take(both, true)).lease, (await small.take(one, true)).lease]).toEqual([undefined, undefined]);
   await small.release(held);
-  const lease = await large.take(both, true);
+  const { lease } = await large.take(both, true);
   expect(lease?.cards).toEqual(cards);
 
   now += 2e6;
-  expect(await small.take(one, true)).toBeDefined();
+  expect((await small.take(one, true)).lease).toBeDefined();
   await large.take(one, false);
   expect(lease?.loss.signal.aborted).toBe(true);
 });

@@ -1,9 +1,9 @@
 // Who holds which card: a file for each card, shared by all of one user's sweeps and workers on this machine.
 import { existsSync, lstatSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import type { CardLedger } from "../src/queue/claim.js";
-import { InputError } from "../src/support/errors.js";
-import { writeFileAtomically } from "../src/support/files/paths.js";
+import type { CardLedger } from "../../src/queue/claim.js";
+import { InputError } from "../../src/support/errors.js";
+import { writeFileAtomically } from "../../src/support/files/paths.js";
 
 /** Neither TMPDIR nor the cache, since two processes may have been given different ones. */
 function provideFolder(): string {
