@@ -4,9 +4,9 @@ import type { Trouble } from "../src/queue/profile.js";
 import { messageOf } from "../src/support/errors.js";
 import { whileWaiting } from "../src/support/waiting.js";
 import { loadLauncher } from "../src/task/registry.js";
-import { DOUBTFUL_STREAK } from "./second-opinion.js";
+import { DOUBTFUL_STREAK } from "./placement.js";
 
-/** A site stops taking trials once others have completed this many of those that it failed in a row. */
+/** A device stops taking trials once others have completed this many of those that it failed in a row. */
 const STRIKES = 3;
 /** It then tries one trial this often, in case the machine has been fixed. A failed self-check is repeated likewise. */
 const PROBATION_MS = 600_000;
@@ -14,8 +14,8 @@ const LONGEST_REST_MS = 60_000;
 const FORGOTTEN_AFTER_MS = 24 * 3_600_000;
 const LONGEST_REASON = 300;
 
-/** How one database's trials of one task have gone at one site, since the last that went well. */
-interface Streak {
+/** How one database's trials of one task have gone at one device, since the last that went well. */
+interface FailureStreak {
   where: Pick<Trouble, "database" | "task" | "card">;
   failed: Set<string>;
   completedElsewhere: Set<string>;
@@ -37,7 +37,7 @@ const subject = (card: string | undefined): string => (card ? `Its card ${card}`
 const sentence = (reason: string): string => reason.slice(0, LONGEST_REASON).replace(/\.?$/, ".");
 
 export class Health {
-  private readonly streaks = new Map<string, Streak>();
+  private readonly streaks = new Map<string, FailureStreak>();
   private readonly checks = new Map<string, SelfCheck>();
 
   constructor(
@@ -85,7 +85,7 @@ export class Health {
     this.changed();
   }
 
-  /** Keeps a site that fails fast from running through the whole queue before another has given its opinion. */
+  /** Keeps a device that fails fast from running through the whole queue before another has given its opinion. */
   slowDown(offer: Offer, card: string | undefined): void {
     const streak = this.streaks.get(keyOf(offer, card));
     if (!streak || isStopped(streak)) return;
@@ -123,7 +123,7 @@ export class Health {
     return [...unfit, ...failing];
   }
 
-  private say(streak: Streak, message: string): void {
+  private say(streak: FailureStreak, message: string): void {
     if (!streak.message || isStopped(streak)) this.notify(`warning: worker ${this.name}: ${message}`);
     streak.message = message;
     this.changed();
@@ -154,6 +154,6 @@ function keyOf({ database, task }: Offer, card = ""): string {
   return [database, task, card].join(" ");
 }
 
-function isStopped({ completedElsewhere }: Streak): boolean {
+function isStopped({ completedElsewhere }: FailureStreak): boolean {
   return completedElsewhere.size >= STRIKES;
 }

@@ -230,7 +230,7 @@ export class Meter {
 
   private repack(): void {
     const { gpus, cores, notify } = this.options;
-    const headroom = { cards: gpus.length, cores, freeHostBytes: Math.min(freemem(), process.availableMemory()) };
+    const capacity = { cards: gpus.length, cores, freeHostBytes: Math.min(freemem(), process.availableMemory()) };
     for (const packing of this.packings.values()) {
       const before = packing.atOnce;
       const isOwn = (trial: MeteredTrial): boolean => trial.isPacked && trial.packing === packing;
@@ -239,7 +239,7 @@ export class Meter {
         packing.judge(
           reading,
           own.map(({ footprint }) => footprint),
-          headroom,
+          capacity,
         );
       }
       const { atOnce, peakBytes } = packing;

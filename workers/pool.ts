@@ -10,9 +10,9 @@ import { inheritedEnvironment, usableCores, usableMemory } from "./environment.j
 import type { Gpu } from "./gpus.js";
 import { Health } from "./health.js";
 import { Meter, type MeteredTrial } from "./meter.js";
+import { cardCount, type Device, deviceId, devicesOf, nextDevices, trustedDevices } from "./placement.js";
 import { type Ending, endClaim, failTrial, type RetryPolicy, runWithRetries } from "./retries.js";
-import { type Allotment, Scheduler } from "./scheduler.js";
-import { cardCount, nextSites, type Site, siteId, sitesOf, trustedSites } from "./second-opinion.js";
+import { type Allocation, Scheduler } from "./scheduler.js";
 import { TrialRun } from "./trial/attempts.js";
 import { graceSeconds } from "./trial/child.js";
 import { Supervisor } from "./trial/supervisor.js";
@@ -190,10 +190,10 @@ export class WorkerPool implements Consumer {
       if (this.free.length === 0) await this.cards.stopWaiting();
       // The cards come first, so that a slot never sits on a trial that a worker with a free card could run.
       const mayTake = this.free.length > 0 && this.takes < TAKES_AT_ONCE;
-      const allotment = mayTake && (await this.scheduler.next(source, this.slots.length));
-      if (allotment) {
+      const allocation = mayTake && (await this.scheduler.next(source, this.slots.length));
+      if (allocation) {
         this.addSlots();
-        const serving: Promise<void> = this.serve(this.free.shift() as Slot, allotment, source)
+        const serving: Promise<void> = this.serve(this.free.shift() as Slot, allocation, source)
           .catch(this.fail)
           .finally(() => this.busy.delete(serving));
         this.busy.add(serving);
@@ -202,8 +202,8 @@ export class WorkerPool implements Consumer {
     await this.cards.stopWaiting();
   }
 
-  private async serve(slot: Slot, allotment: Allotment, source: TrialSource): Promise<void> {
-    const { offer, lease } = allotment;
+  private async serve(slot: Slot, allocation: Allocation, source: TrialSource): Promise<void> {
+    const { offer, lease } = allocation;
     const gpus = this.options.gpus.filter(({ uuid }) => lease?.cards.includes(uuid));
     try {
       this.takes++;
@@ -217,12 +217,12 @@ export class WorkerPool implements Consumer {
       if (this.isLeaving || lease?.loss.signal.aborted) interrupt();
       lease?.loss.signal.addEventListener("abort", interrupt);
       slot.device = this.describeDevice(gpus);
-      await this.run(claim, slot.name, allotment, gpus, source);
+      await this.run(claim, slot.name, allocation, gpus, source);
       this.lastBusy = performance.now();
     } finally {
       slot.claim = undefined;
       slot.device = this.describeDevice([]);
-      const released = this.scheduler.release(allotment);
+      const released = this.scheduler.release(allocation);
       this.free.push(slot);
       this.waker.wake();
       await released;
@@ -232,19 +232,19 @@ export class WorkerPool implements Consumer {
   private async run(
     claim: Claim,
     worker: string,
-    allotment: Allotment,
+    allocation: Allocation,
     gpus: Gpu[],
     source: TrialSource,
   ): Promise<void> {
     const { notify, narrate } = this.options;
     const { atHome } = source.facts;
     const { environment, supervisor } = this;
-    const { offer, hopeless } = allotment;
+    const { offer, hopeless } = allocation;
     const { cpus, gpus: asked } = offer.resources ?? {};
     const shared = Math.max(1, Math.floor(this.facts.cpus / source.slotsOnMachine()));
     const threads = cpus ? Math.ceil(cpus) : (this.options.threads ?? shared);
     const device = gpus.length > 0 ? "gpu" : asked === 0 ? "cpu" : this.options.device;
-    const metered = this.meter.add(worker, offer, allotment.lease, allotment.isPacked === true);
+    const metered = this.meter.add(worker, offer, allocation.lease, allocation.isPacked === true);
     const { usage } = metered;
     const trial = new TrialRun(claim, {
       worker,
@@ -257,7 +257,7 @@ export class WorkerPool implements Consumer {
       usage,
       notify,
     });
-    const cards = allotment.lease?.cards ?? [undefined];
+    const cards = allocation.lease?.cards ?? [undefined];
     const name = `trial ${claim.job.id.slice(0, 12)}`;
     narrate?.(`${name} started`);
 
@@ -288,17 +288,17 @@ export class WorkerPool implements Consumer {
     cards: (string | undefined)[],
     source: TrialSource,
   ): RetryPolicy {
-    const isHere = ({ worker, card }: Site): boolean => worker === this.facts.name && cards.includes(card);
+    const isHere = ({ worker, card }: Device): boolean => worker === this.facts.name && cards.includes(card);
     const decide: RetryPolicy["decide"] = async (history, kind) => {
       for (const card of cards) this.health.failed(offer, card, job.id, history.reason ?? "");
-      const sites = [...(await source.peers(offer)), this.profile()].flatMap((profile) => sitesOf(profile, offer));
-      const isTrusted = trustedSites(sites).some(isHere);
+      const sites = [...(await source.peers(offer)), this.profile()].flatMap((profile) => devicesOf(profile, offer));
+      const isTrusted = trustedDevices(sites).some(isHere);
       if (kind === "worker" || !isTrusted) for (const card of cards) this.health.slowDown(offer, card);
-      const next = nextSites({ ...history, retries: job.retries, waitedMs: 0 }, sites, cardCount(offer));
+      const next = nextDevices({ ...history, retries: job.retries, waitedMs: 0 }, sites, cardCount(offer));
       if (next) this.facts.counts.retried++;
       return next && (next.filter(isHere).length === cards.length ? "here" : "elsewhere");
     };
-    const sites = cards.map((card) => siteId(this.facts.name, card));
+    const sites = cards.map((card) => deviceId(this.facts.name, card));
     const shortage: RetryPolicy["shortage"] = (reason) => this.meter.shortage(metered, reason);
     return { sites, host: this.facts.host, atHome: source.facts.atHome, shortage, decide };
   }

@@ -9,13 +9,13 @@ import { SILENT_WAIT_MS } from "../src/support/waiting.js";
 import type { CardAnswer, CardLease, CardLeases } from "./cards/leases.js";
 import type { Health } from "./health.js";
 import type { Meter } from "./meter.js";
+import { cardCount, type Device, devicesOf, nextDevices, suspicion } from "./placement.js";
 import { shortagesIn } from "./retries.js";
-import { cardCount, nextSites, type Site, sitesOf, suspicion } from "./second-opinion.js";
 
 const MEASURES = ["cpus", "memoryBytes"] as const;
 type Amounts = Record<(typeof MEASURES)[number], number>;
 
-export interface Allotment {
+export interface Allocation {
   offer: Offer;
   lease?: CardLease;
   /** Whether nobody has named its share of the card, which then follows from measurements. */
@@ -47,7 +47,7 @@ export class Scheduler {
   /** When each offer's turn comes, on a clock that a trial moves on by its share of the worker. */
   private readonly turns = new Map<string, number>();
   private clock = 0;
-  private readonly allotted = new Set<Allotment>();
+  private readonly allocated = new Set<Allocation>();
   private blocked?: { key: string; since: number; told: boolean };
 
   constructor(
@@ -58,20 +58,20 @@ export class Scheduler {
   ) {}
 
   /** Undefined if no trial can start now. */
-  async next(source: TrialSource, slots: number): Promise<Allotment | undefined> {
+  async next(source: TrialSource, slots: number): Promise<Allocation | undefined> {
     const profile = this.options.profile();
     const promised = { ...this.used };
     let promisedCards: string[] = [];
     let first: Offer | undefined;
-    const isHostTaken = [...this.allotted].some(({ offer }) => needsHostAlone(offer));
+    const isHostTaken = [...this.allocated].some(({ offer }) => needsHostAlone(offer));
     for (const offer of isHostTaken ? [] : this.inTurn(source.offers())) {
-      const sites = await this.sitesFor(offer, profile, source);
-      if (!sites) return { offer, hopeless: true };
+      const devices = await this.devicesFor(offer, profile, source);
+      if (!devices) return { offer, hopeless: true };
       const count = cardCount(offer);
-      const cards = sites.flatMap(({ card }) => card ?? []).filter((card) => !promisedCards.includes(card));
-      const needsCards = sites.some(({ card }) => card);
-      if ((needsCards ? cards : sites).length < count) continue;
-      if (needsHostAlone(offer) && this.allotted.size > 0) break;
+      const cards = devices.flatMap(({ card }) => card ?? []).filter((card) => !promisedCards.includes(card));
+      const needsCards = devices.some(({ card }) => card);
+      if ((needsCards ? cards : devices).length < count) continue;
+      if (needsHostAlone(offer) && this.allocated.size > 0) break;
 
       add(promised, offer, 1);
       const fits = MEASURES.every(
@@ -81,9 +81,9 @@ export class Scheduler {
         fits && needsCards ? await this.lease(offer, cards, promisedCards.length === 0) : {};
       if (fits && (lease || !needsCards)) {
         if (!first) this.blocked = undefined;
-        const allotment = { offer, lease, isPacked: lease && this.statedShare(offer) === undefined };
-        this.allot(allotment, profile, slots);
-        return allotment;
+        const allocation = { offer, lease, isPacked: lease && this.statedShare(offer) === undefined };
+        this.allocate(allocation, profile, slots);
+        return allocation;
       }
       first ??= offer;
       promisedCards = [...promisedCards, ...awaited];
@@ -93,9 +93,9 @@ export class Scheduler {
     return undefined;
   }
 
-  async release(allotment: Allotment): Promise<void> {
-    const { offer, lease } = allotment;
-    if (this.allotted.delete(allotment)) add(this.used, offer, -1);
+  async release(allocation: Allocation): Promise<void> {
+    const { offer, lease } = allocation;
+    if (this.allocated.delete(allocation)) add(this.used, offer, -1);
     if (lease) await this.cards.release(lease);
   }
 
@@ -112,9 +112,9 @@ export class Scheduler {
     return this.cards.take({ cards, count: cardCount(offer), share, memory }, queueUp);
   }
 
-  private allot(allotment: Allotment, profile: Profile, slots: number): void {
-    const { offer, lease } = allotment;
-    this.allotted.add(allotment);
+  private allocate(allocation: Allocation, profile: Profile, slots: number): void {
+    const { offer, lease } = allocation;
+    this.allocated.add(allocation);
     add(this.used, offer, 1);
     if (lease) this.mostPerCard = Math.max(this.mostPerCard, Math.floor(1 / lease.share + ROUNDING));
     if (offer.retry) return;
@@ -131,9 +131,9 @@ export class Scheduler {
     return trialsPerGpu && 1 / trialsPerGpu;
   }
 
-  /** This worker's sites that may take the offer now. Undefined for a retry that no site anywhere may take. */
-  private async sitesFor(offer: Offer, profile: Profile, source: TrialSource): Promise<Site[] | undefined> {
-    const own = sitesOf(profile, offer);
+  /** This worker's devices that may take the offer now. Undefined for a retry that no device anywhere may take. */
+  private async devicesFor(offer: Offer, profile: Profile, source: TrialSource): Promise<Device[] | undefined> {
+    const own = devicesOf(profile, offer);
     const check = own.some(({ card }) => card)
       ? this.health.selfCheck(offer.task)
       : { failures: new Map<string, string>() };
@@ -146,18 +146,18 @@ export class Scheduler {
     const ready = fit.filter(({ card }) => !this.health.isResting(offer, card));
     const { retry } = offer;
     if (!retry || ready.length === 0) return ready;
-    // No site could be a better one, so a large fleet is spared from reading all of its heartbeats.
-    const blameless = ready.filter((site) => suspicion(site, retry.failures) === 0);
+    // No device could be a better one, so a large fleet is spared from reading all of its heartbeats.
+    const blameless = ready.filter((device) => suspicion(device, retry.failures) === 0);
     if (blameless.length >= cardCount(offer)) return blameless;
-    const others = (await source.peers(offer)).flatMap((peer) => sitesOf(peer, offer));
-    return nextSites(retry, [...own, ...others], cardCount(offer))?.filter((site) => ready.includes(site));
+    const others = (await source.peers(offer)).flatMap((peer) => devicesOf(peer, offer));
+    return nextDevices(retry, [...own, ...others], cardCount(offer))?.filter((device) => ready.includes(device));
   }
 
   /** Says so once, if a worker that runs nothing waits for cards that other processes hold. */
   private explainWait(offer: Offer | undefined): void {
     if (offer?.key !== this.blocked?.key)
       this.blocked = offer && { key: offer.key, since: performance.now(), told: false };
-    if (!this.blocked || this.blocked.told || this.allotted.size > 0) return;
+    if (!this.blocked || this.blocked.told || this.allocated.size > 0) return;
     if (performance.now() - this.blocked.since < SILENT_WAIT_MS) return;
     this.blocked.told = true;
     const cause = shortagesIn(offer?.retry).includes("full card")

@@ -14,7 +14,7 @@ export type FailureKind = "crash" | "machine" | "trial" | "worker" | "full card"
 
 /** The attempts at a trial that failed in one place. */
 export interface Failure {
-  /** As `Site.id`: several for a trial that held several cards. */
+  /** As `Device.id`: several for a trial that held several cards. */
   sites: string[];
   host: string;
   /** That of the latest. */

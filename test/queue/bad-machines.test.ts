@@ -1,7 +1,7 @@
 // A machine that fails what others complete costs no trial, and a trial that fails everywhere costs no machine.
 import { afterEach, describe, expect, test, vi } from "vitest";
 import type { Failure } from "../../src/queue/claim.js";
-import { nextSites, PATIENCE_MS, type Site } from "../../workers/second-opinion.js";
+import { type Device, nextDevices, PATIENCE_MS } from "../../workers/placement.js";
 import { scratch, sweep } from "../support/cli.js";
 import { board, COMMANDS, coordinate, fakeCards, fleet, startWorker, until } from "./harness.js";
 
@@ -101,7 +101,7 @@ test("a card that fails the built-in task's self-check takes none of its trials,
 });
 
 describe("the next attempt", () => {
-  const site = (id: string, more = {}): Site => ({ id, worker: id, host: id[0], streak: 0, stopped: false, ...more });
+  const site = (id: string, more = {}): Device => ({ id, worker: id, host: id[0], streak: 0, stopped: false, ...more });
   const at = (id: string, kind: Failure["kind"] = "crash"): Failure => ({
     sites: [id],
     host: id[0],
@@ -131,7 +131,7 @@ describe("the next attempt", () => {
     ["waits when the only worker cannot store", [at("a1", "worker")], [a1], { retries: 0 }, []],
   ])("%s", (_name, failures, sites, more, expected) => {
     const crashes = failures.reduce((sum, { count }) => sum + count, 0);
-    expect(nextSites({ crashes, failures, retries: 2, waitedMs: 0, ...more }, sites)?.map(({ id }) => id)).toEqual(
+    expect(nextDevices({ crashes, failures, retries: 2, waitedMs: 0, ...more }, sites)?.map(({ id }) => id)).toEqual(
       expected,
     );
   });

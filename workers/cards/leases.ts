@@ -23,7 +23,7 @@ export interface CardRequest {
 }
 
 /** In bytes, of one card: what trials have of it, and what more they are expected to take. */
-export interface Holding {
+export interface CardMemory {
   held: number;
   expected: number;
 }
@@ -32,7 +32,7 @@ export interface Holding {
 export interface CardLease {
   cards: string[];
   share: number;
-  memory: Map<string, Holding>;
+  memory: Map<string, CardMemory>;
   /** Aborted if this process was silent for so long that another has taken a card. */
   loss: AbortController;
 }
@@ -43,22 +43,22 @@ export interface CardAnswer {
   awaited: string[];
 }
 
-interface Wish {
+interface Reservation {
   /** In cards' worth. */
   size: number;
   since: number;
 }
 
 /** What one process has of one card. */
-interface Entry extends Holding {
+interface LedgerEntry extends CardMemory {
   owner: string;
   until: number;
   share: number;
   /** It waits for the card. Smaller requests that came later leave the card alone, or it might never get it. */
-  wish?: Wish;
+  reservation?: Reservation;
 }
 
-function readPage(page: string): Entry[] {
+function readPage(page: string): LedgerEntry[] {
   try {
     return JSON.parse(page);
   } catch {
@@ -67,7 +67,7 @@ function readPage(page: string): Entry[] {
   }
 }
 
-function total(parts: Partial<Entry>[], key: "share" | keyof Holding): number {
+function total(parts: Partial<LedgerEntry>[], key: "share" | keyof CardMemory): number {
   return parts.reduce((sum, part) => sum + (part[key] ?? 0), 0);
 }
 
@@ -75,9 +75,9 @@ export class CardLeases {
   private readonly owner = randomUUID();
   private readonly leases = new Set<CardLease>();
   /** For each ledger, the other processes' entries by card, as they were last read. */
-  private readonly others: Map<string, Entry[]>[];
+  private readonly others: Map<string, LedgerEntry[]>[];
   private readonly leaseMs: number;
-  private wish?: Wish & { cards: string[] };
+  private reservation?: Reservation & { cards: string[] };
   private writing: Promise<unknown> = Promise.resolve();
   private renewal?: NodeJS.Timeout;
 
@@ -94,11 +94,11 @@ export class CardLeases {
   /** Takes the least loaded cards that have room. With `queueUp`, a refused request keeps smaller ones off `awaited`. */
   take(request: CardRequest, queueUp: boolean): Promise<CardAnswer> {
     return this.inTurn(async () => {
-      const before = this.wish;
+      const before = this.reservation;
       for (;;) {
         let answer: CardAnswer = { awaited: [] };
         await this.write(this.ledgers[0], (now) => {
-          if (queueUp) this.wish = before;
+          if (queueUp) this.reservation = before;
           answer = this.grant(request, queueUp, now);
           if (answer.lease) this.leases.add(answer.lease);
         });
@@ -119,8 +119,8 @@ export class CardLeases {
   }
 
   async stopWaiting(): Promise<void> {
-    if (!this.wish) return;
-    this.wish = undefined;
+    if (!this.reservation) return;
+    this.reservation = undefined;
     await this.publish();
   }
 
@@ -134,7 +134,7 @@ export class CardLeases {
   private inTurn<T>(work: () => Promise<T>): Promise<T> {
     const done = this.writing.then(work).finally(() => {
       clearTimeout(this.renewal);
-      if (this.leases.size === 0 && !this.wish) return;
+      if (this.leases.size === 0 && !this.reservation) return;
       this.renewal = setTimeout(() => this.publish().catch(this.fail), this.leaseMs / 4).unref();
     });
     this.writing = done.catch(() => {});
@@ -170,12 +170,12 @@ export class CardLeases {
     return [...this.leases].filter(({ cards }) => cards.includes(card));
   }
 
-  private own(card: string): Partial<Entry>[] {
+  private own(card: string): Partial<LedgerEntry>[] {
     return this.leasesOf(card).map(({ share, memory }) => ({ share, ...memory.get(card) }));
   }
 
   /** A process that writes into several ledgers counts once. */
-  private everyone(card: string): Partial<Entry>[] {
+  private everyone(card: string): Partial<LedgerEntry>[] {
     const entries = this.others.toReversed().flatMap((byCard) => byCard.get(card) ?? []);
     return [...new Map(entries.map((entry) => [entry.owner, entry])).values(), ...this.own(card)];
   }
@@ -186,38 +186,44 @@ export class CardLeases {
 
   private grant({ cards, count, share, memory }: CardRequest, queueUp: boolean, now: number): CardAnswer {
     const size = count * share;
-    const since = queueUp && this.wish?.size === size ? this.wish.since : now;
+    const since = queueUp && this.reservation?.size === size ? this.reservation.since : now;
     const candidates = cards
       .map((card) => {
         const entries = this.everyone(card);
         const { free, beside, first } = memory?.get(card) ?? { free: Number.POSITIVE_INFINITY, beside: 0, first: 0 };
         const load = total(entries, "share");
         const room = free - total(entries, "expected");
-        const isPromised = entries.some(({ wish }) => wish && wish.size > size && wish.since <= since);
+        const isPromised = entries.some(
+          ({ reservation }) => reservation && reservation.size > size && reservation.since <= since,
+        );
         const fits = !isPromised && load + share <= 1 + ROUNDING && room >= (load > 0 ? beside : first);
         return { card, load, room, beside, fits, willFit: free + total(entries, "held") >= first };
       })
       .sort((a, b) => a.load - b.load || b.room - a.room || 0);
     const chosen = candidates.filter(({ fits }) => fits).slice(0, count);
     if (chosen.length === count) {
-      if (queueUp) this.wish = undefined;
-      const holdings = new Map(chosen.map(({ card, beside }) => [card, { held: 0, expected: beside }]));
+      if (queueUp) this.reservation = undefined;
+      const memories = new Map(chosen.map(({ card, beside }) => [card, { held: 0, expected: beside }]));
       return {
-        lease: { cards: [...holdings.keys()], share, memory: holdings, loss: new AbortController() },
+        lease: { cards: [...memories.keys()], share, memory: memories, loss: new AbortController() },
         awaited: [],
       };
     }
     const soonest = candidates.filter(({ willFit }) => willFit).slice(0, count);
     const awaited = soonest.length === count ? soonest.map(({ card }) => card) : [];
-    if (queueUp) this.wish = awaited.length > 0 ? { cards: awaited, size, since } : undefined;
+    if (queueUp) this.reservation = awaited.length > 0 ? { cards: awaited, size, since } : undefined;
     return { awaited };
   }
 
-  private page(card: string, others: Entry[], now: number): string {
+  private page(card: string, others: LedgerEntry[], now: number): string {
     const [share, held, expected] = (["share", "held", "expected"] as const).map((key) => total(this.own(card), key));
-    const wish = this.wish?.cards.includes(card) ? { size: this.wish.size, since: this.wish.since } : undefined;
+    const reservation = this.reservation?.cards.includes(card)
+      ? { size: this.reservation.size, since: this.reservation.since }
+      : undefined;
     const own =
-      share > 0 || wish ? [{ owner: this.owner, until: now + this.leaseMs, share, held, expected, wish }] : [];
+      share > 0 || reservation
+        ? [{ owner: this.owner, until: now + this.leaseMs, share, held, expected, reservation }]
+        : [];
     return others.length + own.length > 0 ? JSON.stringify([...others, ...own]) : "";
   }
 }

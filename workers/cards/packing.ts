@@ -72,7 +72,7 @@ export class Footprint {
 }
 
 /** What the worker has to give, beside its cards' time. */
-export interface Headroom {
+export interface WorkerCapacity {
   cards: number;
   cores: number;
   freeHostBytes: number;
@@ -122,7 +122,7 @@ export class Packing {
   }
 
   /** Takes a reading of a card and this kind's trials on it, and may change `atOnce`. */
-  judge(card: CardReading, trials: Footprint[], headroom: Headroom): void {
+  judge(card: CardReading, trials: Footprint[], capacity: WorkerCapacity): void {
     if (trials.length !== this.atOnce || card.busy === undefined) return;
     const areShort = this.ended.length > 0 && this.ended.every(({ seconds }) => seconds < SHORT_SECONDS);
     if (!areShort && !trials.every(({ isUnderWay }) => isUnderWay)) return;
@@ -136,7 +136,7 @@ export class Packing {
       this.change(this.before);
       for (const trial of this.measured()) trial.speeds.clear();
     } else if (--this.restsFor < 0) {
-      const more = this.mostUseful(card, headroom);
+      const more = this.mostUseful(card, capacity);
       if (more > this.atOnce) this.change(more);
     }
   }
@@ -163,7 +163,7 @@ export class Packing {
     return before < atOnce && ratios.length > 0 ? (mean(ratios) * atOnce) / before : Number.POSITIVE_INFINITY;
   }
 
-  private mostUseful(card: CardReading, { cards, cores, freeHostBytes }: Headroom): number {
+  private mostUseful(card: CardReading, { cards, cores, freeHostBytes }: WorkerCapacity): number {
     const { atOnce, evidence } = this;
     const busy = evidence.busy / evidence.readings;
     if (busy >= SATURATED) return atOnce;
