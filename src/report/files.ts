@@ -4,6 +4,7 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { writeExport } from "../store/export.js";
+import { publishable } from "../store/publishable.js";
 import type { SweepResults } from "../store/records.js";
 import { InputError, messageOf } from "../support/errors.js";
 import { writeFileAtomically } from "../support/files/paths.js";
@@ -29,7 +30,7 @@ async function drawReport(
   directory?: string,
 ): Promise<{ report: Report; svgs: Map<string, string> }> {
   const own = directory === undefined ? undefined : await loadMakers(results.sweep.report ?? {}, directory);
-  const report = buildReport(results, own);
+  const report = buildReport(publishable(results), own);
   const svgs = new Map<string, string>();
   for (const { name, chart } of report.figures) {
     if (!chart) continue;

@@ -2,14 +2,14 @@
 // cannot move it.
 
 import type { TrialRecord } from "../store/records.js";
-import { distinct, extentOf, own } from "../support/collections.js";
+import { distinct, extentOf, groupBy, own } from "../support/collections.js";
 import { canonicalJson } from "../support/json.js";
 import type { Params } from "../task/task.js";
 import { ownVariant, type Variant, variantsOf } from "../task/variants.js";
 import { isPopulation, separateLines } from "./lineage.js";
 import { parameterAt } from "./parameters.js";
 import { type Entry, rank } from "./ranking.js";
-import { meanScore, type Score, type Summary, summarize } from "./scores.js";
+import { meanScore, repeatOf, type Score, type Summary, summarize } from "./scores.js";
 import type { Configuration, ExperimentResults } from "./study.js";
 
 export interface Choice {
@@ -131,12 +131,18 @@ export function hasDiverged({ state, steps }: TrialRecord, metric: string): bool
   return steps.findLast(({ metrics }) => Object.hasOwn(metrics, metric))?.metrics[metric] === null;
 }
 
+/** A search may try a configuration twice on one seed and fold, which makes one score and not two. */
 export function entryOf(choice: Choice, metric: string): Entry {
-  const lost = lostTrials(choice);
-  const planned = choice.configuration.trials.length;
+  const repeats = groupBy(scoresOf(choice, metric), repeatOf);
+  const scores = [...repeats.values()].map((same) => ({ ...same[0], value: meanScore(same) }));
+  const lost = lostTrials(choice).filter((trial) => !repeats.has(repeatOf(trial)));
+  const planned = new Set(choice.configuration.trials.map(repeatOf)).size;
   const mostlyFailed = 2 * lost.filter(({ state }) => state === "failed").length >= planned;
-  const unfit = mostlyFailed || lost.some((trial) => wasStopped(trial) || hasDiverged(trial, metric));
-  return { scores: scoresOf(choice, metric), planned, unfit };
+  return {
+    scores,
+    planned,
+    unfit: mostlyFailed || lost.some((trial) => wasStopped(trial) || hasDiverged(trial, metric)),
+  };
 }
 
 /** The best first, and of equals the earlier. */

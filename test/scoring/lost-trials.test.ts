@@ -44,6 +44,11 @@ test("losing the hard fold does not help, whichever fold the rival lost", () => 
   }
 });
 
+test("a configuration that was tried twice does not win for that", () => {
+  const twice = [1, 2].map((dev) => ({ ...trial({ params: { x: "a" }, metrics: { dev } }), id: `a${dev}` }));
+  expect(bestOf(resultsOf([...twice, trial({ params: { x: "b" }, metrics: { dev: 5 } })]))[0].params.x).toBe("b");
+});
+
 test("one that is worse on every seed never wins by losing some", () => {
   const seed = fc.record({ value: fc.integer(), gap: fc.integer({ min: 1 }), isLost: fc.boolean() });
   fc.assert(

@@ -3,7 +3,7 @@ import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { readExport, writeExport } from "../../src/store/export.js";
-import { csvLines } from "../../src/store/export-csv.js";
+import { csvChunks, trialTable } from "../../src/store/export-table.js";
 import { withoutLocations } from "../../src/store/results.js";
 import { scratch } from "../support/cli.js";
 import { results, storeAt, trial } from "./samples.js";
@@ -73,7 +73,7 @@ test.each([
 
 test("CSV keeps text as text and numbers as numbers", () => {
   const params = { "a,b": "=1+1", n: -1, note: 'say "hi"\nagain', list: [1, 2] };
-  expect([...csvLines(results([trial("aa", { params })]))]).toEqual([
+  expect([...csvChunks(trialTable(results([trial("aa", { params })])))].join("").split(/(?<=\n)(?=aa)/)).toEqual([
     'id,experiment,seed,state,attempts,seconds,best_step,tau,"params.a,b",params.n,params.note,params.list,metrics.loss,error\n',
     `aa,main,1,completed,1,10,2,,'=1+1,-1,"say ""hi""\nagain","[1,2]",0.25,\n`,
   ]);

@@ -43,7 +43,7 @@ const CONFIG: Config = {
     domainColor: "#444",
     tickColor: "#444",
   },
-  legend: { orient: "bottom", direction: "vertical", labelFontSize: 11, labelLimit: 340, offset: 2 },
+  legend: { orient: "bottom", direction: "vertical", labelFontSize: 11, labelLimit: 340, offset: 10 },
   title: { anchor: "start", fontSize: 11, fontWeight: "normal", color: "#9a3412", offset: 8 },
 };
 
