@@ -13,17 +13,21 @@ function nearPath(path: string): string {
 }
 
 function formatBest(
-  { experiment, params, metrics, trials, outputs, ...variant }: BestConfiguration,
+  { experiment, params, metrics, trials, lost = [], outputs, ...variant }: BestConfiguration,
   records: ExperimentRecord[],
+  notes: string[],
 ): string[] {
   const { metric, objectives = metric ? [metric] : [] } = records.find(({ name }) => name === experiment) ?? {};
   const scores = objectives.map(({ name }) => `${name} ${formatNumber(metrics[name])}`).join(", ");
-  const over = trials.length > 1 ? `the mean of ${plural(trials.length, "trial")}` : `trial ${trials[0]}`;
+  const all = plural(trials.length + lost.length, "trial");
+  const some = lost.length > 0 ? `${trials.length} of ${all}` : all;
+  const over = trials.length + lost.length > 1 ? `the mean of ${some}` : `trial ${trials[0]}`;
   const values = Object.entries({ ...params, ...variant });
   const more = outputs.length > MOST_OUTPUTS ? [`and ${outputs.length - MOST_OUTPUTS} more`] : [];
   const details = [
     values.map(([name, value]) => `${name}=${typeof value === "string" ? value : JSON.stringify(value)}`).join(" "),
     ...[...outputs.slice(0, MOST_OUTPUTS).map(nearPath), ...more].map((folder) => `output: ${folder}`),
+    ...notes,
   ];
   return [
     oneLine(`Best${experiment === "default" ? "" : ` of ${experiment}`}: ${scores} (${over})`),
@@ -39,8 +43,11 @@ export async function describeBest(name: string | undefined, dir: string, only: 
   ]);
   return withStore(dir, { readOnly: true }, (store) => {
     const { experiments } = store.sweeps.get(name);
-    const shown = bestIn(store, name).filter(({ experiment }) => only.length === 0 || only.includes(experiment));
-    return shown.map((best) => formatBest(best, experiments));
+    return bestIn(store, name).flatMap(({ winners, verdict }) =>
+      winners
+        .filter(({ experiment }) => only.length === 0 || only.includes(experiment))
+        .map((best, at) => formatBest(best, experiments, at === winners.length - 1 ? verdict() : [])),
+    );
   });
 }
 

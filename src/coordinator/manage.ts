@@ -1,8 +1,12 @@
 // Reading and tidying a sweep folder: `best`, `importance`, `list`, `delete` and `gc`, for the commands and the library.
+
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Shares } from "../report/importance.js";
-import { type Best, bestOf } from "../scoring/best.js";
+import { verdictOf } from "../report/verdict.js";
+import { type Best, bestAmong } from "../scoring/best.js";
+import { select } from "../scoring/selection.js";
+import { studyOf } from "../scoring/study.js";
 import type { SweepRecord } from "../store/records.js";
 import { isEmpty, planCollection, planDeletion, type Removal, remove } from "../store/removal.js";
 import type { SweepStatus } from "../store/status.js";
@@ -33,15 +37,20 @@ export interface RemovalResult extends Removal {
   removed: boolean;
 }
 
-export function bestIn(store: Store, name?: string): BestConfiguration[] {
-  return bestOf(store.results(name, { curves: false })).map((best) => {
-    return { ...best, outputs: best.trials.map((id) => resolve(store.modelFolder(id))).filter(existsSync) };
+/** Each experiment's winners, with sentences on how far its choice can be trusted. */
+export function bestIn(store: Store, name?: string): { winners: BestConfiguration[]; verdict(): string[] }[] {
+  return [...studyOf(store.results(name, { curves: false })).values()].map((experiment) => {
+    const selection = select(experiment);
+    const winners = bestAmong(selection).map((best) => {
+      return { ...best, outputs: best.trials.map((id) => resolve(store.modelFolder(id))).filter(existsSync) };
+    });
+    return { winners, verdict: () => verdictOf(selection) };
   });
 }
 
 /** What `sweep best --json` prints. Without a name, the latest sweep. */
 export function readBest(name?: string, { dir = DEFAULT_DIR }: ReadOptions = {}): Promise<BestConfiguration[]> {
-  return withStore(dir, { readOnly: true }, (store) => bestIn(store, name));
+  return withStore(dir, { readOnly: true }, (store) => bestIn(store, name).flatMap(({ winners }) => winners));
 }
 
 /** What `sweep importance --json` prints. Without a name, the latest sweep. */

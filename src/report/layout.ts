@@ -1,7 +1,7 @@
 // The tables and figures of a report: those that the sweep file asks for, or else the default ones.
 
 import { winners } from "../scoring/best.js";
-import { foldsOf, isTestMetric } from "../scoring/folds.js";
+import { foldsOf, isTestMetric, testTwin } from "../scoring/folds.js";
 import { isPopulation } from "../scoring/lineage.js";
 import { absenceOf, choiceOf, nameInAll } from "../scoring/selection.js";
 import type { Configuration, ExperimentResults } from "../scoring/study.js";
@@ -9,6 +9,7 @@ import type { FigureSpec, LineSpec, RowSpec, TableSpec } from "../spec/report.js
 import { distinct, groupBy } from "../support/collections.js";
 import type { ReportContext } from "./context.js";
 import { evidenceOf } from "./importance.js";
+import { findingsOf } from "./verdict.js";
 import { count } from "./wording.js";
 
 const MOST_RANKED_ROWS = 10;
@@ -29,12 +30,6 @@ function metricsOf(experiments: ExperimentResults[]): string[] {
   const plain = new Set(others);
   const news = others.filter((name) => !isTestMetric(name) || !name.startsWith("last.") || !plain.has(name.slice(5)));
   return distinct([...selecting, ...twins, ...news.filter(isTestMetric), ...news]).slice(0, MOST_COLUMNS);
-}
-
-/** `test_loss` for `val_loss` or `loss`, and `test/f1` for `dev/f1`. */
-export function testTwin(metric: string): string {
-  const twin = metric.replace(/(?<![a-z])(dev|val|valid|validation|eval)(?![a-z])/i, "test");
-  return twin === metric ? `test_${metric}` : twin;
 }
 
 function tableOf(name: string, caption: string, experiments: ExperimentResults[], rows: RowSpec[]): TableSpec {
@@ -105,7 +100,7 @@ function leaderboard(context: ReportContext, experiment: ExperimentResults, name
   const repeated = configurations.some(({ trials }) => trials.length > 1);
   // Where experiments are compared, these further comparisons would only dilute the correction.
   if (context.study.size === 1 && isRanking && repeated) for (const row of rows.slice(1)) row.baseline = rows[0].label;
-  const notes = [unscoredNote(experiment)];
+  const notes = [...findingsOf(context.select(experiment.name), rows[0].label), unscoredNote(experiment)];
   if (metric && isRanking && rows.length > 1 && foldsOf(configurations[0].trials).length > 0) {
     rows.push({ experiment: experiment.name, label: "Chosen for each fold" });
     notes.push(

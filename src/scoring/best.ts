@@ -4,7 +4,16 @@ import type { SweepResults, TrialRecord } from "../store/records.js";
 import { distinct } from "../support/collections.js";
 import type { Params } from "../task/task.js";
 import { front } from "./ranking.js";
-import { type Choice, entryOf, meanOf, metricAt, select, variantSetting } from "./selection.js";
+import {
+  type Choice,
+  entryOf,
+  lostTrials,
+  meanOf,
+  metricAt,
+  type Selection,
+  select,
+  variantSetting,
+} from "./selection.js";
 import { type ExperimentResults, studyOf } from "./study.js";
 
 export interface Best {
@@ -16,6 +25,8 @@ export interface Best {
   metrics: Record<string, number>;
   /** The ids of the configuration's completed trials, by seed and fold. */
   trials: string[];
+  /** The ids of its trials that have no score, if there are any. */
+  lost?: string[];
 }
 
 /** The report's choice or, with several objectives, the Pareto front. */
@@ -23,24 +34,28 @@ export function winners(experiment: ExperimentResults, ranking: Choice[] = selec
   return experiment.objectives ? front(ranking, experiment.objectives, entryOf) : ranking.slice(0, 1);
 }
 
+export function bestAmong({ experiment, ranking }: Selection): Best[] {
+  return winners(experiment, ranking).map((choice) => {
+    const { configuration, trials } = choice;
+    const means = distinct(trials.flatMap(({ metrics }) => Object.keys(metrics))).map((name) => [
+      name,
+      meanOf(choice, name),
+    ]);
+    const lost = lostTrials(choice).map(({ id }) => id);
+    return {
+      experiment: experiment.name,
+      params: configuration.params,
+      ...variantSetting(experiment, choice),
+      metrics: Object.fromEntries(means.filter(([, value]) => value !== undefined)),
+      trials: trials.map(({ id }) => id),
+      ...(lost.length > 0 && { lost }),
+    };
+  });
+}
+
 /** An experiment without a choice has no entry. */
 export function bestOf(results: SweepResults): Best[] {
-  return [...studyOf(results).values()].flatMap((experiment) =>
-    winners(experiment).map((choice) => {
-      const { configuration, trials } = choice;
-      const means = distinct(trials.flatMap(({ metrics }) => Object.keys(metrics))).map((name) => [
-        name,
-        meanOf(choice, name),
-      ]);
-      return {
-        experiment: experiment.name,
-        params: configuration.params,
-        ...variantSetting(experiment, choice),
-        metrics: Object.fromEntries(means.filter(([, value]) => value !== undefined)),
-        trials: trials.map(({ id }) => id),
-      };
-    }),
-  );
+  return [...studyOf(results).values()].flatMap((experiment) => bestAmong(select(experiment)));
 }
 
 /** Of the chosen configuration's trials, the one with the best score. `results` holds the trials of one experiment. */

@@ -15,6 +15,12 @@ export type FoldRule = "same-fold" | "other-folds";
 
 export const isTestMetric = (name: string): boolean => /(^|[^a-z])test([^a-z]|$)/i.test(name);
 
+/** `test_loss` for `val_loss` or `loss`, and `test/f1` for `dev/f1`. */
+export function testTwin(metric: string): string {
+  const twin = metric.replace(/(?<![a-z])(dev|val|valid|validation|eval)(?![a-z])/i, "test");
+  return twin === metric ? `test_${metric}` : twin;
+}
+
 export function ruleFor({ metric }: ExperimentResults, reported: string[]): FoldRule {
   return reported.some(isTestMetric) && !isTestMetric(metric?.name ?? "") ? "same-fold" : "other-folds";
 }

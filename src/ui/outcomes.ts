@@ -1,11 +1,10 @@
 // What won in each experiment, and how sure that is.
 
 import { caveatsOf, countRepeats, explainAbsence } from "../report/caveats.js";
-import { testTwin } from "../report/layout.js";
 import { count, formatSetting, scoreFormatter, settingFormatter } from "../report/wording.js";
 import { winners } from "../scoring/best.js";
 import { compare } from "../scoring/comparison.js";
-import { crossValidated, ruleFor } from "../scoring/folds.js";
+import { crossValidated, ruleFor, testTwin } from "../scoring/folds.js";
 import { parameterAt } from "../scoring/parameters.js";
 import { type Choice, meanOf, nameInAll, type Selection, scoresOf, summaryOf } from "../scoring/selection.js";
 import type { ExperimentResults } from "../scoring/study.js";

@@ -37,6 +37,11 @@ test("a command sweep's report is byte for byte the same from the database and f
   expect(files["report.md"]).toContain("- Command: `sweep run toy.yaml`");
   expect(files["learning-curves.png"].slice(1, 4)).toBe("PNG");
   expect(Object.values(files).join()).not.toContain(cwd);
+
+  const curves = (await sweep(["export", "--curves"], { cwd })).stdout.trim().split("\n");
+  expect(curves).toHaveLength(9);
+  expect(curves[0]).toBe("id,experiment,seed,state,step,params.lr,metrics.loss");
+  expect(curves[8]).toMatch(/,default,2,completed,2,0.5,0.27$/);
 });
 
 test("--layout takes a sweep file's report, which replaces the earlier one and nothing else", async () => {

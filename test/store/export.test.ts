@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
+import { parquetReadObjects } from "hyparquet";
 import { expect, test } from "vitest";
 import { readExport, writeExport } from "../../src/store/export.js";
-import { csvChunks, trialTable } from "../../src/store/export-table.js";
+import { csvChunks, curveTable, parquetBytes, trialTable } from "../../src/store/export-table.js";
 import { withoutLocations } from "../../src/store/results.js";
 import { scratch } from "../support/cli.js";
 import { results, storeAt, trial } from "./samples.js";
@@ -88,4 +89,21 @@ test.each([
 ])("an error loses the machine's folders: %s", (text, published) => {
   expect(withoutLocations(text)).toBe(published);
   expect(withoutLocations(published)).toBe(published);
+});
+
+test("curves in Parquet keep their types, and tell NaN from a value that was not reported", async () => {
+  const steps = [
+    { step: 1, metrics: { loss: 2, acc: 1 } },
+    { step: 2, metrics: { loss: null } },
+  ];
+  const trials = [null, "=1"].map((cap, at) =>
+    trial(`a${at}`, { params: { cap, on: true, lr: 0.5, sizes: [1] }, steps }),
+  );
+  const rows = await parquetReadObjects({ file: (await parquetBytes(curveTable(results(trials)))).buffer });
+  expect(rows).toMatchObject([
+    { step: 1n, "metrics.loss": 2, "params.cap": null, "params.on": true, "params.lr": 0.5, "params.sizes": "[1]" },
+    { step: 2n, "metrics.loss": Number.NaN, "metrics.acc": null },
+    { id: "a1", "params.cap": "=1" },
+    { id: "a1" },
+  ]);
 });

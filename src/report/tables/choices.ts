@@ -4,6 +4,7 @@ import type { Choice } from "../../scoring/selection.js";
 import { distinct } from "../../support/collections.js";
 import { type Cell, NO_VALUE, type Row, type Table } from "../content.js";
 import type { ReportContext } from "../context.js";
+import { findingsOf } from "../verdict.js";
 import { formatNumber, scoreFormatter, settingFormatter } from "../wording.js";
 import { type SelectedRow, type SelectedTable, settingNames, settingOf, settingsOf } from "./rows.js";
 
@@ -62,6 +63,17 @@ function linesOf(context: ReportContext, table: SelectedTable, row: SelectedRow)
   }));
 }
 
+function findings(tables: SelectedTable[]): string[] {
+  return distinct(
+    tables
+      .flatMap(({ rows }) => rows)
+      .flatMap(({ selection }) => {
+        const sentences = findingsOf(selection, "The choice");
+        return sentences.length > 0 ? `${selection.experiment.name}: ${sentences.join(" ")}` : [];
+      }),
+  );
+}
+
 export function choiceTable(context: ReportContext, tables: SelectedTable[], heading: string): Table {
   const rows = new Map<string, Row[]>();
   for (const table of tables) {
@@ -91,7 +103,9 @@ export function choiceTable(context: ReportContext, tables: SelectedTable[], hea
     ],
     rows: [...rows.values()].flat(),
     notes: [
-      "Tried counts configurations. Of those with the most completed seeds, the one with the best mean is chosen.",
+      "Tried counts configurations. The best mean over the most seeds is chosen. One that lost trials must lead by more than the noise.",
+      // The default tables have these in their own notes.
+      ...(context.spec.tables ? findings(tables) : []),
     ],
   };
 }
