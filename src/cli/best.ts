@@ -37,13 +37,13 @@ function formatBest(
 
 /** The lines for each of a sweep's best configurations. */
 export async function describeBest(name: string | undefined, dir: string, only: string[] = []): Promise<string[][]> {
-  const [{ withStore }, { bestIn }] = await Promise.all([
+  const [{ withStore }, { verdictsIn }] = await Promise.all([
     import("../store/store.js"),
     import("../coordinator/manage.js"),
   ]);
   return withStore(dir, { readOnly: true }, (store) => {
     const { experiments } = store.sweeps.get(name);
-    return bestIn(store, name).flatMap(({ winners, verdict }) =>
+    return verdictsIn(store, name).flatMap(({ winners, verdict }) =>
       winners
         .filter(({ experiment }) => only.length === 0 || only.includes(experiment))
         .map((best, at) => formatBest(best, experiments, at === winners.length - 1 ? verdict() : [])),

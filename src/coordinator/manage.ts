@@ -38,7 +38,7 @@ export interface RemovalResult extends Removal {
 }
 
 /** Each experiment's winners, with sentences on how far its choice can be trusted. */
-export function bestIn(store: Store, name?: string): { winners: BestConfiguration[]; verdict(): string[] }[] {
+export function verdictsIn(store: Store, name?: string): { winners: BestConfiguration[]; verdict(): string[] }[] {
   return [...studyOf(store.results(name, { curves: false })).values()].map((experiment) => {
     const selection = select(experiment);
     const winners = bestAmong(selection).map((best) => {
@@ -48,9 +48,13 @@ export function bestIn(store: Store, name?: string): { winners: BestConfiguratio
   });
 }
 
+export function bestIn(store: Store, name?: string): BestConfiguration[] {
+  return verdictsIn(store, name).flatMap(({ winners }) => winners);
+}
+
 /** What `sweep best --json` prints. Without a name, the latest sweep. */
 export function readBest(name?: string, { dir = DEFAULT_DIR }: ReadOptions = {}): Promise<BestConfiguration[]> {
-  return withStore(dir, { readOnly: true }, (store) => bestIn(store, name).flatMap(({ winners }) => winners));
+  return withStore(dir, { readOnly: true }, (store) => bestIn(store, name));
 }
 
 /** What `sweep importance --json` prints. Without a name, the latest sweep. */

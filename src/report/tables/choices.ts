@@ -18,7 +18,9 @@ function listCell(items: string[], shorten = (item: string): string => item): Ce
 
 function cellsOf(context: ReportContext, table: SelectedTable, row: SelectedRow, choice?: Choice, title = ""): Cell[] {
   const { experiment, candidates, absence = "" } = row.selection;
-  const opening = [{ text: experiment.name + title }, { text: `${candidates.length}`, data: [candidates.length] }];
+  // A row of a ranking names one configuration, but took its place among all.
+  const tried = (row.spec.key === undefined ? candidates : experiment.configurations).length;
+  const opening = [{ text: experiment.name + title }, { text: `${tried}`, data: [tried] }];
   if (!choice) return [...opening, { text: absence, absent: true }, ...Array(5).fill(NO_VALUE)];
   const { score, trials } = choice;
   const settings = settingNames(table.spec, [row]).flatMap((name) => {
