@@ -1,8 +1,10 @@
 // The JSON export: an array with one trial a line. Its first entry also has `export`, the format and the sweep.
+
 import type { z } from "zod";
 import { InputError, messageOf } from "../support/errors.js";
 import { readText } from "../support/files/text.js";
 import { sweepSchema, trialSchemaFor } from "./export-schema.js";
+import { publishable } from "./publishable.js";
 import type { SweepRecord, SweepResults, TrialRecord } from "./records.js";
 
 /** Rises only when an earlier release would misread the file. */
@@ -40,7 +42,8 @@ export function noticeOf(trials: TrialRecord[]): string | undefined {
   return generated ? "Made from a generated sample: no evidence about the paper." : undefined;
 }
 
-export function* exportLines({ sweep, trials }: SweepResults): Generator<string> {
+export function* exportLines(results: SweepResults): Generator<string> {
+  const { sweep, trials } = publishable(results);
   yield "[\n";
   for (const [index, trial] of trials.entries()) {
     const header = index === 0 && {

@@ -78,7 +78,9 @@ test("the best ten are not padded with configurations that have no score", () =>
   );
   expect(report.tables[0].caption).toBe("The best 2 of 5 configurations, by dev");
   expect(rowsOf(report, "best").map(({ lr }) => lr)).toEqual(["8", "7"]);
-  expect(report.tables[0].notes).toContain("Configurations without a score are not listed: 1 unfinished, 2 failed.");
+  expect(report.tables[0].notes.join()).toContain(
+    "Configurations without a score are not listed: 1 unfinished, 2 failed.",
+  );
 });
 
 test.each([
