@@ -3,8 +3,8 @@
 //   node bench/fleet/overhead.mjs [--trials 1000,10000] [--repeats 3] [--optuna-up-to 10000]
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
+import { pythonWithOptuna } from "../../dist/bench/search/samplers.js";
 import { launchRedis } from "../../test/support/redis-server.mjs";
-import { pythonWithOptuna } from "../search/samplers.mjs";
 import { folderWith, median, printHeader, printRow } from "../support.mjs";
 import { outputOf, start, startSweep, trivialSweep, until } from "./support.mjs";
 

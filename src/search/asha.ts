@@ -27,7 +27,7 @@ interface Progress {
 }
 
 /** One trial at one rung. */
-interface Mark {
+interface RungResult {
   fold: number;
   /** What it adds to the cut. */
   loss: number;
@@ -36,7 +36,7 @@ interface Mark {
 }
 
 /** Numbers kept in rising order. */
-class Ranking {
+class SortedNumbers {
   readonly numbers: number[] = [];
 
   replace(old: number | undefined, next: number): void {
@@ -66,13 +66,13 @@ function isLost({ stopped, outcomes }: Configuration): boolean {
 }
 
 class Rung {
-  private readonly marks = new Map<Configuration, Mark[]>();
-  private means = new Ranking();
-  private deviations = new Ranking();
+  private readonly marks = new Map<Configuration, RungResult[]>();
+  private means = new SortedNumbers();
+  private deviations = new SortedNumbers();
   /** By fold; undefined until it can be estimated. */
   private offsets: number[] | undefined;
   /** The configurations that have all their marks. */
-  private readonly whole: Mark[][] = [];
+  private readonly whole: RungResult[][] = [];
 
   constructor(
     private readonly repeats: number,
@@ -81,7 +81,7 @@ class Rung {
     if (folds === 1) this.offsets = [0];
   }
 
-  record(configuration: Configuration, mark: Mark): void {
+  record(configuration: Configuration, mark: RungResult): void {
     const before = this.marks.get(configuration) ?? [];
     const after = [...before, mark];
     this.marks.set(configuration, after);
@@ -112,7 +112,7 @@ class Rung {
     return loss - margin > (cut ?? Infinity) ? loss : undefined;
   }
 
-  private levelled(marks: Mark[], lossOf = (mark: Mark): number => mark.loss): number[] {
+  private levelled(marks: RungResult[], lossOf = (mark: RungResult): number => mark.loss): number[] {
     return marks.map((mark) => lossOf(mark) - (this.offsets?.[mark.fold] ?? 0));
   }
 
@@ -120,7 +120,7 @@ class Rung {
     return mean(this.levelled(this.marks.get(configuration) ?? [], ({ judged }) => judged.best));
   }
 
-  private rank(marksBefore: Mark[], marksAfter: Mark[]): void {
+  private rank(marksBefore: RungResult[], marksAfter: RungResult[]): void {
     const [before, after] = [this.levelled(marksBefore), this.levelled(marksAfter)];
     this.means.replace(before.length > 0 ? mean(before) : undefined, mean(after));
     if (after.length > 1) this.deviations.replace(deviation(before), deviation(after) ?? 0);
@@ -133,7 +133,7 @@ class Rung {
       for (const { fold, loss } of marks) gaps[fold].push(loss - centre);
     }
     this.offsets = gaps.map(median);
-    [this.means, this.deviations] = [new Ranking(), new Ranking()];
+    [this.means, this.deviations] = [new SortedNumbers(), new SortedNumbers()];
     for (const marks of this.marks.values()) this.rank([], marks);
   }
 }

@@ -2,7 +2,7 @@
 // own distribution. So samplers work in a plain cube, whatever the scales and priors are.
 import { canonicalJson, isWholeFloat, type Json } from "../support/json.js";
 import type { Params } from "../task/task.js";
-import { curveOf } from "./curve.js";
+import { quantilesOf } from "./quantiles.js";
 import type { Cell, Parameter } from "./sampler.js";
 import type { Choices, Dimension, Distribution, Space } from "./space.js";
 import { countBelow } from "./statistics.js";
@@ -16,6 +16,11 @@ export interface Axis extends Parameter {
   at(index: number): Json;
   /** The axis's own form of a value, such as 1.0 for 1. Undefined for a value that it does not have. */
   own(value: Json): Json | undefined;
+  /**
+   * Where a value of another sweep lies. A number outside the range gets a share outside 0 to 1, an unknown category
+   * gets -1, and a value that is absent or of another kind gets NaN.
+   */
+  shareOf(value: Json | undefined): number;
 }
 
 /** A configuration as one value for each axis, undefined where the parameter is absent. */
@@ -43,6 +48,20 @@ function keyOf(value: Json): Json {
   return typeof value === "string" && value.startsWith(":") ? `:${canonicalJson(value)}` : value;
 }
 
+function numberOf(value: Json | undefined): number {
+  const number = plain(value ?? null);
+  return typeof number === "number" ? number : Number.NaN;
+}
+
+/** The share of a number, from those of two or more listed ones. Where shares have no order, it is the nearest's. */
+function interpolate(known: [value: number, share: number][], number: number, ordered: boolean): number {
+  const scale = known[0][0] > 0 && number > 0 ? Math.log : (value: number): number => value;
+  const above = Math.min(known.length - 1, Math.max(1, known.filter(([value]) => value < number).length));
+  const [[low, from], [high, to]] = [known[above - 1], known[above]];
+  const way = (scale(number) - scale(low)) / (scale(high) - scale(low));
+  return from + (to - from) * (ordered ? way : Math.min(1, Math.max(0, Math.round(way))));
+}
+
 function choiceAxis(path: string[], { values, probabilities }: Choices): Axis {
   const plainValues = values.map(plain);
   const numeric = plainValues.every((value) => typeof value === "number");
@@ -68,6 +87,16 @@ function choiceAxis(path: string[], { values, probabilities }: Choices): Axis {
     quantile: (share) => values[order[Math.min(countBelow(ends, share), values.length - 1)]],
     cell: (value) => cells[rankOf(value)],
     own: (value) => values[order[rankOf(value)]],
+    shareOf(value) {
+      const cell = value === undefined ? undefined : cells[rankOf(value)];
+      if (cell || !numeric) return cell ? middle(cell) : value === undefined ? Number.NaN : -1;
+      const known = order.map((index, rank): [number, number] => [Number(plainValues[index]), middle(cells[rank])]);
+      return interpolate(
+        known.sort(([a], [b]) => a - b),
+        numberOf(value),
+        ordered,
+      );
+    },
   };
 }
 
@@ -83,7 +112,7 @@ function multiplesWithin({ distribution }: Distribution, low: number, high: numb
 }
 
 function numberAxis(path: string[], distribution: Distribution): Axis {
-  const { quantile, cdf, low, high } = curveOf(distribution);
+  const { quantile, cdf, low, high } = quantilesOf(distribution);
   const q = distribution.distribution === "int_uniform" ? 1 : distribution.q;
   const bounded = "min" in distribution;
   const spread = quantile(0.75) - quantile(0.25);
@@ -121,6 +150,12 @@ function numberAxis(path: string[], distribution: Distribution): Axis {
     quantile: draw,
     cell,
     own: (value) => (cell(value) ? typed(Number(plain(value))) : undefined),
+    shareOf(value) {
+      const number = numberOf(value);
+      if (!bounded || (number >= low && number <= high)) return Number.isNaN(number) ? number : cdf(number);
+      const scale = distribution.distribution === "log_uniform" ? Math.log : (one: number): number => one;
+      return Math.max(-2, Math.min(3, (scale(number) - scale(low)) / (scale(high) - scale(low))));
+    },
   };
 }
 

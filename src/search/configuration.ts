@@ -14,6 +14,10 @@ export interface Configuration extends Attempt {
    * seeds of `confirm` come too late to steer the search, and are not among them.
    */
   outcomes: Map<number, number[] | null>;
+  /** While it is paused or promoted: its loss so far, less a credit for how fast that is falling. */
+  outlook?: number;
+  /** Under a budget of time: what one of its trials takes or, where trials are cut short, one of its steps. */
+  seconds?: number;
 }
 
 export function objectivesOf({ objectives, metric }: Experiment): Metric[] {
@@ -33,7 +37,7 @@ export function proposalsFor({ index, params }: Attempt, repeats: Repeat[]): Pro
 }
 
 /** The configurations of one search, and the results of their trials. */
-export class Ledger {
+export class History {
   readonly configurations: Configuration[] = [];
   /** The trials of each configuration. */
   readonly repeats: Repeat[];
@@ -92,4 +96,11 @@ export function compareAttempts(a: Attempt, b: Attempt): number {
   const rung = ({ losses, stopped }: Attempt): number => (losses ? Number.MAX_VALUE : (stopped?.rung ?? -1));
   const loss = ({ losses, stopped }: Attempt): number => losses?.[0] ?? stopped?.loss ?? 0;
   return rung(b) - rung(a) || loss(a) - loss(b) || a.index - b.index;
+}
+
+/** The configurations that have shown how good they are, ended or not, the best first. A failed one comes last. */
+export function byLossSoFar(history: readonly Attempt[]): Attempt[] {
+  const loss = ({ losses, stopped, outlook }: Partial<Configuration>): number =>
+    losses?.[0] ?? (stopped ? (outlook ?? stopped.loss) : Infinity);
+  return history.filter(({ state, stopped }) => state !== "running" || stopped).sort((a, b) => loss(a) - loss(b) || 0);
 }

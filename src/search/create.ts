@@ -1,22 +1,26 @@
-// Joins a sampler, `start`, seeds, folds, early stopping, the target and `confirm` into the search of one experiment.
+// Joins a sampler, `start`, seeds, folds, early stopping, the budget, the target and further seeds into one search.
 
-import { bestByFronts } from "../scoring/pareto.js";
 import type { Experiment, SweepSpec } from "../spec/spec.js";
 import { InputError } from "../support/errors.js";
 import { canonicalJson } from "../support/json.js";
 import type { Params } from "../task/task.js";
 import { Asha } from "./asha.js";
-import { Ledger, lossOf, objectivesOf, proposalsFor, repeatsOf } from "./configuration.js";
+import { History, lossOf, objectivesOf, proposalsFor, repeatsOf } from "./configuration.js";
 import { type Domain, domainOf } from "./domain.js";
-import { type Plan, planSearch } from "./plan.js";
+import { FurtherSeeds } from "./further-seeds.js";
+import { planSearch, type SearchPlan } from "./plan.js";
 import { PopulationSearch } from "./population.js";
+import { Promotion } from "./promotion.js";
 import type { Sampler } from "./sampler.js";
 import { GpSampler } from "./samplers/gp/sampler.js";
+import { type EarlierResults, GuidedSampler } from "./samplers/guide.js";
+import { PartialCurveSampler } from "./samplers/partial.js";
 import { grid, random, sobol, startingWith } from "./samplers/sequences.js";
 import { Tpe } from "./samplers/tpe.js";
 import { UserSampler } from "./samplers/user.js";
 import type { Decision, Proposal, Search, Verdict } from "./search.js";
 import { startingConfigurations } from "./start.js";
+import { Training } from "./training.js";
 
 /** The samplers that need no results, and those that model them. */
 const SEQUENCES = { random, sobol };
@@ -40,65 +44,140 @@ function fromSequence(sequence: Generator<Params>, known: Map<string, Params>, l
   return { resumed, queued: next.done ? [] : [next.value], sampler: { propose: () => sequence.next().value } };
 }
 
+/** What a search may know of the world around it. */
+export interface Surroundings {
+  /** For `learn_from`, and the results of older versions. */
+  learnFrom?: readonly EarlierResults[];
+  /** Under `budget.time`. */
+  secondsLeft?(): number;
+}
+
 class ExperimentSearch implements Search {
   readonly adaptiveBecause: string | undefined;
   readonly warnings: string[];
-  private readonly ledger: Ledger;
+  private readonly history: History;
   private readonly sources: Sources;
+  private readonly furtherSeeds: FurtherSeeds;
   private readonly asha: Asha | undefined;
-  private confirmed = false;
+  private readonly promotion: Promotion | undefined;
+  /** Only where steps are counted. */
+  private readonly training: Training | undefined;
+  private phase: "replaying" | "searching" | "seeding" = "searching";
 
   constructor(
     private readonly spec: SweepSpec,
     private readonly experiment: Experiment,
-    private readonly plan: Plan,
+    private readonly plan: SearchPlan,
     earlier: Params[],
     samplerExports: unknown,
+    { learnFrom = [], secondsLeft }: Surroundings,
   ) {
     const domain = domainOf(experiment);
+    const { earlyStopping, budget } = spec;
     this.adaptiveBecause = plan.adaptiveBecause;
     this.warnings = [...domain.warnings];
-    this.ledger = new Ledger(experiment);
-    this.sources = this.openSources(domain, plan.paced ? earlier : [], samplerExports);
-    this.asha = spec.earlyStopping && new Asha(spec.earlyStopping, this.ledger.repeats);
+    this.history = new History(experiment);
+    this.furtherSeeds = new FurtherSeeds(experiment);
+    this.sources = this.openSources(domain, plan.paced ? earlier : [], samplerExports, learnFrom);
+    if (plan.promotes || plan.steps < Infinity) this.training = new Training(plan.steps);
+    if (earlyStopping && earlyStopping !== true) this.asha = new Asha(earlyStopping, this.history.repeats);
+    if (!this.training || !plan.promotes) return;
+    const time = budget?.seconds && secondsLeft ? { seconds: budget.seconds, left: secondsLeft } : undefined;
+    const keptTrainings = this.furtherSeeds.trainings;
+    this.promotion = new Promotion(this.training, this.history.repeats.length, { time, keptTrainings });
   }
 
   ask(room: number): Proposal[] {
-    const { ledger, plan } = this;
-    const { resumed, queued, sampler } = this.sources;
+    const { history, plan, training } = this;
+    const { resumed } = this.sources;
     // What was proposed before a restart comes alone, so that its results are in before anything new is chosen.
-    if (resumed.length > 0) return resumed.splice(0).flatMap((params) => this.add(params));
-    const proposals: Proposal[] = [];
-    while (!this.confirmed && !ledger.reachedTarget && ledger.configurations.length < plan.limit) {
-      if (plan.paced && proposals.length >= room) return proposals;
-      const params = queued.shift() ?? sampler.propose(ledger.configurations);
-      if (!params) break;
-      for (const proposal of this.add(params)) proposals.push(proposal);
+    if (resumed.length > 0) {
+      this.phase = "replaying";
+      return resumed.splice(0).flatMap((params) => this.add(params));
     }
-    return ledger.open === 0 && !this.confirmed ? this.confirmations() : proposals;
+    if (this.phase === "replaying") this.phase = "searching";
+    const proposals: Proposal[] = [];
+    while (this.phase === "searching" && !history.reachedTarget) {
+      if (plan.paced && proposals.length >= room && (training || history.configurations.length < plan.limit))
+        return proposals;
+      const more = this.next();
+      if (more.length === 0) break;
+      for (const proposal of more) proposals.push(proposal);
+    }
+    if ((training ? training.running.size : history.open) > 0 || plan.confirmsAll) return proposals;
+    if (!this.experiment.confirm && !this.experiment.adaptiveSeeds) return proposals;
+    this.phase = "seeding";
+    const further = this.furtherSeeds.ask(
+      history.configurations,
+      training ? training.left / (training.longest || 1) : Infinity,
+    );
+    for (const proposal of further) training?.start(proposal);
+    return further;
   }
 
   observe(proposal: Proposal, step: number, value: number | null): Decision[] {
-    const { ledger } = this;
-    const repeat = ledger.openRepeat(proposal);
-    if (!this.asha || value === null || !Number.isFinite(value) || repeat === undefined) return [];
-    return this.asha
-      .observe(ledger.configurations[proposal.configuration], repeat, step, lossOf(value, this.experiment.metric))
-      .flatMap((stopped) => proposalsFor(stopped, ledger.repeats))
-      .filter((trial) => ledger.openRepeat(trial) !== undefined)
-      .map((trial) => ({ proposal: trial, decision: "stop" }));
+    const { history, training } = this;
+    const loss = value !== null && Number.isFinite(value) ? lossOf(value, this.experiment.metric) : Infinity;
+    const trial = training?.find(proposal);
+    const live = this.phase !== "replaying";
+    if (trial) training?.observe(trial, step, loss, live);
+    const pauses = [...((trial && this.promotion?.judge(trial, live)) ?? []), ...(training?.enforce() ?? [])];
+    const repeat = history.openRepeat(proposal);
+    if (!this.asha || loss === Infinity || repeat === undefined) return pauses;
+    const stops = this.asha
+      .observe(history.configurations[proposal.configuration], repeat, step, loss)
+      .flatMap((stopped) => proposalsFor(stopped, history.repeats))
+      .filter((loser) => history.openRepeat(loser) !== undefined)
+      .map((loser): Decision => ({ proposal: loser, decision: "stop" }));
+    return [...stops, ...pauses];
   }
 
   tell(proposal: Proposal, verdict: Verdict): void {
-    const configuration = this.ledger.configurations[proposal.configuration];
-    const repeat = this.ledger.openRepeat(proposal);
+    const { history, training, spec } = this;
+    const { state, value, seconds } = verdict;
+    const configuration = history.configurations[proposal.configuration];
+    const trial = training?.find(proposal);
+    if (trial) training?.tell(trial, verdict, value === null ? undefined : lossOf(value, this.experiment.metric));
+    this.furtherSeeds.tell(proposal, verdict);
+    const repeat = history.openRepeat(proposal);
     if (repeat === undefined) return;
-    this.asha?.end(configuration, repeat, verdict.state);
-    this.ledger.record(configuration, repeat, verdict);
+    if (spec.budget?.seconds && seconds && (this.promotion || state === "completed")) {
+      configuration.seconds = seconds / ((this.promotion && trial?.numbers.length) || 1);
+    }
+    if (state !== "paused") {
+      this.asha?.end(configuration, repeat, state);
+      history.record(configuration, repeat, verdict);
+    }
+    this.promotion?.update(configuration);
     if (configuration.state !== "running") this.sources.sampler.learn?.(configuration);
   }
 
-  private openSources(domain: Domain, earlier: Params[], samplerExports: unknown): Sources {
+  /** The trials of a new configuration, or of one that goes on. */
+  private next(): Proposal[] {
+    const { history, promotion } = this;
+    const { queued, sampler } = this.sources;
+    const mayStart = history.configurations.length < this.plan.limit;
+    const choice = promotion?.next(mayStart) ?? (mayStart && this.affordsOne() ? "start" : []);
+    if (choice !== "start") return choice;
+    const params = queued.shift() ?? sampler.propose(history.configurations);
+    return params ? this.add(params) : ((promotion?.next(false) as Proposal[] | undefined) ?? []);
+  }
+
+  /** Until a training's length is known, one configuration runs at a time, or the budget could end with none finished. */
+  private affordsOne(): boolean {
+    const { training } = this;
+    if (!training) return true;
+    if (!training.hasCompleted) return training.running.size === 0 && training.left > 0;
+    const kept = Math.min(training.limit / 2, this.furtherSeeds.trainings * training.longest);
+    return this.history.repeats.length * training.longest <= training.left - kept;
+  }
+
+  private openSources(
+    domain: Domain,
+    earlier: Params[],
+    samplerExports: unknown,
+    learnFrom: readonly EarlierResults[],
+  ): Sources {
     const { spec, experiment } = this;
     const { method, samplerSeed: seed, earlyStopping } = spec;
     const { limit } = this.plan;
@@ -111,30 +190,27 @@ class ExperimentSearch implements Search {
       return fromSequence(startingWith(start, sequence), known, limit);
     }
     const objectives = objectivesOf(experiment);
+    const resumed = [...known.values()].slice(0, limit);
+    const queued = start.filter((params) => !known.has(canonicalJson(params)));
+    if (method === "module")
+      return { resumed, queued, sampler: new UserSampler(samplerExports, spec, domain, objectives) };
+    const Model = this.plan.promotes ? PartialCurveSampler : MODELS[method as keyof typeof MODELS];
+    const model = new Model(domain, seed, objectives.length);
     return {
-      resumed: [...known.values()].slice(0, limit),
-      queued: start.filter((params) => !known.has(canonicalJson(params))),
-      sampler:
-        method === "module"
-          ? new UserSampler(samplerExports, spec, domain, objectives)
-          : new MODELS[method as keyof typeof MODELS](domain, seed, objectives.length),
+      resumed,
+      queued,
+      sampler: learnFrom.length > 0 ? new GuidedSampler(model, domain, seed, learnFrom) : model,
     };
   }
 
   private add(params: Params): Proposal[] {
     const { confirm, folds } = this.experiment;
     const further = confirm && this.plan.confirmsAll ? repeatsOf(confirm.seeds, folds) : [];
-    return proposalsFor(this.ledger.add(params), [...this.ledger.repeats, ...further]);
-  }
-
-  private confirmations(): Proposal[] {
-    const { confirm, folds } = this.experiment;
-    this.confirmed = true;
-    if (!confirm || this.plan.confirmsAll) return [];
-    const completed = this.ledger.configurations.filter(({ losses }) => losses);
-    return bestByFronts(completed, ({ losses = [] }) => losses, confirm.top).flatMap((configuration) =>
-      proposalsFor(configuration, repeatsOf(confirm.seeds, folds)),
-    );
+    const configuration = this.history.add(params);
+    const proposals = proposalsFor(configuration, [...this.history.repeats, ...further]);
+    if (this.promotion) this.promotion.start(configuration, proposals, this.phase === "replaying");
+    else for (const proposal of proposals) this.training?.start(proposal);
+    return proposals;
   }
 }
 
@@ -147,9 +223,10 @@ export function createSearch(
   experiment: Experiment,
   earlier: Params[] = [],
   samplerExports?: unknown,
+  surroundings: Surroundings = {},
 ): Search {
   const plan = planSearch(spec, experiment);
-  if (spec.method !== "pbt") return new ExperimentSearch(spec, experiment, plan, earlier, samplerExports);
+  if (spec.method !== "pbt") return new ExperimentSearch(spec, experiment, plan, earlier, samplerExports, surroundings);
   if (spec.population) return new PopulationSearch(spec, experiment, spec.population);
   const reason = "method: pbt needs a population. Add population: {size: 8, generations: 10, interval: 2}.";
   throw new InputError(reason, spec.locate("method"));

@@ -9,7 +9,7 @@ import { MAX_TRIALS } from "./space.js";
 /** Without run_cap, a random or Sobol search over more trials than this is handed out as workers come free. */
 const MAX_UNCAPPED_AT_ONCE = 10_000;
 
-export interface Plan {
+export interface SearchPlan {
   /** The most configurations that the search will try; Infinity when only the user ends it. */
   limit: number;
   /** The most trials that it will run; undefined where nothing bounds it and they come as there is room. */
@@ -18,6 +18,10 @@ export interface Plan {
   paced: boolean;
   /** Whether `confirm` takes every configuration, so that its seeds need not wait. */
   confirmsAll: boolean;
+  /** Whether trials are paused and promoted. */
+  promotes: boolean;
+  /** Its share of `budget.steps`; Infinity without one. */
+  steps: number;
   adaptiveBecause: string | undefined;
 }
 
@@ -59,11 +63,17 @@ function steeredBy({ method, samplerModule }: SweepSpec): string | undefined {
 
 function refuseCombinations(spec: SweepSpec, experiment: Experiment): void {
   const { method, earlyStopping, runCap } = spec;
-  const { confirm, metric, objectives } = experiment;
+  const { confirm, adaptiveSeeds, metric, objectives } = experiment;
   const refuse = (key: string, reason: string): never => {
-    throw new InputError(reason, key === "confirm" ? experiment.locate(key) : spec.locate(key));
+    throw new InputError(reason, key === "confirm" || key === "seeds" ? experiment.locate(key) : spec.locate(key));
   };
-  const ranksWith = [steeredBy(spec), earlyStopping && "early_terminate", confirm && "confirm"].find(Boolean);
+  const ranksWith = [
+    earlyStopping && "early_terminate",
+    spec.learnFrom && "learn_from",
+    steeredBy(spec),
+    confirm && "confirm",
+    adaptiveSeeds && "seeds: {max}",
+  ].find(Boolean);
   if (ranksWith && !metric) {
     refuse(
       ranksWith.split(":")[0],
@@ -74,29 +84,57 @@ function refuseCombinations(spec: SweepSpec, experiment: Experiment): void {
     const reason = "early_terminate ranks by one metric, so it would stop trials that are best on another objective.";
     refuse("early_terminate", `${reason} Remove it, or use metric in place of objectives.`);
   }
+  if (objectives && adaptiveSeeds)
+    refuse("seeds", "seeds: {max} looks for one winner, and objectives have none. Use confirm.");
+  if (spec.budget?.steps && !metric)
+    refuse("budget", "budget.steps counts the steps that report the metric. Add metric: {name: loss, goal: minimize}.");
+  if (spec.learnFrom && method !== "bayes" && method !== "gp")
+    refuse("learn_from", "learn_from guides method: bayes or gp. Use one of them, or remove learn_from.");
   if (method !== "pbt") return;
   const unfit = (key: string, reason: string): never =>
     refuse(key, `${key} does not go with method: pbt, ${reason}. Remove ${key}.`);
   if (objectives) refuse("method", "method: pbt ranks its members by one metric. Use metric in place of objectives.");
   if (earlyStopping) unfit("early_terminate", "which replaces its worst members itself");
   if (confirm) unfit("confirm", "where a new seed has no checkpoint to start from");
+  if (adaptiveSeeds)
+    refuse(
+      "seeds",
+      "seeds: {max} does not go with method: pbt, where a new seed has no checkpoint to start from. List the seeds.",
+    );
+  if (spec.budget?.steps)
+    refuse("budget", "budget.steps does not go with method: pbt, whose population sets its steps. Remove it.");
   if (runCap !== undefined) unfit("run_cap", "whose length is the population's size times its generations");
 }
 
-export function planSearch(spec: SweepSpec, experiment: Experiment): Plan {
+/** The experiments that search share the budget equally. One with a single configuration, such as a baseline, has none. */
+function stepsFor({ budget, allExperiments }: SweepSpec, experiment: Experiment): number {
+  if (!budget?.steps) return Infinity;
+  const searching = allExperiments.filter((other) => domainOf(other).size > 1);
+  if (searching.length === 0) return budget.steps / allExperiments.length;
+  return domainOf(experiment).size > 1 ? Math.floor(budget.steps / searching.length) : Infinity;
+}
+
+export function planSearch(spec: SweepSpec, experiment: Experiment): SearchPlan {
   const { method, runCap, earlyStopping, population } = spec;
-  const { seeds, confirm, metric, folds = 1 } = experiment;
+  const { seeds, confirm, adaptiveSeeds, metric, folds = 1 } = experiment;
   const domain = domainOf(experiment);
   if (method === "grid") refuseRanges(domain, experiment);
   const { size } = domain;
   const evolves = method === "pbt" && population;
   const limit = evolves ? Math.min(size, population.size) * population.generations : Math.min(size, runCap ?? Infinity);
   const bounded = method === "grid" || method === "pbt" || runCap !== undefined;
-  const trials = folds * (limit * seeds.length + (confirm ? Math.min(limit, confirm.top) * confirm.seeds.length : 0));
+  const trials =
+    folds *
+    (limit * (seeds.length + (adaptiveSeeds?.length ?? 0)) +
+      (confirm ? Math.min(limit, confirm.top) * confirm.seeds.length : 0));
   if (bounded && trials > MAX_TRIALS) refuseSize(spec, experiment, limit, trials);
   refuseCombinations(spec, experiment);
 
+  const steps = stepsFor(spec, experiment);
+  const promotes = earlyStopping === true && limit > 1;
   const pacedBecause = [
+    promotes && "early_terminate",
+    steps < Infinity && "budget.steps",
     (size > 1 || evolves) && steeredBy(spec),
     metric?.target !== undefined && limit > 1 && "metric.target",
     !bounded && size * seeds.length * folds > MAX_UNCAPPED_AT_ONCE && `method: ${method} without run_cap`,
@@ -105,11 +143,17 @@ export function planSearch(spec: SweepSpec, experiment: Experiment): Plan {
   const confirmsAll = confirm !== undefined && confirm.top >= limit && !pacedBecause && !stopsEarly;
   return {
     limit,
-    trials: bounded || !pacedBecause ? trials : undefined,
+    trials: (bounded && steps === Infinity) || !pacedBecause ? trials : undefined,
     paced: Boolean(pacedBecause),
     confirmsAll,
+    promotes,
+    steps,
     adaptiveBecause:
-      pacedBecause || (stopsEarly && "early_terminate") || (confirm && !confirmsAll && "confirm") || undefined,
+      pacedBecause ||
+      (stopsEarly && "early_terminate") ||
+      (confirm && !confirmsAll && "confirm") ||
+      (adaptiveSeeds && "seeds: {max}") ||
+      undefined,
   };
 }
 

@@ -9,7 +9,7 @@ import { canonicalJson, type Json } from "../support/json.js";
 import { Random } from "../support/random.js";
 import type { Params } from "../task/task.js";
 import { type Axis, middle } from "./axis.js";
-import { type Configuration, compareAttempts, Ledger, proposalsFor } from "./configuration.js";
+import { type Configuration, compareAttempts, History, proposalsFor } from "./configuration.js";
 import { type Domain, domainOf } from "./domain.js";
 import { sobol, startingWith } from "./samplers/sequences.js";
 import type { Decision, Proposal, Search, Verdict } from "./search.js";
@@ -44,7 +44,7 @@ export class PopulationSearch implements Search {
   readonly adaptiveBecause = "method: pbt";
   readonly warnings: string[];
   private readonly domain: Domain;
-  private readonly ledger: Ledger;
+  private readonly history: History;
   private readonly changeable: Set<Axis>;
   /** Fewer than the population's size where the space has no more, as in a baseline with fixed parameters. */
   private readonly founders: Params[] = [];
@@ -57,7 +57,7 @@ export class PopulationSearch implements Search {
   ) {
     this.domain = domainOf(experiment);
     this.warnings = [...this.domain.warnings];
-    this.ledger = new Ledger(experiment);
+    this.history = new History(experiment);
     this.changeable = axesToPerturb(spec, population, this.domain);
     const start = startingConfigurations(this.domain, experiment, spec.samplerSeed, this.warnings);
     for (const params of startingWith(start, sobol(this.domain, spec.samplerSeed))) {
@@ -67,13 +67,13 @@ export class PopulationSearch implements Search {
 
   ask(): Proposal[] {
     const { generations, interval } = this.population;
-    if (this.ledger.open > 0 || this.ledger.reachedTarget || this.generation === generations) return [];
+    if (this.history.open > 0 || this.history.reachedTarget || this.generation === generations) return [];
     const members = this.generation === 0 ? this.founders.map((params) => ({ params })) : this.successors();
     if (members.length === 0) return [];
     const generation = this.generation++;
     const segment = { after: generation * interval, until: (generation + 1) * interval };
     return members.flatMap(({ params, ...descent }, member) =>
-      proposalsFor(this.ledger.add(params), this.ledger.repeats).map((proposal) => ({
+      proposalsFor(this.history.add(params), this.history.repeats).map((proposal) => ({
         ...proposal,
         lineage: { member, generation, segment, ...descent },
       })),
@@ -85,13 +85,13 @@ export class PopulationSearch implements Search {
   }
 
   tell(proposal: Proposal, verdict: Verdict): void {
-    const repeat = this.ledger.openRepeat(proposal);
-    if (repeat !== undefined) this.ledger.record(this.ledger.configurations[proposal.configuration], repeat, verdict);
+    const repeat = this.history.openRepeat(proposal);
+    if (repeat !== undefined) this.history.record(this.history.configurations[proposal.configuration], repeat, verdict);
   }
 
   /** A member that failed has no checkpoint, so it is always replaced. If all failed, there are none. */
   private successors(): { params: Params; parent: number }[] {
-    const members = this.ledger.configurations.slice(-this.founders.length);
+    const members = this.history.configurations.slice(-this.founders.length);
     const ranked = members.filter(({ losses }) => losses).sort(compareAttempts);
     if (ranked.length === 0) return [];
     const cut = Math.ceil(TRUNCATION * members.length);

@@ -18,6 +18,8 @@ export interface Verdict {
   value: number | null;
   /** With `objectives`: each one's value at that step. */
   values?: (number | null)[];
+  /** The time that it has trained so far, over all its attempts. */
+  seconds?: number;
 }
 
 /** A paused trial keeps its checkpoint, and goes on when `ask` gives it again. One with no decision continues. */

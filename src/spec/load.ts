@@ -13,6 +13,7 @@ import { readSeeds } from "./seeds.js";
 import {
   readBudget,
   readEarlyStopping,
+  readLearnFrom,
   readMethod,
   readMetrics,
   readResources,
@@ -158,7 +159,7 @@ export function loadSpec(file: string, options: LoadOptions = {}): SweepSpec {
 
   const runCap = setting(layers, sweepSettings, "run_cap")?.value;
   const budget = readBudget(layers);
-  if (method !== "grid" && method !== "pbt" && runCap === undefined && budget?.seconds === undefined) {
+  if (method !== "grid" && method !== "pbt" && (runCap ?? budget?.seconds ?? budget?.steps) === undefined) {
     const reason = `without run_cap, method: ${sampler.samplerModule ?? method} goes on until you stop it or no new configuration is left.`;
     warn(settingNode(layers, "method") ?? root, reason);
   }
@@ -179,6 +180,7 @@ export function loadSpec(file: string, options: LoadOptions = {}): SweepSpec {
     samplerSeed: setting(layers, sweepSettings, "sampler_seed")?.value ?? 0,
     runCap,
     earlyStopping: readEarlyStopping(layers),
+    learnFrom: readLearnFrom(layers),
     retries: setting(layers, sweepSettings, "retries")?.value ?? DEFAULT_RETRIES,
     timeoutSeconds: readTimeout(layers),
     experiments: select(allExperiments, options.only ?? [], layers),

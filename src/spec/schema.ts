@@ -23,6 +23,14 @@ function ignoring(keys: string[]): Record<never, never> {
 
 const seeds = z.union([z.array(seed).min(1), seed]);
 
+const adaptiveSeeds = z.strictObject({
+  max: z
+    .int()
+    .min(1)
+    .max(1000)
+    .describe("One seed for each configuration, and up to this many where they could change the winner"),
+});
+
 const texts = z.union([z.array(text), text]);
 const duration = z.union([z.number().positive(), text]);
 
@@ -70,6 +78,7 @@ const resources = z.strictObject({
 });
 
 const budget = z.strictObject({
+  steps: z.int().min(1).optional().describe("The steps that all searched trials together may train, over all runs"),
   time: duration.optional().describe("The run stops after this long, and keeps what is finished"),
   trial_time: duration.optional().describe("A trial fails once it has run for this long"),
   failures: z.int().min(1).optional().describe("An experiment stops after this many failures with no success"),
@@ -114,7 +123,10 @@ export const commandSettings = {
 export const experimentSettings = {
   metric: z.union([metric, text]).nullish().describe("What scores a trial and ranks configurations"),
   objectives: z.array(objective).min(1).nullish().describe("Several metrics, in place of metric"),
-  seeds: seeds.nullish().describe("Every configuration runs once with each. Default: [1]"),
+  seeds: z
+    .union([...seeds.options, adaptiveSeeds])
+    .nullish()
+    .describe("Every configuration runs once with each. Default: [1]"),
   seed_parameter: z
     .union([z.boolean(), text])
     .nullish()
@@ -133,13 +145,17 @@ export const sweepSettings = {
   method: z
     .union([z.enum(METHODS), z.string().regex(MODULE_PATH, { abort: true })])
     .nullish()
-    .describe("A sampler, or the path of your own. Default: grid. bayes is TPE"),
+    .describe("A sampler, or the path of your own. Default: grid, or bayes with learn_from or early_terminate: true"),
   population: population.nullish().describe("For method: pbt"),
   only: texts.nullish().describe("The experiments to run, unless --only names others. Default: all"),
   sampler_seed: z.int().nullish().describe("Seeds the search. Default: 0"),
   run_cap: z.int().min(1).nullish().describe("The most configurations that one experiment tries"),
-  early_terminate: earlyTerminate.nullish().describe("Stop configurations that fall behind"),
-  budget: budget.nullish().describe("Limits on time and on failures"),
+  early_terminate: z
+    .union([z.boolean(), earlyTerminate])
+    .nullish()
+    .describe("true pauses configurations that fall behind, and resumes the most promising"),
+  learn_from: texts.nullish().describe("Earlier sweeps, by name, or exports, whose results guide the search"),
+  budget: budget.nullish().describe("Limits on steps, time and failures"),
   slurm: slurm.nullish().describe("For --cluster slurm"),
   keep: z.int().min(1).nullish().describe("Only this many of each experiment's best configurations keep their outputs"),
   retries: z.int().min(0).nullish().describe("Further attempts after a crash. Default: 2"),

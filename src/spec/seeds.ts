@@ -69,11 +69,18 @@ export function readSeeds(
   whole: Space,
   nodes: Map<string, Node>,
   reading: Reading,
-): Pick<Experiment, "space" | "seeds" | "seedParameter" | "confirm"> {
+): Pick<Experiment, "space" | "seeds" | "seedParameter" | "confirm" | "adaptiveSeeds"> {
   const { warn } = reading;
   const parameter = seedParameter(layers, whole, nodes, reading);
   const given = setting(layers, experimentSettings, "seeds");
-  const seeds = parameter?.seeds ?? (given ? seedList(given.value, given.node, warn) : [1]);
+  const confirm = setting(layers, experimentSettings, "confirm");
+  const written = given?.value ?? [1];
+  if (typeof written === "object" && "max" in written) {
+    if (confirm) fail(confirm.node, "seeds: {max} chooses for itself what gets more seeds. Remove confirm.");
+    const adaptiveSeeds = Array.from({ length: written.max - 1 }, (_, at) => at + 2);
+    return { space: whole, seeds: [1], ...(adaptiveSeeds.length > 0 && { adaptiveSeeds }) };
+  }
+  const seeds = parameter?.seeds ?? (given ? seedList(written, given.node, warn) : [1]);
   const searching = parameter
     ? {
         space: Object.fromEntries(Object.entries(whole).filter(([name]) => name !== parameter.name)),
@@ -81,7 +88,6 @@ export function readSeeds(
         seedParameter: parameter.name,
       }
     : { space: whole, seeds };
-  const confirm = setting(layers, experimentSettings, "confirm");
   if (!confirm) return searching;
   const searched = new Set(seeds);
   const further = seedList(confirm.value.seeds, confirm.node, warn).filter((seed) => !searched.has(seed));

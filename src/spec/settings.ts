@@ -6,7 +6,7 @@ import { type Layer, lastLayerWith, setting } from "./layers.js";
 import type { Reading } from "./parameters.js";
 import { expandHome } from "./scalars.js";
 import { experimentSettings, MODULE_PATH, sweepSettings } from "./schema.js";
-import type { Budget, EarlyStopping, Experiment, SlurmSettings, SweepSpec } from "./spec.js";
+import type { Budget, Experiment, SlurmSettings, SweepSpec } from "./spec.js";
 import { fail, type Node, nearestNode } from "./tree.js";
 
 type Warn = Reading["warn"];
@@ -30,7 +30,7 @@ export function readBudget(layers: Layer[]): Budget | undefined {
     const written = budget.value[key];
     return written === undefined ? undefined : seconds(written, nearestNode(budget.node, [key]), `budget.${key}`);
   });
-  return { seconds: time, trialSeconds: trialTime, failures: budget.value.failures };
+  return { steps: budget.value.steps, seconds: time, trialSeconds: trialTime, failures: budget.value.failures };
 }
 
 export function readResources(layers: Layer[]): Resources | undefined {
@@ -64,11 +64,17 @@ export function readSlurm(layers: Layer[]): SlurmSettings | undefined {
   };
 }
 
+export function readLearnFrom(layers: Layer[]): string[] | undefined {
+  const sources = [setting(layers, sweepSettings, "learn_from")?.value ?? []].flat();
+  return sources.length > 0 ? sources.map(expandHome) : undefined;
+}
+
 export function readMethod(layers: Layer[], warn: Warn): Pick<SweepSpec, "method" | "samplerModule" | "population"> {
   const found = setting(layers, sweepSettings, "method");
   const population = setting(layers, sweepSettings, "population");
   if (population && found?.value !== "pbt") warn(population.node, "population has no effect without method: pbt.");
-  if (!found) return { method: "grid" };
+  const learns = readLearnFrom(layers) || setting(layers, sweepSettings, "early_terminate")?.value === true;
+  if (!found) return { method: learns ? "bayes" : "grid" };
   if (MODULE_PATH.test(found.value)) return { method: "module", samplerModule: expandHome(found.value) };
   const method = found.value as SweepSpec["method"];
   if (method !== "pbt") return { method };
@@ -77,9 +83,10 @@ export function readMethod(layers: Layer[], warn: Warn): Pick<SweepSpec, "method
 }
 
 /** The rungs are W&B's brackets: up from `min_iter`, or with `s` down from `max_iter`, and never below `min_iter`. */
-export function readEarlyStopping(layers: Layer[]): EarlyStopping | undefined {
+export function readEarlyStopping(layers: Layer[]): SweepSpec["earlyStopping"] {
   const found = setting(layers, sweepSettings, "early_terminate");
-  if (!found) return undefined;
+  if (!found?.value) return undefined;
+  if (found.value === true) return true as SweepSpec["earlyStopping"];
   const { min_iter: least, max_iter: most, s, eta, type, strict } = found.value;
   const powers = Array.from({ length: MAX_RUNGS }, (_, power) => eta ** power);
   let steps: number[];

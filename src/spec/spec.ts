@@ -47,6 +47,8 @@ export interface Experiment {
   floats?: StoredFloats;
   /** Searches on `seeds`, then gives the best `top` configurations these seeds too. */
   confirm?: { top: number; seeds: number[] };
+  /** From `seeds: {max: N}`: those that a configuration gets after `seeds`, in order, while they could change the winner. */
+  adaptiveSeeds?: number[];
   metric?: Metric & { target?: number };
   /** Two or more, of which `metric` is the first. */
   objectives?: Metric[];
@@ -85,6 +87,7 @@ export interface Population {
 }
 
 export interface Budget {
+  steps?: number;
   seconds?: number;
   trialSeconds?: number;
   failures?: number;
@@ -121,7 +124,10 @@ export interface SweepSpec {
   samplerSeed: number;
   /** The most configurations that one experiment tries. */
   runCap?: number;
-  earlyStopping?: EarlyStopping;
+  /** With `true`, trials are paused and promoted. */
+  earlyStopping?: (EarlyStopping | true) & Pick<EarlyStopping, "strict">;
+  /** The names of sweeps, or the paths of exports relative to the sweep file. */
+  learnFrom?: string[];
   retries: number;
   timeoutSeconds: number;
   /** Those that `--only` selects; a file without `experiments` has one, named `default`. */

@@ -1,12 +1,15 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { replay } from "../../bench/search/replay.mjs";
+import { replay } from "../../bench/search/replay.js";
 import { createSearch } from "../../src/search/create.js";
 import { Random } from "../../src/support/random.js";
 import { load } from "../spec/support.js";
 import { searchOf } from "./support.js";
 
 const FILE = "early_terminate: {type: asha, min_iter: 2, eta: 2}\nparameters: {x: [0, 1, 2, 3]}";
+
+const completedOf = (trials, x) =>
+  trials.filter(({ proposal, state }) => proposal.params.x === x && state === "completed").length;
 
 /** `report` plays a trial's losses, and gives what was pruned as "x/seed". */
 function start(lines: string, set: string[] = []) {
@@ -83,8 +86,8 @@ test("whatever the curves, seeds and workers, one configuration finishes on all 
         const random = new Random(key, params.x, seed);
         return Array.from({ length: 10 }, (_, step) => 3 * random.uniform() - step);
       };
-      const { completed } = replay(createSearch(spec, { ...spec.experiments[0], seeds }), curveOf, workers);
-      expect([...completed.values()]).toContain(count);
+      const { trials } = replay(createSearch(spec, { ...spec.experiments[0], seeds }), curveOf, { workers });
+      expect(trials.map(({ proposal }) => completedOf(trials, proposal.params.x))).toContain(count);
     },
   );
   fc.assert(property, { seed: 1, numRuns: 200 });
@@ -123,8 +126,8 @@ test("a hard first fold does not stop the best configuration, and folds still sa
   for (let order = 0; order < 10; order++) {
     const search = searchOf(`${FILE}\nfolds: 5\nsampler_seed: ${order}`, { set: ["x={min: 0, max: 29}"] });
     const curveOf = ({ params, fold }) => Array(8).fill(params.x + (fold === 0 ? 100 : 0));
-    const { completed, epochs } = replay(search, curveOf, 1);
-    expect([...completed].find(([{ x }]) => x === 0)?.[1]).toBe(5);
-    expect(epochs).toBeLessThan(0.75 * 30 * 5 * 8);
+    const { trials, steps } = replay(search, curveOf);
+    expect(completedOf(trials, 0)).toBe(5);
+    expect(steps).toBeLessThan(0.75 * 30 * 5 * 8);
   }
 });

@@ -67,7 +67,7 @@ echo "{\\"step\\": $SWEEP_UNTIL_STEP, \\"loss\\": $sum}"`,
 
 test("an objective that no trial reports is pointed out once, and ends the search", async () => {
   const toy = shellProject(
-    "objectives: [{name: loss}, {name: sise}]\nmethod: gp\nbudget: {failures: 2}\nparameters: {x: {min: 0.0, max: 1}}",
+    "objectives: [{name: loss}, {name: sise, goal: minimize}]\nmethod: gp\nbudget: {failures: 2}\nparameters: {x: {min: 0.0, max: 1}}",
     `echo '{"loss": 1, "size": 2}'`,
   );
   expect((await toy.run()).halts).toEqual([expect.stringContaining("failures and no success")]);

@@ -94,10 +94,8 @@ function searchKeys(
   ];
   const further = given({ objectives, population: spec.population, sampler: sampler?.digest });
   const sampling = shortHash(canonicalJson([paths.hide(settings), contents, ...further]));
-  const stopping = spec.earlyStopping && {
-    ...spec.earlyStopping,
-    strict: spec.earlyStopping.strict === false ? false : undefined,
-  };
+  const rule = spec.earlyStopping;
+  const stopping = typeof rule === "object" ? { ...rule, strict: rule.strict === false ? false : undefined } : rule;
   const steering = given({
     folds,
     conditions,

@@ -3,7 +3,7 @@
 import type { Random } from "../../support/random.js";
 import type { Axis } from "../axis.js";
 import { normalCdf } from "../statistics.js";
-import type { Site } from "./survey.js";
+import type { Position } from "./observations.js";
 
 export interface Smoothing {
   /** The standard deviation of the kernel along each ordered axis. */
@@ -27,7 +27,7 @@ export class Parzen {
   /** `weights` are relative; the prior counts as much as an average kernel. */
   constructor(
     private readonly axes: Axis[],
-    private readonly centres: Site[],
+    private readonly centres: Position[],
     weights: number[],
     private readonly smoothing: Smoothing,
   ) {
@@ -74,7 +74,7 @@ export class Parzen {
     });
   }
 
-  logDensity({ shares }: Site): number {
+  logDensity({ shares }: Position): number {
     const { axes, centres, weights, deviations, logPeaks } = this;
     const logOther = Math.log(this.smoothing.mutation);
     let density = this.priorWeight;

@@ -10,9 +10,10 @@
 import { Random } from "../../support/random.js";
 import type { Attempt } from "../sampler.js";
 import { mean } from "../statistics.js";
+import { costsOf } from "./gp/cost.js";
 import { type Effort, expectedImprovement } from "./gp/improvement.js";
+import { ModelSampler, type Position } from "./observations.js";
 import { Parzen, type Smoothing } from "./parzen.js";
-import { ModelSampler, type Site } from "./survey.js";
 
 /** While the history is shorter than `results`, the Gaussian process judges. Its cost grows as the cube of that. */
 const EARLY: Effort = { results: 128, fitted: 64, steps: 10 };
@@ -29,28 +30,28 @@ const FRESH_SHARE = 0.2;
 const LEAST_BANDWIDTH = 0.005;
 
 /** Scott's rule on the good configurations. Both models share it, so that their ratio reflects the data alone. */
-function smoothingFor(good: Site[], results: number): Smoothing {
+function smoothingFor(good: Position[], results: number): Smoothing {
   const floor = Math.max(LEAST_BANDWIDTH, 1.5 / results);
   const shrink = good.length ** (-1 / (good[0].cells.length + 4));
   const bandwidths = good[0].cells.map((_, axis) => {
-    const shares = good.flatMap((site) => (site.cells[axis] ? [site.shares[axis]] : []));
+    const shares = good.flatMap((position) => (position.cells[axis] ? [position.shares[axis]] : []));
     const centre = mean(shares);
     return Math.max(floor, shrink * Math.sqrt(mean(shares.map((share) => (share - centre) ** 2))) || 0);
   });
   return { bandwidths, mutation: 2 / (good.length + 2) };
 }
 
-function highest(sites: Site[], scoreOf: (site: Site) => number): Site | undefined {
-  const scores = sites.map(scoreOf);
-  return sites[scores.indexOf(Math.max(...scores))];
+function highest(positions: Position[], scoreOf: (position: Position) => number): Position | undefined {
+  const scores = positions.map(scoreOf);
+  return positions[scores.indexOf(Math.max(...scores))];
 }
 
 export class Tpe extends ModelSampler {
-  protected choose(history: readonly Attempt[]): Site | undefined {
-    const { survey } = this;
-    const { axes, results } = survey;
-    const best = survey.best(Math.min(MAX_GOOD, Math.ceil(GOOD_SHARE * results)));
-    const good = best.map((attempt) => survey.siteOf(attempt));
+  protected choose(history: readonly Attempt[]): Position | undefined {
+    const { observations } = this;
+    const { axes, results } = observations;
+    const best = observations.best(Math.min(MAX_GOOD, Math.ceil(GOOD_SHARE * results)));
+    const good = best.map((attempt) => observations.positionOf(attempt));
     const smoothing = smoothingFor(good, results);
     const weights = good.map((_, rank) => (good.length - rank) ** 2);
     const goodModel = new Parzen(axes, good, weights, smoothing);
@@ -58,24 +59,28 @@ export class Tpe extends ModelSampler {
     const random = new Random(this.seed, "tpe", history.length);
     const isEarly = history.length < EARLY.results;
     // A trade-off often runs along the end of a range, which a plain draw never reaches.
-    const draw = (): number[] => goodModel.sample(random, isEarly && survey.objectives > 1);
+    const draw = (): number[] => goodModel.sample(random, isEarly && observations.objectives > 1);
     const drawFresh = (): number[] => draw().with(random.below(axes.length), random.uniform());
     if (isEarly) {
       const drawn = this.untried(EARLY_CANDIDATES, () => (random.uniform() < EARLY_FRESH_SHARE ? drawFresh() : draw()));
-      return highest(drawn, expectedImprovement(survey, history, EARLY));
+      return highest(drawn, expectedImprovement(observations, history, EARLY));
     }
     if (random.uniform() < FRESH_SHARE) return this.untried(1, drawFresh)[0];
     const others = history.slice(-MAX_REST).filter((attempt) => !best.includes(attempt));
-    const rest = others.map((attempt) => survey.siteOf(attempt));
+    const rest = others.map((attempt) => observations.positionOf(attempt));
     const restModel = new Parzen(axes, rest, Array(rest.length).fill(1), smoothing);
-    return highest(this.untried(CANDIDATES, draw), (site) => goodModel.logDensity(site) - restModel.logDensity(site));
+    const costAt = costsOf(observations, history);
+    return highest(
+      this.untried(CANDIDATES, draw),
+      (position) => goodModel.logDensity(position) - restModel.logDensity(position) - Math.log(costAt(position)),
+    );
   }
 
-  private untried(count: number, drawShares: () => number[]): Site[] {
-    const candidates: Site[] = [];
+  private untried(count: number, drawShares: () => number[]): Position[] {
+    const candidates: Position[] = [];
     for (let draw = 0; candidates.length < count && draw < MAX_DRAWS; draw++) {
-      const site = this.survey.siteAt(drawShares());
-      if (site && this.survey.isNew(site)) candidates.push(site);
+      const position = this.observations.positionAt(drawShares());
+      if (position && this.observations.isNew(position)) candidates.push(position);
     }
     return candidates;
   }

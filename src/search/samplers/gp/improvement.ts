@@ -3,7 +3,8 @@
 import { bestByFronts, paretoFront } from "../../../scoring/pareto.js";
 import type { Attempt } from "../../sampler.js";
 import { median, normalCdf, normalPdf } from "../../statistics.js";
-import { type Site, STARTUP_RESULTS, type Survey } from "../survey.js";
+import { inputOf, type Observations, type Position, STARTUP_RESULTS } from "../observations.js";
+import { costsOf } from "./cost.js";
 import { fit, GaussianProcess, type Input } from "./process.js";
 
 /** With three or more objectives, the boxes could grow as a power of the front's size. */
@@ -23,11 +24,6 @@ export interface Effort {
 interface Box {
   lower: number[];
   upper: number[];
-}
-
-/** An absent parameter stands at the middle of its range, or is a category of its own. */
-function inputOf({ shares }: Site, ordered: boolean[]): Input {
-  return shares.map((share, axis) => (Number.isNaN(share) ? (ordered[axis] ? 0.5 : -1) : share));
 }
 
 /** A failure counts as the worst result. One that was pruned counts as its loss then, but never as a good one. */
@@ -101,7 +97,7 @@ function limitsFor(history: readonly Attempt[]): number[] {
   return first[0].map((_, at) => median(first.map((losses) => losses[at])));
 }
 
-function improvementOn(model: GaussianProcess, best: number): (input: Input) => number {
+export function improvementOn(model: GaussianProcess, best: number): (input: Input) => number {
   return (input) => {
     const { mean, deviation } = model.predict(input);
     const z = (best - mean) / deviation;
@@ -111,17 +107,20 @@ function improvementOn(model: GaussianProcess, best: number): (input: Input) => 
 
 /** A running configuration is taken to end as predicted (Ginsbourger et al., 2010), which keeps workers apart. */
 export function expectedImprovement(
-  survey: Survey,
+  observations: Observations,
   history: readonly Attempt[],
   effort: Effort,
-): (site: Site) => number {
-  const ordered = survey.axes.map((axis) => axis.ordered);
+): (position: Position) => number {
+  const ordered = observations.axes.map((axis) => axis.ordered);
   const inputsOf = (attempts: Attempt[]): Input[] =>
-    attempts.map((attempt) => inputOf(survey.siteOf(attempt), ordered));
-  const [fitted, modelled] = [survey.sample(history, effort.fitted), survey.sample(history, effort.results)];
+    attempts.map((attempt) => inputOf(observations.positionOf(attempt), ordered));
+  const [fitted, modelled] = [
+    observations.sample(history, effort.fitted),
+    observations.sample(history, effort.results),
+  ];
   const inputs = inputsOf(modelled);
   const running = inputsOf(history.slice(-effort.results).filter(({ state }) => state === "running"));
-  const models = Array.from({ length: survey.objectives }, (_, objective) => {
+  const models = Array.from({ length: observations.objectives }, (_, objective) => {
     const hyperparameters = fit(ordered, inputsOf(fitted), lossesOf(fitted, objective), effort.steps);
     const model = new GaussianProcess(ordered, hyperparameters, inputs, lossesOf(modelled, objective));
     for (const input of running) model.assume(input);
@@ -140,5 +139,6 @@ export function expectedImprovement(
           all.map((input, at) => modelled[at]?.losses ?? predicted(input)),
           limitsFor(history),
         );
-  return (site) => gain(inputOf(site, ordered));
+  const costAt = costsOf(observations, history);
+  return (position) => gain(inputOf(position, ordered)) / costAt(position);
 }

@@ -12,6 +12,7 @@ import { appendRow, dot, invert, solveLower, solveUpper, type Triangle } from ".
  * axis alone: with more axes, each is expected to matter less.
  */
 const PRIORS = { signal: [0.3, 1], noise: [-7, 3], gap: [0, 2], ordered: [1.8, 1.5], category: [0, 1.5] };
+const NO_WARP = [7, 0];
 const LEAST_NOISE = 1e-6;
 /** The likelihood grows without bound as the floor nears the best loss. */
 const LEAST_LOG_GAP = -5;
@@ -172,12 +173,18 @@ function unpack(logs: number[]): Hyperparameters {
 }
 
 /** The most probable hyperparameters, by Rprop (Riedmiller and Braun, 1993), which needs no line search. */
-export function fit(ordered: boolean[], inputs: Input[], losses: number[], steps: number): Hyperparameters {
+export function fit(
+  ordered: boolean[],
+  inputs: Input[],
+  losses: number[],
+  steps: number,
+  warps = true,
+): Hyperparameters {
   const likelihood = new Likelihood(ordered, inputs, losses);
   const weights = ordered
     .map((isOrdered) => (isOrdered ? PRIORS.ordered : PRIORS.category))
     .map(([centre, deviation]) => [centre - Math.log(ordered.length), deviation]);
-  const priors = [PRIORS.signal, PRIORS.noise, PRIORS.gap, ...weights];
+  const priors = [PRIORS.signal, PRIORS.noise, warps ? PRIORS.gap : NO_WARP, ...weights];
   const logs = priors.map(([centre]) => centre);
   const strides = priors.map(([, deviation]) => 0.4 * deviation);
   const signs = priors.map(() => 0);

@@ -3,7 +3,7 @@
 // conditions and constraints are all handled alike.
 import { Random } from "../../../support/random.js";
 import type { Attempt } from "../../sampler.js";
-import { ModelSampler, type Site } from "../survey.js";
+import { ModelSampler, type Position } from "../observations.js";
 import { type Effort, expectedImprovement } from "./improvement.js";
 
 const EFFORT: Effort = { results: 200, fitted: 100, steps: 16 };
@@ -15,44 +15,47 @@ const CLIMBS = 3;
 const STEPS = { least: 100, anAxis: 25, most: 400 };
 
 interface Scored {
-  site: Site;
+  position: Position;
   gain: number;
 }
 
 export class GpSampler extends ModelSampler {
-  protected choose(history: readonly Attempt[]): Site | undefined {
-    const { survey } = this;
+  protected choose(history: readonly Attempt[]): Position | undefined {
+    const { observations } = this;
     const random = new Random(this.seed, "gp", history.length);
-    const gainAt = expectedImprovement(survey, history, EFFORT);
+    const gainAt = expectedImprovement(observations, history, EFFORT);
     let best: Scored | undefined;
     const score = (shares: number[]): Scored | undefined => {
-      const site = survey.siteAt(shares);
-      const scored = site && { site, gain: gainAt(site) };
+      const position = observations.positionAt(shares);
+      const scored = position && { position, gain: gainAt(position) };
       if (!scored || scored.gain <= (best?.gain ?? -1)) return scored;
-      if (!survey.isNew(scored.site)) return undefined;
+      if (!observations.isNew(scored.position)) return undefined;
       best = scored;
       return scored;
     };
-    const draws = Array.from({ length: DRAWS }, () => score(survey.axes.map(() => random.uniform())) ?? []).flat();
+    const draws = Array.from(
+      { length: DRAWS },
+      () => score(observations.axes.map(() => random.uniform())) ?? [],
+    ).flat();
     const starts = [
       ...draws.sort((a, b) => b.gain - a.gain).slice(0, CLIMBS),
-      ...survey.best(INCUMBENTS).map((attempt) => ({ site: survey.siteOf(attempt), gain: -1 })),
+      ...observations.best(INCUMBENTS).map((attempt) => ({ position: observations.positionOf(attempt), gain: -1 })),
     ];
     for (const start of starts) this.climb(start, score, random);
-    return best?.site;
+    return best?.position;
   }
 
   /** Changes one or two parameters at a time. Each axis has a stride that grows on success and shrinks on failure. */
   private climb(start: Scored, score: (shares: number[]) => Scored | undefined, random: Random): void {
-    const { axes } = this.survey;
+    const { axes } = this.observations;
     const strides = axes.map(() => 0.15);
     let current = start;
     const steps = Math.min(STEPS.most, Math.max(STEPS.least, STEPS.anAxis * axes.length));
     for (let step = 0; step < steps; step++) {
       const moved = random.uniform() < 0.5 ? [step % axes.length] : [step % axes.length, random.below(axes.length)];
-      const shares = current.site.cells.map((cell, axis) => {
+      const shares = current.position.cells.map((cell, axis) => {
         if (!cell) return random.uniform();
-        const share = current.site.shares[axis];
+        const share = current.position.shares[axis];
         if (!moved.includes(axis)) return share;
         if (!axes[axis].ordered) return (cell[1] + random.uniform() * (1 - cell[1] + cell[0])) % 1;
         // At least out of its cell, so that a discrete value changes.

@@ -4,7 +4,7 @@ import type { Distribution } from "./space.js";
 
 const { normal, beta } = jStat;
 
-export interface Curve {
+export interface Quantiles {
   low: number;
   high: number;
   quantile(share: number): number;
@@ -18,7 +18,7 @@ function clamp(value: number, low: number, high: number): number {
   return Math.min(high, Math.max(low, value));
 }
 
-function uniform(low: number, high: number): Curve {
+function uniform(low: number, high: number): Quantiles {
   return {
     low,
     high,
@@ -27,7 +27,7 @@ function uniform(low: number, high: number): Curve {
   };
 }
 
-function bell(mu: number, sigma: number): Curve {
+function bell(mu: number, sigma: number): Quantiles {
   return {
     low: -Infinity,
     high: Infinity,
@@ -36,16 +36,16 @@ function bell(mu: number, sigma: number): Curve {
   };
 }
 
-function exponential(curve: Curve, low: number, high: number): Curve {
+function exponential(inner: Quantiles, low: number, high: number): Quantiles {
   return {
     low,
     high,
-    quantile: (share) => Math.exp(curve.quantile(share)),
-    cdf: (value) => (value > 0 ? curve.cdf(Math.log(value)) : 0),
+    quantile: (share) => Math.exp(inner.quantile(share)),
+    cdf: (value) => (value > 0 ? inner.cdf(Math.log(value)) : 0),
   };
 }
 
-export function curveOf(of: Distribution): Curve {
+export function quantilesOf(of: Distribution): Quantiles {
   switch (of.distribution) {
     case "int_uniform":
       // Half a step beyond each end, so that rounding makes the ends as likely as the rest.

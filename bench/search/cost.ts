@@ -1,27 +1,21 @@
 // The CPU time of one proposal, with the telling of its result, once a search has a given number of trials.
-//   node bench/search/cost.mjs
-import { createSearch } from "../../dist/src/search/create.js";
-import { printHeader, printRow } from "../support.mjs";
-import { FUNCTIONS } from "./functions.mjs";
-import { specOf } from "./support.mjs";
+//   node dist/bench/search/cost.js
+import { printHeader, printRow } from "../support.js";
+import { FUNCTIONS } from "./functions.js";
+import { searchOf } from "./support.js";
 
 const HISTORIES = { bayes: [50, 100, 1000, 18_500, 100_000], gp: [50, 200, 1000] };
 const PROPOSALS = 20;
 const { parameters, value } = FUNCTIONS["Levy-10"];
 
-function searchOf(keys, earlier) {
-  const spec = specOf({ parameters, ...keys });
-  return createSearch(spec, spec.experiments[0], earlier);
-}
-
 /** The history is one of random draws, taken up as after a restart. */
-function millisecondsAt(method, trials) {
-  const drawn = searchOf({ method: "random", run_cap: trials }).ask(1);
+function millisecondsAt(method: string, trials: number): number {
+  const drawn = searchOf({ parameters, method: "random", run_cap: trials }).ask(1);
   const search = searchOf(
-    { method },
+    { parameters, method },
     drawn.map(({ params }) => params),
   );
-  const step = () => {
+  const step = (): void => {
     for (const proposal of search.ask(1)) search.tell(proposal, { state: "completed", value: value(proposal.params) });
   };
   // The first step tells the history, and the second indexes it.

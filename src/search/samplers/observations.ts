@@ -3,6 +3,7 @@
 
 import { bestByFronts } from "../../scoring/pareto.js";
 import { canonicalJson } from "../../support/json.js";
+import type { Random } from "../../support/random.js";
 import type { Params } from "../../task/task.js";
 import { type Axis, middle, type Point } from "../axis.js";
 import { compareAttempts } from "../configuration.js";
@@ -16,7 +17,7 @@ const ELITE = 100;
 export const STARTUP_RESULTS = 10;
 
 /** Where a configuration lies along each varying axis. */
-export interface Site {
+export interface Position {
   point: Point;
   /** Undefined for an absent parameter. */
   cells: (Cell | undefined)[];
@@ -24,13 +25,18 @@ export interface Site {
   shares: number[];
 }
 
-export class Survey {
+/** An absent parameter stands at the middle of its range, or is a category of its own. */
+export function inputOf({ shares }: Pick<Position, "shares">, ordered: boolean[]): number[] {
+  return shares.map((share, axis) => (Number.isNaN(share) ? (ordered[axis] ? 0.5 : -1) : share));
+}
+
+export class Observations {
   /** Those with more than one value. */
   readonly axes: Axis[];
   /** The configurations that completed or were pruned. */
   results = 0;
   private readonly places: number[];
-  private readonly sites = new Map<Attempt, Site>();
+  private readonly positions = new Map<Attempt, Position>();
   private readonly tried = new Set<string>();
   private readonly startup: Generator<Params>;
   private elite: Attempt[] = [];
@@ -72,32 +78,43 @@ export class Survey {
     return [...chosen];
   }
 
-  siteOf(attempt: Attempt): Site {
-    const site = this.sites.get(attempt) ?? this.site(this.domain.read(attempt.params).point);
-    this.sites.set(attempt, site);
-    return site;
+  positionOf(attempt: Attempt): Position {
+    const position = this.positions.get(attempt) ?? this.position(this.domain.read(attempt.params).point);
+    this.positions.set(attempt, position);
+    return position;
   }
 
   /** Undefined where a constraint rules the shares out. */
-  siteAt(shares: readonly number[]): Site | undefined {
+  positionAt(shares: readonly number[]): Position | undefined {
     const point = this.domain.point(({ axis, at }) => axis.quantile(shares[this.places[at]] ?? 0.5));
-    return point && this.site(point);
+    return point && this.position(point);
   }
 
-  isNew({ point }: Site): boolean {
+  /** A draw around `shares`. A parameter without a share is drawn afresh, and so are a few others unless `width` is 0. */
+  near(shares: readonly number[] | undefined, width: number, random: Random): Position | undefined {
+    return this.positionAt(
+      this.axes.map(({ ordered }, axis) => {
+        const share = shares?.[axis] ?? Number.NaN;
+        if (Number.isNaN(share) || random.uniform() < width) return random.uniform();
+        return ordered ? Math.min(1, Math.max(0, share + width * random.normal())) : share;
+      }),
+    );
+  }
+
+  isNew({ point }: Position): boolean {
     return !this.tried.has(canonicalJson(this.domain.paramsOf(point)));
   }
 
-  /** The chosen site's configuration; without one, the next Sobol point that has not been tried. */
-  paramsOf(site: Site | undefined): Params | undefined {
-    if (site) return this.domain.paramsOf(site.point);
+  /** The chosen position's configuration; without one, the next Sobol point that has not been tried. */
+  paramsOf(position: Position | undefined): Params | undefined {
+    if (position) return this.domain.paramsOf(position.point);
     for (let draw = this.startup.next(); !draw.done; draw = this.startup.next()) {
       if (!this.tried.has(canonicalJson(draw.value))) return draw.value;
     }
     return undefined;
   }
 
-  private site(point: Point): Site {
+  private position(point: Point): Position {
     const cells = this.domain.cellsOf(point).filter((_, at) => this.places[at] >= 0);
     return { point, cells, shares: cells.map((cell) => (cell ? middle(cell) : Number.NaN)) };
   }
@@ -105,26 +122,26 @@ export class Survey {
 
 /** Sobol points until there are results to model, and wherever the model finds nothing new. */
 export abstract class ModelSampler implements Sampler {
-  protected readonly survey: Survey;
+  protected readonly observations: Observations;
 
   constructor(
     domain: Domain,
     protected readonly seed: number,
     objectives: number,
   ) {
-    this.survey = new Survey(domain, seed, objectives);
+    this.observations = new Observations(domain, seed, objectives);
   }
 
   learn(attempt: Attempt): void {
-    this.survey.learn(attempt);
+    this.observations.learn(attempt);
   }
 
   propose(history: readonly Attempt[]): Params | undefined {
-    const { survey } = this;
-    survey.catchUp(history);
-    return survey.paramsOf(survey.results >= STARTUP_RESULTS ? this.choose(history) : undefined);
+    const { observations } = this;
+    observations.catchUp(history);
+    return observations.paramsOf(observations.results >= STARTUP_RESULTS ? this.choose(history) : undefined);
   }
 
   /** The choice must depend on the seed and on `history` alone, so that a restart changes nothing. */
-  protected abstract choose(history: readonly Attempt[]): Site | undefined;
+  protected abstract choose(history: readonly Attempt[]): Position | undefined;
 }

@@ -4,23 +4,39 @@ import { spawn, spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
-import { fileURLToPath } from "node:url";
-import { plain } from "../../dist/src/search/axis.js";
-import { createSearch } from "../../dist/src/search/create.js";
-import { sha256 } from "../../dist/src/support/hash.js";
-import { cachePath } from "../../dist/src/support/machine/cache.js";
-import { installFromCondaForge } from "../../dist/src/support/machine/programs.js";
-import { specOf } from "./support.mjs";
+import { plain } from "../../src/search/axis.js";
+import { sha256 } from "../../src/support/hash.js";
+import { cachePath } from "../../src/support/machine/cache.js";
+import { packageRoot } from "../../src/support/machine/package.js";
+import { installFromCondaForge } from "../../src/support/machine/programs.js";
+import type { Params } from "../../src/task/task.js";
+import type { Problem } from "./problems.js";
+import { searchOf } from "./support.js";
 
-export function searchWith(method, { parameters, losses, objectives = 1 }, { seed, trials, workers }) {
+interface Run {
+  seed: number;
+  trials: number;
+  workers: number;
+}
+
+interface Optuna {
+  version: string;
+  searchWith(sampler: string, problem: Problem, run: Run): Promise<number[][]>;
+  stop(): void;
+}
+
+export function searchWith(
+  method: string,
+  { parameters, losses, objectives = 1 }: Problem,
+  { seed, trials, workers }: Run,
+): number[][] {
   const goals = Array.from({ length: objectives }, (_, at) => ({ name: `loss${at}`, goal: "minimize" }));
   const several = objectives > 1 && { metric: undefined, objectives: goals };
-  const spec = specOf({ method, parameters, sampler_seed: seed, run_cap: trials, ...several });
-  const search = createSearch(spec, spec.experiments[0], []);
-  const results = [];
+  const search = searchOf({ method, parameters, sampler_seed: seed, run_cap: trials, ...several });
+  const results: number[][] = [];
   for (let batch = search.ask(workers); batch.length > 0; batch = search.ask(workers)) {
     for (const proposal of batch) {
-      const values = losses(plain(proposal.params));
+      const values = losses(plain(proposal.params) as Params);
       results.push(values);
       search.tell(proposal, { state: "completed", value: values[0], values });
     }
@@ -28,7 +44,7 @@ export function searchWith(method, { parameters, losses, objectives = 1 }, { see
   return results;
 }
 
-export async function pythonWithOptuna() {
+export async function pythonWithOptuna(): Promise<string> {
   if (spawnSync("python", ["-c", "import optuna"]).status === 0) return "python";
   const prefix = cachePath("bench-optuna");
   if (!existsSync(join(prefix, "bin/python"))) {
@@ -39,18 +55,18 @@ export async function pythonWithOptuna() {
 }
 
 /** Optuna's searches are kept in the cache folder, since its GP sampler takes minutes. */
-export async function startOptuna() {
-  const script = fileURLToPath(new URL("optuna_server.py", import.meta.url));
+export async function startOptuna(): Promise<Optuna> {
+  const script = join(packageRoot, "bench/search/optuna_server.py");
   const env = { ...process.env, OMP_NUM_THREADS: "1" };
   const child = spawn(await pythonWithOptuna(), [script], { env, stdio: ["pipe", "pipe", "inherit"] });
   const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
-  const receive = async () => {
+  const receive = async <Message>(): Promise<Message> => {
     const { done, value } = await lines.next();
     if (done) throw new Error("Optuna stopped. Its GP sampler needs scipy and torch in the python on the PATH.");
     return JSON.parse(value);
   };
-  const send = (message) => child.stdin.write(`${JSON.stringify(message)}\n`);
-  const version = await receive();
+  const send = (message: unknown): boolean => child.stdin.write(`${JSON.stringify(message)}\n`);
+  const version = await receive<string>();
   return {
     version,
     async searchWith(sampler, { name, parameters, losses, objectives = 1 }, run) {
@@ -58,9 +74,9 @@ export async function startOptuna() {
       const file = join(cachePath("bench-optuna-searches"), `${sha256(JSON.stringify([version, name, request]))}.json`);
       if (existsSync(file)) return JSON.parse(readFileSync(file, "utf8")).map(losses);
       send(request);
-      const tried = [];
+      const tried: Params[] = [];
       while (tried.length < run.trials) {
-        const batch = await receive();
+        const batch = await receive<Params[]>();
         tried.push(...batch);
         send(batch.map(losses));
       }

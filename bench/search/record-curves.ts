@@ -1,8 +1,16 @@
-// Records the learning curves that asha.mjs replays: a small network learns on OntoGUM which words begin a mention,
+// Records the learning curves that seeds.ts draws on: a small network learns on OntoGUM which words begin a mention,
 // from the word and its neighbours, at each point of a grid and with each seed. About four minutes on one core.
-//   node bench/search/record-curves.mjs > bench/search/curves.json
-import { loadCorpus } from "../../dist/src/coreference/corpus/load.js";
-import { Random } from "../../dist/src/support/random.js";
+//   node dist/bench/search/record-curves.js > bench/search/curves.json
+import { loadCorpus } from "../../src/coreference/corpus/load.js";
+import { Random } from "../../src/support/random.js";
+
+type Documents = Awaited<ReturnType<typeof loadCorpus>>["corpus"]["train"];
+type Settings = Record<keyof typeof PARAMETERS, number>;
+
+interface Example {
+  window: number[];
+  label: number;
+}
 
 const PARAMETERS = { lr: [0.003, 0.01, 0.03, 0.1], hidden: [4, 12, 32], dropout: [0, 0.25, 0.5] };
 const SEEDS = [1, 2, 3];
@@ -14,20 +22,20 @@ const WIDTH = 10;
 const INPUTS = 3 * WIDTH;
 
 /** Words seen fewer than four times in training share an id by their case and last two letters. */
-function vocabularyOf(documents) {
-  const counts = new Map();
+function vocabularyOf(documents: Documents): { ids: Map<string, number>; idOf(word?: string): number } {
+  const counts = new Map<string, number>();
   for (const word of documents.flatMap(({ sentences }) => sentences.flat()))
     counts.set(word, (counts.get(word) ?? 0) + 1);
   const ids = new Map([["", 0]]);
-  const idOf = (word = "") => {
-    const key = word === "" || counts.get(word) >= 4 ? word : `${/^\p{Lu}/u.test(word)} ${word.slice(-2)}`;
+  const idOf = (word = ""): number => {
+    const key = word === "" || (counts.get(word) ?? 0) >= 4 ? word : `${/^\p{Lu}/u.test(word)} ${word.slice(-2)}`;
     if (!ids.has(key)) ids.set(key, ids.size);
-    return ids.get(key);
+    return ids.get(key) as number;
   };
   return { ids, idOf };
 }
 
-function examplesOf(documents, idOf) {
+function examplesOf(documents: Documents, idOf: (word?: string) => number): Example[] {
   return documents.flatMap(({ sentences, clusters }) => {
     const starts = new Set(clusters.flat().map(([start]) => start));
     const windows = sentences.flatMap((words) => words.map((_, at) => [at - 1, at, at + 1].map((i) => idOf(words[i]))));
@@ -35,8 +43,13 @@ function examplesOf(documents, idOf) {
   });
 }
 
-function createNetwork(words, { lr, hidden, dropout }, random) {
-  const weights = (length, scale) => Float64Array.from({ length }, () => scale * random.normal());
+function createNetwork(
+  words: number,
+  { lr, hidden, dropout }: Settings,
+  random: Random,
+): { learn(example: Example): void; loss(example: Example): number } {
+  const weights = (length: number, scale: number): Float64Array =>
+    Float64Array.from({ length }, () => scale * random.normal());
   const embeddings = weights(words * WIDTH, 0.1);
   const first = weights(hidden * INPUTS, Math.sqrt(2 / INPUTS));
   const second = weights(hidden, Math.sqrt(1 / hidden));
@@ -44,7 +57,7 @@ function createNetwork(words, { lr, hidden, dropout }, random) {
   const rows = new Int32Array(INPUTS);
   let bias = 0;
 
-  function forward(window, dropped) {
+  function forward(window: number[], dropped: number): number {
     for (let i = 0; i < INPUTS; i++) {
       rows[i] = window[(i / WIDTH) | 0] * WIDTH + (i % WIDTH);
       input[i] = embeddings[rows[i]];
@@ -61,7 +74,7 @@ function createNetwork(words, { lr, hidden, dropout }, random) {
     return 1 / (1 + Math.exp(-logit));
   }
 
-  function learn({ window, label }) {
+  function learn({ window, label }: Example): void {
     const step = lr * (forward(window, dropout) - label);
     inputGradient.fill(0);
     bias -= step;
@@ -86,7 +99,7 @@ const { ids, idOf } = vocabularyOf(corpus.train);
 const train = examplesOf(corpus.train, idOf);
 const dev = examplesOf(corpus.dev, idOf).filter((_, at) => at % DEV_STRIDE === 0);
 
-function curveOf(params, seed) {
+function curveOf(params: Settings, seed: number): number[] {
   const random = new Random(seed, JSON.stringify(params));
   const network = createNetwork(ids.size, params, random);
   return Array.from({ length: EPOCHS }, () => {
@@ -101,6 +114,6 @@ const grid = PARAMETERS.lr.flatMap((lr) =>
 const trials = grid.flatMap((params) =>
   SEEDS.map((seed) => JSON.stringify({ params, seed, curve: curveOf(params, seed) })),
 );
-const about = { command: "node bench/search/record-curves.mjs", metric: "dev log loss", data: credit };
+const about = { command: "node bench/search/record-curves.js", metric: "dev log loss", data: credit };
 const head = JSON.stringify({ ...about, parameters: PARAMETERS, seeds: SEEDS }).slice(0, -1);
 console.log(`${head},"trials":[\n${trials.join(",\n")}\n]}`);

@@ -1,15 +1,22 @@
 // Compares samplers on test functions (regret), on tables of real training runs (rank), or on two objectives
 // (hypervolume). A sampler is one of ours, or optuna:TPE, optuna:GP or optuna:NSGA-II; `@N` gives it N seeds.
-//   node bench/search/compare.mjs functions|tables|fronts SAMPLER[@N]… [--tables DIR] [--only REGEX]
+//   node dist/bench/search/compare.js functions|tables|fronts SAMPLER[@N]… [--tables DIR] [--only REGEX]
 //     [--trials 50] [--seeds 20] [--first-seed 0] [--workers 1]
 import { parseArgs } from "node:util";
-import { mean } from "../../dist/src/search/statistics.js";
-import { median, printHeader, printRow } from "../support.mjs";
-import { frontProblems, functionProblems, tableProblems } from "./problems.mjs";
-import { searchWith, startOptuna } from "./samplers.mjs";
+import { mean } from "../../src/search/statistics.js";
+import { median, printHeader, printRow } from "../support.js";
+import { frontProblems, functionProblems, type Problem, tableProblems } from "./problems.js";
+import { searchWith, startOptuna } from "./samplers.js";
+import { geometricMean } from "./support.js";
 
-const geometricMean = (numbers) => Math.exp(mean(numbers.map(Math.log)));
-const SUITES = {
+interface Suite {
+  load(folder: string): Problem[];
+  overSeeds(scores: number[]): number;
+  overProblems(scores: number[]): number;
+  title: string;
+}
+
+const SUITES: Record<string, Suite> = {
   functions: { load: functionProblems, overSeeds: median, overProblems: geometricMean, title: "Median regret" },
   tables: { load: tableProblems, overSeeds: geometricMean, overProblems: geometricMean, title: "Geometric mean rank" },
   fronts: { load: frontProblems, overSeeds: mean, overProblems: mean, title: "Mean share of the best hypervolume" },
@@ -17,9 +24,10 @@ const SUITES = {
 
 const defaults = { tables: "", only: "", trials: "50", seeds: "20", "first-seed": "0", workers: "1" };
 const options = Object.fromEntries(
-  Object.entries(defaults).map(([key, text]) => [key, { type: "string", default: text }]),
+  Object.entries(defaults).map(([key, text]) => [key, { type: "string", default: text }] as const),
 );
-const { values, positionals } = parseArgs({ options, allowPositionals: true });
+const { values: given, positionals } = parseArgs({ options, allowPositionals: true });
+const values = given as typeof defaults;
 const [suiteName, ...columns] = positionals;
 const suite = SUITES[suiteName];
 const [trials, workers, firstSeed] = [values.trials, values.workers, values["first-seed"]].map(Number);
@@ -29,27 +37,29 @@ if (trials % workers !== 0) throw new Error("--trials must be a multiple of --wo
 
 const optuna = columns.some((column) => column.startsWith("optuna:")) ? await startOptuna() : undefined;
 
-async function scoreOf(column, problem) {
+async function scoreOf(column: string, problem: Problem): Promise<number> {
   const [sampler, seeds = values.seeds] = column.split("@");
   const [, theirs] = sampler.split("optuna:");
-  const scores = [];
+  const scores: number[] = [];
   for (let seed = firstSeed; scores.length < Number(seeds); seed++) {
     const run = { seed, trials, workers };
     scores.push(
-      problem.score(theirs ? await optuna.searchWith(theirs, problem, run) : searchWith(sampler, problem, run)),
+      problem.score(
+        theirs && optuna ? await optuna.searchWith(theirs, problem, run) : searchWith(sampler, problem, run),
+      ),
     );
   }
   return suite.overSeeds(scores);
 }
 
-const rounded = (score) => Number(score.toPrecision(3));
+const rounded = (score: number): number => Number(score.toPrecision(3));
 console.log(
   `${suite.title} after ${trials} trials, ${workers} at a time${optuna ? `; Optuna ${optuna.version}` : ""}\n`,
 );
 printHeader(["problem", ...columns]);
-const rows = [];
+const rows: number[][] = [];
 for (const problem of suite.load(values.tables).filter(({ name }) => new RegExp(values.only).test(name))) {
-  const row = [];
+  const row: number[] = [];
   for (const column of columns) row.push(await scoreOf(column, problem));
   printRow([problem.name, ...row.map(rounded)]);
   rows.push(row);
