@@ -274,8 +274,9 @@ export class WorkerPool implements Consumer {
 
     const state = typeof ending === "object" && "state" in ending ? ending.state : undefined;
     if (state === "completed" || state === "failed") this.facts.counts[state]++;
-    // A trial that was pruned ran well enough to be judged.
-    if (state === "completed" || ending === "stopped") for (const card of cards) this.health.succeeded(offer, card);
+    // A trial that was pruned or paused ran well enough to be judged.
+    if (state === "completed" || ending === "stopped" || ending === "paused")
+      for (const card of cards) this.health.succeeded(offer, card);
     if (state === "completed") this.health.completedElsewhere(claim.job.id);
     if (state === "completed" || metered.footprint.isUnderWay)
       metered.packing.remember(metered.footprint, usage.attempts.at(-1)?.seconds ?? 0);
@@ -306,6 +307,7 @@ export class WorkerPool implements Consumer {
 
 const INTERRUPTIONS: Record<Interruption, string> = {
   stopped: "stopped",
+  paused: "paused",
   lost: "is no longer this worker's",
   leaving: "given back",
 };

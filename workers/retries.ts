@@ -113,7 +113,7 @@ export async function endClaim(claim: Claim, trial: TrialRun, work: Promise<Endi
   } catch (error) {
     const reason: unknown = claim.control.signal.reason ?? error;
     if (reason instanceof TrialFailure) return failTrial(claim, trial, reason.message);
-    if (reason === "stopped") await claim.finish(trial.outcome("stopped"));
+    if (reason === "stopped" || reason === "paused") await claim.finish(trial.outcome(reason));
     else await claim.giveBack();
     if (typeof reason !== "string") throw reason;
     return reason as Interruption;

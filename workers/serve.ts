@@ -1,18 +1,16 @@
 // `sweep worker`: takes trials from Redis until a signal says to stop, or it has been idle for long enough.
 import { writeFile } from "node:fs/promises";
-import { constants } from "node:os";
 import { Connection } from "../src/queue/redis/connection.js";
 import { RedisSource } from "../src/queue/redis/source.js";
 import { describeRedis } from "../src/queue/redis/url.js";
 import { messageOf } from "../src/support/errors.js";
+import { onShutdown } from "../src/support/machine/signals.js";
 import { taskNames } from "../src/task/registry.js";
 import type { DeviceChoice } from "../src/task/task.js";
 import { chooseGpus } from "./gpus.js";
 import { WorkerPool } from "./pool.js";
 
 const IDLE_CHECK_MS = 200;
-/** A scheduler signals every process of a job, and a wrapper script may pass the same signal on. */
-const ECHO_MS = 1000;
 
 export interface WorkerOptions {
   redis: string;
@@ -32,20 +30,6 @@ export interface WorkerOptions {
 }
 
 type Cause = NodeJS.Signals | "idle";
-
-/** The first signal lets trials save. A later Ctrl-C ends the worker at once, and its supervisor then kills them. */
-function onSignals(leave: (signal: NodeJS.Signals) => void): void {
-  let firstAt: number | undefined;
-  for (const signal of ["SIGINT", "SIGTERM"] as const) {
-    process.on(signal, () => {
-      firstAt ??= performance.now();
-      if (signal === "SIGINT" && performance.now() - firstAt > ECHO_MS) process.exit(128 + constants.signals.SIGINT);
-      leave(signal);
-    });
-  }
-  // Past a file-size limit a write must fail, and say so. The lock-file library would end the process instead.
-  process.on("SIGXFSZ", () => {});
-}
 
 /** Keeps the file that SWEEP_ALIVE_FILE names fresh, for a container's probe. */
 function signOfLife(notify: (message: string) => void): () => void {
@@ -73,7 +57,7 @@ export async function serve(options: WorkerOptions, notify: (message: string) =>
   let idleCheck: NodeJS.Timeout | undefined;
   try {
     return await new Promise<Cause>((leave, fail) => {
-      onSignals(leave);
+      onShutdown(leave);
       for (const risk of redis.server.risks) notify(`warning: ${risk}`);
       const device = gpus.length > 0 ? `${gpus.length} GPU${gpus.length > 1 ? "s" : ""}` : "the CPU";
       const ready = `worker ready at ${where}: ${pool.slots.length} at a time on ${device}, of ${tasks.join(", ")}`;

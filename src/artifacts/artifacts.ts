@@ -2,7 +2,7 @@
 import { chmod, mkdir } from "node:fs/promises";
 import { dirname } from "node:path";
 import { type Bundle, moveEach, type StoreFolder } from "./bundle.js";
-import { pathInside } from "./inputs.js";
+import { hasContent, pathInside } from "./inputs.js";
 import { downloadFile } from "./redis.js";
 import type { FileStore } from "./store.js";
 
@@ -27,16 +27,17 @@ export class Artifacts {
   /** Writes a bundle's files under `folder`. Gives false if they are not, or no longer, all there and whole. */
   download(prefix: string, bundle: Omit<Bundle, "chunks">, folder: string, signal?: AbortSignal): Promise<boolean> {
     const { blob, store } = bundle;
-    return moveEach(bundle.files, async ({ name, bytes, executable, sha256 = "" }, index) => {
+    return moveEach(bundle.files, async ({ name, bytes, executable, sha256 = "", offset }, index) => {
       signal?.throwIfAborted();
       const [path, mode] = [pathInside(folder, name), executable ? 0o755 : 0o644];
+      if (bundle.transfer && offset === undefined) return hasContent(path, { bytes, sha256 });
       await mkdir(dirname(path), { recursive: true });
       if (store) {
         const arrived = await (await this.store(store.location)).get(`${store.folder}/${index}`, sha256, path, signal);
         if (arrived && executable) await chmod(path, mode);
         return arrived;
       }
-      return downloadFile(path, { bytes, mode }, index, (field) => {
+      return downloadFile(path, { bytes, mode, offset }, index, (field) => {
         signal?.throwIfAborted();
         return this.redis.chunk(`${prefix}blob:${blob}`, field);
       });

@@ -19,7 +19,28 @@ export interface Bundle {
   chunks: number;
   /** Set if the files lie there under their indices, and the blob is empty. Each then has its hash. */
   store?: StoreFolder;
-  files: { name: string; bytes: number; executable: boolean; sha256?: string }[];
+  /**
+   * Names the transfer of an output that is too large for Redis, and goes through it in parts. A part has pieces of
+   * files, each with its offset. The last bundle is empty, and has each file's hash.
+   */
+  transfer?: string;
+  files: { name: string; bytes: number; executable: boolean; sha256?: string; offset?: number }[];
+}
+
+/** Cuts files into parts of at most `most` bytes, where each piece of a file counts for `overhead` more. */
+export function partsOf(files: Bundle["files"], most: number, overhead: number): Bundle["files"][] {
+  const parts: Bundle["files"][] = [];
+  let room = 0;
+  for (const file of files) {
+    let offset = 0;
+    do {
+      if (room <= 0) [room, parts[parts.length]] = [most, []];
+      const bytes = Math.min(file.bytes - offset, room);
+      parts[parts.length - 1].push({ ...file, offset, bytes });
+      [offset, room] = [offset + bytes, room - bytes - overhead];
+    } while (offset < file.bytes);
+  }
+  return parts;
 }
 
 export function megabytes(bytes: number): string {

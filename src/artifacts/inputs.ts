@@ -17,7 +17,7 @@ export function pathInside(folder: string, name: string): string {
 }
 
 /** Whether the file at `path` has the input's content. */
-export async function hasContent(path: string, input: InputFile): Promise<boolean> {
+export async function hasContent(path: string, input: Pick<InputFile, "bytes" | "sha256">): Promise<boolean> {
   const stats = existsSync(path) ? statSync(path) : undefined;
   return (
     stats?.isFile() === true && stats.size === input.bytes && (await digestOf(path).catch(() => "")) === input.sha256

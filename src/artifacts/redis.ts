@@ -1,5 +1,5 @@
 // Files in Redis. A blob is a hash of chunks, so that no one command is large enough to hold up a lock's renewal.
-import { read } from "node:fs";
+import { constants, read } from "node:fs";
 import { open } from "node:fs/promises";
 import { promisify } from "node:util";
 
@@ -13,11 +13,17 @@ export function chunksOf(bytes: number): number {
   return Math.ceil(bytes / CHUNK_BYTES);
 }
 
-/** Sends the first `bytes` of an open file as file number `index` of a blob. */
-export async function uploadFile(descriptor: number, bytes: number, index: number, put: PutChunk): Promise<void> {
+/** Sends `bytes` of an open file, from `start` on, as file number `index` of a blob. */
+export async function uploadFile(
+  descriptor: number,
+  bytes: number,
+  index: number,
+  put: PutChunk,
+  start = 0,
+): Promise<void> {
   for (let offset = 0; offset < bytes; offset += CHUNK_BYTES) {
     const chunk = Buffer.alloc(Math.min(CHUNK_BYTES, bytes - offset));
-    await readAt(descriptor, chunk, 0, chunk.length, offset);
+    await readAt(descriptor, chunk, 0, chunk.length, start + offset);
     await put(`${index}.${offset}`, chunk);
   }
 }
@@ -25,16 +31,18 @@ export async function uploadFile(descriptor: number, bytes: number, index: numbe
 /** Writes file number `index` of a blob to `path`. Gives false if a chunk has gone. */
 export async function downloadFile(
   path: string,
-  { bytes, mode }: { bytes: number; mode: number },
+  { bytes, mode, offset: start }: { bytes: number; mode: number; offset?: number },
   index: number,
   get: (field: string) => Promise<Buffer | null>,
 ): Promise<boolean> {
-  const file = await open(path, "w", mode);
+  const file = await open(path, start === undefined ? "w" : constants.O_WRONLY | constants.O_CREAT, mode);
   try {
     for (let offset = 0; offset < bytes; offset += CHUNK_BYTES) {
       const chunk = await get(`${index}.${offset}`);
       if (!chunk) return false;
-      await file.writeFile(chunk);
+      for (let done = 0; done < chunk.length; ) {
+        done += (await file.write(chunk, done, chunk.length - done, (start ?? 0) + offset + done)).bytesWritten;
+      }
     }
     return true;
   } finally {

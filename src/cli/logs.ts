@@ -24,7 +24,7 @@ function writerOf(store: Store, id: string): "coordinator" | "redis" | undefined
   if (state === "completed" || state === "failed") return undefined;
   const runs = store.runs.list();
   const living = runs.filter(({ alive }) => alive);
-  if (living.some((run) => run.id === owner) || store.runs.isNeededBy(living, id)) return "coordinator";
+  if (living.some((run) => run.id === owner) || store.runs.demandFor(living, id) === "needed") return "coordinator";
   return runs.some((run) => run.id === owner) ? "redis" : undefined;
 }
 

@@ -44,6 +44,8 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   console.error(`error: cannot write the output: ${error.message}`);
   process.exit(2);
 });
+// Ctrl-C ends `tee` too, and a terminal may close, while trials are still saving.
+process.stderr.on("error", () => {});
 
 try {
   await program.parseAsync();

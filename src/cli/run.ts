@@ -4,6 +4,7 @@ import type { RunOptions } from "../coordinator/options.js";
 import type { SweepPlan } from "../coordinator/planning/dry-run.js";
 import type { RunSummary } from "../coordinator/run.js";
 import type { SweepStatus } from "../store/status.js";
+import { onShutdown } from "../support/machine/signals.js";
 import { describeBest } from "./best.js";
 import { clusterOptions } from "./cluster.js";
 import { type NotificationOptions, Notifier, notificationOptions } from "./notifications.js";
@@ -78,12 +79,7 @@ async function run(file: string, flags: RunOptions & NotificationOptions): Promi
   const { webhook, notifyCommand, ...options } = flags;
   const notifier = new Notifier({ webhook, notifyCommand }, notify);
   const interruption = new AbortController();
-  // A second signal ends the process at once; the workers' supervisor then ends the trials.
-  const interrupt = (signal: NodeJS.Signals): void =>
-    interruption.signal.aborted ? process.exit(INTERRUPTED) : interruption.abort(signal);
-  process.on("SIGINT", interrupt).on("SIGTERM", interrupt);
-  // Node undoes what `nohup` does, so a run that does not print to the terminal is made to outlive it here.
-  process.on("SIGHUP", process.stderr.isTTY ? interrupt : () => {});
+  onShutdown((signal) => interruption.abort(signal));
   const { runSweep } = await import("../coordinator/run.js");
   const { createProgress } = await import("./progress.js");
   const display = createProgress(process.stderr);
@@ -100,9 +96,10 @@ async function run(file: string, flags: RunOptions & NotificationOptions): Promi
   for (const line of advice) notify(line);
   const { sweep, trials, planned, ending } = summary;
   const counts = `${sweep}: ${formatCounts(trials)}`;
-  if (planned) console.log(`${counts} (${planned.reused} reused, ${planned.new} new)`);
   const isStopped = ending === "interrupted" || ending === "cancelled";
   const hasFailed = ending !== "detached" && trials.failed + summary.halts.length > 0;
+  if (isStopped || hasFailed) process.exitCode = isStopped ? INTERRUPTED : 1;
+  if (planned) console.log(`${counts} (${planned.reused} reused, ${planned.new} new)`);
   if (ending !== "detached") {
     const event = isStopped ? "stopped" : hasFailed ? "failed" : "finished";
     await notifier.send({ event, sweep, text: [counts, ...advice].join("\n"), trials });
@@ -110,7 +107,7 @@ async function run(file: string, flags: RunOptions & NotificationOptions): Promi
   if (isStopped) {
     // A download that the task had begun cannot be called off.
     process.stdout.write("", () => process.stderr.write("", () => process.exit(INTERRUPTED)));
-  } else if (hasFailed) process.exitCode = 1;
+  }
 }
 
 export function registerRun(program: Command): void {

@@ -78,11 +78,9 @@ async function currentStatus(name: string | undefined, { dir, redis }: Options):
   }
   const { collecting } = await import("../coordinator/collect.js");
   try {
-    return await collecting({ dir, redis, notify }, async ({ store, queue, catchUp }) => {
+    return await collecting({ dir, redis, notify }, async ({ store, catchUp, lookAtWorkers }) => {
       await catchUp();
-      const workers = await queue.workers();
-      store.database.write(() => store.trials.followWorkers(workers, 0));
-      return store.status(stored.sweep, workers);
+      return store.status(stored.sweep, await lookAtWorkers(0));
     });
   } catch (error) {
     if (!(error instanceof InputError)) throw error;

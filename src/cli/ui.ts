@@ -6,8 +6,6 @@ import type { Fleet } from "../ui/routes.js";
 import { dirOption, notify, redisOption, wholeNumber } from "./options.js";
 
 const LOOK_EVERY_MS = 1000;
-/** A worker's news of what it runs may be this old. */
-const HEARD_WITHIN_MS = 10_000;
 
 interface Options {
   dir: string;
@@ -28,11 +26,10 @@ async function followDetached(dir: string, redis: string, fleet: Fleet): Promise
     import("../coordinator/collect.js"),
   ]);
   const collect = (): Promise<void> =>
-    collecting({ dir, redis, notify }, async ({ store, queue, catchUp }) => {
+    collecting({ dir, redis, notify }, async ({ store, catchUp, lookAtWorkers }) => {
       await catchUp();
       while (isDetached(store)) {
-        const workers = await queue.workers();
-        store.database.write(() => store.trials.followWorkers(workers, HEARD_WITHIN_MS));
+        const workers = await lookAtWorkers();
         Object.assign(fleet, { workers, problem: undefined });
         await sleep(LOOK_EVERY_MS);
       }

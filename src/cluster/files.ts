@@ -8,7 +8,7 @@ const LINES = 10;
 /** The file is the user's alone from its first byte on. */
 export function writePrivately(path: string, text: string): void {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  writeFileAtomically(path, text, { mode: 0o600, flush: true });
+  writeFileAtomically(path, text, { mode: 0o600 });
 }
 
 /** The end of a log, as the end of an error message. */

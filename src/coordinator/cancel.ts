@@ -7,7 +7,7 @@ import type { Run } from "../store/runs.js";
 import { type Store, withStore } from "../store/store.js";
 import { InputError } from "../support/errors.js";
 import { type Collector, collecting } from "./collect.js";
-import { Dispatcher } from "./running/dispatcher.js";
+import { NO_DEMAND, Reconciler } from "./running/reconciler.js";
 
 const PATIENCE_MS = 30_000;
 
@@ -42,16 +42,12 @@ async function cancelInStore(store: Store, name: string, { notify }: CancelOptio
 async function stopDetached({ store, queue }: Collector, name: string, { notify }: CancelOptions): Promise<void> {
   const run = store.runs.begin(name, [], "redis");
   try {
-    const dispatcher = new Dispatcher({ store, queue, run, notify });
-    let revision = store.trials.latestRevision();
-    dispatcher.adoptAbandoned();
-    await dispatcher.dispatch();
+    const reconciler = new Reconciler(store, queue, run, NO_DEMAND, notify);
+    reconciler.findAbandoned();
     const stopped = await waitUntil(async () => {
-      await dispatcher.audit();
-      const changes = store.trials.changedSince(revision);
-      revision = changes.at(-1)?.revision ?? revision;
-      for (const standing of changes) dispatcher.notice(standing);
-      return !dispatcher.isStopping;
+      await reconciler.audit();
+      await reconciler.update();
+      return !reconciler.isStopping;
     });
     if (!stopped) notify("warning: some workers have not answered yet. Run this command again to clear up after them.");
   } finally {

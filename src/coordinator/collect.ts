@@ -1,9 +1,10 @@
 // Stores what waits in Redis without planning anything, so that a detached sweep can be looked at and cancelled.
 import { setTimeout as sleep } from "node:timers/promises";
 import { openQueue } from "../queue/open.js";
-import type { TrialQueue } from "../queue/queue.js";
+import type { TrialQueue, WorkerInfo } from "../queue/queue.js";
 import { type Store, withStore } from "../store/store.js";
 import { unlessAborted } from "../support/waiting.js";
+import { NO_DEMAND, Reconciler } from "./running/reconciler.js";
 
 const QUIET_MS = 400;
 const CATCH_UP_MS = 5000;
@@ -13,6 +14,8 @@ export interface Collector {
   queue: TrialQueue;
   /** Waits until events stop coming or, since a busy fleet never stops, for a few seconds. */
   catchUp(): Promise<void>;
+  /** Gives the workers, and records which trials they run. */
+  lookAtWorkers(heardWithinMs?: number): Promise<WorkerInfo[]>;
 }
 
 /** Events are stored for as long as `work` takes. */
@@ -29,6 +32,11 @@ export function collecting<T>(
       do await sleep(50);
       while (performance.now() < Math.min(Math.max(latest, start) + QUIET_MS, start + CATCH_UP_MS));
     };
+    const lookAtWorkers = async (heardWithinMs?: number): Promise<WorkerInfo[]> => {
+      const workers = await queue.workers();
+      await new Reconciler(store, queue, undefined, NO_DEMAND, options.notify).audit(workers, heardWithinMs);
+      return workers;
+    };
     try {
       queue.consume(
         (events) => {
@@ -37,7 +45,7 @@ export function collecting<T>(
         },
         (error) => failure.abort(error),
       );
-      return await unlessAborted(work({ store, queue, catchUp }), failure.signal);
+      return await unlessAborted(work({ store, queue, catchUp, lookAtWorkers }), failure.signal);
     } finally {
       await queue.close();
     }

@@ -62,7 +62,9 @@ export function formatUnrunnable(experiment: string, reason: string): string {
 }
 
 export function formatCounts(counts: TrialCounts): string {
-  const others = (["pruned", "failed", "cancelled", "running", "queued"] as const).filter((state) => counts[state] > 0);
+  const others = (["paused", "pruned", "failed", "cancelled", "running", "queued"] as const).filter(
+    (state) => counts[state] > 0,
+  );
   return [
     `${counts.completed} of ${counts.total} completed`,
     ...others.map((state) => `${counts[state]} ${state}`),

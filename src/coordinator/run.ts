@@ -3,7 +3,7 @@
 import { openLocalWorkers } from "../../workers/local.js";
 import type { WorkerPool } from "../../workers/pool.js";
 import { openQueue } from "../queue/open.js";
-import { type FailedTrial, type Failure, readFailures, type TrialCounts } from "../store/status.js";
+import { type FailedTrial, type Failure, noTrials, readFailures, type TrialCounts } from "../store/status.js";
 import { DEFAULT_DIR, type Store, withStore } from "../store/store.js";
 import { localWorkers, type RunOptions } from "./options.js";
 import type { Plan } from "./planning/plan.js";
@@ -27,7 +27,7 @@ export interface RunSummary {
 }
 
 function summarize({ spec }: CheckedSweep, store: Store, ending: Ending, plan: Plan | undefined): RunSummary {
-  const trials = { total: 0, queued: 0, running: 0, completed: 0, pruned: 0, failed: 0, cancelled: 0 };
+  const trials = noTrials();
   if (!plan) return { sweep: spec.name, ending, trials, failed: [], errors: [], halts: [] };
   const status = store.status(spec.name);
   const names = spec.experiments.map(({ name }) => name);
@@ -59,7 +59,7 @@ async function coordinate(
     if (slots > 0)
       pool = await openLocalWorkers(queue, { slots, fillsCards, device, trialsPerGpu, tags, redis, notify });
     const experiments = sweep.spec.experiments.map(({ name }) => name);
-    run = store.runs.begin(sweep.spec.name, experiments, redis ? "redis" : "local");
+    run = store.runs.begin(sweep.spec.name, experiments, queue.isDurable ? "redis" : "local");
     coordinator = new Coordinator(sweep, store, queue, run, options, { ...workforce, pool });
     ending = await coordinator.coordinate();
   } finally {

@@ -3,7 +3,7 @@
 import type { Step } from "../task/protocol.js";
 import type { InputFile, Resources } from "../task/task.js";
 import type { Profile } from "./profile.js";
-import type { TrialJob, TrialOutcome, TrialQueue } from "./queue.js";
+import type { Stop, TrialJob, TrialOutcome, TrialQueue } from "./queue.js";
 
 /**
  * What a failed attempt says about the next. `crash`: it may go better anywhere. `machine`: only on another machine.
@@ -40,8 +40,8 @@ export interface Progress extends FailureHistory {
   steps: Step[];
 }
 
-/** `stopped`: by the coordinator. `lost`: to another worker. `leaving`: this worker must give the trial back. */
-export type Interruption = "stopped" | "lost" | "leaving";
+/** A `Stop` is the coordinator's. `lost`: to another worker. `leaving`: this worker must give the trial back. */
+export type Interruption = Stop | "lost" | "leaving";
 
 /** One worker's hold on one trial. It ends with `finish`, `handOver` or `giveBack`. */
 export interface Claim {
@@ -49,6 +49,8 @@ export interface Claim {
   readonly progress: Progress;
   /** The trial's own folder, which holds `checkpoint/` and `output/`. */
   readonly folder: string;
+  /** Whether that folder outlives the worker, so that the next attempt finds what this one left. */
+  readonly keepsFolder: boolean;
   /** Aborted with an `Interruption` or an error, by the queue or by the worker. */
   readonly control: AbortController;
   /** Brings the last checkpoint into `folder`. */

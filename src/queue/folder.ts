@@ -84,7 +84,7 @@ export class SweepFolder {
 }
 
 /** The trial had this folder to itself, so whatever is wrong with it is the trial's doing. */
-async function hasOutput(output: string): Promise<boolean> {
+export async function hasOutput(output: string): Promise<boolean> {
   try {
     if (lstatSync(output, { throwIfNoEntry: false })?.isDirectory() === false)
       throw new Error("it is no longer a folder");

@@ -24,9 +24,15 @@ export interface TrialJob {
   resources?: Resources;
 }
 
+/** What decides which workers can run a trial. */
+export type TrialNeeds = Pick<TrialJob, "task" | "resources">;
+
+/** A paused trial keeps its checkpoint in the sweep folder, and carries on from it when it is next enqueued. */
+export type Stop = "stopped" | "paused";
+
 export interface TrialOutcome {
-  /** `stopped` answers `TrialQueue.stop`; the coordinator knows whether that was pruning or cancelling. */
-  state: "completed" | "failed" | "stopped";
+  /** The coordinator knows whether a stop was pruning or cancelling. */
+  state: "completed" | "failed" | Stop;
   attempts: number;
   /** The whole curve, over all attempts. */
   steps: Step[];
@@ -45,8 +51,8 @@ export type TrialEvent =
   | { type: "step"; trial: string; step: Step }
   | { type: "finished"; trial: string; outcome: TrialOutcome };
 
-export function stoppedUnstarted(trial: string): TrialEvent {
-  return { type: "finished", trial, outcome: { state: "stopped", attempts: 0, steps: [], worker: "", seconds: 0 } };
+export function stoppedUnstarted(trial: string, state: Stop): TrialEvent {
+  return { type: "finished", trial, outcome: { state, attempts: 0, steps: [], worker: "", seconds: 0 } };
 }
 
 /** One place where a trial can run. A worker process that runs several at once has an entry for each. */
@@ -88,22 +94,24 @@ export type EventHandler = (events: TrialEvent[]) => void;
 export const GATHER_MS = 25;
 
 export interface TrialQueue {
+  /** Whether it outlives this process, with its trials. Then workers may join it from elsewhere. */
+  readonly isDurable: boolean;
   /** Ships the inputs and adds the jobs. A trial that the queue already holds is not added again. */
   enqueue(jobs: TrialJob[]): Promise<void>;
   /** How many more jobs like this one the queue has memory for now. `enqueue` holds back the rest until they fit. */
   room(job: TrialJob): Promise<number>;
   /**
-   * Those of `trials` that are waiting, running, or finished with an outcome that is not yet acknowledged. With `needs`,
-   * one that waits for other resources is left out. Enqueuing it then changes what it waits for, and keeps its checkpoint.
+   * Those of `trials` that are waiting, running, or finished with an outcome that is not yet acknowledged. One that
+   * waits for other workers than `needs` says is left out. Enqueuing it then changes what it waits for, and keeps its checkpoint.
    */
-  holding(trials: string[], needs?: (trial: string) => Resources | undefined): Promise<Set<string>>;
+  holding(trials: string[], needs?: ReadonlyMap<string, TrialNeeds>): Promise<Set<string>>;
   /**
    * Hands over this database's events in batches, acknowledging each only after `handle` has returned. `fail` gets
    * what `handle` threw, or why the queue cannot go on (an InputError for a full disk); the caller should then close it.
    */
   consume(handle: EventHandler, fail?: (error: unknown) => void): void;
   /** Removes waiting trials and ends running ones. Each that was held ends with a `finished` event. */
-  stop(trials: string[]): Promise<void>;
+  stop(trials: string[], how?: Stop): Promise<void>;
   workers(): Promise<WorkerInfo[]>;
   /** What no trial needs leaves Redis. */
   close(): Promise<void>;

@@ -47,7 +47,7 @@ const beforeVariants = {
   seed: z.int(),
   fold: z.int().min(0).optional(),
   lineage: z.object({ member: z.int(), generation: z.int(), parent: id.optional() }).optional(),
-  state: z.enum(["queued", "running", "completed", "pruned", "failed", "cancelled"]),
+  state: z.enum(["queued", "running", "completed", "paused", "pruned", "failed", "cancelled"]),
   attempts: z.int().min(0),
   metrics,
   best_step: z.number().optional(),

@@ -44,7 +44,7 @@ function mergeMembers(store: Tables, sweep: string, experiment: string, trials: 
   const members = new Set(taken.values());
   for (const { id, params, seed, lineage, state } of trials) {
     if (members.has(id)) continue;
-    const stopped = state === "pruned" || state === "cancelled" ? state : undefined;
+    const stopped = state === "paused" || state === "pruned" || state === "cancelled" ? state : undefined;
     store.sweeps.add(sweep, { experiment, position: position++, trial: id, params, stopped, seed, lineage });
   }
   return true;

@@ -4,7 +4,7 @@ import type { ReportSpec } from "../spec/report.js";
 import type { Runtime, Step, TrialResult } from "../task/protocol.js";
 import type { DataSource, GitState, Metric, Params, Resources } from "../task/task.js";
 
-export type TrialState = "queued" | "running" | "completed" | "pruned" | "failed" | "cancelled";
+export type TrialState = "queued" | "running" | "completed" | "paused" | "pruned" | "failed" | "cancelled";
 
 /** A trial's place in population-based training. `parent` is the trial whose checkpoint it started from. */
 export interface Lineage {

@@ -13,7 +13,8 @@ import type { Tables } from "./tables.js";
  */
 export const SHOWN_STATE = `CASE
   WHEN state = 'completed' THEN state
-  WHEN stopped IS NOT NULL THEN stopped
+  WHEN stopped <> 'deferred' THEN stopped
+  WHEN state IN ('pending', 'paused') THEN 'queued'
   WHEN state = 'running' AND owner NOT IN (SELECT value FROM json_each(@runs)) THEN 'queued'
   ELSE state END`;
 

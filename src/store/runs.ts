@@ -5,6 +5,8 @@ import { dirname, join } from "node:path";
 import Sqlite from "better-sqlite3";
 import type { WorkerInfo } from "../queue/queue.js";
 import type { Database } from "./database.js";
+import type { StopReason } from "./sweeps.js";
+import type { Trials } from "./trials.js";
 
 export interface Run {
   id: number;
@@ -54,7 +56,10 @@ function isLocked(file: string): boolean {
 export class Runs {
   private readonly locks = new Map<number, Sqlite.Database>();
 
-  constructor(private readonly database: Database) {}
+  constructor(
+    private readonly database: Database,
+    private readonly trials: Trials,
+  ) {}
 
   /** Oldest first. */
   list(): Run[] {
@@ -65,23 +70,17 @@ export class Runs {
     return this.all().flatMap(({ id, alive }) => (alive ? [id] : []));
   }
 
-  /** Those of `trials` that no listed run is waiting for. */
-  unneeded(trials: string[]): string[] {
-    if (trials.length === 0) return trials;
-    const runs = this.list();
-    return trials.filter((trial) => !this.isNeededBy(runs, trial));
-  }
-
-  /** Whether any of `runs` has the trial in one of its experiments, and has not stopped it. */
-  isNeededBy(runs: Run[], trial: string): boolean {
+  /** `needed`: one of `runs` has the trial and has not stopped it. `paused`: some sweep may take it up later. */
+  demandFor(runs: Run[], trial: string): "needed" | "paused" | undefined {
     const members = this.database
-      .sql<{ sweep: string; experiment: string }>(
-        "SELECT sweep, experiment FROM members WHERE trial = ? AND stopped IS NULL",
+      .sql<{ sweep: string; experiment: string; stopped: StopReason | null }>(
+        "SELECT sweep, experiment, stopped FROM members WHERE trial = ?",
       )
       .all(trial);
-    return runs.some((run) =>
-      members.some(({ sweep, experiment }) => sweep === run.sweep && run.experiments.includes(experiment)),
-    );
+    const isAwaited = ({ sweep, experiment, stopped }: (typeof members)[number]): boolean =>
+      !stopped && runs.some((run) => run.sweep === sweep && run.experiments.includes(experiment));
+    if (members.some(isAwaited)) return "needed";
+    return members.some(({ stopped }) => stopped === "paused" || stopped === "deferred") ? "paused" : undefined;
   }
 
   begin(sweep: string, experiments: string[], queue: Run["queue"]): number {
@@ -144,7 +143,7 @@ export class Runs {
 
   private forgetEnded(): void {
     for (const { id } of this.all().filter((run) => !this.isCurrent(run))) {
-      this.database.sql("UPDATE trials SET owner = NULL, state = 'queued' WHERE owner = ?").run(id);
+      for (const trial of this.trials.ownedBy(id)) this.trials.move(trial, "release");
       this.database.sql("DELETE FROM runs WHERE id = ?").run(id);
       rmSync(this.lockFile(id), { force: true });
     }

@@ -70,8 +70,8 @@ function fromRow<Row extends Stored<NamedTrial>>({ fold, ...row }: Row): Omit<Ro
     NamedTrial;
 }
 
-function noTrials(): TrialCounts {
-  return { total: 0, queued: 0, running: 0, completed: 0, pruned: 0, failed: 0, cancelled: 0 };
+export function noTrials(): TrialCounts {
+  return { total: 0, queued: 0, running: 0, completed: 0, paused: 0, pruned: 0, failed: 0, cancelled: 0 };
 }
 
 function countTrials(store: Tables, scope: Scope, experiment: string): { trials: TrialCounts; load: ExperimentLoad } {
@@ -86,7 +86,7 @@ function countTrials(store: Tables, scope: Scope, experiment: string): { trials:
   for (const { shown, count, timed, seconds } of groups) {
     trials[shown] = count;
     trials.total += count;
-    if (shown !== "completed" && shown !== "pruned") continue;
+    if (shown !== "completed" && shown !== "pruned" && shown !== "paused") continue;
     load.timed += timed;
     load.seconds += seconds;
   }

@@ -8,7 +8,8 @@ import { jsonOrNull, NEXT_REVISION } from "./trials.js";
 /** For a query that joins `members` and `trials`. */
 export const SHOWN_SEED = "coalesce(members.seed, trials.seed)";
 
-export type StopReason = "pruned" | "cancelled";
+/** A search has `paused` a trial, whereas `deferred` is one that its run had no time for. Both keep their checkpoints. */
+export type StopReason = "pruned" | "cancelled" | "paused" | "deferred";
 
 export interface Member {
   experiment: string;
@@ -107,21 +108,22 @@ export class Sweeps {
       .run(sweep, experiment, position, trial, stopped ?? null, JSON.stringify(params), seed, jsonOrNull(lineage));
   }
 
-  prune(sweep: string, { experiment, position, trial }: Member): void {
+  /** Stores whether, and why, the search has stopped it. */
+  mark(sweep: string, { experiment, position, trial, stopped }: Member): void {
     this.database
-      .sql("UPDATE members SET stopped = 'pruned' WHERE sweep = ? AND experiment = ? AND position = ?")
-      .run(sweep, experiment, position);
+      .sql("UPDATE members SET stopped = ? WHERE sweep = ? AND experiment = ? AND position = ?")
+      .run(stopped ?? null, sweep, experiment, position);
     // Its owner may be another coordinator, which learns of it this way.
     this.database.sql(`UPDATE trials SET revision = ${NEXT_REVISION} WHERE id = ?`).run(trial);
   }
 
-  /** Marks what is unfinished as cancelled, in one experiment or in all, and gives how many trials that is. */
-  cancel(sweep: string, experiment?: string): number {
+  /** Marks what is unfinished as stopped, in one experiment or in all, and gives how many trials that is. */
+  cancel(sweep: string, experiment?: string, reason: StopReason = "cancelled"): number {
     return this.database
       .sql(
-        `UPDATE members SET stopped = 'cancelled' WHERE sweep = ? AND experiment = coalesce(?, experiment)
-         AND stopped IS NULL AND (SELECT state FROM trials WHERE id = trial) IN ('queued', 'running')`,
+        `UPDATE members SET stopped = ? WHERE sweep = ? AND experiment = coalesce(?, experiment)
+         AND stopped IS NULL AND (SELECT state FROM trials WHERE id = trial) NOT IN ('completed', 'failed')`,
       )
-      .run(sweep, experiment ?? null).changes;
+      .run(reason, sweep, experiment ?? null).changes;
   }
 }

@@ -21,7 +21,7 @@ export class Tables {
     this.dir = database.dir;
     this.sweeps = new Sweeps(database);
     this.trials = new Trials(database);
-    this.runs = new Runs(database);
+    this.runs = new Runs(database, this.trials);
     this.history = new History(database);
     this.usage = new Usage(database);
   }

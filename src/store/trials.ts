@@ -1,14 +1,30 @@
-// The life of a trial in the database. Storing an event twice, or late, changes nothing.
-import type { TrialEvent, TrialOutcome, WorkerInfo } from "../queue/queue.js";
+// Trials in the database. Their states change only in `move`, by the table in lifecycle.ts.
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import type { TrialEvent, TrialOutcome } from "../queue/queue.js";
 import { bestStep, type Step, type TrialResult } from "../task/protocol.js";
 import type { DataSource, GitState, Metric, Metrics, Params } from "../task/task.js";
 import type { Database } from "./database.js";
+import { OWNED, type State, TRANSITIONS, type Transition } from "./lifecycle.js";
+import { Reruns } from "./reruns.js";
 import { Usage } from "./usage.js";
 
 /** Every change to a trial takes the next revision, so that each coordinator can follow what the others store. */
 export const NEXT_REVISION = "(SELECT coalesce(max(revision), 0) + 1 FROM trials WHERE revision > 0)";
 
-const UNFINISHED = "state IN ('queued', 'running')";
+/** For each transition, what it sets and where it applies. */
+const MOVES = new Map(
+  Object.entries(TRANSITIONS).map(([name, rows]) => {
+    const cases = Object.entries(rows).map(([from, to]) => `WHEN '${from}' THEN '${to}'`);
+    const owner = Object.values(rows).some((to) => OWNED.includes(to)) ? "" : ", owner = NULL";
+    const from = Object.keys(rows).map((state) => `'${state}'`);
+    return [name, { set: `state = CASE state ${cases.join(" ")} END${owner}`, where: `state IN (${from.join()})` }];
+  }),
+);
+
+const ENDINGS = { completed: "complete", failed: "fail", stopped: "stop", paused: "pause" } as const;
+
+type Outcome = Omit<TrialOutcome, "worker" | "seconds"> & Partial<TrialOutcome>;
 
 /** Waiting for the disk takes milliseconds, which a trial that ran this long is well worth. */
 const DURABLE_FROM_SECONDS = 2;
@@ -29,25 +45,30 @@ export interface NewTrial {
 
 export interface StoredTrial {
   id: string;
-  state: "queued" | "running" | "completed" | "failed";
+  state: State;
   owner: number | null;
   revision: number;
   seconds: number | null;
   error: string | null;
+  /** When its latest attempt began. */
+  startedAt: number | null;
+  /** The steps that it has made again, because it did not carry on from where it was. */
+  repeatedSteps: number;
 }
 
-const STORED = "SELECT id, state, owner, revision, seconds, error FROM trials";
-
-export function isFinished({ state }: Pick<StoredTrial, "state">): boolean {
-  return state === "completed" || state === "failed";
-}
+const STORED =
+  "SELECT id, state, owner, revision, seconds, error, started_at AS startedAt, repeated_steps AS repeatedSteps FROM trials";
 
 export function jsonOrNull(value: unknown): string | null {
   return value === undefined ? null : JSON.stringify(value);
 }
 
 export class Trials {
-  constructor(private readonly database: Database) {}
+  readonly reruns: Reruns<Outcome>;
+
+  constructor(private readonly database: Database) {
+    this.reruns = new Reruns(database);
+  }
 
   find(id: string): StoredTrial | undefined {
     return this.database.sql<StoredTrial>(`${STORED} WHERE id = ?`).get(id);
@@ -69,6 +90,10 @@ export class Trials {
 
   ownedBy(run: number): string[] {
     return this.database.sql<string>("SELECT id FROM trials WHERE owner = ?").pluck().all(run);
+  }
+
+  running(): string[] {
+    return this.database.sql<string>("SELECT id FROM trials WHERE state = 'running'").pluck().all();
   }
 
   /** The first to be planned comes first. */
@@ -111,7 +136,7 @@ export class Trials {
       `INSERT OR IGNORE INTO trials
          (id, state, training_id, task_kind, task_version, seed, params, experiment, metric, sources, expected_steps,
           fold, git)
-       VALUES (?, 'queued', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+       VALUES (?, 'pending', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
     );
     for (const {
       id,
@@ -135,11 +160,27 @@ export class Trials {
     }
   }
 
-  /** Forgets an outcome, so that the trial runs again. False for a trial that is in a queue. */
-  reset(id: string): boolean {
-    const wasReset = this.update(id, "state = 'queued', error = NULL, result = NULL, seconds = NULL", "owner IS NULL");
-    if (wasReset) this.replaceSteps(id, []);
-    return wasReset;
+  /** Gives false, and changes nothing, where the transition does not apply to the trial's state. */
+  move(id: string, transition: Transition, columns: Record<string, unknown> = {}): boolean {
+    const { set, where } = MOVES.get(transition) as Record<"set" | "where", string>;
+    const others = Object.keys(columns).map((column) => `, ${column} = ?`);
+    const text = `UPDATE trials SET ${set}${others.join("")}, revision = ${NEXT_REVISION} WHERE id = ? AND ${where}`;
+    return this.database.sql(text).run(...Object.values(columns), id).changes > 0;
+  }
+
+  /** Makes a trial that is in no queue run again from the start. A result that it has comes back if that fails. */
+  reset(id: string): void {
+    type Row = Pick<Outcome, "attempts" | "worker" | "seconds"> & { runtime: string | null };
+    const earlier = this.database
+      .sql<Row>("SELECT attempts, worker, seconds, runtime FROM trials WHERE id = ? AND state = 'completed'")
+      .get(id);
+    if (earlier) {
+      const runtime = JSON.parse(earlier.runtime ?? "null") ?? undefined;
+      this.reruns.keep(id, { ...earlier, state: "completed", runtime, result: this.result(id), steps: this.steps(id) });
+    }
+    if (!this.move(id, "reset", { error: null, result: null, seconds: null, repeated_steps: 0 })) return;
+    this.replaceSteps(id, []);
+    rmSync(join(this.database.dir, "work", id), { recursive: true, force: true });
   }
 
   /** For trials that no sweep has. */
@@ -155,21 +196,6 @@ export class Trials {
     if (this.latestRevision() < latest) this.database.sql(carry).run(latest);
   }
 
-  /** Takes those of `ids` that are unfinished and that none of the `living` runs has. */
-  claim(ids: Iterable<string>, run: number, living: number[]): string[] {
-    const others = JSON.stringify(living.filter((other) => other !== run));
-    const claim = this.database.sql(
-      `UPDATE trials SET owner = ? WHERE id = ? AND ${UNFINISHED}
-       AND (owner IS NULL OR owner NOT IN (SELECT value FROM json_each(?)))`,
-    );
-    return [...ids].filter((id) => claim.run(run, id, others).changes > 0);
-  }
-
-  /** For a trial that no worker is running, whatever was last heard of it. */
-  requeue(id: string): void {
-    this.update(id, "state = 'queued'", "state = 'running'");
-  }
-
   /** For a trial that is about to run, perhaps from another commit than the one that first planned it. */
   setGit(id: string, git: GitState): void {
     this.database.sql("UPDATE trials SET git = ? WHERE id = ?").run(JSON.stringify(git), id);
@@ -177,28 +203,6 @@ export class Trials {
 
   setTrainedBy(id: string, trained: string | undefined): void {
     this.database.sql("UPDATE trials SET trained_by = ? WHERE id = ?").run(trained ?? null, id);
-  }
-
-  /** For a trial that is in no queue. */
-  release(id: string): void {
-    this.update(id, "state = 'queued', owner = NULL", UNFINISHED);
-  }
-
-  /** A worker that dies sends no event, so what workers say they run decides. `settledMs` allows for their news being old. */
-  followWorkers(workers: WorkerInfo[], settledMs: number): void {
-    const running = new Map(workers.flatMap(({ name, trials }) => trials.map((trial) => [trial, name] as const)));
-    const settled = this.database.sql<string>(
-      "SELECT id FROM trials WHERE state = 'running' AND started_at <= ? AND owner IN (SELECT id FROM runs WHERE queue = 'redis')",
-    );
-    for (const id of settled.pluck().all(Date.now() - settledMs)) if (!running.has(id)) this.requeue(id);
-    for (const [id, worker] of running) {
-      this.update(
-        id,
-        "state = 'running', worker = ?",
-        "state = 'queued' AND owner IS NOT NULL AND started_at IS NOT NULL",
-        worker,
-      );
-    }
   }
 
   /** Stores them all in one transaction. */
@@ -212,33 +216,37 @@ export class Trials {
   private recordOne(event: TrialEvent): void {
     const { trial } = event;
     if (event.type === "finished") new Usage(this.database).add(trial, event.outcome.usage);
-    // A trial without an owner is in no queue, so news of its progress is late.
-    const queued = `${UNFINISHED} AND owner IS NOT NULL`;
     if (event.type === "started") {
-      const start = "state = 'running', worker = ?, attempts = ?, started_at = ?, last_step = NULL";
-      this.update(trial, start, queued, event.worker, event.attempt, Date.now());
-    } else if (event.type === "step") {
-      if (this.update(trial, "state = 'running', last_step = ?", queued, event.step.step))
-        this.putStep(trial, event.step);
-    } else if (event.outcome.state === "stopped" && event.outcome.steps.length === 0) {
-      // An attempt that was stopped before its first step must not wipe out the steps of an earlier one.
-      this.release(trial);
-    } else {
-      this.finish(trial, this.withTrainingTime(trial, event.outcome));
-    }
+      const { worker, attempt: attempts } = event;
+      this.move(trial, "start", { worker, attempts, started_at: Date.now(), last_step: null });
+    } else if (event.type === "step") this.recordStep(trial, event.step);
+    else this.finish(trial, this.withTrainingTime(trial, event.outcome));
   }
 
-  /** A completed trial never changes; a failed one can still complete. */
-  finish(id: string, outcome: Omit<TrialOutcome, "worker" | "seconds"> & Partial<TrialOutcome>): void {
-    const { state, attempts, worker, seconds, runtime, error, result, steps } = outcome;
-    const changed = this.update(
-      id,
-      "state = ?, owner = NULL, attempts = ?, worker = ?, seconds = ?, runtime = ?, error = ?, result = ?",
-      state === "completed" ? "state <> 'completed'" : UNFINISHED,
-      ...[state === "stopped" ? "queued" : state, attempts, worker ?? null, seconds ?? null],
-      ...[jsonOrNull(runtime), error ?? null, jsonOrNull(result)],
-    );
-    if (changed) this.replaceSteps(id, steps);
+  private recordStep(id: string, step: Step): void {
+    // The latest step may be reported again with more metrics.
+    this.database
+      .sql(
+        `UPDATE trials SET repeated_steps = repeated_steps + 1 WHERE id = @id AND owner IS NOT NULL
+         AND last_step IS NOT @step AND EXISTS (SELECT 1 FROM steps WHERE trial = @id AND step = @step)`,
+      )
+      .run({ id, step: step.step });
+    if (this.move(id, "start", { last_step: step.step })) this.putStep(id, step);
+  }
+
+  finish(id: string, outcome: Outcome): void {
+    const { state, attempts, worker = null, seconds = null, runtime, error = null, result, steps } = outcome;
+    // An attempt that was ended before its first step must not wipe out what an earlier one left.
+    const isEmpty = (state === "stopped" || state === "paused") && steps.length === 0 && !result;
+    const columns = { attempts, worker, seconds, runtime: jsonOrNull(runtime), error, result: jsonOrNull(result) };
+    if (!this.move(id, ENDINGS[state], isEmpty ? {} : columns)) return;
+    if (!isEmpty) this.replaceSteps(id, steps);
+    const earlier = state !== "paused" && this.reruns.end(id, state === "completed" ? "new" : "earlier");
+    if (!earlier || state === "completed") return;
+    this.finish(id, {
+      ...earlier,
+      error: error ? `its rerun failed, so this is its earlier result: ${error}` : undefined,
+    });
   }
 
   /** A trial that only scored another's model counts that model's time too, as it would have without the shortcut. */
@@ -248,11 +256,6 @@ export class Trials {
       .pluck()
       .get(id);
     return training && outcome.state === "completed" ? { ...outcome, seconds: outcome.seconds + training } : outcome;
-  }
-
-  private update(id: string, change: string, condition: string, ...values: unknown[]): boolean {
-    const text = `UPDATE trials SET ${change}, revision = ${NEXT_REVISION} WHERE id = ? AND ${condition}`;
-    return this.database.sql(text).run(...values, id).changes > 0;
   }
 
   private replaceSteps(id: string, steps: Step[]): void {

@@ -134,6 +134,38 @@ describe.each(["local", "bullmq"])("the %s queue", (kind) => {
     expect([isRunning(await pid("pid")), read("ran"), of("finished", "unknown")]).toEqual([false, "", []]);
   });
 
+  // The trial resumes on the other kind of queue too, since its checkpoint is in the sweep folder.
+  test.each(["local", "bullmq"])(
+    "pauses a trial, which carries on from its checkpoint on the %s queue",
+    async (next) => {
+      const { job, read } = board();
+      const counting = await job(
+        "a",
+        `cd "$SWEEP_CHECKPOINT_DIR"; i=$(cat n 2>/dev/null || echo 0); echo "from $i" >> "$BOARD/starts"
+      i=$((i + 1)); echo $i >> "$SWEEP_OUTPUT_DIR/seen"; sleep 0.6; say $i $i; sleep 0.05; echo $i > n; [ $i = 3 ] || sleep 100`,
+      );
+      const first = await open();
+      await first.queue.enqueue([counting, await job("b", "say 1 1")]);
+      await until(() => first.of("step", "a").length > 0);
+      await first.queue.stop(["b", "a"], "paused");
+      expect(await first.outcome("a")).toMatchObject({ state: "paused", attempts: 1, steps: [{ step: 1 }] });
+      expect(await first.outcome("b")).toMatchObject({ state: "paused", attempts: 0 });
+      await first.queue.close();
+      expect(await redis.keys()).toEqual([]);
+
+      const second = await open({ ...first.settings, redis: next === "local" ? undefined : redis.url });
+      await second.queue.enqueue([counting]);
+      await until(() => second.of("step", "a").length > 0);
+      await second.queue.stop(["a"], "paused");
+      expect((await second.outcome("a")).steps).toHaveLength(2);
+      second.events.length = 0;
+      expect(await second.run(counting)).toMatchObject({ state: "completed", attempts: 3, steps: { length: 3 } });
+      expect([read("starts"), second.file("models", "a", "seen")]).toEqual(["from 0\nfrom 1\nfrom 2\n", "1\n2\n3\n"]);
+      await second.queue.close();
+      expect(existsSync(join(first.settings.dir, "work", "a"))).toBe(false);
+    },
+  );
+
   test.skipIf(process.platform !== "linux")("ends what a trial leaves behind, even in another session", async () => {
     const { job, pid } = board();
     const script = `sleep 100 & echo $! > "$BOARD/near"

@@ -131,6 +131,6 @@ export async function fleet(options = {}, settings: Partial<QueueOptions> = {}) 
   const coordinator = await coordinate({ redis: redis.url, localWorkers: 0, ...settings });
   const prefix = `sweep:1:${coordinator.settings.databaseId}:`;
   const checkpointOf = (trial: string) => redis.call("HGET", `${prefix}trial:${trial}`, "checkpoint");
-  const workKeys = async () => (await redis.keys()).filter((key) => !/^sweep:2:(workers|machine)/.test(key));
+  const workKeys = async () => (await redis.keys()).filter((key) => !/^sweep:3:(workers|machine)/.test(key));
   return { redis, prefix, checkpointOf, workKeys, ...coordinator };
 }

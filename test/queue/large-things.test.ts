@@ -1,4 +1,5 @@
 // Large outputs, large sweeps and `--files`.
+import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
@@ -16,14 +17,17 @@ function filesIn(folder: string) {
   }
 }
 
-test("an output too large for Redis is moved, not copied, and one of many files arrives whole", async () => {
+test("an output larger than Redis arrives whole, and so does one of many files", async () => {
   const { redis, run, file, settings } = await fleet({ args: ["--maxmemory", "20mb"] });
-  const { cache } = await startWorker(redis.url);
+  await startWorker(redis.url);
   const { job, read } = board();
-  const large = 'cd "$SWEEP_OUTPUT_DIR"; dd of=m bs=1 seek=20000000000 count=0; ls -i m > "$BOARD/inode"; say 1 1';
+  const large = `cd "$SWEEP_OUTPUT_DIR"; mkdir sub; seq 3500000 > sub/m; echo small > a; touch empty
+    cksum a empty sub/m > "$BOARD/sums"; say 1 1`;
   expect(await run(job("large", large))).toMatchObject({ state: "completed", attempts: 1 });
-  expect(statSync(join(cache, "models/large/m")).ino).toBe(Number.parseInt(read("inode"), 10));
-  expect(file("logs", "large.log")).toContain("too large for Redis");
+  const cwd = join(settings.dir, "models/large");
+  expect(execFileSync("cksum", ["a", "empty", "sub/m"], { cwd, encoding: "utf8" })).toBe(read("sums"));
+  expect(statSync(join(cwd, "sub/m")).size).toBeGreaterThan(20 * 2 ** 20);
+  expect([await redis.call("EXISTS", "sweep:bytes"), readdirSync(join(settings.dir, "work"))]).toEqual([0, []]);
 
   await run(job("many", 'cd "$SWEEP_OUTPUT_DIR"; for n in $(seq 500); do echo $n > $n; done; mkfifo pipe; say 1 1'));
   expect([readdirSync(join(settings.dir, "models/many")).length, file("models", "many", "432")]).toEqual([

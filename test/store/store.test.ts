@@ -12,7 +12,7 @@ const waiting = (id) => trial(id, { state: "queued", attempts: 0, steps: [], met
 function running(store, queue = "local") {
   store.merge(results([trial("aa"), waiting("bb"), waiting("cc")]));
   const run = store.runs.begin("toy", ["main"], queue);
-  store.trials.claim(["bb", "cc"], run, [run]);
+  for (const id of ["bb", "cc"]) store.trials.move(id, "claim", { owner: run });
   store.trials.record([{ type: "started", trial: "bb", worker: "w2", attempt: 1 }]);
   store.trials.record([{ type: "step", trial: "bb", step: { step: 1, metrics: { loss: 0.5 } } }]);
   return run;
@@ -107,26 +107,6 @@ test.each([
   store.runs.end(running(store, queue));
   expect(store.status()).toMatchObject({ state, workers: [] });
   expect(store.trial("bb").state).toBe(trialState);
-});
-
-test("a trial is not shown as running once its worker has gone", () => {
-  const store = storeAt();
-  running(store, "redis");
-  const stateWith = (workers, settledMs) => {
-    store.trials.followWorkers(workers, settledMs);
-    return store.trial("bb").state;
-  };
-  expect([stateWith([], 60_000), stateWith([], 0)]).toEqual(["running", "queued"]);
-  expect(stateWith([{ name: "w3", trials: ["bb", "aa"] }], 0)).toBe("running");
-  expect(store.trial("aa")).toEqual(trial("aa"));
-});
-
-test("a trial has one owner while that owner lives", () => {
-  const store = storeAt();
-  const first = running(store);
-  const second = store.runs.begin("another", ["main"], "local");
-  expect(store.trials.claim(["aa", "bb"], second, [first, second])).toEqual([]);
-  expect(store.trials.claim(["aa", "bb"], second, [second])).toEqual(["bb"]);
 });
 
 test("merging adds seeds and results, and never mixes two versions of an experiment", () => {

@@ -1,6 +1,7 @@
 // Takes one claimed trial to its outcome: a child process an attempt.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import type { Claim } from "../../src/queue/claim.js";
 import type { TrialOutcome } from "../../src/queue/queue.js";
 import { secretsOf } from "../../src/support/secrets.js";
@@ -14,10 +15,11 @@ import type { TrialUsage } from "../usage.js";
 import { explainCrash } from "./crash.js";
 import { Monitor } from "./monitor.js";
 import type { Notices } from "./notices.js";
-import { Readout } from "./readout.js";
+import { Readout, type ReadoutOptions } from "./readout.js";
 import { resultOf } from "./result.js";
 import { isInherited } from "./resuming.js";
 import type { Supervisor } from "./supervisor.js";
+import { Transcript } from "./transcript.js";
 import { Workspace } from "./workspace.js";
 
 /** Where, and with what, a trial runs. */
@@ -72,32 +74,44 @@ export class TrialRun {
     const launch = await unlessAborted(this.prepare(), interrupted);
     interrupted.throwIfAborted();
     const hookFile = join(claim.folder, HOOK_FILE);
-    if (this.attempts > 0) rmSync(hookFile, { force: true });
+    const { checkpointFolder, outputFolder } = this.workspace.folders;
+    const env = this.environment(launch);
+    const openReadout = (earlier: Step[], listener: ReadoutOptions["claim"]): Readout =>
+      new Readout({
+        ...{ metric, segment, earlier, warn, hookFile, claim: listener },
+        lastStep: earlier.at(-1)?.step ?? segment?.after ?? 0,
+        readers: launch.readers,
+        secrets: [...secretsOf(env), ...(launch.secrets ?? [])],
+        folders: [launch.cwd, outputFolder],
+      });
+    const transcript = claim.keepsFolder ? new Transcript(claim.folder) : undefined;
+    if (this.attempts > 0) {
+      const unheard = (earlier: Step[]): Readout => openReadout(earlier, { step() {}, log() {} });
+      for (const step of (await transcript?.replay(this.curve(), unheard)) ?? []) {
+        if (!isDeepStrictEqual(step, this.steps.get(step.step))) claim.step(step);
+        this.steps.set(step.step, step);
+      }
+      transcript?.clear();
+      rmSync(hookFile, { force: true });
+    }
     claim.started(++this.attempts, crashes);
 
-    const { checkpointFolder, outputFolder } = this.workspace.folders;
     const resumes =
       this.steps.size > 0 && this.workspace.hasCheckpoint() && !(await isInherited(checkpointFolder, inputs));
     const earlier = resumes ? this.curve() : [];
-    const env = this.environment(launch);
-    const readout = new Readout({
-      ...{ metric, segment, earlier, warn, hookFile, claim },
-      lastStep: earlier.at(-1)?.step ?? segment?.after ?? 0,
-      readers: launch.readers,
-      secrets: [...secretsOf(env), ...(launch.secrets ?? [])],
-      folders: [launch.cwd, outputFolder],
-    });
+    const readout = openReadout(earlier, claim);
     const started = (pid: number): void => place.usage.begin(pid, () => readout.curve?.steps.size ?? 0);
-    const request = { ...launch, env, silenceSeconds: timeoutSeconds, started };
+    const request = { ...launch, env, copies: transcript?.begin(earlier, launch) ?? {}, started };
     const monitor = new Monitor(claim, readout, request, place.supervisor);
     const ending = await monitor.finish(this.seconds());
+    transcript?.clear();
     place.usage.end(readout.tails.stdout + readout.tails.stderr);
     const reported = [...(readout.curve?.steps.values() ?? [])];
     for (const step of reported) this.steps.set(step.step, step);
     const notices = await this.readNotices(readout);
     this.runtime = notices.runtime ?? this.runtime;
 
-    interrupted.throwIfAborted();
+    if (!monitor.wasDone) interrupted.throwIfAborted();
     const failure = notices.failure ?? monitor.failure;
     if (failure !== undefined) throw new TrialFailure(failure);
     if (!monitor.overran && !(ending.how === "exited" && ending.status === 0)) {

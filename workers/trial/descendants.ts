@@ -1,6 +1,7 @@
 // Finds, on Linux, the processes of an attempt that left its process group, as torchrun's and any daemon's do.
 import { existsSync, openSync, readFileSync, readSync } from "node:fs";
 import { readdir, readFile } from "node:fs/promises";
+import { constants } from "node:os";
 
 /** Descendants inherit this variable. */
 export const ATTEMPT_VARIABLE = "SWEEP_ATTEMPT";
@@ -79,7 +80,6 @@ function adopted(): number[] | undefined {
   }
 }
 
-/** Its methods are for after the leader has exited. */
 export class Descendants {
   private readonly since = performance.now();
   private hasLeftSome = false;
@@ -113,6 +113,12 @@ export class Descendants {
     const read = await environmentsOf(ids);
     for (const [id, environment] of read) if (environment && !environment.includes(ATTEMPT_VARIABLE)) strangers.add(id);
     return read.some(([, environment]) => this.isMarked(environment));
+  }
+
+  async handleSigterm(): Promise<boolean> {
+    const statuses = await Promise.all((await this.list()).map((id) => readProcFile(`/proc/${id}/status`)));
+    const caught = statuses.map((status) => Number.parseInt(/^SigCgt:.*(\w{4})$/m.exec(status)?.[1] ?? "0", 16));
+    return caught.some((signals) => signals & (1 << (constants.signals.SIGTERM - 1)));
   }
 
   /** Sends SIGTERM to those that a signal to the group has not reached. */

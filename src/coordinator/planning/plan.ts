@@ -1,8 +1,8 @@
 // Turns the searches' proposals into trials, and tells the searches what the store knows of each, old or new.
 // It touches no queue, and writes only in `save`, which a dry run leaves out.
-import { rmSync } from "node:fs";
 import type { Proposal, Verdict } from "../../search/search.js";
-import { isFinished, type StoredTrial } from "../../store/trials.js";
+import { isFinished } from "../../store/lifecycle.js";
+import type { StoredTrial } from "../../store/trials.js";
 import { suggestion } from "../../support/errors.js";
 import type { Params, PreparedTrial } from "../../task/task.js";
 import { oneLine } from "../format.js";
@@ -21,8 +21,13 @@ function entryOf(study: Study, { configuration, seed, fold }: Proposal): Entry |
   return study.byConfiguration[configuration]?.find(({ proposal }) => proposal.seed === seed && proposal.fold === fold);
 }
 
-function nothingUnsaved(): { trials: PlannedTrial[]; entries: Entry[]; pruned: Entry[]; retried: Set<string> } {
-  return { trials: [], entries: [], pruned: [], retried: new Set() };
+/** A paused trial can still make steps, and even finish, before its worker hears of it. */
+function isOpen({ verdict }: Entry): boolean {
+  return !verdict || verdict.state === "paused";
+}
+
+function nothingUnsaved(): { trials: PlannedTrial[]; entries: Entry[]; marked: Entry[]; retried: Set<string> } {
+  return { trials: [], entries: [], marked: [], retried: new Set() };
 }
 
 export class Plan {
@@ -75,13 +80,18 @@ export class Plan {
   absorb(stored: StoredTrial): void {
     const trial = this.trials.get(stored.id);
     for (const entry of trial?.entries ?? []) {
-      if (entry.verdict) continue;
+      if (!isOpen(entry)) continue;
       if (isFinished(stored)) this.conclude(entry, stored);
       else this.observe(entry);
     }
   }
 
-  cancel(): void {
+  /** Wants no trial any more. */
+  abandon(reason: "cancelled" | "deferred"): void {
+    const { store, spec } = this.context;
+    store.database.write(() => {
+      for (const { name } of spec.experiments) store.sweeps.cancel(spec.name, name, reason);
+    });
     for (const trial of [...this.wanted.values()]) {
       this.wanted.delete(trial.id);
       this.onChange(trial);
@@ -97,15 +107,13 @@ export class Plan {
 
   save(): void {
     const { store, spec } = this.context;
-    const { trials, entries, pruned, retried } = this.unsaved;
-    if (entries.length + pruned.length === 0) return;
+    const { trials, entries, marked, retried } = this.unsaved;
+    if (entries.length + marked.length === 0) return;
     store.database.write(() => {
       store.trials.add(trials);
-      // A model that is there would not be replaced.
-      for (const id of retried)
-        if (store.trials.reset(id)) rmSync(store.modelFolder(id), { recursive: true, force: true });
+      for (const id of retried) store.trials.reset(id);
       for (const entry of entries) store.sweeps.add(spec.name, entry);
-      for (const entry of pruned) store.sweeps.prune(spec.name, entry);
+      for (const entry of marked) store.sweeps.mark(spec.name, entry);
     });
     this.unsaved = nothingUnsaved();
   }
@@ -114,7 +122,7 @@ export class Plan {
   private async advance(study: Study, capacity: number): Promise<boolean> {
     // A search that others wait for must be asked even when the workers are busy, or its end would not be seen.
     const hasRoom = this.wanted.size < capacity || (study.open === 0 && this.stages.isAwaited(study));
-    const proposals = study.search.ask(hasRoom && !this.context.retryFailed ? 1 : 0);
+    const proposals = await study.search.ask(hasRoom && !this.context.retryFailed ? 1 : 0);
     if (proposals.length > 0) await this.admit(study, proposals);
     else if (hasRoom && study.open === 0) study.stage = "over";
     return proposals.length > 0 || study.stage === "over";
@@ -125,6 +133,11 @@ export class Plan {
     const entries: Entry[] = [];
     let previous: { params: Params; prepared: PreparedTrial } | undefined;
     for (const proposal of proposals) {
+      const paused = entryOf(study, proposal);
+      if (paused) {
+        if (paused.verdict?.state === "paused") entries.push(this.resume(paused));
+        continue;
+      }
       const params = paramsFor(study.experiment, proposal.params, proposal.seed);
       if (previous?.params !== params) {
         previous = {
@@ -143,6 +156,13 @@ export class Plan {
       }
       for (const [index, entry] of entries.entries()) this.place(entry, found[index]);
     });
+  }
+
+  private resume(entry: Entry): Entry {
+    entry.verdict = undefined;
+    entry.study.open++;
+    this.mark(entry, undefined);
+    return entry;
   }
 
   private circumstancesOf(study: Study, proposal: Proposal): Circumstances {
@@ -218,7 +238,8 @@ export class Plan {
   private lookUp(entry: Entry, working: number[]): StoredTrial | undefined {
     const trial = entry.planned;
     const stored = this.context.store.trials.find(trial.id);
-    if (trial.entries[0] !== entry) return this.unsaved.retried.has(trial.id) ? undefined : stored;
+    if (trial.entries[0] !== entry || entry.observed !== undefined)
+      return this.unsaved.retried.has(trial.id) ? undefined : stored;
     const { retryFailed, rerun } = this.context;
     if (stored?.owner === null && (rerun.has(trial.id) || (stored.state === "failed" && retryFailed))) {
       this.unsaved.retried.add(trial.id);
@@ -239,12 +260,12 @@ export class Plan {
     else if (stored?.state === "failed") this.conclude(entry, stored);
     else if (stored) this.observe(entry);
     if (entry.verdict || trial.origin === "skipped" || this.wanted.has(trial.id)) return;
-    if (trial.origin === "pruned") trial.origin = "new";
+    if (trial.origin === "pruned" || trial.origin === "reused") trial.origin = "new";
     this.wanted.set(trial.id, trial);
     this.onChange(trial);
   }
 
-  /** Shows the search the steps that it has not seen, and prunes what it says. */
+  /** Shows the search the steps that it has not seen, and pauses or prunes what it says. */
   private observe(entry: Entry): void {
     const { spec, store } = this.context;
     const { metric } = entry.planned;
@@ -256,30 +277,46 @@ export class Plan {
       if (!Object.hasOwn(metrics, metric.name)) continue;
       entry.observed = step;
       entry.reports = (entry.reports ?? 0) + 1;
-      for (const { proposal } of entry.study.search.observe(
+      for (const { proposal, decision } of entry.study.search.observe(
         entry.proposal,
         countsReports ? entry.reports : step,
         metrics[metric.name],
       )) {
         const loser = entryOf(entry.study, proposal);
-        if (!loser || loser.verdict || loser.stopped) continue;
+        if (!loser || !isOpen(loser) || loser.stopped === "pruned") continue;
         const stored = store.trials.find(loser.trial);
-        if (!stored || !isFinished(stored)) this.prune(loser);
+        if (stored && isFinished(stored)) continue;
+        if (decision === "stop") this.prune(loser);
+        else if (!loser.verdict) this.pause(loser);
       }
     }
   }
 
+  private mark(entry: Entry, stopped: Entry["stopped"]): void {
+    entry.stopped = stopped;
+    this.unsaved.marked.push(entry);
+  }
+
+  private pause(entry: Entry): void {
+    const trial = entry.planned;
+    this.mark(entry, "paused");
+    if (!this.wanted.has(trial.id) && trial.origin === "new") trial.origin = "reused";
+    this.tell(entry, { state: "paused", ...this.scoresOf(entry) });
+  }
+
   private prune(entry: Entry): void {
     const trial = entry.planned;
-    entry.stopped = "pruned";
+    this.mark(entry, "pruned");
     this.observe(entry);
-    this.unsaved.pruned.push(entry);
     if (!this.wanted.has(trial.id) && trial.entries.length === 1 && trial.origin !== "reused") trial.origin = "pruned";
     this.tell(entry, { state: "pruned", ...this.scoresOf(entry) });
   }
 
   private conclude(entry: Entry, stored: StoredTrial): void {
+    if (entry.stopped === "paused") this.mark(entry, undefined);
     this.observe(entry);
+    if (stored.error && stored.state === "completed" && this.context.rerun.has(stored.id))
+      this.halts.push(oneLine(`Trial ${stored.id}: ${stored.error}`));
     if (stored.state === "failed") this.tell(entry, { state: "failed", value: null }, stored);
     else this.tell(entry, { state: "completed", ...this.scoresOf(entry) }, stored);
   }
@@ -306,8 +343,8 @@ export class Plan {
 
   private settle(entry: Entry, verdict: Verdict): void {
     const trial = entry.planned;
+    if (!entry.verdict) entry.study.open--;
     entry.verdict = verdict;
-    entry.study.open--;
     if (trial.entries.every((other) => other.verdict) && this.wanted.delete(trial.id)) this.onChange(trial);
   }
 }

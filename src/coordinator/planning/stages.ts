@@ -1,5 +1,6 @@
 // Experiments that come after others, and the output of an earlier one's best trial that `${best:NAME}` hands them.
 
+import { outputAsInputs } from "../../artifacts/outputs.js";
 import { bestTrial } from "../../scoring/best.js";
 import type { Experiment, SweepSpec } from "../../spec/spec.js";
 import type { SweepResults } from "../../store/records.js";
@@ -8,7 +9,6 @@ import type { Json } from "../../support/json.js";
 import { stagesNamed } from "../../task/command/macros.js";
 import { STAGES_FOLDER } from "../../task/protocol.js";
 import type { InputFile, PreparedTrial } from "../../task/task.js";
-import { outputAsInputs } from "../outputs.js";
 import type { PlanContext } from "./resume.js";
 import { resultsOf, type Study } from "./study.js";
 

@@ -17,22 +17,18 @@ import type { Plan } from "../planning/plan.js";
 import { firstPlan, missedReruns, unplannedTrials } from "../planning/planning.js";
 import type { CheckedSweep } from "../planning/resume.js";
 import { sweepRecord } from "../planning/sweep-record.js";
-import { Dispatcher } from "./dispatcher.js";
 import { FailureWatch } from "./failures.js";
-import { jobFor } from "./jobs.js";
+import { jobFor, PlanDemand } from "./jobs.js";
 import { RunLogger } from "./logger.js";
+import { Reconciler } from "./reconciler.js";
 import { Retention } from "./retention.js";
-import { clearCheckpoints, clearRedis, Overtime } from "./winding-down.js";
+import { clearCheckpoints, draining } from "./winding-down.js";
 
 /** How soon a cancel, or a result that another coordinator stored, is noticed. */
 const POLL_MS = 200;
 const AUDIT_MS = 1000;
-/** How long the list of workers may take to show a trial that has started. */
-const HEARD_WITHIN_MS = 3000;
-
-/** Redis is given this many trials at a time, or this many for each place if that is more. */
-const LEAST_WINDOW = 1000;
-const WINDOW_A_PLACE = 4;
+/** How long a run waits for the queue to give up what is left of its trials. */
+const CLEARED_WITHIN_MS = 5000;
 
 export type Ending = "finished" | "detached" | "cancelled" | "interrupted" | "out of time";
 
@@ -49,7 +45,9 @@ export class Coordinator {
   private readonly failure = new AbortController();
   private readonly halt: AbortSignal;
   private readonly logger: RunLogger;
-  private readonly overtime: Overtime;
+  private readonly drain: () => number;
+  /** Its own plan is done, and its workers are finishing other runs' trials. */
+  private isDraining = false;
   private workers: WorkerInfo[] = [];
   private places = 0;
   private consuming = false;
@@ -66,15 +64,15 @@ export class Coordinator {
     this.halt = AbortSignal.any(
       [this.failure.signal, options.signal, workforce.cluster?.failed].flatMap((signal) => signal ?? []),
     );
-    this.logger = new RunLogger(sweep, store, options);
-    this.overtime = new Overtime(store, workforce.pool, run, (trials) => this.logger.overtime(trials));
+    this.logger = new RunLogger(sweep, store, options, queue.isDurable);
+    this.drain = draining(store, workforce.pool);
   }
 
   async coordinate(): Promise<Ending> {
     try {
       return await unlessAborted(this.work(), this.halt);
     } catch (error) {
-      if (this.options.signal?.aborted) return this.overtime.hasBegun ? "finished" : "interrupted";
+      if (this.options.signal?.aborted) return this.isDraining ? "finished" : "interrupted";
       throw error;
     }
   }
@@ -90,40 +88,41 @@ export class Coordinator {
     this.adopt(plan);
 
     const { notify } = this.logger;
-    const dispatcher = new Dispatcher({ store, queue, run, plan, shareTraining: !options.detach, notify });
-    plan.onChange = (trial) => dispatcher.reconsider(trial);
-    const abandoned = options.redis ? dispatcher.adoptAbandoned() : 0;
+    const demand = new PlanDemand(plan, !options.detach);
+    const reconciler = new Reconciler(store, queue, run, demand, notify);
+    plan.onChange = (trial) => {
+      for (const id of demand.affectedBy(trial)) reconciler.reconsider(id);
+    };
+    const abandoned = reconciler.findAbandoned();
     if (abandoned > 0) notify(`Stopping ${plural(abandoned, "queued trial")} that no sweep has any more.`);
+    if (!options.detach) return this.follow(plan, reconciler, revision);
 
-    if (options.detach) {
-      while (dispatcher.hasWork) await dispatcher.dispatch();
-      this.seeToWorkers(plan, dispatcher);
-      return plan.wanted.size > 0 ? "detached" : "finished";
-    }
-
-    return this.follow(plan, dispatcher, revision);
+    reconciler.capacity = Number.POSITIVE_INFINITY;
+    while (reconciler.hasWork) await reconciler.update();
+    this.seeToWorkers(plan, reconciler);
+    return plan.wanted.size > 0 ? "detached" : "finished";
   }
 
   /** `planned` is the store's revision before the plan read it. */
-  private async follow(plan: Plan, dispatcher: Dispatcher, planned: number): Promise<Ending> {
-    const { store, queue, run, options } = this;
+  private async follow(plan: Plan, reconciler: Reconciler, planned: number): Promise<Ending> {
+    const { store, run } = this;
     let revision = planned;
     let stopped: "cancelled" | "out of time" | undefined;
     const deadline = performance.now() + 1000 * (this.sweep.spec.budget?.seconds ?? Number.POSITIVE_INFINITY);
     const failures = new FailureWatch(plan);
     const retention = new Retention(plan);
-    plan.onVerdict = (entry, standing) => {
-      this.logger.verdict(plan, entry, standing);
+    plan.onVerdict = (entry, stored) => {
+      this.logger.verdict(plan, entry, stored);
       failures.count(entry);
     };
     for (;;) {
       this.halt.throwIfAborted();
-      const rings = this.waker.count;
+      const seen = this.waker.count;
       const changes = store.trials.changedSince(revision);
       revision = changes.at(-1)?.revision ?? revision;
-      for (const standing of changes) {
-        if (!stopped) plan.absorb(standing);
-        dispatcher.notice(standing);
+      for (const stored of changes) {
+        if (!stopped) plan.absorb(stored);
+        reconciler.notice(stored);
       }
       if (!stopped) {
         if (store.runs.isCancelled(run)) stopped = "cancelled";
@@ -133,36 +132,46 @@ export class Coordinator {
           if (plan.wanted.size > 0 && performance.now() > deadline) stopped = "out of time";
         }
         plan.save();
-        // Our own workers end with the run and hand their trials back, whereas a cancelled trial loses its checkpoint.
-        if (stopped === "out of time" && (!options.redis || this.workforce.cluster)) return stopped;
-        if (stopped) this.cancel(plan);
+        if (stopped) plan.abandon(stopped === "cancelled" ? "cancelled" : "deferred");
       }
-      if (options.redis) dispatcher.window = Math.max(LEAST_WINDOW, WINDOW_A_PLACE * this.capacity());
-      await dispatcher.dispatch();
-      if (plan.wanted.size === 0 && !dispatcher.isStopping && (stopped || !this.overtime.goesOn())) break;
+      reconciler.capacity = this.capacity();
+      await reconciler.update();
+      if (plan.wanted.size === 0 && !reconciler.isStopping && (stopped || !this.drains())) break;
       this.consume();
       if (performance.now() - this.audited > AUDIT_MS) {
-        await this.audit(plan, dispatcher);
+        await this.audit(plan, reconciler);
         await retention.sweep();
       }
       this.logger.status();
-      await (dispatcher.hasWork ? nextTurn() : this.waker.wait(POLL_MS, rings));
+      await (reconciler.hasWork ? nextTurn() : this.waker.wait(POLL_MS, seen));
     }
-    if (options.redis) await clearRedis(plan, queue, () => this.consume());
-    else clearCheckpoints(plan);
+    await this.clearQueue(plan, reconciler);
+    clearCheckpoints(plan);
     await retention.sweep({ isLast: true });
     store.database.checkPresent();
     const missed = !stopped && missedReruns(plan);
     if (missed) this.logger.notify(`warning: ${missed}`);
-    return stopped && !this.overtime.hasBegun ? stopped : "finished";
+    return stopped && !this.isDraining ? stopped : "finished";
   }
 
-  private cancel(plan: Plan): void {
-    const { store, sweep } = this;
-    store.database.write(() => {
-      for (const { name } of sweep.spec.experiments) store.sweeps.cancel(sweep.spec.name, name);
-    });
-    plan.cancel();
+  private drains(): boolean {
+    const trials = this.drain();
+    if (trials > 0 && !this.isDraining) {
+      this.isDraining = true;
+      this.store.runs.leaveExperiments(this.run);
+      this.logger.draining(trials);
+    }
+    return trials > 0;
+  }
+
+  /** After a kill, the queue may still have an outcome that is already stored, or a second job for its trial. */
+  private async clearQueue(plan: Plan, reconciler: Reconciler): Promise<void> {
+    let held = [...(await this.queue.holding([...plan.trials.keys()]))];
+    for (const deadline = performance.now() + CLEARED_WITHIN_MS; performance.now() < deadline; await sleep(100)) {
+      held = (await reconciler.look(held)).flatMap(({ type, trial }) => (type === "stop" ? trial.id : []));
+      if (held.length === 0) return;
+      this.consume();
+    }
   }
 
   /** No coordinator will be there to add more as trials end, so all must fit now. */
@@ -224,22 +233,22 @@ export class Coordinator {
     void this.workforce.pool?.start((error) => this.failure.abort(error));
   }
 
-  private async audit(plan: Plan, dispatcher: Dispatcher): Promise<void> {
+  private async audit(plan: Plan, reconciler: Reconciler): Promise<void> {
     const { store } = this;
     await this.lookAtWorkers();
-    store.database.write(() => {
-      store.runs.publish(this.run, this.workers, unplannedTrials(this.sweep.spec, plan));
-      if (this.options.redis) store.trials.followWorkers(this.workers, HEARD_WITHIN_MS);
-    });
-    this.seeToWorkers(plan, dispatcher);
-    await dispatcher.audit();
+    store.runs.publish(this.run, this.workers, unplannedTrials(this.sweep.spec, plan));
+    this.seeToWorkers(plan, reconciler);
+    await reconciler.audit(this.workers);
     this.audited = performance.now();
   }
 
-  private seeToWorkers(plan: Plan, dispatcher: Dispatcher): void {
+  private seeToWorkers(plan: Plan, reconciler: Reconciler): void {
     const { cluster } = this.workforce;
-    cluster?.steer(dispatcher.queued, this.workers);
-    this.logger.troubles(this.workers, this.options.redis && !cluster ? plan.studies : []);
+    cluster?.steer(
+      reconciler.queued.flatMap((id) => plan.wanted.get(id) ?? []),
+      this.workers,
+    );
+    this.logger.troubles(this.workers, this.queue.isDurable && !cluster ? plan.studies : []);
   }
 
   /** How many trials can run at once. */

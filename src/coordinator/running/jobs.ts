@@ -1,17 +1,19 @@
-// The job for a planned trial. Where the same training is already done, the job carries that model and only scores it.
+// The jobs for a plan's trials. Where the same training is already done, a job carries that model and only scores it.
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { outputAsInputs } from "../../artifacts/outputs.js";
 import type { TrialJob } from "../../queue/queue.js";
 import type { Store } from "../../store/store.js";
 import { InputError } from "../../support/errors.js";
 import { INHERITED_FOLDER, SEGMENT_CHECKPOINT_FOLDER, TRAINED_FOLDER } from "../../task/protocol.js";
 import type { InputFile } from "../../task/task.js";
-import { outputAsInputs } from "../outputs.js";
+import type { Plan } from "../planning/plan.js";
 import type { PlanContext } from "../planning/resume.js";
 import type { PlannedTrial } from "../planning/study.js";
+import type { Demand } from "./reconciler.js";
 
 /** A segment always trains, since the next one needs its checkpoint. */
-export function hasScoring({ prepared, circumstances }: PlannedTrial): boolean {
+function hasScoring({ prepared, circumstances }: PlannedTrial): boolean {
   return Object.keys(prepared.scoring).length > 0 && !circumstances.segment;
 }
 
@@ -54,4 +56,47 @@ export async function jobFor({ store, spec, rerun }: PlanContext, trial: Planned
     segment,
     resources,
   };
+}
+
+export class PlanDemand implements Demand {
+  readonly wanted: Plan["wanted"];
+  /** By training id: the trial that trains the model, then those that wait for it. */
+  private readonly training = new Map<string, Set<string>>();
+
+  /** Trials can wait for each other only while a coordinator is there. */
+  constructor(
+    private readonly plan: Plan,
+    private readonly sharesTraining: boolean,
+  ) {
+    this.wanted = plan.wanted;
+  }
+
+  isPostponed(id: string): boolean {
+    const trial = this.wanted.get(id) as PlannedTrial;
+    if (!this.sharesTraining || !hasScoring(trial)) return false;
+    const sharing = this.training.get(trial.trainingId) ?? new Set();
+    this.training.set(trial.trainingId, sharing.add(id));
+    return sharing.values().next().value !== id;
+  }
+
+  /** Takes a trial that has joined or left the wanted ones, and gives those that this bears on. */
+  affectedBy({ id, trainingId }: PlannedTrial): string[] {
+    const sharing = this.training.get(trainingId);
+    return !this.wanted.has(id) && sharing?.delete(id) ? [id, ...sharing] : [id];
+  }
+
+  async jobsFor(ids: string[]): Promise<TrialJob[]> {
+    const { context } = this.plan;
+    const { store } = context;
+    const trials = ids.map((id) => this.wanted.get(id) as PlannedTrial);
+    store.database.write(() => {
+      for (const { id, git } of trials) {
+        store.trials.reruns.setOutputAside(id);
+        if (git) store.trials.setGit(id, git);
+      }
+    });
+    const jobs: TrialJob[] = [];
+    for (const trial of trials) jobs.push(await jobFor(context, trial));
+    return jobs;
+  }
 }

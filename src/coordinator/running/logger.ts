@@ -26,6 +26,7 @@ export class RunLogger {
     private readonly sweep: CheckedSweep,
     private readonly store: Store,
     private readonly options: RunOptions,
+    private readonly queueIsDurable: boolean,
   ) {
     this.notify = options.notify ?? (() => {});
   }
@@ -34,7 +35,7 @@ export class RunLogger {
     const { spec } = this.sweep;
     this.notify(`${spec.name}: ${formatOrigins(countOrigins(plan), unplannedTrials(spec, plan))}`);
     const inRedis = this.store.runs.list().some(({ sweep, alive }) => sweep === spec.name && !alive);
-    if (inRedis && !this.options.redis && plan.wanted.size > 0) {
+    if (inRedis && !this.queueIsDurable && plan.wanted.size > 0) {
       this.notify(
         "warning: an earlier run left trials in Redis. They run again here; to collect them instead, pass --redis.",
       );
@@ -78,7 +79,7 @@ export class RunLogger {
     return `${cause}, so the trials are waiting. Start one with \`${command}\`${here}.`;
   }
 
-  overtime(trials: number): void {
+  draining(trials: number): void {
     const rest = `${plural(trials, "trial")} that another run needs`;
     this.notify(
       `${this.sweep.spec.name} is done. Its workers are finishing ${rest}; Ctrl-C leaves the rest to that run.`,

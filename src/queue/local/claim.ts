@@ -1,33 +1,15 @@
-// A trial that runs on the coordinator's machine. Its checkpoint and a journal of its progress lie in `work/TRIAL/` of
-// the sweep folder until it ends, so that the next `sweep run` carries on from there however this one is ended.
-import { appendFileSync, existsSync, readFileSync, statSync } from "node:fs";
+// A trial that runs on the coordinator's machine, in its work folder.
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { changedInput, hasContent } from "../../artifacts/inputs.js";
 import { TrialFailure } from "../../task/failures.js";
 import type { Step } from "../../task/protocol.js";
 import type { InputFile } from "../../task/task.js";
 import type { Claim, FailureHistory, Progress } from "../claim.js";
-import type { SweepFolder } from "../folder.js";
+import { hasOutput, type SweepFolder } from "../folder.js";
 import type { TrialEvent, TrialJob, TrialOutcome } from "../queue.js";
 import type { TrialFolders } from "../trial-folders.js";
-
-const JOURNAL = "journal.v1.jsonl";
-
-type Entry = Partial<Omit<Progress, "steps">> & { step?: Step };
-
-function readJournal(path: string): Progress {
-  const progress: Progress = { attempts: 0, crashes: 0, failures: [], deaths: 0, seconds: 0, steps: [] };
-  for (const line of existsSync(path) ? readFileSync(path, "utf8").split("\n") : []) {
-    try {
-      const { step, ...counts }: Entry = JSON.parse(line);
-      Object.assign(progress, counts);
-      if (step) progress.steps.push(step);
-    } catch {
-      // A line that a kill or a full disk cut short.
-    }
-  }
-  return progress;
-}
+import { appendToJournal, JOURNAL, type JournalEntry, readJournal } from "../work-folder.js";
 
 interface Queue {
   folders: TrialFolders;
@@ -38,7 +20,8 @@ interface Queue {
 export class LocalClaim implements Claim {
   readonly control = new AbortController();
   readonly folder: string;
-  readonly progress: Progress;
+  readonly keepsFolder = true;
+  readonly progress: Progress & Pick<JournalEntry, "outcome">;
   private readonly takenAt = performance.now();
 
   constructor(
@@ -49,7 +32,7 @@ export class LocalClaim implements Claim {
     history?: FailureHistory,
   ) {
     this.folder = sweepFolder.trialPath("work", job.id);
-    this.progress = { ...readJournal(join(this.folder, JOURNAL)), ...history };
+    this.progress = { ...readJournal(this.folder), ...history };
   }
 
   async restore(): Promise<void> {
@@ -84,7 +67,13 @@ export class LocalClaim implements Claim {
   saved(): void {}
 
   async finish(outcome: TrialOutcome): Promise<void> {
-    if (outcome.state === "completed") await this.sweepFolder.keepModel(this.job.id, join(this.folder, "output"));
+    if (outcome.state === "completed") {
+      const output = join(this.folder, "output");
+      const isFilled = await hasOutput(output);
+      // From here on, a kill does not make the trial run again.
+      this.record({ outcome });
+      if (isFilled) await this.sweepFolder.keepModel(this.job.id, output);
+    }
     this.queue.emit({ type: "finished", trial: this.job.id, outcome });
   }
 
@@ -97,10 +86,10 @@ export class LocalClaim implements Claim {
     if (!existsSync(join(this.folder, JOURNAL))) await this.queue.folders.discard(this.folder);
   }
 
-  private record(entry: Entry): void {
+  private record(entry: JournalEntry): void {
     this.write(() => {
       try {
-        appendFileSync(join(this.folder, JOURNAL), `\n${JSON.stringify(entry)}`);
+        appendToJournal(this.folder, [entry]);
       } catch (error) {
         this.sweepFolder.check();
         throw existsSync(this.folder) ? error : new TrialFailure("the trial's own folder was deleted while it ran");

@@ -1,22 +1,14 @@
 // The queue for one machine. It lives in the coordinator's memory and feeds workers in the same process.
 import { randomUUID } from "node:crypto";
 import { taskName } from "../../task/registry.js";
-import type {
-  Claim,
-  Consumer,
-  FailureHistory,
-  Interruption,
-  Offer,
-  Queue,
-  SourceFacts,
-  TrialSource,
-} from "../claim.js";
+import type { Claim, Consumer, FailureHistory, Offer, Queue, SourceFacts, TrialSource } from "../claim.js";
 import { SweepFolder } from "../folder.js";
 import { describePool, type Profile } from "../profile.js";
 import {
   type EventHandler,
   GATHER_MS,
   type QueueOptions,
+  type Stop,
   stoppedUnstarted,
   type TrialEvent,
   type TrialJob,
@@ -35,6 +27,7 @@ interface WaitingJobs {
 }
 
 export class LocalQueue implements Queue, TrialSource {
+  readonly isDurable = false;
   readonly folders: TrialFolders;
   private readonly folder: SweepFolder;
   readonly facts: SourceFacts;
@@ -83,10 +76,10 @@ export class LocalQueue implements Queue, TrialSource {
     queueMicrotask(() => this.deliver());
   }
 
-  async stop(trials: string[]): Promise<void> {
+  async stop(trials: string[], how: Stop = "stopped"): Promise<void> {
     for (const trial of trials) {
-      this.running.get(trial)?.control.abort("stopped" satisfies Interruption);
-      if (this.waiting.some((jobs) => jobs.delete(trial))) this.emit(stoppedUnstarted(trial));
+      this.running.get(trial)?.control.abort(how);
+      if (this.waiting.some((jobs) => jobs.delete(trial))) this.emit(stoppedUnstarted(trial, how));
     }
   }
 
@@ -145,6 +138,7 @@ export class LocalQueue implements Queue, TrialSource {
     if (!job) return undefined;
     (group?.jobs ?? this.retries).delete(job.id);
     const claim = new LocalClaim(job, worker, this.folder, this, waiting?.history);
+    if (claim.progress.outcome) return void (await claim.finish(claim.progress.outcome));
     this.running.set(job.id, claim);
     return claim;
   }
@@ -158,9 +152,9 @@ export class LocalQueue implements Queue, TrialSource {
   }
 
   putBack(job: TrialJob, history?: FailureHistory): void {
-    const stopped = this.running.get(job.id)?.control.signal.reason === "stopped";
+    const reason = this.running.get(job.id)?.control.signal.reason;
     this.running.delete(job.id);
-    if (stopped) this.emit(stoppedUnstarted(job.id));
+    if (reason === "stopped" || reason === "paused") this.emit(stoppedUnstarted(job.id, reason));
     else if (history) this.retries.set(job.id, { job, history, since: performance.now() });
     else this.groupOf(job).jobs.set(job.id, job);
   }
@@ -201,12 +195,13 @@ export class LocalQueue implements Queue, TrialSource {
     const { events, handle } = this;
     if (!handle || events.length === 0) return;
     this.events = [];
-    const finished = events.filter(({ type }) => type === "finished");
+    const finished = events.filter((event) => event.type === "finished");
     try {
       // The handler may enqueue a trial afresh.
       for (const { trial } of finished) this.held.delete(trial);
       handle(events);
-      for (const { trial } of finished) void this.folders.discard(this.folder.trialPath("work", trial));
+      for (const { trial, outcome } of finished)
+        if (outcome.state !== "paused") void this.folders.discard(this.folder.trialPath("work", trial));
     } catch (error) {
       this.handle = undefined;
       this.fail(error);

@@ -39,6 +39,10 @@ export interface ClaimDetails {
   job: TrialJob;
   progress: Progress;
   checkpoint?: Bundle;
+  /** What the trial had saved before it came into this queue. */
+  resumed: InputFile[];
+  /** Whether `progress` is from then too. */
+  isResumed: boolean;
   folder: string;
   worker: string;
   /** The start of the database's keys. */
@@ -49,8 +53,8 @@ export interface ClaimDetails {
 
 type Message =
   | { kind: "progress" | "release" }
-  | { kind: "checkpoint"; bundle: Bundle }
-  | { kind: "finish"; outcome: TrialOutcome; bundle?: Bundle }
+  | { kind: "checkpoint" | "part"; bundle: Bundle }
+  | { kind: "finish" | "pause"; outcome: TrialOutcome; bundle?: Bundle }
   | { kind: "retry"; history: FailureHistory };
 
 export class RedisClaim implements Claim {
@@ -58,6 +62,7 @@ export class RedisClaim implements Claim {
   readonly job: TrialJob;
   readonly progress: Progress;
   readonly folder: string;
+  readonly keepsFolder = false;
   private readonly takenAt = performance.now();
   /** Aborted once nothing that this worker writes can count. */
   private readonly fence = new AbortController();
@@ -67,6 +72,9 @@ export class RedisClaim implements Claim {
   private readonly warnings = new Set<string>();
   private counts: [attempts: number, crashes: number];
   private events: TrialEvent[] = [];
+  private readonly steps: Map<number, Step>;
+  /** The connection's `reconnections` when Redis was last known to have all of those. */
+  private stepsKnownAt: number;
   private text = "";
   private gathering?: NodeJS.Timeout;
   private sent: Promise<unknown> = Promise.resolve();
@@ -80,6 +88,8 @@ export class RedisClaim implements Claim {
     const { lockMs, server } = shared.redis;
     const renew = (): Promise<number> => this.write("worker/renew", [lockMs]);
     this.counts = [this.progress.attempts, this.progress.crashes];
+    this.steps = new Map(this.progress.steps.map((step) => [step.step, step]));
+    this.stepsKnownAt = details.isResumed ? -1 : shared.redis.reconnections;
     this.files = new TrialFiles(shared.artifacts, {
       ...details,
       trial: this.job.id,
@@ -89,6 +99,7 @@ export class RedisClaim implements Claim {
       interrupted: this.control.signal,
       write: (script, args) => this.write(script, args),
       renew,
+      locate: (input) => this.locate(input),
       warn: (message) => this.warn(message),
     });
     this.saver = new CheckpointSaver(
@@ -121,6 +132,7 @@ export class RedisClaim implements Claim {
   }
 
   step(step: Step): void {
+    this.steps.set(step.step, step);
     const last = this.events.at(-1);
     // A step that is reported again holds all that it did before.
     if (last?.type === "step" && last.step.step === step.step) this.events.pop();
@@ -137,14 +149,23 @@ export class RedisClaim implements Claim {
   }
 
   saved(): void {
-    if (this.control.signal.reason === "leaving") this.saver.lookOnceMore();
+    if (this.control.signal.reason !== "stopped") this.saver.lookOnceMore();
   }
 
   async finish(outcome: TrialOutcome): Promise<void> {
     // The coordinator has ended a stopped trial itself.
     if (outcome.state === "stopped") return this.end("complete");
+    if (outcome.state === "paused") {
+      await this.saveLastCheckpoint();
+      // Refused if the coordinator took this worker for dead, and has paused the trial itself.
+      await this.send({ kind: "pause", outcome }).catch(() => {});
+      return this.end("complete");
+    }
     await this.saver.end(true);
-    const bundle = outcome.state === "completed" ? await this.files.uploadModel() : undefined;
+    const bundle =
+      outcome.state === "completed"
+        ? await this.files.uploadModel((part) => this.send({ kind: "part", bundle: part }))
+        : undefined;
     await this.send({ kind: "finish", outcome, bundle });
     if (outcome.state === "completed" && this.progress.failures.length > 0) {
       this.shared.redis.client.publish(NEWS, `recovered ${this.job.id}`).catch(() => {});
@@ -224,10 +245,12 @@ export class RedisClaim implements Claim {
       clearTimeout(this.gathering);
       const { events, text, job } = this;
       [this.events, this.text, this.gathering] = [[], "", undefined];
-      const steps = events.flatMap((event) =>
-        event.type === "step" ? [event.step.step, JSON.stringify(event.step)] : [],
-      );
-      if (message.kind === "finish") events.push({ type: "finished", trial: job.id, outcome: message.outcome });
+      const { reconnections } = this.shared.redis;
+      // A checkpoint must never be in Redis without the steps that led to it.
+      const added = events.flatMap((event) => (event.type === "step" ? [event.step] : []));
+      const steps = this.stepsKnownAt === reconnections ? added : [...this.steps.values()];
+      this.stepsKnownAt = reconnections;
+      if ("outcome" in message) events.push({ type: "finished", trial: job.id, outcome: message.outcome });
       const bundle = "bundle" in message ? message.bundle : undefined;
       return this.write("worker/report", [
         ...[message.kind, JSON.stringify(events), text],
@@ -235,10 +258,12 @@ export class RedisClaim implements Claim {
         message.kind === "retry" ? JSON.stringify({ ...message.history, retries: job.retries }) : "",
         ...this.counts,
         this.progress.seconds + (performance.now() - this.takenAt) / 1000,
-        ...steps,
+        ...steps.flatMap((step) => [step.step, JSON.stringify(step)]),
       ]);
     });
-    this.sent = sending.catch(() => {});
+    this.sent = sending
+      .then(() => this.stepsKnownAt === this.shared.redis.reconnections || this.sendSoon())
+      .catch(() => {});
     return sending;
   }
 

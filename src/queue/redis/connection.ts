@@ -64,6 +64,8 @@ export class Connection {
   readonly lockMs = lockMs();
   client!: Redis;
   server!: ServerFacts;
+  /** After each, Redis may lack the last things that were written to it. */
+  reconnections = 0;
   private subscriber!: Redis;
   private readonly watched = new Map<Redis, NodeJS.Timeout>();
   private readonly where: string;
@@ -157,6 +159,7 @@ export class Connection {
     const isLeavingReplica = (): boolean => performance.now() - this.foundReplicaAt < 3 * RETRY_MS;
     this.client.on("close", () => isLeavingReplica() || this.complain("is away"));
     this.client.on("ready", () => {
+      this.reconnections++;
       if (!isLeavingReplica()) this.sayItIsBack();
       // The others only read, so nothing would tell them that they are still with the old master.
       for (const other of this.watched.keys())

@@ -3,13 +3,15 @@ import { join } from "node:path";
 import { createRedisBackend, Job, Worker } from "bullmq";
 import { Artifacts } from "../../artifacts/artifacts.js";
 import { InputCache } from "../../artifacts/cache.js";
-import type { Claim, Interruption, Offer, Retry } from "../claim.js";
+import type { Claim, Offer, Retry } from "../claim.js";
+import type { Stop } from "../queue.js";
 import { type Capacity, resourcesKey, timesFitting } from "../resources.js";
 import { TrialFolders } from "../trial-folders.js";
+import { RESUMED_FOLDER } from "../work-folder.js";
 import { type Lock, RedisClaim, type Shared } from "./claim.js";
 import type { Connection } from "./connection.js";
 import { type QueueState, readQueues } from "./fleet-status.js";
-import { databasePrefix, type JobData, type Manifest } from "./names.js";
+import { databasePrefix, type JobData, type Manifest, NEWS } from "./names.js";
 
 const MOST_MANIFESTS = 100;
 /** Of each queue, at each look. They are a random few, so a large fleet does not rush for the same one. */
@@ -79,11 +81,11 @@ export class JobSource {
   }
 
   /** Gives whether the queue is served. */
-  hearOfWork(name: string, waiting: number): boolean {
+  hearOfWork(name: string, added: number): boolean {
     const queue = this.served.get(name);
     this.news++;
-    if (queue) Object.assign(queue, { waiting, heardAt: this.news });
-    else this.early.set(name, waiting);
+    if (queue) Object.assign(queue, { waiting: Math.max(0, queue.waiting) + added, heardAt: this.news });
+    else this.early.set(name, (this.early.get(name) ?? 0) + added);
     return queue !== undefined;
   }
 
@@ -103,9 +105,9 @@ export class JobSource {
     return job && this.begin(queue, job, token, worker);
   }
 
-  /** The coordinator has stopped the trial that is held under this token. */
-  revoke(token: string): void {
-    this.claims.get(token)?.control.abort("stopped" satisfies Interruption);
+  /** The coordinator has stopped or paused the trial that is held under this token. */
+  revoke(token: string, how: Stop): void {
+    this.claims.get(token)?.control.abort(how);
   }
 
   async forgetQueues(sparing: string[] = []): Promise<void> {
@@ -180,9 +182,9 @@ export class JobSource {
       if (how === "complete") await job.moveToCompleted(null, token, false).catch(() => {});
       if (how !== "wait") return;
       await job.moveToWait(token).catch(() => {});
-      await this.redis.run("anyone/announce", ["", offer.key]).catch(() => {});
+      await this.redis.client.publish(NEWS, `work ${offer.key} 1`).catch(() => {});
     };
-    const { manifest, store, ...rest } = job.data;
+    const { manifest, store, resume, ...rest } = job.data;
     const [begun, inputs] = await Promise.all([
       this.redis.run<Begun | null>("worker/begin", [prefix, rest.id, token, offer.key, job.id as string, worker]),
       this.manifest(prefix, manifest),
@@ -193,17 +195,23 @@ export class JobSource {
     }
     const [[attempts, crashes, deaths, seconds, history, bundle], steps] = begun;
     const { failures = [], reason }: Partial<Retry> = JSON.parse(history ?? "{}");
+    const isResumed = ({ name }: Manifest[number]): boolean => name.startsWith(`${RESUMED_FOLDER}/`);
     const claim = new RedisClaim(this.shared, {
-      job: { ...rest, inputs },
-      progress: {
-        attempts: Number(attempts),
-        crashes: Number(crashes),
-        deaths: Number(deaths),
-        seconds: Number(seconds),
-        steps: steps.map((step) => JSON.parse(step)),
-        failures,
-        reason,
-      },
+      job: { ...rest, inputs: resume ? inputs.filter((input) => !isResumed(input)) : inputs },
+      resumed: resume ? inputs.filter(isResumed) : [],
+      isResumed: resume !== undefined && attempts === null,
+      progress:
+        resume && attempts === null
+          ? { ...resume, deaths: Number(deaths) }
+          : {
+              attempts: Number(attempts),
+              crashes: Number(crashes),
+              deaths: Number(deaths),
+              seconds: Number(seconds),
+              steps: steps.map((step) => JSON.parse(step)),
+              failures,
+              reason,
+            },
       checkpoint: bundle ? JSON.parse(bundle) : undefined,
       folder: join(this.options.scratch, token),
       worker,

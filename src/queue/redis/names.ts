@@ -2,11 +2,12 @@
 import type { StoreFolder } from "../../artifacts/bundle.js";
 import { taskName } from "../../task/registry.js";
 import type { InputFile, Resources } from "../../task/task.js";
-import type { TrialJob } from "../queue.js";
+import type { Progress } from "../claim.js";
+import type { TrialJob, TrialNeeds } from "../queue.js";
 import { resourcesKey } from "../resources.js";
 
 /** Rises whenever a worker or a coordinator would misread what the other writes. Versions never share a queue. */
-export const PROTOCOL = 2;
+export const PROTOCOL = 3;
 /** Rises only when a database's own keys can no longer be read, so results that wait outlast an upgrade. */
 const LAYOUT = 1;
 
@@ -14,6 +15,8 @@ const LAYOUT = 1;
 export const QUEUES = `sweep:${PROTOCOL}:queues`;
 /** A hash from a worker process's id to its last heartbeat. */
 export const WORKERS = `sweep:${PROTOCOL}:workers`;
+/** Workers of other releases beat under these, and are given no trials. */
+export const OTHER_WORKERS = [1, PROTOCOL - 1, PROTOCOL + 1].map((protocol) => `sweep:${protocol}:workers`);
 /** With a machine's id, a hash like `WORKERS` of how many slots each of its workers has. */
 export const MACHINE = `sweep:${PROTOCOL}:machine:`;
 /** With a queue's name, a hash from each trial that waits for a better worker to its `Retry`. */
@@ -21,8 +24,8 @@ export const RETRIES = `sweep:${PROTOCOL}:retries:`;
 /** A hash from each blob's key to its size, with their `total`. */
 export const BYTES = "sweep:bytes";
 /**
- * A channel: `work QUEUE COUNT`, `queues`, `stop TOKEN` or `recovered TRIAL`. It only saves waiting, and a missed
- * message is made up for by a timer.
+ * A channel: `work QUEUE COUNT`, `queues`, `stopped TOKEN`, `paused TOKEN` or
+ * `recovered TRIAL`. It only saves waiting, and a missed message is made up for by a timer.
  */
 export const NEWS = `sweep:${PROTOCOL}:news`;
 /** With a connection's id, a channel whose subscription shows that the process is still there. */
@@ -50,7 +53,7 @@ export function databasePrefix(databaseId: string): string {
 }
 
 /** One queue a database, task and set of resources, so that users take turns and a worker takes only what it can run. */
-export function queueName(databaseId: string, { task, resources }: TrialJob): string {
+export function queueName(databaseId: string, { task, resources }: TrialNeeds): string {
   return ["sweep", PROTOCOL, taskName(task), databaseId, resourcesKey(resources)].filter(Boolean).join("-");
 }
 
@@ -60,8 +63,11 @@ export interface QueueEntry {
   resources?: Resources;
 }
 
+/** `resume` is the progress of a trial that brings a checkpoint from the sweep folder among its inputs. */
+export type RedisJob = TrialJob & { resume?: Progress };
+
 /** A job's inputs stand apart, under `manifest`, since thousands of jobs may share a long list of them. */
-export type JobData = Omit<TrialJob, "inputs"> & { manifest: string; store?: StoreFolder };
+export type JobData = Omit<RedisJob, "inputs"> & { manifest: string; store?: StoreFolder };
 
 /** `shipped` is false for a file that is not in Redis. Without a store, each worker must then have it at `path`. */
 export type Manifest = (InputFile & { shipped: boolean })[];

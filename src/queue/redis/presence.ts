@@ -5,7 +5,7 @@ import type { CardLedger } from "../claim.js";
 import { describePool, type Profile } from "../profile.js";
 import type { WorkerInfo } from "../queue.js";
 import type { Connection } from "./connection.js";
-import { CARD, databasePrefix } from "./names.js";
+import { CARD, databasePrefix, OTHER_WORKERS } from "./names.js";
 
 const BOOT_ID = "/proc/sys/kernel/random/boot_id";
 
@@ -30,6 +30,11 @@ export async function heartbeats(redis: Connection, { withMissing = false } = {}
   const [living, missing] = await redis.run<string[][]>("anyone/heartbeats", [""]);
   const absent = withMissing ? missing.map((text) => ({ ...JSON.parse(text), missing: true })) : [];
   return [...living.map((text) => JSON.parse(text)), ...absent];
+}
+
+export async function workersOfOtherReleases(redis: Connection): Promise<string[]> {
+  const beats = await redis.patiently(() => Promise.all(OTHER_WORKERS.map((key) => redis.client.hvals(key))));
+  return beats.flat().map((beat) => /"name":"([^"]*)"/.exec(beat)?.[1] ?? "unknown");
 }
 
 export function serves(heartbeat: Heartbeat, database: string): boolean {

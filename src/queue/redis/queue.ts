@@ -1,18 +1,29 @@
 // The coordinator's side of the BullMQ queue.
 
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { Artifacts } from "../../artifacts/artifacts.js";
+import { outputAsInputs } from "../../artifacts/outputs.js";
+import { packageVersion } from "../../support/machine/package.js";
 import { atMost, whileWaiting } from "../../support/waiting.js";
 import { taskNames } from "../../task/registry.js";
-import type { Resources } from "../../task/task.js";
 import type { Queue, TrialSource } from "../claim.js";
 import { SweepFolder } from "../folder.js";
-import { type EventHandler, type QueueOptions, stoppedUnstarted, type TrialJob, type WorkerInfo } from "../queue.js";
-import { resourcesKey } from "../resources.js";
+import {
+  type EventHandler,
+  type QueueOptions,
+  type Stop,
+  stoppedUnstarted,
+  type TrialJob,
+  type TrialNeeds,
+  type WorkerInfo,
+} from "../queue.js";
+import { RESUMED_FOLDER, readJournal, SAVED_PARTS } from "../work-folder.js";
 import { Connection } from "./connection.js";
 import { LargeFiles } from "./large-files.js";
 import type { Script } from "./lua.js";
-import { databasePrefix } from "./names.js";
-import { describeWorkers, heartbeats } from "./presence.js";
+import { databasePrefix, queueName, type RedisJob } from "./names.js";
+import { describeWorkers, heartbeats, workersOfOtherReleases } from "./presence.js";
 import { EventReader } from "./reader.js";
 import { Shipper } from "./shipping.js";
 import { RedisSource } from "./source.js";
@@ -24,6 +35,7 @@ const TIDY_MS = 120_000;
 const TIDY_CHECK_MS = 500;
 
 export class RedisQueue implements Queue {
+  readonly isDurable = true;
   private readonly prefix: string;
   private readonly folder: SweepFolder;
   private readonly artifacts: Artifacts;
@@ -31,6 +43,7 @@ export class RedisQueue implements Queue {
   private readonly shipper: Shipper;
   private readonly reader: EventReader;
   private own?: RedisSource;
+  private readonly refused = new Set<string>();
   private handle?: EventHandler;
   private fail: (error: unknown) => void = () => {};
   private shipAgain?: NodeJS.Timeout;
@@ -66,7 +79,7 @@ export class RedisQueue implements Queue {
 
   async enqueue(jobs: TrialJob[]): Promise<void> {
     for (const { id } of jobs) await this.folder.forgetModel(id);
-    for (const job of jobs) this.shipper.pending.set(job.id, job);
+    for (const job of jobs) this.shipper.pending.set(job.id, await this.withCheckpoint(job));
     await whileWaiting(this.shipper.ship(), () => {
       if (this.redis.isWorking)
         this.redis.notify(`sending trials and their inputs to ${this.large.location ?? "Redis"}`);
@@ -77,10 +90,13 @@ export class RedisQueue implements Queue {
     return this.shipper.room(job);
   }
 
-  holding(trials: string[], needs?: (trial: string) => Resources | undefined): Promise<Set<string>> {
+  holding(trials: string[], needs?: ReadonlyMap<string, TrialNeeds>): Promise<Set<string>> {
     return this.shipper.inTurn(async () => {
       const pending = trials.filter((trial) => this.shipper.pending.has(trial));
-      const pairs = trials.flatMap((trial) => [trial, needs ? resourcesKey(needs(trial)) : "any"]);
+      const pairs = trials.flatMap((trial) => {
+        const its = needs?.get(trial);
+        return [trial, its ? queueName(this.options.databaseId, its) : ""];
+      });
       return new Set([...pending, ...(await this.inBatches<string[]>("coordinator/holding", pairs)).flat()]);
     });
   }
@@ -94,15 +110,16 @@ export class RedisQueue implements Queue {
     }, SHIP_AGAIN_MS);
   }
 
-  stop(trials: string[]): Promise<void> {
+  stop(trials: string[], how: Stop = "stopped"): Promise<void> {
     return this.shipper.inTurn(async () => {
-      for (const trial of trials) if (this.shipper.pending.delete(trial)) this.handle?.([stoppedUnstarted(trial)]);
-      await this.inBatches("coordinator/stop", trials);
+      for (const trial of trials) if (this.shipper.pending.delete(trial)) this.handle?.([stoppedUnstarted(trial, how)]);
+      await this.inBatches("coordinator/stop", trials, [how]);
     });
   }
 
   async workers(): Promise<WorkerInfo[]> {
     const own = this.own?.heartbeat();
+    await this.refuseOtherReleases();
     const others = (await heartbeats(this.redis)).filter(({ id }) => id !== this.redis.id);
     return describeWorkers(own ? [own, ...others] : others, this.options.databaseId);
   }
@@ -116,6 +133,19 @@ export class RedisQueue implements Queue {
   close(): Promise<void> {
     this.closing ??= this.leave();
     return this.closing;
+  }
+
+  /** A trial that has run before takes along what it left in the sweep folder. */
+  private async withCheckpoint(job: TrialJob): Promise<RedisJob> {
+    const work = this.folder.trialPath("work", job.id);
+    if (!existsSync(work)) return job;
+    const { outcome, ...resume } = readJournal(work);
+    // The output of a local trial that completed has left that folder, so its checkpoint alone would not do.
+    if (outcome) return job;
+    const saved = await Promise.all(
+      SAVED_PARTS.map((part) => outputAsInputs(join(work, part), `${RESUMED_FOLDER}/${part}`)),
+    );
+    return { ...job, resume, inputs: [...job.inputs, ...saved.flat()] };
   }
 
   private async leave(): Promise<void> {
@@ -134,6 +164,16 @@ export class RedisQueue implements Queue {
     redis.close();
   }
 
+  private async refuseOtherReleases(): Promise<void> {
+    for (const name of await workersOfOtherReleases(this.redis)) {
+      if (this.refused.has(name)) continue;
+      this.refused.add(name);
+      this.redis.notify(
+        `Worker ${name} runs another release of sweep, and is given no trials. Install ${packageVersion} there.`,
+      );
+    }
+  }
+
   /** What is left undone is done by the folder's next run. */
   private async whileRedisWorks(work: Promise<void>): Promise<void> {
     let isDone = false;
@@ -146,10 +186,10 @@ export class RedisQueue implements Queue {
     while (!isDone && this.redis.isWorking && performance.now() < deadline) await atMost(TIDY_CHECK_MS, done);
   }
 
-  private async inBatches<T>(script: Script, args: string[]): Promise<T[]> {
+  private async inBatches<T>(script: Script, args: string[], first: string[] = []): Promise<T[]> {
     const replies: T[] = [];
     for (let start = 0; start < args.length; start += BATCH) {
-      replies.push(await this.redis.run<T>(script, [this.prefix, ...args.slice(start, start + BATCH)]));
+      replies.push(await this.redis.run<T>(script, [this.prefix, ...first, ...args.slice(start, start + BATCH)]));
     }
     return replies;
   }

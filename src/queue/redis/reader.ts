@@ -1,12 +1,14 @@
 // Brings a database's events from Redis to its coordinator. They lie in a stream, where a worker adds an outcome in the
 // same fenced step that ends its trial, and stay there until they have been handled.
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import type { Artifacts } from "../../artifacts/artifacts.js";
+import type { Bundle } from "../../artifacts/bundle.js";
 import { messageOf } from "../../support/errors.js";
 import { TrialFailure } from "../../task/failures.js";
 import type { SweepFolder } from "../folder.js";
-import type { EventHandler, TrialEvent } from "../queue.js";
+import type { EventHandler, TrialEvent, TrialOutcome } from "../queue.js";
+import { appendToJournal, readJournal } from "../work-folder.js";
 import type { Connection } from "./connection.js";
 import type { Report } from "./names.js";
 
@@ -16,6 +18,10 @@ const BLOCK_MS = 2000;
 const BAD_NAME = /\b(ENAMETOOLONG|EILSEQ|EINVAL)\b/;
 
 type Entry = Report & { id: string };
+
+function isTrialsFault(error: unknown): boolean {
+  return error instanceof TrialFailure || BAD_NAME.test(messageOf(error));
+}
 
 function eventsOf(entry: Entry): TrialEvent[] {
   const events: TrialEvent[] = JSON.parse(entry.events);
@@ -49,15 +55,26 @@ export class EventReader {
         return { id, trial, events, log, model };
       });
       if (!this.stopped) await this.writeLogs(entries.filter(({ log }) => log));
+      const events = entries.map(eventsOf);
       const lost = new Set<Entry>();
-      for (const entry of entries) if (entry.model && !this.stopped && !(await this.fetchModel(entry))) lost.add(entry);
+      for (const [index, entry] of entries.entries()) {
+        const last = events[index].at(-1);
+        if (this.stopped) return;
+        if (last?.type !== "finished") await this.fetchPart(entry);
+        else if (last.outcome.state === "paused") await this.fetchCheckpoint(entry, last.outcome);
+        else if (entry.model && !(await this.fetchModel(entry, last.outcome))) lost.add(entry);
+      }
       if (this.stopped) return;
       this.folder.check();
       // No wait may come between handling and acknowledging: what a handler enqueues must reach Redis after both.
-      const events = entries.map((entry) => (lost.has(entry) ? [] : eventsOf(entry)));
-      if (events.some(({ length }) => length > 0)) handle(events.flat());
-      const finished = entries.filter((entry, index) => lost.has(entry) || events[index].at(-1)?.type === "finished");
-      cursor = await this.acknowledge(finished, entries.at(-1)?.id);
+      const kept = events.filter((_, index) => !lost.has(entries[index])).flat();
+      if (kept.length > 0) handle(kept);
+      for (const event of kept) {
+        const isOver = event.type === "finished" && event.outcome.state !== "paused";
+        if (isOver) rmSync(this.folder.trialPath("work", event.trial), { recursive: true, force: true });
+      }
+      const finished = entries.filter((_, index) => events[index].at(-1)?.type === "finished");
+      cursor = await this.acknowledge([...entries.filter(({ model }) => model), ...finished], entries.at(-1)?.id);
       ended(finished.map(({ trial }) => trial));
     }
   }
@@ -83,18 +100,58 @@ export class EventReader {
     for (const { id, trial, log } of entries) if (mine.has(id)) this.folder.appendLog(trial, log);
   }
 
+  /** Whether all the parts have come is seen from the hashes at the end. */
+  private async fetchPart({ trial, model }: Entry): Promise<void> {
+    if (!model) return;
+    const part: Bundle = JSON.parse(model);
+    this.folder.make("work");
+    await this.artifacts.download(this.prefix, part, this.partialFolder(trial, part)).catch((error) => {
+      if (!isTrialsFault(error)) throw error;
+    });
+  }
+
+  /** Coordinators that share a sweep folder write the parts of one transfer to one place. */
+  private partialFolder(trial: string, { transfer }: Partial<Bundle> = {}): string {
+    return this.folder.trialPath("work", trial, `.${encodeURIComponent(transfer ?? this.redis.id)}`);
+  }
+
+  /** Puts what a paused trial has saved into its work folder. If it saved nothing new, what is there stays. */
+  private async fetchCheckpoint({ trial, model }: Entry, { attempts, seconds, steps }: TrialOutcome): Promise<void> {
+    const [work, partial] = [this.folder.trialPath("work", trial), this.partialFolder(trial)];
+    // Another coordinator of this folder may have been first.
+    const isNews = (): boolean => attempts > readJournal(work).attempts;
+    this.folder.make("work");
+    try {
+      const arrived =
+        model !== "" && isNews() && (await this.artifacts.download(this.prefix, JSON.parse(model), partial));
+      if (!isNews()) return;
+      const folder = arrived ? partial : work;
+      mkdirSync(folder, { recursive: true });
+      appendToJournal(folder, [...steps.map((step) => ({ step })), { attempts, seconds }]);
+      if (!arrived) return;
+      rmSync(work, { recursive: true, force: true });
+      renameSync(partial, work);
+    } finally {
+      await rm(partial, { recursive: true, force: true });
+    }
+  }
+
   /** False if Redis has lost the model. Its outcome is then dropped too, and the coordinator runs the trial again. */
-  private async fetchModel({ trial, model }: Entry): Promise<boolean> {
-    const partial = this.folder.trialPath("work", trial, `.${this.redis.id}`);
+  private async fetchModel({ trial, model }: Entry, outcome: TrialOutcome): Promise<boolean> {
+    const bundle: Bundle = JSON.parse(model);
+    const partial = this.partialFolder(trial, bundle);
     try {
       this.folder.make("work");
-      if (await this.artifacts.download(this.prefix, JSON.parse(model), partial))
-        await this.folder.keepModel(trial, partial);
+      if (await this.artifacts.download(this.prefix, bundle, partial)) await this.folder.keepModel(trial, partial);
       // Another coordinator of this folder may have fetched it, and freed it.
       return existsSync(this.folder.trialPath("models", trial));
     } catch (error) {
-      if (!(error instanceof TrialFailure || BAD_NAME.test(messageOf(error)))) throw error;
-      this.redis.notify(`warning: the output of trial ${trial} is not kept: ${messageOf(error)}`);
+      if (!isTrialsFault(error)) throw error;
+      Object.assign(outcome, {
+        state: "failed",
+        result: undefined,
+        error: `its output cannot be kept: ${messageOf(error)}`,
+      });
       return true;
     } finally {
       if (existsSync(partial)) await rm(partial, { recursive: true, force: true });

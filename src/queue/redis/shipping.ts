@@ -8,10 +8,18 @@ import { sha256 } from "../../support/hash.js";
 import { taskName } from "../../task/registry.js";
 import type { InputFile } from "../../task/task.js";
 import type { TrialJob } from "../queue.js";
-import { resourcesKey } from "../resources.js";
 import { type Connection, infoField } from "./connection.js";
 import type { LargeFiles } from "./large-files.js";
-import { BYTES, databasePrefix, type JobData, type Manifest, type QueueEntry, queueName } from "./names.js";
+import {
+  BYTES,
+  databasePrefix,
+  type JobData,
+  type Manifest,
+  NEWS,
+  type QueueEntry,
+  queueName,
+  type RedisJob,
+} from "./names.js";
 
 const BATCH = 1000;
 /** Shares of the budget: for one trial's inputs, and up to which inputs may fill it, leaving the rest to checkpoints. */
@@ -35,7 +43,7 @@ interface Listing {
 
 export class Shipper {
   /** The trials that are not in Redis yet. */
-  readonly pending = new Map<string, TrialJob>();
+  readonly pending = new Map<string, RedisJob>();
   readonly queues = new Map<string, Queue<JobData>>();
   private readonly prefix: string;
   private readonly listings = new WeakMap<InputFile[], Listing>();
@@ -141,7 +149,7 @@ export class Shipper {
     const { id: manifest, text } = this.listing(inputs);
     const reply = await redis.run<Registered | null>("coordinator/register", [
       ...[this.prefix, redis.id, name, JSON.stringify(entry), randomBytes(4).toString("hex")],
-      ...[manifest, text, redis.server.budget * ALL_INPUTS, resourcesKey(resources), large.location ?? ""],
+      ...[manifest, text, redis.server.budget * ALL_INPUTS, large.location ?? ""],
       ...batch.map(({ id }) => id),
     ]);
     if (!reply) return false;
@@ -158,7 +166,7 @@ export class Shipper {
       })
       .filter(({ opts }) => opts.jobId);
     await redis.patiently(() => this.queue(name).addBulk(jobs));
-    await redis.run("anyone/announce", ["", name]);
+    await redis.patiently(() => redis.client.publish(NEWS, `work ${name} ${jobs.length}`));
     return true;
   }
 

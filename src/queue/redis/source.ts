@@ -134,7 +134,7 @@ export class RedisSource implements TrialSource {
 
   private hear(message: string): void {
     const [kind, subject, count] = message.split(" ");
-    if (kind === "stop") this.jobs.revoke(subject);
+    if (kind === "stopped" || kind === "paused") this.jobs.revoke(subject, kind);
     else if (kind === "recovered") this.worker?.recovered(subject);
     else if (kind === "queues") this.waker.wake();
     else if (this.jobs.hearOfWork(subject, Number(count))) this.worker?.work();

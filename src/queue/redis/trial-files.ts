@@ -1,22 +1,34 @@
 // One claim's checkpoints and model, on their way between its folder and Redis or the place that `--files` names. Each
 // upload has a name of its own, and counts only once a fenced message has named it.
-import { mkdir, rename, rm } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { chmod, copyFile } from "node:fs/promises";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Artifacts } from "../../artifacts/artifacts.js";
 import type { Bundle, StoreFolder } from "../../artifacts/bundle.js";
-import { megabytes, trialKey, uploadFiles } from "../../artifacts/bundle.js";
+import { inputKey, megabytes, moveEach, partsOf, trialKey, uploadFiles } from "../../artifacts/bundle.js";
+import type { ListedFile } from "../../artifacts/file-set.js";
 import { FileSet } from "../../artifacts/file-set.js";
+import { pathInside } from "../../artifacts/inputs.js";
+import type { PutChunk } from "../../artifacts/redis.js";
 import { chunksOf, uploadFile } from "../../artifacts/redis.js";
 import type { FileStore } from "../../artifacts/store.js";
 import { clearFolder } from "../../support/files/listing.js";
-import { cachePath } from "../../support/machine/cache.js";
+import { digestOf } from "../../support/hash.js";
 import { blameWorker } from "../../task/failures.js";
+import type { InputFile } from "../../task/task.js";
+import { RESUMED_FOLDER } from "../work-folder.js";
 import type { Script } from "./lua.js";
 
 const BUDGET_POLL_MS = 500;
 /** What Redis takes for each further file of a blob, beyond its content. */
 const FILE_BYTES = 200;
+
+/** The share of the budget that one part of a large output takes. */
+const ONE_PART = 1 / 4;
+
+function chunksIn(files: Bundle["files"]): number {
+  return files.reduce((sum, { bytes }) => sum + chunksOf(bytes), 0);
+}
 
 export interface TrialFilesOptions {
   trial: string;
@@ -25,6 +37,8 @@ export interface TrialFilesOptions {
   folder: string;
   store?: StoreFolder;
   checkpoint?: Bundle;
+  resumed: InputFile[];
+  locate(input: InputFile): Promise<string>;
   budget: number;
   /** Aborted once nothing that this worker writes can count. */
   fenced: AbortSignal;
@@ -54,10 +68,29 @@ export class TrialFiles {
     const { prefix, folder, store, interrupted } = this.options;
     // A worker that cannot reach the store had better learn it before it has trained.
     if (store) await this.inStore(store, (opened) => opened.has(`${store.folder}/probe`, 0));
-    if (!this.checkpoint) return true;
+    if (!this.checkpoint) return moveEach(this.options.resumed, (input) => this.fetchResumed(input));
     if (await this.artifacts.download(prefix, this.checkpoint, folder, interrupted).catch(blameWorker)) return true;
     await clearFolder(folder);
     return false;
+  }
+
+  /** It is read once, so it goes past the cache of inputs. */
+  private async fetchResumed(input: InputFile): Promise<boolean> {
+    const { prefix, folder, store, interrupted, locate } = this.options;
+    const { sha256, bytes, executable = false } = input;
+    const name = input.name.slice(RESUMED_FOLDER.length + 1);
+    const path = pathInside(folder, name);
+    const arrived = store
+      ? await this.inStore(store, (opened) => opened.get(inputKey(store, sha256), sha256, path, interrupted))
+      : await this.artifacts.download(
+          prefix,
+          { blob: sha256, files: [{ name, bytes, executable }] },
+          folder,
+          interrupted,
+        );
+    if (!arrived) await copyFile(await locate(input), path);
+    await chmod(path, executable ? 0o755 : 0o644);
+    return true;
   }
 
   /** False when there is no room for now. */
@@ -73,33 +106,59 @@ export class TrialFiles {
     return true;
   }
 
-  async uploadModel(): Promise<Bundle | undefined> {
-    const { folder, store, budget, interrupted, warn } = this.options;
+  /** `sendPart` hands the coordinator one part of an output that is too large for Redis. */
+  async uploadModel(sendPart: (bundle: Bundle) => Promise<unknown>): Promise<Bundle | undefined> {
+    const { folder, store, budget, warn } = this.options;
     const fileSet = await FileSet.take(join(folder, "output"), ["."]);
     try {
       const [stray, ...more] = fileSet.leftOut;
       if (stray)
         warn(`its output is kept without ${stray}${more[0] ? ` and ${more.length} more` : ""}: only files are`);
-      if (!store && fileSet.bytes > budget) return void (await this.keepHere(fileSet.bytes));
-      while (fileSet.stamp) {
-        const bundle = await this.upload("model", fileSet);
-        if (bundle) return bundle;
-        await sleep(BUDGET_POLL_MS, undefined, { signal: interrupted });
-      }
-      return undefined;
+      if (!fileSet.stamp) return undefined;
+      if (!store && fileSet.bytes > budget) return await this.uploadInParts(fileSet, sendPart);
+      return await this.onceThereIsRoom(() => this.upload("model", fileSet));
     } finally {
       fileSet.close();
     }
   }
 
-  /** The scratch folder lies in the cache too, so nothing is copied. */
-  private async keepHere(bytes: number): Promise<void> {
-    const { folder, trial, warn } = this.options;
-    const kept = cachePath("models", encodeURIComponent(trial).replace(/^\./, "%2E"));
-    await rm(kept, { recursive: true, force: true });
-    await mkdir(dirname(kept), { recursive: true });
-    await rename(join(folder, "output"), kept);
-    warn(`its output of ${megabytes(bytes)} is too large for Redis, and stays in ${kept} on its worker. See --files.`);
+  private async onceThereIsRoom<T>(attempt: () => Promise<T | undefined>): Promise<T> {
+    for (let restMs = 10; ; restMs = Math.min(2 * restMs, BUDGET_POLL_MS)) {
+      const done = await attempt();
+      if (done !== undefined) return done;
+      await sleep(restMs, undefined, { signal: this.options.interrupted });
+    }
+  }
+
+  private async uploadInParts(fileSet: FileSet, sendPart: (bundle: Bundle) => Promise<unknown>): Promise<Bundle> {
+    const { folder, token, budget, write } = this.options;
+    const transfer = `${token}.${this.uploads++}`;
+    // Redis gives a trial no room while its last part has not been fetched.
+    const reserve = async (bytes: number): Promise<string> => {
+      const blob = `${token}.${this.uploads++}`;
+      return this.onceThereIsRoom(async () =>
+        (await write("worker/reserve", ["model", blob, bytes, budget])) ? blob : undefined,
+      );
+    };
+    const files = await uploadFiles(fileSet, async (_descriptor, _bytes, index) =>
+      digestOf(join(folder, "output", fileSet.files[index].name)),
+    );
+    const listed = new Map(fileSet.files.map((file) => [file.name, file]));
+    for (const pieces of partsOf(files, Math.floor(budget * ONE_PART), FILE_BYTES)) {
+      const blob = await reserve(pieces.reduce((sum, { bytes }) => sum + bytes + FILE_BYTES, 0));
+      await moveEach(pieces, async ({ name, bytes, offset }, index) => {
+        await fileSet.read(listed.get(name) as ListedFile, (file) =>
+          uploadFile(file, bytes, index, this.put(blob), offset),
+        );
+        return true;
+      });
+      await sendPart({ blob, transfer, files: pieces, chunks: chunksIn(pieces) });
+    }
+    return { blob: await reserve(0), transfer, files, chunks: 0 };
+  }
+
+  private put(blob: string): PutChunk {
+    return (field, chunk) => this.options.write("worker/put-chunk", [blob, field, chunk]);
   }
 
   /** Gives undefined when the budget has no room. */
@@ -119,10 +178,8 @@ export class TrialFiles {
   }
 
   private async uploadToRedis(fileSet: FileSet, blob: string): Promise<Bundle> {
-    const put = (field: string, chunk: Buffer): Promise<number> =>
-      this.options.write("worker/put-chunk", [blob, field, chunk]);
-    const files = await uploadFiles(fileSet, async (...file) => void (await uploadFile(...file, put)));
-    return { blob, files, chunks: files.reduce((sum, { bytes }) => sum + chunksOf(bytes), 0) };
+    const files = await uploadFiles(fileSet, async (...file) => void (await uploadFile(...file, this.put(blob))));
+    return { blob, files, chunks: chunksIn(files) };
   }
 
   private async uploadToStore(fileSet: FileSet, blob: string, home: StoreFolder): Promise<Bundle> {

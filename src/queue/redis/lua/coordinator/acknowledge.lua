@@ -1,5 +1,5 @@
 -- KEYS: none
--- ARGV: prefix, coordinator, last event handled, (trial, the event that finished it)...
+-- ARGV: prefix, coordinator, last event handled, (trial, the event that finished it or had a part)...
 --
 -- Records that a coordinator has handled the events up to one, among them some trials' last. Gives the event to read on
 -- from. Events stay until every coordinator that is there has seen them.
@@ -18,10 +18,12 @@ if handled ~= '' and #call('XRANGE', db .. 'events', handled, handled) == 1 then
 end
 for index = 4, #ARGV, 2 do
   local key = db .. 'trial:' .. ARGV[index]
-  local finished, model = unpack(call('HMGET', key, 'finished', 'model'))
+  local finished, part, model = unpack(call('HMGET', key, 'finished', 'part', 'model'))
+  if model and (finished == ARGV[index + 1] or part == ARGV[index + 1]) then
+    call('HINCRBY', db .. 'state', 'models', -1)
+    drop(key, 'model')
+  end
   if finished == ARGV[index + 1] then
-    if model then call('HINCRBY', db .. 'state', 'models', -1) end
-    free(model)
     call('DEL', key)
     call('SREM', db .. 'held', ARGV[index])
   end

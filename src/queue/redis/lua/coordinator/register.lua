@@ -1,5 +1,5 @@
 -- KEYS: none
--- ARGV: prefix, coordinator, queue, its entry, batch, manifest's id, manifest, most bytes, key of the resources,
+-- ARGV: prefix, coordinator, queue, its entry, batch, manifest's id, manifest, most bytes,
 --       place of the large files or '', trial...
 --
 -- Makes room for trials and their inputs. Gives the hashes of the inputs to ship; for each trial the id of the job to
@@ -7,7 +7,7 @@
 -- @include inputs
 -- @include bullmq
 
-local reader, queue, entry, batch, manifestId, manifest, limit, needs, store = unpack(ARGV, 2, 10)
+local reader, queue, entry, batch, manifestId, manifest, limit, store = unpack(ARGV, 2, 9)
 call('HSETNX', db .. 'readers', reader, '')
 call('HSETNX', db .. 'manifests', manifestId, manifest)
 local missing, hashes, bytes = {}, {}, 0
@@ -33,12 +33,12 @@ if call('HSETNX', QUEUES, queue, entry) == 1 then call('PUBLISH', NEWS, 'queues'
 if store ~= '' then call('HSETNX', db .. 'stores', store, batch) end
 
 local ids = {}
-for index = 11, #ARGV do
+for index = 10, #ARGV do
   local trial = ARGV[index]
   local key = db .. 'trial:' .. trial
   local job, finished, earlierManifest = unpack(call('HMGET', key, 'job', 'finished', 'manifest'))
   if job and not finished and queueAndIdOf(job) ~= queue and not holderOf(job) then
-    -- It waits for other resources. It moves to this queue, and keeps its checkpoint.
+    -- It waits for other workers. It moves to this queue, and keeps its checkpoint.
     call('HDEL', RETRIES .. queueAndIdOf(job), trial)
     call('HDEL', key, 'token')
     deleteJob(job)
@@ -49,7 +49,7 @@ for index = 11, #ARGV do
     -- Each batch has job ids of its own, so a job that is left over from an earlier one neither blocks nor runs.
     job = job or jobOf(queue, trial .. '-' .. batch)
     id = select(2, queueAndIdOf(job))
-    call('HSET', key, 'job', job, 'manifest', manifestId, 'needs', needs)
+    call('HSET', key, 'job', job, 'manifest', manifestId)
     if earlierManifest then call('HINCRBY', db .. 'uses', earlierManifest, -1) end
     call('HINCRBY', db .. 'uses', manifestId, 1)
     call('SADD', db .. 'held', trial)

@@ -25,7 +25,7 @@ local queues = call('SMEMBERS', db .. 'queues')
 for index = 3, #ARGV do table.insert(queues, ARGV[index]) end
 for _, queue in ipairs(queues) do
   deleteQueue(queue)
-  -- An earlier version's queue is listed where that version's workers look.
+  -- A queue's name begins with its protocol, and a detached sweep may have outlasted an upgrade.
   call('HDEL', 'sweep:' .. string.match(queue, '%d+') .. ':queues', queue)
 end
 if #queues > 0 then call('PUBLISH', NEWS, 'queues') end

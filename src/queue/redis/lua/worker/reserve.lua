@@ -7,6 +7,7 @@
 
 local kind, blob, bytes, budget = unpack(ARGV, 4, 7)
 drop(key, 'upload')
+if kind == 'model' and call('HEXISTS', key, 'model') == 1 then return 0 end
 local copies = (kind == 'checkpoint' and call('HEXISTS', key, 'checkpoint') == 0) and 2 or 1
 if spent() + copies * tonumber(bytes) > tonumber(budget) then
   if kind == 'checkpoint' or tonumber(call('HGET', db .. 'state', 'models') or 0) > 0 then return 0 end
