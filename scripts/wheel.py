@@ -9,6 +9,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import sysconfig
 import tarfile
 import tempfile
@@ -97,6 +98,9 @@ class PackOrchestrator(BuildHookInterface):  # type: ignore[misc]
         (package / "package-lock.json").unlink()
         for folder in ("node_modules/better-sqlite3/deps", "python/sweeprun"):
             shutil.rmtree(package / folder)
+        for prebuilt in package.glob("node_modules/better-sqlite3/prebuilds/*"):
+            if not prebuilt.name.startswith(sys.platform):
+                prebuilt.unlink()
         for pattern in UNUSED:
             for path in package.rglob(pattern):
                 if path.is_file():

@@ -82,6 +82,8 @@ def launched_rank() -> int | None:
 
 
 def install() -> None:
+    if "SWEEP_HYDRA" in os.environ:
+        PATCHES["hydra._internal.hydra"] = ("adapters.hydra_multirun", "patch")
     sys.meta_path.insert(0, _Finder())
     # A .pth file may have imported one already.
     for name in PATCHES.keys() & sys.modules.keys():

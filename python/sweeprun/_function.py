@@ -5,17 +5,30 @@ from __future__ import annotations
 import functools
 import inspect
 import linecache
+import marshal
 import os
 import pickle
 import site
 import sys
 from collections.abc import Callable
+from types import CodeType
 from typing import Any
 
 import cloudpickle
 
 from ._errors import ArgumentError
 from ._fingerprint import Fingerprint, Unsendable
+
+# As in sweep_hook/adapters/fork.py.
+_RUN_ID_BYTES = 16
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        """Keeps the name of the code's file, which a traceback needs and cloudpickle drops."""
+        if isinstance(value, CodeType):
+            return marshal.loads, (marshal.dumps(value),)
+        return super().reducer_override(value)
 
 
 def _own_paths() -> list[tuple[str, str]]:
@@ -45,6 +58,7 @@ def pack(train: Callable[..., Any], path: str) -> dict[str, str]:
     # A cell is in no file, and a script may be edited meanwhile, so a traceback's lines travel along.
     sources = {file: linecache.getlines(file) for file in fingerprint.files}
     with open(path, "wb") as file:
+        file.write(os.urandom(_RUN_ID_BYTES))
         pickle.dump({"paths": paths, "sources": sources}, file)
-        cloudpickle.dump(train, file)
+        _Pickler(file).dump(train)
     return {"name": _name_of(train), "path": path, "fingerprint": fingerprint.hexdigest()}

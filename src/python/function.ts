@@ -18,7 +18,7 @@ export async function functionSweep(
 ): Promise<Pick<RunOptions, "source" | "prepare">> {
   const rival = ["program", "command", "task"].find((key) => Object.hasOwn(keys, key));
   if (rival) throw new InputError("the function is what runs, so leave this out.", { file: rival });
-  const command = [python, "-m", "sweep_hook.adapters.function", "${args_json_file}", fingerprint];
+  const command = [python, "-m", "sweep_hook.adapters.fork", "function", "${args_json_file}", fingerprint];
   const attachment = await attachmentOf(path);
   return {
     source: {

@@ -8,12 +8,14 @@ import linecache
 import os
 import pickle
 import sys
-import traceback
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from ..report import METRIC, number, numbers
+from . import fork_trial
+from .fork import RUN_ID_BYTES
 from .output import send
+from .script import describe_error
 from .seeding import seed_all
 
 SEED = int(os.environ["SWEEP_SEED"])
@@ -33,6 +35,7 @@ class Config(dict[str, Any]):
 
 def _load() -> Callable[[Config], Any]:
     with open(os.environ["SWEEP_ATTACHMENT"], "rb") as file:
+        file.seek(RUN_ID_BYTES)
         header = pickle.load(file)
         sys.path[:0] = [os.path.abspath(near) if os.path.isdir(near) else full for near, full in header["paths"]]
         for name, lines in header["sources"].items():
@@ -58,13 +61,14 @@ def _follow(steps: Iterator[Any]) -> Any:
             return end.value
 
 
-def main() -> None:
+def main() -> int:
     train = _load()
     with open(sys.argv[1], encoding="utf-8") as file:
         config = Config(json.load(file))
     # Neither `argparse` nor `sys.argv` in the function should find our arguments.
     del sys.argv[1:]
     seed_all(config["seed"] if type(config["seed"]) is int else SEED)
+    fork_trial.end_prelude()
     try:
         returned = train(config)
         if inspect.iscoroutine(returned):
@@ -76,13 +80,6 @@ def main() -> None:
         if returned is not None:
             send(_metrics(returned, "returned"))
     except Exception as error:
-        frames = error.__traceback__
-        while frames and frames.tb_frame.f_globals is globals():
-            frames = frames.tb_next
-        # Python's own hook would look for a cell's lines on the disk.
-        traceback.print_exception(type(error), error, frames or error.__traceback__)
-        sys.exit(1)
-
-
-if __name__ == "__main__":
-    main()
+        print(describe_error(error), end="", file=sys.stderr)
+        return 1
+    return 0

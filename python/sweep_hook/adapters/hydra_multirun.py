@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable
 from types import ModuleType
 from typing import Any, NoReturn
 
+from ..notes import note
+
 # What the description goes to. A trial has none.
 _DESCRIPTION = os.environ.get("SWEEP_HYDRA_DESCRIPTION")
 _SAMPLERS = {
@@ -72,11 +74,12 @@ def _report(returned: Any) -> None:
         metrics = numbers({f"value_{index}": value for index, value in enumerate(returned)})
     else:
         metrics = numbers({"value": returned})
-    if metrics:
-        report("wandb", summary=metrics)
-    elif METRIC == "value":
+    if METRIC == "value" and METRIC not in metrics:
         # To Hydra this is a job that went well. The worker says that it cannot be ranked.
-        send({"sweep": "result", "metrics": {}})
+        send({"sweep": "result", "metrics": metrics})
+    elif metrics:
+        # As a summary, it joins what the program has logged.
+        report("wandb", summary=metrics)
 
 
 def patch(module: ModuleType) -> None:
@@ -103,6 +106,7 @@ def patch(module: ModuleType) -> None:
     def run_trial(self: Any, config_name: str, task_function: Any, overrides: list[str], **options: Any) -> Any:
         folder = _quoted(os.path.join(os.environ["SWEEP_OUTPUT_DIR"], "hydra")).with_quotes()
         ours = [f"hydra.run.dir={folder}", "hydra.job.num=0", f"hydra.job.id='{os.environ['SWEEP_TRIAL']}'"]
+        note("arrived", True)
         job = run(self, config_name, task_function, [*_as_written(overrides), *ours, "hydra.mode=RUN"], **options)
         _report(job.return_value)
         return job

@@ -35,3 +35,9 @@ def branch(*key: int) -> None:
     if "torch" in sys.modules:
         draws.append(sys.modules["torch"].initial_seed())
     seed_all(random.Random(repr((draws, key))).getrandbits(32))
+
+
+def watch_imports() -> None:
+    """For a process that is no trial, and so must have none of the hook's other patches."""
+    sweep_hook.PATCHES.clear()
+    sys.meta_path.insert(0, sweep_hook._Finder())

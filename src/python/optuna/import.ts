@@ -11,7 +11,7 @@ import { packageVersion } from "../../support/machine/package.js";
 import type { Metric, Params } from "../../task/task.js";
 import { readDatabase } from "./database.js";
 import { readJournal } from "./journal.js";
-import type { OptunaStudy, OptunaTrial } from "./study.js";
+import { type OptunaStudy, type OptunaTrial, objectivesOf } from "./study.js";
 
 /** It keeps a study apart from the trials of a sweep that has the same name. */
 const EXPERIMENT = "study";
@@ -26,14 +26,6 @@ function startOf(file: string): string {
   } catch (error) {
     throw unreadable(file, error);
   }
-}
-
-function objectivesOf({ goals, systemAttributes }: OptunaStudy): Metric[] {
-  const names = systemAttributes["study:metric_names"] as string[] | undefined;
-  return goals.map((goal, index) => ({
-    name: names?.[index] ?? (goals.length > 1 ? `value_${index}` : "value"),
-    goal,
-  }));
 }
 
 function paramsOf({ params }: OptunaTrial): Params {
@@ -87,7 +79,7 @@ export function readStudies(place: string, notify: (message: string) => void): S
     const open = study.trials.length - finished.length;
     if (open > 0) notify(`${name}: left out ${plural(open, "unfinished trial")}. Import again once they have ended.`);
     if (finished.length === 0) return [];
-    const objectives = objectivesOf(study);
+    const objectives = objectivesOf(study.goals, study.systemAttributes["study:metric_names"] as string[] | undefined);
     const experiment = {
       name: EXPERIMENT,
       metric: objectives[0],

@@ -32,3 +32,10 @@ export interface OptunaStudy {
 export function parsePythonJson(text: string): Json {
   return JSON.parse(text.replace(/"(?:[^"\\]|\\.)*"|(NaN|-?Infinity)/g, (match, bare) => (bare ? "null" : match)));
 }
+
+export function objectivesOf(goals: Metric["goal"][], names?: string[] | null): Metric[] {
+  return goals.map((goal, index) => ({
+    name: names?.[index] ?? (goals.length > 1 ? `value_${index}` : "value"),
+    goal,
+  }));
+}
