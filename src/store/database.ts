@@ -2,15 +2,17 @@
 
 import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { InputError, messageOf } from "../support/errors.js";
 import { SILENT_WAIT_MS } from "../support/waiting.js";
 import { chooseJournal, type Journal } from "./journal.js";
 import { MIGRATIONS } from "./migrations.js";
+import { clearStoredSecrets } from "./secrets.js";
 
 /** "SWEP", in the file's header. */
 const APPLICATION_ID = 0x53574550;
+const LAST_FORMAT_WITH_SECRETS = 3;
 const BUSY_MILLISECONDS = 60_000;
 
 const GONE =
@@ -185,15 +187,20 @@ function formatOf(sqlite: Sqlite.Database, file: string): number {
 }
 
 function migrate(sqlite: Sqlite.Database, file: string): Sqlite.Database {
+  let hadSecrets = false;
   const upgrade = sqlite.transaction(() => {
     // Read again under the lock, since another process may have just done this.
     const format = formatOf(sqlite, file);
     for (const script of MIGRATIONS.slice(format)) sqlite.exec(script);
+    hadSecrets = format > 0 && format <= LAST_FORMAT_WITH_SECRETS;
+    if (hadSecrets) clearStoredSecrets(sqlite, sqlite.memory ? undefined : join(dirname(file), "logs"));
     if (format === 0) sqlite.prepare("INSERT INTO identity VALUES (?)").run(randomUUID());
     sqlite.pragma(`application_id = ${APPLICATION_ID}`);
     sqlite.pragma(`user_version = ${MIGRATIONS.length}`);
   });
   if (formatOf(sqlite, file) < MIGRATIONS.length) patiently(sqlite, upgrade.immediate);
+  // What was overwritten still lies in the file's free pages.
+  if (hadSecrets && !sqlite.memory) patiently(sqlite, () => sqlite.exec("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"));
   return sqlite;
 }
 

@@ -11,6 +11,8 @@ const SECRET_NAME =
 /** The forms of well-known services' tokens, and the password in a URL. */
 const SECRET_TEXT =
   /\b(?:hf_|sk-|gh[opsur]_|github_pat_|glpat-|xox[abp]-|AKIA|AIza|wandb_v1_)(?=[\w-]*[\dA-Z])[\w-]{16,}|(?<=:\/\/[^\s/:@]{0,200}:)[^\s/@]+(?=@)/g;
+/** Such a name only tells of a secret, or of a token in another sense: KEY_FILE, EOS_TOKEN_ID. */
+const PLAIN_NAME = /[_-](id|file|path|dir|name|type|len|length|limit|size|count)$|(eos|bos|pad|unk|mask|max)[_-]token/i;
 /** `NAME=value` or `NAME: value`, as in a flag's text. */
 const ASSIGNMENT = /([\w-]+)["']?(?:=|: +)(?:"([^"]*)"|'([^']*)'|([^\s,{}[\]]+))/g;
 
@@ -21,8 +23,10 @@ function isPlace(value: string): boolean {
 
 /** The secrets in a value that goes by these names. */
 export function secretsIn(value: string, ...names: string[]): string[] {
-  const isNamed = names.some((name) => SECRET_NAME.test(name.replace(/(?<=[a-z])(?=[A-Z])/g, "_")));
-  const isWhole = isNamed && !isPlace(value) && !value.includes("${");
+  const isNamed = names
+    .map((name) => name.replace(/(?<=[a-z])(?=[A-Z])/g, "_"))
+    .some((name) => SECRET_NAME.test(name) && !PLAIN_NAME.test(name));
+  const isWhole = isNamed && !isPlace(value) && !/\$\{|^(true|false|\d{1,3})$/i.test(value);
   return [...(isWhole ? [value] : []), ...(value.match(SECRET_TEXT) ?? [])];
 }
 

@@ -85,7 +85,8 @@ test.each([
 });
 
 test("a profile's objectives replace the file's metric", () => {
-  const lines = "metric: loss\nprofiles: {two: {objectives: [{name: f1, goal: maximize}, {name: size}]}}";
+  const lines =
+    "metric: loss\nprofiles: {two: {objectives: [{name: f1, goal: maximize}, {name: size, goal: minimize}]}}";
   expect(first(lines, { profile: "two" })).toMatchObject({
     metric: { name: "f1", goal: "maximize" },
     objectives: [{ name: "f1" }, { name: "size", goal: "minimize" }],
@@ -105,7 +106,7 @@ test.each([
   ["budget:\n  time: soon", 3, "budget.time must be seconds"],
   ["method: pbt", 2, "needs population"],
   ["metric: a\nobjectives: [{name: a}, {name: b}]", 3, "Keep one of them"],
-  ["objectives: [{name: a}, {name: a}]", 2, "listed twice"],
+  ["objectives: [{name: f1}, {name: f1}]", 2, "listed twice"],
   ["folds: 1", 2, "at least 2"],
   ["patterns: ['loss=(\\S+)']", 2, "names no metric"],
   ["patterns:\n  - 'loss=(?<loss>\\S+'", 3, "cannot be read"],

@@ -67,7 +67,6 @@ test("a grid over q_uniform steps from min and stops short of max, and says so",
 test.each([
   [withParameter("{distribution: log_uniform, min: 1e-4, max: 0.1}"), "use log_uniform_values"],
   [withParameter("[1, 2, 1]"), "lists 1 more than once"],
-  ["program: a.py\nmetric: {name: val_acc}", "val_acc will be minimized"],
   ["program: a.py\nseeds: 3", "is the one seed 3"],
   ["program: a.py\nmethod: random", "goes on until you stop it"],
   ["program: a.py\nseeds: [1, 2]\nconfirm: {top: 1, seeds: [2]}", "confirm adds no seed"],

@@ -27,22 +27,23 @@ with tensorboardX.SummaryWriter("runs") as writer:
     expect(readdirSync(join(folder, "runs"))).not.toEqual([]);
   });
 
-  test.skipIf(lacks("tensorflow", "tensorboard"))("from Keras and tf.summary", async () => {
+  test.skipIf(lacks("tensorflow", "tensorboard"))("from Keras, with its CSV logger, and tf.summary", async () => {
     const script = `
     import json, keras, numpy as np, tensorflow as tf
     model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)])
     model.compile("sgd", "mse")
     x = np.ones((4, 1))
-    fit = model.fit(x, 9 * x, validation_data=(x, 8 * x), epochs=3, callbacks=[keras.callbacks.TensorBoard("logs")])
+    fit = model.fit(x, 9 * x, validation_data=(x, 8 * x), epochs=3, callbacks=[keras.callbacks.TensorBoard("logs"), keras.callbacks.CSVLogger("training.log")])
     json.dump(fit.history, open("history.json", "w"))
     writer = tf.summary.create_file_writer("logs/own")
     @tf.function
     def log(value, step):
         with writer.as_default(): tf.summary.scalar("compiled", value, step=step)
     for step in (5, 6): log(tf.constant(step / 2), tf.constant(step, tf.int64))`;
-    const { curve, folder } = await runPython(script, { metric: "validation/epoch_loss" });
+    const { curve, metrics, folder } = await runPython(script, { metric: "validation/epoch_loss" });
     const { loss, val_loss } = (await import(join(folder, "history.json"))).default;
     expect([curve("epoch_loss"), curve("validation/epoch_loss")]).toEqual([{ ...loss }, { ...val_loss }]);
+    expect(metrics.val_loss).toBe(val_loss[2]);
     expect(curve("compiled")).toEqual({ 5: 2.5, 6: 3 });
   });
 });
@@ -57,10 +58,11 @@ describe.skipIf(lacks("mlflow"))("MLflow", () => {
         for epoch, loss in enumerate([3, 1, 2]):
             mlflow.log_metric("loss", loss, step=epoch)
             mlflow.log_metrics({"f1": 10 * loss, "epoch": epoch}, step=epoch)
+        with mlflow.start_run(nested=True): mlflow.log_metric("loss", 0.5)
         mlflow.log_metric("test", 5)`);
     expect([curve("loss"), metrics]).toEqual([
       { 0: 3, 1: 1, 2: 2 },
-      { loss: 1, f1: 10, epoch: 1, test: 5 },
+      { loss: 2, f1: 20, epoch: 2, test: 5 },
     ]);
     expect(existsSync(join(settings.dir, "models/a/mlruns"))).toBe(true);
   });
@@ -78,10 +80,10 @@ describe.skipIf(lacks("mlflow"))("MLflow", () => {
 });
 
 describe("trainers", () => {
-  test.skipIf(lacks("lightning", "wandb", "tensorboard"))("Lightning, to wandb and TensorBoard at once", async () => {
+  test.skipIf(lacks("lightning", "wandb", "tensorboard"))("Lightning, to several loggers at once", async () => {
     const script = `
     import lightning as L, torch
-    from lightning.pytorch.loggers import TensorBoardLogger, WandbLogger
+    from lightning.pytorch.loggers import CSVLogger, TensorBoardLogger, WandbLogger
     class Model(L.LightningModule):
         def __init__(self):
             super().__init__()
@@ -97,11 +99,16 @@ describe("trainers", () => {
     board = TensorBoardLogger("logs")
     data = torch.utils.data.DataLoader(torch.ones(4, 1))
     L.Trainer(max_epochs=3, logger=[logger, board], accelerator="cpu", enable_checkpointing=False).fit(Model(), data, data)
+    table = CSVLogger("logs")
+    for step, value in enumerate((7, 8, 9)): table.log_metrics({"in_table": value}, step)
+    board.log_hyperparams({"scale": 2}, {"made_up": 0})
+    for step, value in enumerate((4, 5, 6), 1): board.log_metrics({"made_up": value}, step)
     board.experiment.add_scalar("on_board", torch.tensor(6), 1)
     board.experiment.add_scalars("size", {"a": 7}, 1)`;
-    const { curve, metrics } = await runPython(script, { params: { scale: 2 } });
+    const { curve, metrics } = await runPython(script, { params: { scale: 2 }, summary: "best" });
     expect(curve("loss")).toEqual({ 3: 6, 7: 2, 11: 4 });
-    expect(metrics).toMatchObject({ loss: 2, train: 1, epoch: 1, on_board: 6, "size/a": 7 });
+    expect(metrics).toMatchObject({ loss: 2, train: 1, epoch: 1, on_board: 6, "size/a": 7, in_table: 8, made_up: 5 });
+    expect(metrics).not.toHaveProperty("hp_metric");
   });
 
   test.skipIf(lacks("transformers", "accelerate", "wandb"))("Transformers, to wandb and in print", async () => {
@@ -126,6 +133,17 @@ describe("trainers", () => {
     const printed = await run("none", "eval_loss");
     expect(Object.values(printed.curve("eval_loss"))).toEqual([first, second]);
     expect(printed.metrics).toMatchObject({ eval_loss: second, epoch: 2 });
+  });
+
+  test.skipIf(lacks("torch"))("ranks that a program starts itself, and that all print, are not one curve", async () => {
+    const script = `
+    import json, os, torch.distributed as distributed
+    child = os.fork()
+    distributed.init_process_group("gloo", init_method=f"file://{os.environ['SWEEP_OUTPUT_DIR']}/meet", rank=int(not child), world_size=2)
+    for loss in (3, 2): print(json.dumps({"loss": loss - distributed.get_rank()}))
+    distributed.barrier()
+    os.wait() if child else os._exit(0)`;
+    expect((await runPython(script, { env: { GLOO_SOCKET_IFNAME: "lo" } })).curve("loss")).toEqual({ 1: 3, 2: 2 });
   });
 
   test.skipIf(lacks("torch", "wandb"))("torchrun, whose ranks all log, counts each step once", async () => {

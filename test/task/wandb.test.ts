@@ -50,7 +50,7 @@ describe.skipIf(lacks("wandb", "numpy"))("wandb", { timeout: 300_000 }, () => {
   });
 
   test("numbers its steps as wandb does, and reads NumPy scalars, nested keys and the summary", async () => {
-    const { curve, metrics, best_step } = await runPython(`
+    const { curve, metrics, best_step, summary } = await runPython(`
     import numpy as np, wandb
     run = wandb.init()
     wandb.log({"loss": np.float32(4), "note": "text", "flag": True, "many": np.zeros(3)})
@@ -70,8 +70,8 @@ describe.skipIf(lacks("wandb", "numpy"))("wandb", { timeout: 300_000 }, () => {
       { 1: 7, 10: 5 },
       { 10: null },
     ]);
-    expect(metrics).toEqual({ loss: 1, "val.f1": 7, extra: null, "test.f1": 6, "test.recall": 9, size: 100 });
-    expect(best_step).toBe(1);
+    expect(metrics).toEqual({ loss: 2, "val.f1": 5, extra: null, "test.f1": 6, "test.recall": 9, size: 100 });
+    expect([best_step, summary]).toEqual([11, "last"]);
   });
 
   test("follows define_metric's axis and summary", async () => {
@@ -79,6 +79,7 @@ describe.skipIf(lacks("wandb", "numpy"))("wandb", { timeout: 300_000 }, () => {
     import wandb
     wandb.init()
     wandb.define_metric("val/*", step_metric="epoch")
+    wandb.define_metric("val/loss", summary="min")
     wandb.define_metric("val/accuracy", summary="max")
     for epoch, (loss, accuracy) in enumerate([(3, 9), (1, 7), (2, 8)], 1):
         for batch in range(5): wandb.log({"train": batch})
@@ -86,6 +87,17 @@ describe.skipIf(lacks("wandb", "numpy"))("wandb", { timeout: 300_000 }, () => {
     const { curve, metrics } = await runPython(script, { metric: "val/loss" });
     expect(curve("val/loss")).toEqual({ 1: 3, 2: 1, 3: 2 });
     expect(metrics).toMatchObject({ "val/loss": 1, epoch: 2, "val/accuracy": 9, "val/accuracy.max": 9 });
+  });
+
+  test("takes the sweep's own run, and not those of its folds", async () => {
+    const script = `
+    import wandb
+    wandb.init().finish()
+    for loss in (1, 9):
+        with wandb.init(group="folds") as run: run.log({"loss": loss, "of_fold": 1})
+    with wandb.init() as run: run.log({"loss": 4})`;
+    const { metrics, curve } = await runPython(script, { env: { WANDB_MODE: "disabled" } });
+    expect([metrics, curve("loss")]).toEqual([{ loss: 4 }, { 0: 4 }]);
   });
 
   test("works when disabled, in a script that starts its own agent, beside the user's sitecustomize", async () => {

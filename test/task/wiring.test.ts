@@ -70,7 +70,7 @@ parameters: {x: {min: 0.0, max: 1.0}}`,
     const { run, notices } = await coordinate();
     const script = `${save}; say 1 1; say 2 5; say 3 0; await never`;
     const { result } = await run(board().job("a", script, { segment: { after: 0, until: 2 } }));
-    expect(result).toEqual({ metrics: { loss: 5 }, best_step: 2 });
+    expect(result).toEqual({ metrics: { loss: 5 }, best_step: 2, summary: "last" });
     expect(notices).toContainEqual(expect.stringContaining("ran past SWEEP_UNTIL_STEP"));
   });
 });

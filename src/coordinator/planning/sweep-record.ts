@@ -7,6 +7,7 @@ import type { LoadOptions, SweepSpec } from "../../spec/spec.js";
 import type { ExperimentRecord, Origin, SweepRecord } from "../../store/records.js";
 import type { Store } from "../../store/store.js";
 import { packageVersion } from "../../support/machine/package.js";
+import { withoutSecrets } from "../../support/secrets.js";
 import type { PathAliases } from "./path-aliases.js";
 import { experimentRecord } from "./resume.js";
 
@@ -46,7 +47,7 @@ export function sweepRecord(
   running: ExperimentRecord[],
   paths: PathAliases,
 ): SweepRecord {
-  const set = (options.set ?? []).map((flag) => paths.hideWithin(flag));
+  const set = (options.set ?? []).map((flag) => withoutSecrets(paths.hideWithin(flag)));
   const before = store.sweeps
     .find(spec.name)
     ?.experiments.filter(({ name }) => store.sweeps.hasMembers(spec.name, name));
