@@ -3,26 +3,26 @@
 set -e
 x=${1#--x=}
 checkpoint=$SWEEP_CHECKPOINT_DIR/state
-step=0 state=$((x * 7919 + SWEEP_SEED)) curve= hostile=
+step=0 state=$((x * 7919 + SWEEP_SEED)) hostile=
 echo "start $x $$" >> "$BOARD/events"
 if [ -e "$BOARD/hostile-$x" ]; then read -r hostile < "$BOARD/hostile-$x"; fi
-if [ -e "$checkpoint" ]; then read -r step state curve < "$checkpoint"; fi
-for line in $curve; do echo "$line"; done
+if [ -e "$checkpoint" ]; then read -r step state < "$checkpoint"; fi
+# As Lightning does, it ends with 0 when it is told to stop.
+trap 'exit 0' TERM
 if [ "$hostile" = ignores-sigterm ]; then trap '' TERM; fi
 
 while [ "$step" -lt 6 ]; do
   if [ -e "$BOARD/broken-$HOST" ]; then echo "CUDA error: an uncorrectable ECC error" >&2; exit 1; fi
-  if [ -n "$PAUSE" ]; then sleep "$PAUSE"; fi
+  if [ -n "$PAUSE" ]; then sleep "$PAUSE" & wait; fi
   step=$((step + 1)) state=$(((state * 48271 + 11) % 2147483647))
-  line="{\"step\":$step,\"loss\":$state}" curve="$curve $line"
   echo "step $x" >> "$BOARD/events"
-  echo "$step $state $curve" > "$checkpoint.partial"
+  echo "{\"step\":$step,\"loss\":$state}"
+  echo "$step $state" > "$checkpoint.partial"
   mv "$checkpoint.partial" "$checkpoint"
-  echo "$line"
 done
 
 # Trials may not outrun the faults.
-while read -r gate < "$BOARD/gate" && [ "$x" -gt "$gate" ]; do sleep 0.5; done
+while read -r gate < "$BOARD/gate" && [ "$x" -gt "$gate" ]; do sleep 0.5 & wait; done
 echo "$state" > "$SWEEP_OUTPUT_DIR/model"
 echo "end $x" >> "$BOARD/events"
 case $hostile in

@@ -9,9 +9,9 @@ const hasNamespaces = spawnSync("unshare", [...asRoot, "--net", "--mount", "sh",
 if (!hasNamespaces) console.warn("Skipping the fault run, which needs network namespaces, iproute2 and nftables.");
 
 test.skipIf(!hasNamespaces)("one fault of each kind changes nothing that is stored", { timeout: 400_000 }, async () => {
-  const args = ["bench/fleet/faults.mjs", "--faults", "17", "--json"];
+  const args = ["dist/bench/fleet/faults.js", "--faults", "18", "--json"];
   const figures = JSON.parse(await runProgram(process.execPath, args, { cwd: packageRoot }));
-  expect(Object.values(figures.faults)).toEqual(Array(17).fill(1));
-  expect(figures).toMatchObject({ stored: 17, distinct: 17, completed: 16, equalToFaultFree: 17, database: "ok" });
+  expect(Object.values(figures.faults)).toEqual(Array(18).fill(1));
+  expect(figures).toMatchObject({ stored: 18, distinct: 18, completed: 17, equalToFaultFree: 18, database: "ok" });
   expect(figures).toMatchObject({ crashes: [], processesLeft: [], keysLeft: [], filesLeft: [] });
 });

@@ -77,7 +77,7 @@ test("prediction takes a corpus file with broken or no chains, but not an empty 
 });
 
 test("mutated files give only sound results or clean errors", async () => {
-  const args = [join(packageRoot, "bench/fuzz-readers.mjs"), "--inputs", "300", "--json"];
+  const args = [join(packageRoot, "test/coreference/corpus/fuzz-readers.mjs"), "--inputs", "300", "--json"];
   const readers = JSON.parse(await runProgram(process.execPath, args));
   expect(readers).toHaveLength(10);
   for (const { results, refusals } of readers) {

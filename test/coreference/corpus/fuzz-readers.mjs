@@ -1,24 +1,24 @@
 // Feeds each reader seeded mutations of good files. It must give an InputError that names the file, or documents
 // that are sound, can be cleaned and scored, and survive being written and read again. Exits 1 otherwise.
-//   node bench/fuzz-readers.mjs [READER...] [--inputs 100000] [--seed 1] [--json]
+//   node test/coreference/corpus/fuzz-readers.mjs [READER...] [--inputs 100000] [--seed 1] [--json]
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { gzipSync } from "node:zlib";
-import { cleanDocument } from "../dist/src/coreference/corpus/clean.js";
-import { withoutCrossings } from "../dist/src/coreference/corpus/clusters.js";
-import { parseDocuments } from "../dist/src/coreference/corpus/formats/parse.js";
-import { parsePlainText } from "../dist/src/coreference/corpus/formats/plain.js";
-import { readTextVectors } from "../dist/src/coreference/corpus/vectors/text.js";
-import { writeDocuments } from "../dist/src/coreference/corpus/write.js";
-import { withTreeHead } from "../dist/src/coreference/metrics/heads.js";
-import { distinctChains, matchMentions } from "../dist/src/coreference/metrics/matching.js";
-import { scoreTallies, tallyDocument } from "../dist/src/coreference/metrics/score.js";
-import { InputError } from "../dist/src/support/errors.js";
-import { decodeLines } from "../dist/src/support/files/text.js";
-import { Random } from "../dist/src/support/random.js";
-import { folderWith } from "./support.mjs";
+import { folderWith } from "../../../dist/bench/support.js";
+import { cleanDocument } from "../../../dist/src/coreference/corpus/clean.js";
+import { withoutCrossings } from "../../../dist/src/coreference/corpus/clusters.js";
+import { parseDocuments } from "../../../dist/src/coreference/corpus/formats/parse.js";
+import { parsePlainText } from "../../../dist/src/coreference/corpus/formats/plain.js";
+import { readTextVectors } from "../../../dist/src/coreference/corpus/vectors/text.js";
+import { writeDocuments } from "../../../dist/src/coreference/corpus/write.js";
+import { withTreeHead } from "../../../dist/src/coreference/metrics/heads.js";
+import { distinctChains, matchMentions } from "../../../dist/src/coreference/metrics/matching.js";
+import { scoreTallies, tallyDocument } from "../../../dist/src/coreference/metrics/score.js";
+import { InputError } from "../../../dist/src/support/errors.js";
+import { decodeLines } from "../../../dist/src/support/files/text.js";
+import { Random } from "../../../dist/src/support/random.js";
 
 const { values: flags, positionals } = parseArgs({
   allowPositionals: true,

@@ -1,6 +1,9 @@
-// Damaged sweep files and flags, and the check that each gives a working search or a clean error. The fuzzing
-// benchmark and its short form in the tests share this; each brings the modules under test.
+// Damaged sweep files and flags, and the check that each gives a working search or a clean error.
 import { writeFileSync } from "node:fs";
+import { createSearch } from "../../src/search/create.js";
+import { domainOf } from "../../src/search/domain.js";
+import { loadSpec } from "../../src/spec/load.js";
+import { InputError } from "../../src/support/errors.js";
 
 const LAYERED = `name: layered
 task: mentions
@@ -109,7 +112,7 @@ function checkFinite(params) {
 }
 
 /** Gives "loaded" or "refused", and throws for anything else. */
-export function tryInput({ bytes, set }, file, { loadSpec, createSearch, domainOf, InputError }) {
+export function tryInput({ bytes, set }, file) {
   writeFileSync(file, bytes);
   try {
     const spec = loadSpec(file, { set });

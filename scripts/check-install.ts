@@ -9,11 +9,11 @@ import { pathToFileURL } from "node:url";
 
 const scratch = mkdtempSync(join(tmpdir(), "sweep-install-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
-const run = (cwd, program, ...args) =>
+const run = (cwd: string, program: string, ...args: string[]): string =>
   execFileSync(program, args, { cwd, encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] });
 
 const npmVersion = run(".", "npm", "--version").trim();
-const tarball = run(".", "npm", "pack", "--silent", "--pack-destination", scratch).trim().split("\n").at(-1);
+const tarball = run(".", "npm", "pack", "--silent", "--pack-destination", scratch).trim().split("\n").at(-1) ?? "";
 const sources = {
   tarball: [join(scratch, tarball)],
   git: [`git+${pathToFileURL(".")}`, ...(Number.parseInt(npmVersion, 10) >= 12 ? ["--allow-git=root"] : [])],
@@ -28,7 +28,7 @@ for (const [name, source] of Object.entries(sources)) {
   const fix = stderr.match(/^ {2}(npm .*)$/m)?.[1];
   if (fix) run(project, "sh", "-c", fix);
 
-  const sweep = (...args) => run(project, "npx", "--no", "sweep", ...args);
+  const sweep = (...args: string[]): string => run(project, "npx", "--no", "sweep", ...args);
   sweep("init");
   sweep("run", "sweeps/soft-target.yaml", "--only", "detect-span", "--set", "seeds=[1]");
   sweep("report", "--out", "report");

@@ -3,7 +3,7 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { readlinkSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
-import { start, until } from "./support.mjs";
+import { type Started, start, until, type Variables } from "./support.js";
 
 export const ROUTER = "10.0.0.1";
 
@@ -17,14 +17,14 @@ const RULES = `table ip faults {
   }
 }`;
 
-function run([program, ...args], input) {
+function run([program, ...args]: string[], input?: string): string {
   return execFileSync(program, args, { input, encoding: "utf8" });
 }
 
 /** Runs this script again in namespaces of its own, where it sees only its own processes, and exits as that does. */
-export function isolate() {
+export function isolate(): void {
   if (process.env.FAULTS_ISOLATED) return;
-  const asRoot = process.getuid() === 0 ? [] : ["--user", "--map-root-user"];
+  const asRoot = process.getuid?.() === 0 ? [] : ["--user", "--map-root-user"];
   const spaces = [...asRoot, "--net", "--mount", "--pid", "--kill-child", "--mount-proc"];
   // The shell stays as the first process, which has to collect orphans.
   const command = ["sh", "-c", '"$@"; exit', "sh", ...process.argv];
@@ -32,15 +32,29 @@ export function isolate() {
   process.exit(spawnSync("unshare", [...spaces, ...command], { env, stdio: "inherit" }).status ?? 1);
 }
 
-export async function startRouter() {
+export async function startRouter(): Promise<void> {
   run(["ip", "-batch", "-"], `link set lo up\naddress add ${ROUTER}/32 dev lo`);
   await writeFile("/proc/sys/net/ipv4/ip_forward", "1");
   run(["nft", "-f", "-"], RULES);
 }
 
+export interface Host {
+  name: string;
+  address: string;
+  /** The process that keeps its namespaces. */
+  keeper: Started;
+  start(command: string[], cwd: string, env?: Variables): Started;
+  cutOff(): void;
+  join(): void;
+  /** The ports of its open connections. */
+  ports(): string[];
+  /** Those connections go silent, as when a NAT forgets them. New ones work. */
+  silence(ports: string[]): void;
+}
+
 let hosts = 0;
 
-export async function addHost(name) {
+export async function addHost(name: string): Promise<Host> {
   const [link, gateway, address] = [`link${++hosts}`, `10.0.${hosts}.1`, `10.0.${hosts}.2`];
   const keeper = start("unshare", ["--net", "--uts", "sleep", "infinity"]);
   const { pid } = keeper.child;
@@ -58,17 +72,15 @@ export async function addHost(name) {
     start: (command, cwd, env) => start(enter[0], [...enter.slice(1), ...command], cwd, env),
     cutOff: () => run(["nft", `add element ip faults hosts { ${address} }`]),
     join: () => run(["nft", `delete element ip faults hosts { ${address} }`]),
-    /** The ports of its open connections. */
     ports: () =>
       [...run([...enter, "ss", "-Htn", "state", "established"]).matchAll(/^\d+\s+\d+\s+\S+:(\d+)/gm)].map(
         ([, port]) => port,
       ),
-    /** Those connections go silent, as when a NAT forgets them. New ones work. */
     silence: (ports) => run(["nft", `add element ip faults links { ${ports.map((port) => `${address} . ${port}`)} }`]),
   };
 }
 
-export function mountSmallDisk(folder, megabytes) {
+export function mountSmallDisk(folder: string, megabytes: number): void {
   run(["mount", "-t", "tmpfs", "-o", `size=${megabytes}m`, "tmpfs", folder]);
   process.prependListener("exit", () => run(["umount", "--lazy", folder]));
 }

@@ -1,9 +1,18 @@
-import { spawn } from "node:child_process";
-import { fileURLToPath } from "node:url";
-import { folderWith } from "../support.mjs";
+import { type ChildProcess, spawn } from "node:child_process";
+import { CLI, folderWith } from "../support.js";
 
-export const MAIN = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url));
-const children = new Set();
+export type Variables = Record<string, string>;
+
+export interface Started {
+  child: ChildProcess;
+  /** These grow as it prints. */
+  stdout: string;
+  stderr: string;
+  /** Gives its exit status. */
+  done: Promise<number | null>;
+}
+
+const children = new Set<ChildProcess>();
 
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(130));
 // First, so that nothing still writes to a folder as it is removed.
@@ -11,33 +20,36 @@ process.prependListener("exit", () => {
   for (const child of children) child.kill("SIGKILL");
 });
 
-/** A process that ends with this one. `done` gives its exit status, and `stdout` and `stderr` grow as it prints. */
-export function start(program, args, cwd, env = {}) {
+/** A process that ends with this one. */
+export function start(program: string, args: string[], cwd?: string, env: Variables = {}): Started {
   const { REDIS_URL: _redis, SWEEP_DIR: _dir, ...inherited } = process.env;
   const child = spawn(program, args, { cwd, env: { ...inherited, ...env }, stdio: ["ignore", "pipe", "pipe"] });
-  const started = { child, stdout: "", stderr: "" };
+  const done = new Promise<number | null>((resolve, reject) => child.on("error", reject).on("close", resolve));
+  const started = { child, done, stdout: "", stderr: "" };
   children.add(child);
-  for (const stream of ["stdout", "stderr"]) {
+  for (const stream of ["stdout", "stderr"] as const) {
     child[stream].setEncoding("utf8").on("data", (text) => {
       started[stream] += text;
     });
   }
-  started.done = new Promise((resolve, reject) => child.on("error", reject).on("close", resolve));
   return started;
 }
 
-export function startSweep(args, cwd, env) {
-  return start(process.execPath, [MAIN, ...args], cwd, env);
+export function startSweep(args: string[], cwd: string, env?: Variables): Started {
+  return start(process.execPath, [CLI, ...args], cwd, env);
 }
 
 /** The standard output of a process that must succeed. */
-export async function outputOf(started) {
+export async function outputOf(started: Started): Promise<string> {
   const status = await started.done;
   if (status !== 0) throw new Error(`${started.child.spawnargs.join(" ")} ended with ${status}:\n${started.stderr}`);
   return started.stdout;
 }
 
-export async function until(what, condition) {
+export async function until<T>(
+  what: string,
+  condition: () => T | false | undefined | Promise<T | false | undefined>,
+): Promise<T> {
   for (const deadline = Date.now() + 180_000; Date.now() < deadline; ) {
     const value = await condition();
     if (value) return value;
@@ -47,7 +59,7 @@ export async function until(what, condition) {
 }
 
 /** A folder whose sweep.json is a random search over a command that only prints its metric. */
-export function trivialSweep(count) {
+export function trivialSweep(count: number): string {
   return folderWith({
     "trial.sh": `echo "{\\"loss\\": \${1#--x=}}"\n`,
     "sweep.json": JSON.stringify({
