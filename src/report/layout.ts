@@ -104,7 +104,7 @@ function leaderboard(context: ReportContext, experiment: ExperimentResults, name
   if (metric && isRanking && rows.length > 1 && foldsOf(configurations[0].trials).length > 0) {
     rows.push({ experiment: experiment.name, label: "Chosen for each fold" });
     notes.push(
-      "The numbered rows are ranked on all folds, which flatters the first. The last row is the fair estimate of what the search finds.",
+      "The numbered rows are ranked on all folds, which flatters the first. The last row estimates what the search finds.",
     );
   }
   return { ...tableOf(name, caption, [experiment], rows), note: notes.filter(Boolean).join(" ") || undefined };

@@ -53,7 +53,12 @@ function fairScore(selection: Selection, { name }: Metric): string[] {
   const value = choice && meanOf(choice, shown);
   if (value === undefined) return [];
   const score = scoreFormatter([value])(value);
-  if (choice?.folds) return [`Choosing without the fold that is scored gives a fair ${shown} of ${score}.`];
+  if (choice?.folds) {
+    const steered = selection.experiment.steered ? ", though the search saw all folds when it chose what to train" : "";
+    return [
+      `Choosing without the fold that is scored gives ${steered ? "a" : "a fair"} ${shown} of ${score}${steered}.`,
+    ];
+  }
   return shown === name
     ? []
     : [`Its ${shown}, which had no say in the choice, is ${score} over ${countRepeats(best.trials)}.`];

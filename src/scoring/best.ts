@@ -73,7 +73,12 @@ export function bestTrial(results: SweepResults): TrialRecord | undefined {
 export function leadingTrials(results: SweepResults, count: number): Set<string> {
   const leaders = [...studyOf(results).values()].flatMap((experiment) => {
     const { ranking } = select(experiment);
-    return [...ranking.slice(0, count), ...winners(experiment, ranking)];
+    // One that lost trials may yet win when they are run again.
+    const sign = experiment.metric?.goal === "minimize" ? 1 : -1;
+    const passedOver = ranking.filter(
+      (choice) => lostTrials(choice).length > 0 && sign * Number(choice.score) < sign * Number(ranking[0].score),
+    );
+    return [...ranking.slice(0, count), ...passedOver, ...winners(experiment, ranking)];
   });
   return new Set(leaders.flatMap(({ configuration }) => configuration.trials.map(({ id }) => id)));
 }

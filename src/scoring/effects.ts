@@ -1,37 +1,39 @@
 // Parameters that changed nothing, as when a program never reads them.
-import { groupBy } from "../support/collections.js";
 import { canonicalJson } from "../support/json.js";
+import { isPopulation } from "./lineage.js";
 import { flatten } from "./parameters.js";
 import { repeatOf } from "./scores.js";
 import { type Choice, type Selection, scoresOf } from "./selection.js";
 
-/** Those for which trials that differ in nothing else exist, and all have the same scores. */
-export function idleParameters({ experiment, ranking }: Selection): string[] {
-  const { metric, objectives = metric ? [metric] : [], searched } = experiment;
-  const outcomesOf = (choice: Choice): { repeat: string; value: number }[] =>
-    objectives.flatMap(({ name }) =>
-      scoresOf(choice, name).map((score) => ({ repeat: `${name} ${repeatOf(score)}`, value: score.value })),
-    );
-  const outcomes = ranking.flatMap((choice) => outcomesOf(choice).map((outcome) => ({ ...outcome, choice })));
-  const levels = new Set(outcomes.map(({ repeat, value }) => `${repeat} ${value}`)).size;
-  if (levels === outcomes.length || ranking.some(({ configuration }) => configuration.lineage)) return [];
-  // A random search has no two configurations that differ in one parameter alone.
-  if (levels === new Set(outcomes.map(({ repeat }) => repeat)).size) return searched;
+/** Whether some configurations share a key, a seed and a fold, and all that do have the same scores. */
+function agreeWithin({ experiment, ranking }: Selection, keyOf: (choice: Choice) => string): boolean {
+  const { metric, objectives = metric ? [metric] : [] } = experiment;
+  const seen = new Map<string, { choice: Choice; value: number }>();
+  let hasPair = false;
+  for (const choice of ranking) {
+    const key = keyOf(choice);
+    for (const { name } of objectives) {
+      for (const score of scoresOf(choice, name)) {
+        const place = `${name} ${repeatOf(score)} ${key}`;
+        const first = seen.get(place) ?? { choice, value: score.value };
+        if (first.value !== score.value) return false;
+        hasPair ||= first.choice !== choice;
+        seen.set(place, first);
+      }
+    }
+  }
+  return hasPair;
+}
 
-  return searched.filter((name) => {
-    const rest = new Map(
-      ranking.map((choice) => [
-        choice,
-        canonicalJson(
-          flatten(choice.configuration.params)
-            .filter(([other]) => other !== name)
-            .sort(),
-        ),
-      ]),
-    );
-    const rivals = [...groupBy(outcomes, ({ choice, repeat }) => `${repeat} ${rest.get(choice)}`).values()].filter(
-      (group) => group.some(({ choice }) => choice !== group[0].choice),
-    );
-    return rivals.length > 0 && rivals.every((group) => group.every(({ value }) => value === group[0].value));
-  });
+export function idleParameters(selection: Selection): string[] {
+  const { experiment, ranking } = selection;
+  if (isPopulation(experiment)) return [];
+  // A random search has no two configurations that differ in one parameter alone, but all may have one score.
+  if (agreeWithin(selection, () => "")) return experiment.searched;
+  if (new Set(ranking.map(({ score }) => score)).size === ranking.length) return [];
+  return experiment.searched.filter((name) =>
+    agreeWithin(selection, ({ configuration }) =>
+      canonicalJson(Object.fromEntries(flatten(configuration.params).filter(([other]) => other !== name))),
+    ),
+  );
 }

@@ -76,11 +76,18 @@ export function nameInAll(trials: TrialRecord[], metric: string): string {
 /** The finite values of a metric over the chosen trials. */
 export function scoresOf({ trials, variant }: Choice, metric: string): Score[] {
   if (nameInAll(trials, metric) !== metric) return [];
-  return trials.flatMap((trial) => {
+  const scores: Score[] = [];
+  for (const trial of trials) {
     const value = metricAt(trial, metric, variant);
-    if (typeof value !== "number" || !Number.isFinite(value)) return [];
-    return { value, seed: trial.seed, fold: trial.fold, counts: variantAt(trial, variant)?.counts ?? trial.counts };
-  });
+    if (typeof value !== "number" || !Number.isFinite(value)) continue;
+    scores.push({
+      value,
+      seed: trial.seed,
+      fold: trial.fold,
+      counts: variantAt(trial, variant)?.counts ?? trial.counts,
+    });
+  }
+  return scores;
 }
 
 export function summaryOf(choice: Choice, metric: string): Summary | undefined {
@@ -92,16 +99,18 @@ export function meanOf(choice: Choice, metric: string): number | undefined {
   return scores.length > 0 ? meanScore(scores) : undefined;
 }
 
-function choicesOf(configuration: Configuration, metric: string | undefined, fixed?: number): Choice[] {
+function choicesOf(experiment: ExperimentResults, configuration: Configuration, fixed?: number): Choice[] {
+  const metric = experiment.metric?.name;
   const completed = configuration.trials.filter(({ state }) => state === "completed");
-  const variants = variantValues(completed);
+  const variants = experiment.variant === undefined ? [] : variantValues(completed);
   const open = variants.length === 0 ? [undefined] : fixed === undefined ? variants : [fixed];
   if (metric === undefined) return completed.length === 0 ? [] : [{ configuration, trials: completed }];
   return open.flatMap((variant) => {
     const trials = completed.filter((trial) => Number.isFinite(metricAt(trial, metric, variant)));
     if (trials.length === 0) return [];
-    const choice = { configuration, variant, trials };
-    return { ...choice, score: meanOf(choice, metric) };
+    const choice: Choice = { configuration, variant, trials };
+    choice.score = meanOf(choice, metric);
+    return choice;
   });
 }
 
@@ -133,7 +142,12 @@ export function hasDiverged({ state, steps }: TrialRecord, metric: string): bool
 
 /** A search may try a configuration twice on one seed and fold, which makes one score and not two. */
 export function entryOf(choice: Choice, metric: string): Entry {
-  const repeats = groupBy(scoresOf(choice, metric), repeatOf);
+  const all = scoresOf(choice, metric);
+  const isOnce = ({ seed, fold }: Score, at: number): boolean =>
+    seed !== all[at - 1]?.seed || fold !== all[at - 1]?.fold;
+  if (all.length === choice.configuration.trials.length && all.every(isOnce))
+    return { scores: all, planned: all.length };
+  const repeats = groupBy(all, repeatOf);
   const scores = [...repeats.values()].map((same) => ({ ...same[0], value: meanScore(same) }));
   const lost = lostTrials(choice).filter((trial) => !repeats.has(repeatOf(trial)));
   const planned = new Set(choice.configuration.trials.map(repeatOf)).size;
@@ -164,7 +178,7 @@ export function choiceOf(
   configuration: Configuration,
   variant?: number,
 ): Choice | undefined {
-  return rankChoices(experiment, choicesOf(configuration, experiment.metric?.name, variant))[0];
+  return rankChoices(experiment, choicesOf(experiment, configuration, variant))[0];
 }
 
 export function select(experiment: ExperimentResults, options: SelectOptions = {}): Selection {

@@ -47,11 +47,21 @@ function pooled(sources: Noise[]): { error: number; degrees: number } | undefine
   return { error: Math.sqrt(total), degrees };
 }
 
+/** The library finds a quantile by iteration, and a ranking asks for the same few thousands of times. */
+const quantiles = new Map<string, number>();
+
+function tQuantile(probability: number, degrees: number): number {
+  if (!Number.isInteger(degrees)) return jStat.studentt.inv(probability, degrees);
+  const key = `${probability} ${degrees}`;
+  if (!quantiles.has(key)) quantiles.set(key, jStat.studentt.inv(probability, degrees));
+  return quantiles.get(key) as number;
+}
+
 /** The error that an estimate stays below with this probability. */
 export function margin(sources: Noise[], probability: number): number {
   const noise = pooled(sources);
   if (!noise) return sources.some((source) => source.variance !== 0) ? Infinity : 0;
-  return jStat.studentt.inv(probability, noise.degrees) * noise.error;
+  return tQuantile(probability, noise.degrees) * noise.error;
 }
 
 /** A 95% interval and a two-sided p-value. Two rows' seeds alone make Welch's test. Undefined where nothing varies. */

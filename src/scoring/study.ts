@@ -27,6 +27,8 @@ export interface ExperimentResults {
   searched: string[];
   /** The setting in which its trials' variants differ. */
   variant?: string;
+  /** Its results decided what else was trained. */
+  steered?: boolean;
 }
 
 export type Study = Map<string, ExperimentResults>;
@@ -47,7 +49,7 @@ export function studyOf({ sweep, trials }: SweepResults): Study {
   const records = new Map(sweep.experiments.map((record) => [record.name, record]));
   const study: Study = new Map();
   for (const name of distinct([...records.keys(), ...trialsOf.keys()])) {
-    const { metric, objectives, seed_parameter } = records.get(name) ?? {};
+    const { metric, objectives, seed_parameter, search } = records.get(name) ?? {};
     const paramsOf = ({ params }: TrialRecord): Params => configurationOf(params, seed_parameter);
     const keyOf = (trial: TrialRecord): string =>
       canonicalJson(paramsOf(trial)) + (trial.lineage ? ` ${trial.lineage.member} ${trial.lineage.generation}` : "");
@@ -63,7 +65,7 @@ export function studyOf({ sweep, trials }: SweepResults): Study {
       .sort((a, b) => compareText(a.key, b.key));
     const searched = varyingParameters(configurations.map(({ params }) => params));
     const variant = trialsOf.get(name)?.map(variantName).find(Boolean);
-    study.set(name, { name, metric, objectives, configurations, searched, variant });
+    study.set(name, { name, metric, objectives, configurations, searched, variant, steered: search && !search.fixed });
   }
   return study;
 }

@@ -135,3 +135,11 @@ test("a nested parameter has a column of its own", () => {
     dev: "2.000",
   });
 });
+
+test("a table says when one row is a best step and another a last", () => {
+  const trials = [
+    trial({ experiment: "a", metrics: { dev: 1 } }),
+    trial({ experiment: "b", summary: "last", metrics: { dev: 2 } }),
+  ];
+  expect(buildReport(resultsOf(trials)).tables[0].notes.join()).toContain("a by the best value; b by the last value");
+});

@@ -43,7 +43,9 @@ function replay(
     const dot = { x, y: choice.score, series, tip: () => choiceTip(subject, choice, [metric]) };
     dots.set(configuration, dot);
     const isRival = leader && leader.configuration.key !== configuration.key;
-    if (leader && isRival && rankChoices(experiment, [leader, choice])[0] === leader) continue;
+    const isBehind = (best: Choice): boolean =>
+      done.length < best.trials.length || rankChoices(experiment, [best, choice])[0] === best;
+    if (leader && isRival && isBehind(leader)) continue;
     leader = choice;
     best.push(dot);
   }

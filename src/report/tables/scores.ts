@@ -4,7 +4,7 @@ import { foldsOf } from "../../scoring/folds.js";
 import { type Choice, lengthOf, metricAt, summaryOf } from "../../scoring/selection.js";
 import type { ColumnSpec, TableSpec } from "../../spec/report.js";
 import { fixedVariant } from "../../spec/report.js";
-import { distinct } from "../../support/collections.js";
+import { distinct, groupBy } from "../../support/collections.js";
 import { canonicalJson, type Json } from "../../support/json.js";
 import { alertsOf, caveatsOf, explainAbsence, hasIdenticalSeeds, nameSeeds } from "../caveats.js";
 import { type Cell, type Column, NO_VALUE, type TableContent } from "../content.js";
@@ -116,6 +116,18 @@ function rowCaveats(context: ReportContext, { spec }: SelectedTable, { selection
   return [...caveatsOf(selection, choice), ...gaps, ...alertsOf(choice, context.spec.alerts)];
 }
 
+/** A best step flatters a row beside another's last step. */
+function summaryNotes(rows: SelectedRow[]): string[] {
+  const rules = rows.flatMap(({ name, choice }) =>
+    (choice?.trials ?? []).map(({ summary = "best" }) => ({ name, summary })),
+  );
+  const groups = [...groupBy(rules, ({ summary }) => summary)];
+  const parts = groups.map(
+    ([summary, all]) => `${distinct(all.map(({ name }) => name)).join(", ")} by the ${summary} value`,
+  );
+  return groups.length > 1 ? [`Steps were not scored alike: ${parts.join("; ")}. metric.summary sets one rule.`] : [];
+}
+
 function methodNotes(context: ReportContext, { spec, rows }: SelectedTable): string[] {
   const metrics = distinct(rows.flatMap(({ selection }) => selection.experiment.metric?.name ?? []));
   const by = metrics.join(" or ");
@@ -191,6 +203,7 @@ export function scoreTable(context: ReportContext, asked: TableSpec): TableConte
     })),
     notes: [
       ...methodNotes(context, table),
+      ...summaryNotes(rows),
       ...(references.length > 0 ? [describeReference(context).note] : []),
       ...(spec.note ? [spec.note] : []),
       ...rows.flatMap(({ name }, at) => (caveats[at].length > 0 ? `† ${name}: ${caveats[at].join("; ")}.` : [])),
