@@ -90,6 +90,8 @@ export type FigureName =
 export interface Drawing {
   /** Absent when there is nothing to draw; the notes say why. */
   svg?: string;
+  /** With the best so far: what more budget is likely to gain. */
+  outlook?: string[];
   notes: string[];
 }
 

@@ -12,8 +12,7 @@ import type { Placed, Request } from "./reading.js";
 /** Text that YAML, old or new, could read as something else is quoted. */
 const PLAIN_TEXT = /^(?!(true|false|null|none|yes|no|on|off|nan|inf)$)[a-z/][\w./-]*$/i;
 
-const NO_ORIGIN =
-  "This sweep has not been run here with this release, so check the file's path, paths that start with .../, and whole numbers that should be floats.";
+const NO_ORIGIN = "This sweep was imported or is older, so check its paths and its floats, such as 2.0.";
 const NO_FILE =
   "This repeats the whole sweep, which has no file. sweep restore TRIAL DIR gives the command of one trial.";
 const POPULATION = "A member's ancestors trained with other settings, so this repeats the whole population.";

@@ -67,7 +67,7 @@ export function listConfigurations({ study, select }: ReportContext, ids: Ids): 
     const doubtOf = (choice: Choice | undefined): string | undefined => {
       if (!choice) return "no trial has a score";
       if (ranking.length === 0 || choice === ranking[0]) return undefined;
-      if (choice.trials.length < ranking[0].trials.length) return "the best has more completed trials";
+      if (choice.trials.length < ranking[0].trials.length) return "it has fewer completed trials than the best";
       if (experiment.metric && entryOf(choice, experiment.metric.name).unfit)
         return "it diverged, was stopped or mostly failed";
       return ranked.has(choice.configuration) ? undefined : "another generation of that line of descent did better";

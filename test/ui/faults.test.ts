@@ -79,7 +79,7 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
       ...seeds("default", { lr: 2 }, [2]),
     ]);
     expect(await column(page, "dev")).toEqual(["2", "1", "99"]);
-    expect(await page.textContent("#rows .notes")).toContain("cannot be the best: the trial did not complete");
+    expect(await page.textContent("#rows .notes")).toContain("rank below their value: the trial did not complete");
     expect(await page.textContent("#best .outcome")).toMatch(/^dev 2\.000.*lr 2/);
     for (const figure of ["history", "scatter"]) expect(await tips(page, figure)).toHaveLength(2);
     expect(await page.textContent("#axes .axis:last-child")).not.toContain("99");
@@ -111,8 +111,9 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
     const { page, add } = await open(trials.slice(0, 5));
     await page.hover(`#trials [data-id="${trials[4].id}"]`);
     await page.mouse.down();
-    await Promise.all([page.waitForResponse(/api\/trials/).then((response) => response.finished()), add(trials)]);
-    await page.evaluate(() => new Promise((done) => setTimeout(done, 200)));
+    const isNews = (response) => response.url().includes("overview") && response.status() === 200;
+    await Promise.all([page.waitForResponse(isNews), add(trials)]);
+    await page.waitForTimeout(500);
     await page.mouse.up();
     expect(await page.innerText("#trial h2")).toContain(trials[4].id);
     await poll(() => column(page, "lr")).toHaveLength(6);

@@ -51,13 +51,13 @@ export function SideBySide({ rows, omitted = [] }: { rows: Row[]; omitted?: stri
       <tbody>
         {groups.map(([kind, title]) => (
           <Fragment key={kind}>
+            {kind === "fact" && <FileLines rows={rows} />}
             <tr class="group">
               <th>{title}</th>
             </tr>
             {fields.map((field) => field.kind === kind && <FieldLine key={field.key} field={field} rows={rows} />)}
           </Fragment>
         ))}
-        <FileLines rows={rows} />
       </tbody>
     </table>
   );

@@ -69,6 +69,11 @@ export function Figure({ name, query, isSlow }: FigureProps): JSX.Element {
   }, [svg]);
   return (
     <figure data-figure={name} aria-busy={isStale || width === 0} class={value && !svg ? "empty" : undefined}>
+      {value?.outlook?.map((text) => (
+        <p key={text} class="outlook">
+          {text}
+        </p>
+      ))}
       {/* biome-ignore lint/a11y: the table opens the same trials from the keyboard. */}
       <div class="drawing" ref={frame} onClick={({ target }) => openDot(scene, name, tipAt(target)?.split("\n")[0])} />
       <figcaption class="notes">

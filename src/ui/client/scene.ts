@@ -74,10 +74,10 @@ function columnsOf({ fields, inputs, reported }: Listing, goals: Metric[], metri
     factField("id"),
     ...inputs.filter(({ key }) => key === "fact:experiment"),
     factField("state"),
-    ...present("lost", "generation", "member", "parent"),
+    ...present("repeats", "lost", "generation", "member", "parent"),
     ...distinct([metric, ...others, ...sorted].filter(Boolean)).map(metricField),
     ...inputs.filter(({ kind }) => kind === "parameter"),
-    ...present("repeats", "seed", "fold", "seconds", "worker"),
+    ...present("seed", "fold", "seconds", "worker"),
   ];
 }
 

@@ -12,6 +12,8 @@ import { Panel } from "./controls.js";
 import { goalOf, type Scene, useScene } from "./scene.js";
 
 const PAGE_ROWS = 50;
+/** With more rows, the table fills the window and scrolls under its headings. */
+const FEW_ROWS = 15;
 
 /** The first click on a metric puts the best first, and the next reverses that. */
 function orderAfterClick({ view, goals }: Scene, { key, kind, name }: Field): View["order"] {
@@ -107,10 +109,10 @@ export function RowsPanel(): JSX.Element {
   };
   return (
     <Panel id="rows" title={view.rows === "trials" ? "Trials" : "Configurations"} tools={tools}>
-      <div class="scroll" data-scroll="table" ref={box} onScroll={onScroll}>
+      <div class={all.length > FEW_ROWS ? "scroll full" : "scroll"} data-scroll="table" ref={box} onScroll={onScroll}>
         <Table rows={rows} />
       </div>
-      <p class="notes">{doubts.length > 0 && `Scores in italics cannot be the best: ${doubts.join(", or ")}.`}</p>
+      <p class="notes">{doubts.length > 0 && `Scores in italics rank below their value: ${doubts.join(", or ")}.`}</p>
     </Panel>
   );
 }

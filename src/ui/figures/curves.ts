@@ -13,6 +13,8 @@ import type { Drawn, FigureRequest } from "./drawer.js";
 
 const LONGEST_SETTINGS = 40;
 
+const lastPart = (name: string): string => name.slice(name.lastIndexOf(".") + 1);
+
 /** Each row's id, with the settings in which the rows differ if those are short. */
 export function labelsOf(rows: Row[]): string[] {
   const inputs = inputsOf(rows);
@@ -22,7 +24,8 @@ export function labelsOf(rows: Row[]): string[] {
   const printers = [...inputs, ...repeats].map((field) => {
     const format = formatterOf(field, rows);
     const split = splitterOf(rows.map((row) => format(field.of(row))));
-    const prefix = field.key === "fact:experiment" ? "" : `${field.name}=`;
+    const isPlain = inputs.filter(({ name }) => lastPart(name) === lastPart(field.name)).length === 1;
+    const prefix = field.key === "fact:experiment" ? "" : `${isPlain ? lastPart(field.name) : field.name}=`;
     return (row: Row) => (field.of(row) === undefined ? [] : prefix + split(format(field.of(row))).join(""));
   });
   const settings = rows.map((row) => printers.flatMap((print) => print(row)).join(" "));

@@ -29,9 +29,9 @@ export async function drawFigure(draw: Drawer, request: Request): Promise<Conten
   const width = Number(query.get("width"));
   // A saved figure carries the report's warning about generated data, since it leaves the page behind.
   const frame = width ? { screenWidth: Math.min(2400, Math.max(240, width)) } : { notice: reading.context.notice };
-  const { chart, notes } = draw({ ...request, view: readView(query), frame });
+  const { chart, notes, outlook } = draw({ ...request, view: readView(query), frame });
   const format = query.get("format") ?? "svg";
-  if (format === "json") return json({ svg: chart && (await renderSvg(chart)), notes } satisfies Drawing);
+  if (format === "json") return json({ svg: chart && (await renderSvg(chart)), notes, outlook } satisfies Drawing);
   if (format === "svg") return { type: "image/svg+xml", body: chart ? await renderSvg(chart) : "" };
   if (format !== "pdf" && format !== "csv") throw new InputError("format must be svg, pdf, csv or json.");
   if (!chart) throw new InputError(notes.join(" "));

@@ -1,5 +1,6 @@
 import type { FigureContent } from "../../report/content.js";
 import type { Frame } from "../../report/figures/style.js";
+import type { Drawing } from "../api.js";
 import type { Request } from "../reading.js";
 import type { View } from "../view/view.js";
 
@@ -8,5 +9,5 @@ export interface FigureRequest extends Request {
   frame: Frame;
 }
 
-export type Drawn = Omit<FigureContent, "caption">;
+export type Drawn = Omit<FigureContent, "caption"> & Pick<Drawing, "outlook">;
 export type Drawer = (request: FigureRequest) => Drawn;

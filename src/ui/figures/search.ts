@@ -35,7 +35,7 @@ function history({ store, view }: FigureRequest, context: ReportContext, figure:
   const steps = store.database.sql<number>("SELECT count(*) FROM steps WHERE trial = ?").pluck();
   const { chart, notes } = historyFigure(context, figure, ({ id }) => steps.get(id) ?? 0);
   const names = view.experiment ? [view.experiment] : [...context.study.keys()].slice(0, COLOURS.length);
-  return { chart, notes: [...names.flatMap((name) => outlookOf(context.select(name), names.length > 1)), ...notes] };
+  return { chart, notes, outlook: names.flatMap((name) => outlookOf(context.select(name), names.length > 1)) };
 }
 
 export function searchFigure(kind: Kind): Drawer {
@@ -49,8 +49,10 @@ export function searchFigure(kind: Kind): Drawer {
     const lines = view.experiment ? [{ experiment: view.experiment }] : [];
     const axes = kind === "pareto" ? {} : { y: view.metric || undefined, x: view.against };
     const figure = { name: kind, kind, lines, ...axes };
-    const { chart, notes } = kind === "history" ? history(request, context, figure) : FIGURES[kind](context, figure);
+    const drawn: Drawn = kind === "history" ? history(request, context, figure) : FIGURES[kind](context, figure);
     const isCut = lines.length === 0 && context.study.size > (kind === "lineage" ? 1 : COLOURS.length);
-    return { chart, notes: isCut ? [...notes, "Choose an experiment above to see one that is not drawn."] : notes };
+    return isCut
+      ? { ...drawn, notes: [...drawn.notes, "Choose an experiment above to see one that is not drawn."] }
+      : drawn;
   };
 }

@@ -78,8 +78,8 @@ export function rowsWithIds(rows: Row[], ids: string[]): Row[] {
 }
 
 /** What a trial printed before it failed, or has printed so far, is not a score to draw. */
-export function hasScores({ kind, state }: Row): boolean {
-  return kind === "configuration" || state === "completed";
+export function hasScores({ kind, state, metrics }: Row): boolean {
+  return kind === "trial" ? state === "completed" : Object.keys(metrics).length > 0;
 }
 
 export const shortId = (id: string): string => id.slice(0, 8);
