@@ -42,6 +42,10 @@ function hostHider(trials: TrialRecord[]): (text: string) => string {
   return (text) => text.replace(pattern, "HOST");
 }
 
+export function withoutHomeFolders<T>(value: T): T {
+  return mapStrings(value, homeHider());
+}
+
 /** Doing it again changes nothing. */
 export function publishable({ sweep, trials }: SweepResults): SweepResults {
   const [withoutHomes, withoutHosts, numberOf] = [homeHider(), hostHider(trials), numbering()];

@@ -206,17 +206,17 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
   });
 
   test("the direction of another metric is shown as a guess, and can be changed", async () => {
-    const trials = [1, 2, 3].map((lr) => trial({ params: { lr }, metrics: { dev: lr, regret: lr } }));
+    const trials = [1, 2, 3].map((lr) => trial({ params: { lr }, metrics: { dev: lr, spread: lr } }));
     const { page } = await open(resultsOf(trials));
     const direction = () => page.textContent("#goal :checked");
     const bestSoFar = async () =>
       new Set((await page.getAttribute("#history .mark-line path", "d"))?.match(/,[\d.]+/g)).size;
     expect(await direction()).toBe("higher is better");
-    await page.selectOption("#metric", "regret");
-    expect([await direction(), await column(page, "regret")]).toEqual(["higher is better (a guess)", ["3", "2", "1"]]);
+    await page.selectOption("#metric", "spread");
+    expect([await direction(), await column(page, "spread")]).toEqual(["higher is better (a guess)", ["3", "2", "1"]]);
     expect(await bestSoFar()).toBe(3);
     await page.selectOption("#goal", "minimize");
-    expect([await direction(), await column(page, "regret")]).toEqual(["lower is better", ["1", "2", "3"]]);
+    expect([await direction(), await column(page, "spread")]).toEqual(["lower is better", ["1", "2", "3"]]);
     await poll(bestSoFar).toBe(1);
   });
 });

@@ -92,6 +92,22 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
     expect(await page.textContent("#best .settings")).toBe("layers 2optimizer.init goodoptimizer.momentum 3");
   });
 
+  test("the best so far shows paused trials, the steps that were spent, and what more would gain", async () => {
+    const trials = Array.from({ length: 12 }, (_, dev) =>
+      trial({
+        params: { lr: dev },
+        state: dev < 4 ? "paused" : "completed",
+        metrics: { dev },
+        steps: stepsOf(...Array(dev < 4 ? 1 : 12).fill(dev)),
+      }),
+    );
+    const { page, url } = await open(trials, "?against=steps");
+    // The gaps between the best four are 1, 1 and 1, which makes a scale of (1 + 2 + 3) / 3 and a gain of 2 ln 2.
+    expect(await page.textContent("#history .outlook")).toMatch(/improve dev by about 1\. 4 paused trials could go on/);
+    expect((await tips(page, "history")).filter((tip) => tip?.endsWith("paused"))).toHaveLength(4);
+    expect(await (await fetch(`${url}api/history?against=steps&format=csv`)).text()).toMatch(/^100,11,.*best so far/m);
+  });
+
   test("the Pareto front keeps all seven points when three of them get more seeds", async () => {
     const trials = [1, 2, 3, 4, 5, 6, 7].flatMap((size) =>
       (size > 4 ? [1, 2, 3] : [1]).map((seed) =>
@@ -184,6 +200,7 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
     await poll(() => texts(page, "#uses tbody tr:first-child .number")).toEqual(["30.0 min", "2.0", "3 GB", "25%"]);
     await poll(() => page.locator("#uses .mark-line path").count()).toBe(9);
     expect(await page.textContent("#timeline")).toMatch(/box-0box-1/);
+    expect(await (await fetch(`${url}api/timeline?format=csv`)).text()).toMatch(/^(?!.*box).*worker-2/s);
     await page.click(`#timeline [aria-label^="${trials[2].id}"]`);
     expect(await page.textContent("#trial .facts")).toContain("failed");
     expect(errors).toEqual([]);

@@ -7,11 +7,11 @@ import { distinct, groupBy } from "../../support/collections.js";
 import { IdButton, Panel } from "./controls.js";
 import { useScene } from "./scene.js";
 
-const STATES = ["completed", "pruned", "paused", "failed", "cancelled", "running", "queued"];
+const STATES = ["completed", "pruned", "paused", "failed", "cancelled", "running", "queued"] as const;
 
 export const ended = ({ total, queued, running }: TrialCounts): number => total - queued - running;
 
-function statesOf(counts: Record<string, number>): [state: string, trials: number][] {
+function statesOf(counts: TrialCounts): [state: string, trials: number][] {
   return STATES.filter((state) => counts[state] > 0).map((state) => [state, counts[state]]);
 }
 

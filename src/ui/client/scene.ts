@@ -3,6 +3,7 @@ import { createContext } from "preact";
 import { useContext, useMemo } from "preact/hooks";
 import type { SweepStatus } from "../../store/status.js";
 import { distinct } from "../../support/collections.js";
+import { goalOf as goalOfName } from "../../task/goals.js";
 import type { Metric } from "../../task/task.js";
 import type { TrialList } from "../api.js";
 import { parallelFields } from "../view/axes.js";
@@ -14,8 +15,7 @@ import { type View, writeView } from "../view/view.js";
 const MOST_METRIC_COLUMNS = 6;
 /** Enough rows to tell which parameter has the most values. */
 const SAMPLED_ROWS = 2000;
-const LOWER_IS_BETTER =
-  /loss|err|perplexity|latency|(^|[^a-z])(ppl|r?mse|mae|nll|wer|cer|fid|time|seconds|size|memory|cost)([^a-z]|$)/i;
+const LOWER_IS_LIKELY_BETTER = /loss|err|(^|[^a-z])(time|seconds|size|memory)([^a-z]|$)/i;
 
 /** What the server has said of the sweep. */
 export interface Results {
@@ -62,7 +62,11 @@ function listingOf(rows: Row[]): Listing {
 
 /** The sweep file's goal for a metric, or else a guess from its name. */
 export function goalOf(goals: Metric[], metric: string): Metric["goal"] {
-  return goals.find(({ name }) => name === metric)?.goal ?? (LOWER_IS_BETTER.test(metric) ? "minimize" : "maximize");
+  return (
+    goals.find(({ name }) => name === metric)?.goal ??
+    goalOfName(metric) ??
+    (LOWER_IS_LIKELY_BETTER.test(metric) ? "minimize" : "maximize")
+  );
 }
 
 function columnsOf({ fields, inputs, reported }: Listing, goals: Metric[], metric: string, sort: string): Field[] {

@@ -1,6 +1,7 @@
 // The figures' routes. A figure is drawn to the width of a panel or, without one, at the size of a paper's column.
 import { figureCsv } from "../../report/figures/data.js";
 import { renderPdf, renderSvg } from "../../report/figures/render.js";
+import { withoutHomeFolders } from "../../store/publishable.js";
 import { InputError } from "../../support/errors.js";
 import type { Drawing, FigureName } from "../api.js";
 import { type Content, json } from "../content.js";
@@ -27,9 +28,10 @@ export const DRAWERS: Record<FigureName, Drawer> = {
 export async function drawFigure(draw: Drawer, request: Request): Promise<Content> {
   const { query, reading } = request;
   const width = Number(query.get("width"));
-  // A saved figure carries the report's warning about generated data, since it leaves the page behind.
+  // A saved figure may be published. Like the report, it warns of generated data and names no one's home folder.
   const frame = width ? { screenWidth: Math.min(2400, Math.max(240, width)) } : { notice: reading.context.notice };
-  const { chart, notes, outlook } = draw({ ...request, view: readView(query), frame });
+  const { chart: drawn, notes, outlook } = draw({ ...request, view: readView(query), frame });
+  const chart = width ? drawn : withoutHomeFolders(drawn);
   const format = query.get("format") ?? "svg";
   if (format === "json") return json({ svg: chart && (await renderSvg(chart)), notes, outlook } satisfies Drawing);
   if (format === "svg") return { type: "image/svg+xml", body: chart ? await renderSvg(chart) : "" };

@@ -20,7 +20,7 @@ function outlookOf(selection: Selection, isNamed: boolean): string[] {
   if (!metric || isPopulation(experiment)) return [];
   const scores = evidenceOf(selection).map(({ value }) => value);
   const gain = likelyGain(scores, metric.goal)?.gain;
-  const paused = candidates.flatMap(({ trials }) => trials).filter(({ state }) => `${state}` === "paused").length;
+  const paused = candidates.flatMap(({ trials }) => trials).filter(({ state }) => state === "paused").length;
   const amount = gain
     ? `improve ${metric.name} by about ${formatSetting(Number(gain.toPrecision(1)))}`
     : "gain nothing";

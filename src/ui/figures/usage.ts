@@ -125,7 +125,8 @@ export function timelineFigure({ store, reading, view, frame }: FigureRequest): 
   );
   const names = distinct(all.map(({ worker }) => worker)).sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
   const workers = names.slice(0, MOST_WORKERS);
-  const labels = distinctLabels(workers);
+  // A saved figure may be published, so it names no host.
+  const labels = frame.screenWidth ? distinctLabels(workers) : workers.map((_, at) => `worker-${at + 1}`);
   const span = extentOf(all.map(({ end }) => end))[1];
   const drawn = all.filter(({ worker }) => workers.includes(worker));
   const { name: timeName, seconds: time } = timeUnit(span);
