@@ -152,10 +152,9 @@ function distribution(node: MapNode, familyName: string, name: string, reading: 
   if (min !== undefined && max !== undefined) {
     if (min >= max) fail(node, `${name} has min ${min} and max ${max}. Make min the smaller, or give one value.`);
     if (family.twin && min > 0) {
-      reading.warn(
-        node,
-        `${familyName} takes min and max as exponents of e. For ${min} to ${max}, use ${family.twin}.`,
-      );
+      const reason = `${familyName} takes min and max as exponents of e. For ${min} to ${max}, use ${family.twin}.`;
+      // Such a range, from just above 1, is never meant.
+      (min < 0.1 ? fail : reading.warn)(node, reason);
     }
   }
   const reduced = family.reduce(settings);

@@ -31,6 +31,7 @@ function holdsAnchors([key, node]: [string, Node]): boolean {
 
 function misplaced(key: string, value: Node, root: Node): string | undefined {
   if (Object.hasOwn(sweepSettings, key)) return "It belongs at the top of the file, or of a profile.";
+  if (["goal", "target", "summary"].includes(key) && value === child(root, key)) return 'Put it under "metric".';
   const isParameter =
     ["value", "values", "min", "distribution"].some((inner) => child(value, inner)) ||
     sectionsOf(root).some((section) => child(child(section, "parameters"), key));
@@ -65,7 +66,7 @@ function strayWandbKeys(root: Node): [string, Node][] {
   const parameters = [...entriesOf(child(root, "parameters")).values()];
   const usesOurs = keys.some(([key]) => known.includes(key) && !theirs.includes(key));
   if (usesOurs || parameters.length === 0 || parameters.some(({ kind }) => kind !== "map")) return [];
-  return keys.filter(([key]) => !known.includes(key) && !slipFor(key, known));
+  return keys.filter(([key, node]) => !known.includes(key) && !slipFor(key, known) && !misplaced(key, node, root));
 }
 
 type Reported = { report?: ReportSpec | null };
@@ -75,7 +76,7 @@ export function validateFile(root: Node, reading: Reading): Map<Node | undefined
   if (isNull(root)) fail(root, "the file is empty. A sweep needs parameters, and a command, program or task.");
   const stray = new Map(strayWandbKeys(root));
   for (const [key, node] of stray) {
-    reading.warn(node, `ignoring the unknown key "${key}", as W&B does. ${misplaced(key, node, root) ?? ""}`.trim());
+    reading.warn(node, `ignoring the unknown key "${key}", as W&B does.`);
   }
   const kept = [...entriesOf(root)].filter((entry) => !holdsAnchors(entry) && !stray.has(entry[0]));
   const keys = root.kind === "map" ? mapOf(kept, root) : root;

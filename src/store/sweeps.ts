@@ -3,6 +3,7 @@ import { InputError, suggestion } from "../support/errors.js";
 import type { Params } from "../task/task.js";
 import type { Database } from "./database.js";
 import type { Lineage, SweepRecord } from "./records.js";
+import { recordWithoutSecrets } from "./secrets.js";
 import { jsonOrNull, NEXT_REVISION } from "./trials.js";
 
 /** For a query that joins `members` and `trials`. */
@@ -52,7 +53,7 @@ export class Sweeps {
   save(record: SweepRecord): void {
     this.database
       .sql("REPLACE INTO sweeps VALUES (?, (SELECT coalesce(max(recency), 0) + 1 FROM sweeps), ?)")
-      .run(record.name, JSON.stringify(record));
+      .run(record.name, JSON.stringify(recordWithoutSecrets(record)));
     this.database
       .sql("DELETE FROM members WHERE sweep = ? AND experiment NOT IN (SELECT value FROM json_each(?))")
       .run(record.name, JSON.stringify(record.experiments.map(({ name }) => name)));

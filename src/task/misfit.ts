@@ -1,6 +1,6 @@
 // Failures that come from how a sweep file and its program fit together. Any other configuration would end so too.
 
-const VERDICT = "Its experiment cannot go on until that is mended.";
+const VERDICT = "Any other trial would end the same way.";
 
 export function misfit(reason: string): string {
   return `${reason} ${VERDICT}`;

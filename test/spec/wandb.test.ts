@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { load, withParameter } from "./support.js";
+import { load, refusal, withParameter } from "./support.js";
 
 test("a W&B file loads as it is, with one warning for the keys of its service", () => {
   const spec = load(`program: train.py
@@ -65,11 +65,19 @@ test("a grid over q_uniform steps from min and stops short of max, and says so",
 });
 
 test.each([
-  [withParameter("{distribution: log_uniform, min: 1e-4, max: 0.1}"), "use log_uniform_values"],
+  [withParameter("{distribution: log_uniform, min: 1, max: 5}"), "use log_uniform_values"],
   [withParameter("[1, 2, 1]"), "lists 1 more than once"],
   ["program: a.py\nseeds: 3", "is the one seed 3"],
   ["program: a.py\nmethod: random", "goes on until you stop it"],
   ["program: a.py\nseeds: [1, 2]\nconfirm: {top: 1, seeds: [2]}", "confirm adds no seed"],
 ])("warns of what is legal but seldom meant: %#", (text, warning) => {
   expect(load(text).warnings).toEqual([expect.stringContaining(warning)]);
+});
+
+test.each([
+  [withParameter("{distribution: log_uniform, min: 1e-4, max: 0.1}"), "use log_uniform_values"],
+  ["program: a.py\nparameters: {x: {values: [1]}}\nlr: {values: [1, 2]}", 'put it under "parameters"'],
+  ["program: a.py\nparameters: {x: {values: [1]}}\ngoal: maximize", 'Put it under "metric"'],
+])("refuses what W&B would run, but as another sweep than was meant: %#", (text, cause) => {
+  expect(refusal(() => load(text))).toContain(cause);
 });

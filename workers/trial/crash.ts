@@ -1,6 +1,7 @@
 // Why an attempt ended badly, and whether another attempt, or another machine, could help.
 import { stripVTControlCharacters } from "node:util";
 import { MachineFailure, TrialFailure } from "../../src/task/failures.js";
+import { misfit } from "../../src/task/misfit.js";
 import type { Ending, Stream } from "./child.js";
 
 const LONGEST_QUOTE = 500;
@@ -68,7 +69,11 @@ export function explainCrash(
     return `the trial was killed by ${ending.signal}${cause}`;
   }
   const reason = `the trial exited with status ${ending.status}${quote}`;
-  if (ending.status === 2 && /^usage:/im.test(tails.stderr)) throw new TrialFailure(reason);
+  if (ending.status === 2 && /^usage:/im.test(tails.stderr)) {
+    const isUnknown = /unrecognized arguments|no such option|the parameter \S+ would be taken/i.test(tails.stderr);
+    const fix = "Name each parameter as the program's option is named, or choose another ${args…} macro.";
+    throw new TrialFailure(isUnknown ? misfit(`${reason.replace(/\.?$/, ".")} ${fix}`) : reason);
+  }
   if (ending.status === 126 || ending.status === 127) throw new MachineFailure(reason);
   return reason;
 }
