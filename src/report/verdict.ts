@@ -1,10 +1,21 @@
 // How far an experiment's winner can be trusted, in the words that `sweep best`, the report and the dashboard share.
+
 import { compare, differenceOf } from "../scoring/comparison.js";
 import { idleParameters } from "../scoring/effects.js";
 import { crossValidated, ruleFor, testTwin } from "../scoring/folds.js";
 import { isPopulation } from "../scoring/lineage.js";
 import { parameterAt } from "../scoring/parameters.js";
-import { type Choice, lostTrials, meanOf, nameInAll, type Selection, scoresOf } from "../scoring/selection.js";
+import {
+  type Choice,
+  entryOf,
+  lostTrials,
+  meanOf,
+  nameInAll,
+  type Selection,
+  scoresOf,
+  summaryOf,
+} from "../scoring/selection.js";
+import { assessWinner } from "../scoring/winner.js";
 import type { Metric } from "../task/task.js";
 import { caveatsOf, countRepeats } from "./caveats.js";
 import { formatSetting, scoreFormatter } from "./wording.js";
@@ -19,29 +30,45 @@ function settingsOf({ experiment: { searched } }: Selection, { configuration: { 
   return [...settings.slice(0, MOST_SETTINGS_NAMED), ...(settings.length > MOST_SETTINGS_NAMED ? ["…"] : [])].join(" ");
 }
 
-/** The winner against the runner-up or, if there is one, against a rival that would have won on what it completed. */
-function lead(selection: Selection, { name, goal }: Metric, winner: string): string[] {
+/** Names a rival that would have won on the trials that it completed. */
+function passedOverIn(selection: Selection, { name, goal }: Metric): string | undefined {
   const [best, ...others] = selection.ranking;
-  const sign = goal === "minimize" ? 1 : -1;
   const ours = scoresOf(best, name);
-  const passedOver = others.find(
-    (rival) => lostTrials(rival).length > 0 && sign * differenceOf(scoresOf(rival, name), ours) < 0,
+  const rival = others.find(
+    (each) =>
+      lostTrials(each).length > 0 && (goal === "minimize" ? 1 : -1) * differenceOf(scoresOf(each, name), ours) < 0,
   );
-  if (passedOver) {
-    const [used, planned] = [passedOver.trials.length, passedOver.configuration.trials.length];
-    return [
-      `${settingsOf(selection, passedOver)} did better on the ${used} of its ${planned} trials that have a score, which is too little to choose it by.`,
-    ];
-  }
-  const { difference, p, noise } = compare(ours, scoresOf(others[0], name));
-  if (difference === 0) return [`${winner} ties with the runner-up.`];
-  if (sign * difference > 0)
-    return [`${winner} has more trials than the runner-up, which did better on those that both have.`];
+  const share =
+    rival && `the ${rival.trials.length} of its ${rival.configuration.trials.length} trials that have a score`;
+  return rival && `${settingsOf(selection, rival)} did better on ${share}, which is too little to choose it by.`;
+}
+
+function lead({ ranking: [best, second] }: Selection, { name, goal }: Metric, winner: string): string {
+  const { difference, p, noise } = compare(scoresOf(best, name), scoresOf(second, name));
+  if (difference === 0) return `${winner} ties with the runner-up.`;
+  if (difference > 0 === (goal === "minimize"))
+    return `${winner} has more trials than the runner-up, which did better on those that both have.`;
   const words = `${winner} leads the runner-up by ${formatSetting(Number(Math.abs(difference).toPrecision(2)))}`;
-  const unit = ours[0].fold === undefined ? "seeds" : "folds";
-  if (p === undefined)
-    return [noise === "unknown: one seed" ? `${words}, on one seed, which may be luck.` : `${words}.`];
-  return [`${words}, which is ${p < 0.05 ? `more than the ${unit} vary` : `within the noise of the ${unit}`}.`];
+  const unit = best.trials[0].fold === undefined ? "seeds" : "folds";
+  if (p === undefined) return noise === "unknown: one seed" ? `${words}, on one seed, which may be luck.` : `${words}.`;
+  return `${words}, which is ${p < 0.05 ? `more than the ${unit} vary` : `within the noise of the ${unit}`}.`;
+}
+
+/** From the noise of seeds. A mean that lacks trials may be flattered, so it has no say. */
+function chance({ ranking }: Selection, { name, goal }: Metric): string[] {
+  const [best] = ranking;
+  if (best.trials[0].fold !== undefined || lostTrials(best).length > 0) return [];
+  const whole = ranking.filter((choice) => lostTrials(choice).length === 0);
+  const bySeed = whole.map(
+    (choice) => new Map(entryOf(choice, name).scores.map(({ seed = 0, value }) => [seed, value])),
+  );
+  const assessed = assessWinner(bySeed, goal);
+  if (assessed?.winner !== 0) return [];
+  const percent = assessed.chance > 0.99 ? "over 99" : `about ${Math.round(100 * assessed.chance)}`;
+  const fair = scoreFormatter([assessed.fairScore], [summaryOf(best, name)?.sd ?? 0])(assessed.fairScore);
+  return [
+    `The chance that it is truly the best is ${percent}%, and without the luck of selection its ${name} is about ${fair}.`,
+  ];
 }
 
 /** A score that had no say in the choice. */
@@ -71,7 +98,10 @@ export function findingsOf(selection: Selection, winner = "It"): string[] {
   if (!metric || ranking.length < 2 || isPopulation(experiment)) return [];
   const scores = (objectives ?? [metric]).map(({ name }) => name).join(" or ");
   const idle = idleParameters(selection).map((name) => `${name} changed nothing: none of its values moved ${scores}.`);
-  return objectives ? idle : [...idle, ...lead(selection, metric, winner), ...fairScore(selection, metric)];
+  if (objectives) return idle;
+  const passedOver = passedOverIn(selection, metric);
+  const certainty = passedOver ? [passedOver] : [lead(selection, metric, winner), ...chance(selection, metric)];
+  return [...idle, ...certainty, ...fairScore(selection, metric)];
 }
 
 /** Whole sentences, the caveats first. */

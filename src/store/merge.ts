@@ -39,9 +39,11 @@ function mergeMembers(store: Tables, sweep: string, experiment: string, trials: 
     canonicalJson([params, seed, fold, lineage?.member, lineage?.generation]);
   const here = store.sweeps.members(sweep, experiment);
   const taken = new Map(here.map((member) => [placeOf(member), member.trial]));
-  if (trials.some((trial) => (taken.get(placeOf(trial)) ?? trial.id) !== trial.id)) return false;
+  // A search may try one configuration twice, so a place's holder may be another of the incoming trials.
+  const incoming = new Set(trials.map(({ id }) => id));
+  if (trials.some((trial) => !incoming.has(taken.get(placeOf(trial)) ?? trial.id))) return false;
   let position = (here.at(-1)?.position ?? -1) + 1;
-  const members = new Set(taken.values());
+  const members = new Set(here.map(({ trial }) => trial));
   for (const { id, params, seed, lineage, state } of trials) {
     if (members.has(id)) continue;
     const stopped = state === "paused" || state === "pruned" || state === "cancelled" ? state : undefined;

@@ -17,17 +17,17 @@ test("the best so far counts completed trials alone, and every trial's time", ()
     trial({ params: { lr: 9 - at }, state: states[at], metrics: { dev }, seconds: 10 }),
   );
   const report = buildReport(resultsOf(trials));
-  expect(pointsOf(report, "best-by-trials", 0)).toEqual([
+  expect(pointsOf(report, "best-by-trials", -2)).toEqual([
     [1, 1],
     [3, 5],
     [4, 3],
   ]);
-  expect(pointsOf(report, "best-by-trials", 1)).toEqual([
+  expect(pointsOf(report, "best-by-trials", -1)).toEqual([
     [1, 1],
     [3, 5],
     [5, 5],
   ]);
-  expect(pointsOf(report, "best-by-time", 1)).toEqual([
+  expect(pointsOf(report, "best-by-time", -1)).toEqual([
     [10, 1],
     [30, 5],
     [50, 5],
@@ -36,7 +36,7 @@ test("the best so far counts completed trials alone, and every trial's time", ()
 
 test("the best so far ends at the report's choice, and not at a lucky seed", () => {
   const results = resultsOf([...seeds("a", { lr: 1 }, [5], [5]), ...seeds("a", { lr: 2 }, [9], [0])]);
-  expect(pointsOf(buildReport(results), "best-by-trials", 1).map(([, y]) => y)).toEqual([5, 5, 5]);
+  expect(pointsOf(buildReport(results), "best-by-trials", -1).map(([, y]) => y)).toEqual([5, 5, 5]);
   expect(bestOf(results)[0].metrics.dev).toBe(5);
 });
 

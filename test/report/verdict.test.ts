@@ -1,8 +1,10 @@
 import { expect, test } from "vitest";
 import { buildReport } from "../../src/report/build.js";
 import { verdictOf } from "../../src/report/verdict.js";
+import { bestOf } from "../../src/scoring/best.js";
 import { select } from "../../src/scoring/selection.js";
 import { studyOf } from "../../src/scoring/study.js";
+import { Random } from "../../src/support/random.js";
 import { resultsOf, seeds, trial } from "./samples.js";
 
 const verdict = (trials) => verdictOf(select(studyOf(resultsOf(trials)).get("default"))).join(" ");
@@ -28,4 +30,18 @@ test("a winner is not said to lead a rival that did better on what it completed"
   ]);
   expect(text).toContain("lr=1 did better on the 2 of its 3 trials");
   expect(text).not.toContain("leads");
+});
+
+test("among configurations that are all alike, the winner is in doubt and its fair score is less flattered", () => {
+  const random = new Random("alike");
+  const search = (gain) =>
+    Array.from({ length: 20 }, (_, lr) =>
+      seeds("default", { lr }, ...[1, 2, 3].map(() => [70 + (lr ? 0 : gain) + random.normal()])),
+    ).flat();
+  const trials = search(0);
+  const [, chance, fair] = /best is about (\d+)%.* dev is about ([\d.]+)\./.exec(verdict(trials));
+  const { dev } = bestOf(resultsOf(trials))[0].metrics;
+  expect(Number(chance)).toBeLessThan(50);
+  expect(Math.abs(Number(fair) - 70)).toBeLessThan(0.7 * (dev - 70));
+  expect(verdict(search(10))).toContain("over 99%");
 });
