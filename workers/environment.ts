@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { availableParallelism, totalmem } from "node:os";
 import { parseRedisUrl } from "../src/queue/redis/url.js";
 
+const BYTES_A_TRIAL = 1.5 * 2 ** 30;
 const REDIS_VARIABLES = /^REDIS(CLI)?_(URL|PASSWORD|AUTH)$/;
 
 /** By these, Lightning, Accelerate and DeepSpeed would take a trial for one rank of the job that its worker runs in. */
@@ -24,6 +25,11 @@ export function inheritedEnvironment(redisUrl: string | undefined): NodeJS.Proce
 /** The memory that this process may use, within a container's limit. */
 export function usableMemory(): number {
   return Math.min(totalmem(), process.constrainedMemory() || totalmem());
+}
+
+/** The trials at once on a machine without cards: one a core, as far as its memory goes. */
+export function defaultSlots(): number {
+  return Math.max(1, Math.min(usableCores(), Math.floor(usableMemory() / BYTES_A_TRIAL)));
 }
 
 /** The cores that this process may use, within a container's quota. */

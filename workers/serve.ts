@@ -26,7 +26,16 @@ export interface WorkerOptions {
   idleExit?: number;
   /** The id of the one database whose trials it takes. */
   onlyFolder?: string;
+  /** The `resourcesKey`s of the only trials that it takes, with commas between. */
   onlyResources?: string;
+}
+
+export interface WorkerLog {
+  /** What the user should know. */
+  notify(message: string): void;
+  /** The routine, such as each trial's start and end. */
+  narrate(message: string): void;
+  ready?(): void;
 }
 
 type Cause = NodeJS.Signals | "idle";
@@ -44,7 +53,8 @@ function signOfLife(notify: (message: string) => void): () => void {
 }
 
 /** Gives what ended it, once its trials have been given back. */
-export async function serve(options: WorkerOptions, notify: (message: string) => void): Promise<Cause> {
+export async function serve(options: WorkerOptions, log: WorkerLog): Promise<Cause> {
+  const { notify, narrate } = log;
   const where = describeRedis(options.redis);
   const gpus = await chooseGpus(options.device, notify);
   const tasks = await taskNames(options.allowCommands);
@@ -53,7 +63,7 @@ export async function serve(options: WorkerOptions, notify: (message: string) =>
   const source = new RedisSource(redis, { tasks, database, onlyResources, atHome: false, heard: signOfLife(notify) });
   // A worker for users' own programs may never need the built-in task, whose check may have to install a compiler.
   const own = { slots: options.concurrency, gpus, tasks: options.allowCommands ? [] : tasks };
-  const pool = new WorkerPool(source, { ...options, ...own, notify, narrate: notify });
+  const pool = new WorkerPool(source, { ...options, ...own, notify, narrate });
   let idleCheck: NodeJS.Timeout | undefined;
   try {
     return await new Promise<Cause>((leave, fail) => {
@@ -61,7 +71,11 @@ export async function serve(options: WorkerOptions, notify: (message: string) =>
       for (const risk of redis.server.risks) notify(`warning: ${risk}`);
       const device = gpus.length > 0 ? `${gpus.length} GPU${gpus.length > 1 ? "s" : ""}` : "the CPU";
       const ready = `worker ready at ${where}: ${pool.slots.length} at a time on ${device}, of ${tasks.join(", ")}`;
-      pool.start(fail).then(() => pool.isLeaving || notify(ready));
+      void pool.start(fail).then(() => {
+        if (pool.isLeaving) return;
+        narrate(ready);
+        log.ready?.();
+      });
       const { idleExit } = options;
       if (idleExit === undefined) return;
       idleCheck = setInterval(() => {

@@ -39,6 +39,7 @@ spec:
       containers:
         - name: coordinator
           image: "${image}:cpu"
+          imagePullPolicy: Always
           # Name your own sweep file here, such as /project/sweep.yaml in an image made by python.Dockerfile.
           args: [run, /app/sweeps/soft-target.yaml]
           workingDir: /results

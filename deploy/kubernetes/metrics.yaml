@@ -19,6 +19,7 @@ spec:
       containers:
         - name: metrics
           image: "${image}:cpu"
+          imagePullPolicy: Always
           args: [metrics, --host, 0.0.0.0, --port, "9464"]
           env:
             - name: REDIS_URL

@@ -38,6 +38,7 @@ spec:
       containers:
         - name: dashboard
           image: "${image}:cpu"
+          imagePullPolicy: Always
           args: [ui, --port, "7337"]
           workingDir: /results
           # It listens on loopback, where the kubelet's own probes cannot reach it.

@@ -5,6 +5,9 @@ metadata:
   name: sweep-worker
   labels: &labels { app.kubernetes.io/part-of: sweep, app.kubernetes.io/name: sweep-worker }
 spec:
+  # An old pod goes first, since its successor may need its card.
+  strategy:
+    rollingUpdate: { maxSurge: 0, maxUnavailable: 100% }
   selector:
     matchLabels: *labels
   template:
@@ -24,6 +27,8 @@ spec:
       containers:
         - name: worker
           image: "${image}:gpu"
+          # A node would otherwise keep the image that it first had under this tag.
+          imagePullPolicy: Always
           args: [worker, --device, gpu, --allow-commands]
           env:
             - { name: SWEEP_GRACE_SECONDS, value: "60" }
@@ -59,7 +64,7 @@ spec:
         - name: shared-memory
           emptyDir: { medium: Memory }
 ---
-# One worker for each trial that is waiting or running. The cluster must serve the metric: see docs/containers.md.
+# One worker for each trial that is waiting or running. The cluster must serve the metric: see docs/clusters.md.
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
 metadata:

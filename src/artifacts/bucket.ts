@@ -23,8 +23,7 @@ function unlessAbsent<T>(work: Promise<T>): Promise<T | undefined> {
 
 export class Bucket implements Medium {
   private readonly s3 = new S3({
-    // Servers other than Amazon's seldom have a host name for each bucket, or its newer checksums.
-    forcePathStyle: Boolean(process.env.AWS_ENDPOINT_URL_S3 || process.env.AWS_ENDPOINT_URL),
+    // Servers other than Amazon's seldom know its newer checksums.
     requestChecksumCalculation: "WHEN_REQUIRED",
     responseChecksumValidation: "WHEN_REQUIRED",
     followRegionRedirects: true,
@@ -34,7 +33,12 @@ export class Bucket implements Medium {
   constructor(
     private readonly name: string,
     private readonly prefix: string[],
-  ) {}
+  ) {
+    // Nor have they a host name for each bucket. Only here is it known whether a variable or a profile has named one.
+    const { endpointProvider } = this.s3.config;
+    this.s3.config.endpointProvider = (params, context) =>
+      endpointProvider({ ...params, ForcePathStyle: Boolean(params.Endpoint) }, context);
+  }
 
   async prepare(): Promise<void> {}
 

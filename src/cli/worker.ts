@@ -32,7 +32,7 @@ export function registerWorker(program: Command): void {
     .addOption(new Option("--only-resources <key>", "take only the trials whose resources have this key").hideHelp())
     .action(async (options: WorkerOptions) => {
       const { serve } = await import("../../workers/serve.js");
-      const cause = await serve(options, notify);
+      const cause = await serve(options, { notify, narrate: notify });
       // Whatever a launcher was still installing must not keep the process.
       process.exit(cause === "SIGINT" ? 130 : 0);
     });

@@ -1,4 +1,4 @@
-// The secrets and logs in a sweep folder's slurm/.
+// The secrets, scripts and logs that a cluster's workers are started with.
 import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { writeFileAtomically } from "../support/files/paths.js";
@@ -9,6 +9,10 @@ const LINES = 10;
 export function writePrivately(path: string, text: string): void {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   writeFileAtomically(path, text, { mode: 0o600 });
+}
+
+export function shellWord(text: string): string {
+  return /^[\w/.,=:+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
 /** The end of a log, as the end of an error message. */

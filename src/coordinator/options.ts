@@ -1,9 +1,8 @@
 // What a run can be told, and which combinations make no sense.
 
-import { totalmem } from "node:os";
-import { usableCores } from "../../workers/environment.js";
+import { defaultSlots } from "../../workers/environment.js";
 import { chooseGpus } from "../../workers/gpus.js";
-import { type ClusterOptions, refuseClusterConflicts } from "../cluster/settings.js";
+import { type ClusterOptions, refuseClusterConflicts } from "../cluster/options.js";
 import { createSearch } from "../search/create.js";
 import { plannedTrials } from "../search/plan.js";
 import { MAX_TRIALS } from "../search/space.js";
@@ -19,7 +18,7 @@ export interface RunOptions extends LoadOptions, ClusterOptions {
   /** Default: `.sweep`. */
   dir?: string;
   redis?: string;
-  /** Local workers. Default: none with `redis`, else one a core or one a place on a GPU. With `cluster`, jobs. */
+  /** Local workers. Default: none with `redis`, else one a core or one a place on a GPU. See also `ClusterOptions`. */
   workers?: number;
   device?: DeviceChoice;
   trialsPerGpu?: number;
@@ -42,8 +41,6 @@ export interface RunOptions extends LoadOptions, ClusterOptions {
   /** Called during long work before the trials, such as encoding a corpus. */
   onProgress?(label: string, done: number, total: number): void;
 }
-
-const BYTES_A_WORKER = 1.5 * 2 ** 30;
 
 export function refuseConflicts(options: RunOptions): void {
   const { redis, workers, detach, cluster } = options;
@@ -120,6 +117,5 @@ export async function localWorkers(
   // The queue looks for cards too, and it is the one that warns.
   const gpus = await chooseGpus(device, () => {});
   if (gpus.length > 0) return gpus.length * (await placesOnCard(sweep, trialsPerGpu));
-  const memory = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
-  return Math.max(1, Math.min(usableCores(), Math.floor(memory / BYTES_A_WORKER)));
+  return defaultSlots();
 }

@@ -76,8 +76,8 @@ export async function runSweep(file: string, options: RunOptions = {}): Promise<
   const local = await localWorkers(sweep, options);
   return withStore(options.dir ?? DEFAULT_DIR, {}, async (store) => {
     if (!options.cluster) return coordinate(sweep, store, options, { local });
-    const { Cluster } = await import("../cluster/cluster.js");
-    const cluster = await Cluster.open(sweep.spec, store, options);
+    const { openCluster } = await import("../cluster/cluster.js");
+    const cluster = await openCluster(sweep.spec, store, options);
     try {
       return await coordinate(sweep, store, { ...options, redis: cluster.redis }, { local, cluster });
     } finally {

@@ -52,6 +52,9 @@ test("the manifests are admitted, run a sweep, and scale with its queue", { time
   }
   const [redis, metrics, dashboard, worker] = ["redis", "metrics", "dashboard", "worker"].map(container);
   expect(worker.image).toBe("registry.example.org:5000/lab/sweep:gpu");
+  const policies = ["coordinator", "metrics", "dashboard", "worker"].map((name) => container(name).imagePullPolicy);
+  expect(new Set(policies)).toEqual(new Set(["Always"]));
+  expect((await get("deployment/sweep-worker")).spec.strategy.rollingUpdate.maxSurge).toBe(0);
 
   const flags = [...redis.args, "--bind", "127.0.0.1", "--port", `${redisPort}`];
   const server = spawn(program, flags, { cwd: scratch(), stdio: "ignore" });

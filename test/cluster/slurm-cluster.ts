@@ -43,6 +43,7 @@ GresTypes=gpu,seat
 NodeName=localhost CPUs=64 RealMemory=64000 Gres=gpu:2,seat:1 Features=a100
 PartitionName=main Nodes=localhost Default=YES MaxTime=60 PriorityTier=2 PreemptMode=OFF
 PartitionName=spare Nodes=localhost PriorityTier=1
+PartitionName=gpu Nodes=localhost
 PartitionName=closed Nodes=localhost State=DOWN
 `;
 

@@ -14,6 +14,8 @@ import {
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, type TestContext, test, vi } from "vitest";
+import { sha256 } from "../../src/support/hash.js";
+import { findProgram } from "../../src/support/machine/programs.js";
 import { MAIN } from "../support/cli.js";
 import { canRunSlurm, startSlurm } from "./slurm-cluster.js";
 
@@ -161,6 +163,10 @@ describe.skipIf(!canRunSlurm()).concurrent("on a real Slurm", { timeout: 300_000
 
     const { password } = new URL(JSON.parse(readFileSync(join(toy.redis, "server.json"), "utf8")).url);
     expect(password).toMatch(/^[\da-f]{48}$/);
+    const [, address] = /Started Redis at rediss:\/\/(\S+)/.exec(first.output.stderr);
+    const port = address.split(":")[1];
+    expect(slurm.run(["ss", "-Hltn", `sport = ${port}`]).match(/\S+:\d+/g)).toEqual([address]);
+    expect(() => slurm.run(["redis-cli", "-p", port, "ping"])).toThrow(/reset|closed/);
     const shown = [
       execFileSync("ps", ["-eww", "-o", "args"], { encoding: "utf8" }),
       slurm.run(["squeue", "-o", "%all"]),
@@ -209,7 +215,7 @@ describe.skipIf(!canRunSlurm()).concurrent("on a real Slurm", { timeout: 300_000
     expect((await toy.run("--detach").done).status).toBe(0);
     const earlier = toy.jobs();
     const other = await toy.run("--set", "name=other", "--set", "x=9", "--partition", "nowhere").done;
-    expect(other.stderr).toContain("warning: another sweep of this folder has jobs in Slurm");
+    expect(other.stderr).toContain("invalid partition");
     expect((await toy.start(["cancel", "other"]).done).stdout).toBe("other: 1 trial cancelled\n");
     expect((await toy.run("--detach", "--time", "5").done).stderr).toContain("had other settings");
     expect([earlier.length, new Set([...earlier, ...toy.jobs()]).size, toy.jobs().length]).toEqual([2, 4, 2]);
@@ -247,7 +253,7 @@ experiments:
     toy.openGate();
     await toy.leavesNothing(run);
     const [large, small] = toy.starts().sort();
-    expect([large[3], large[4], small[3], small[4]]).toEqual(["GPU-00,GPU-11", "hello", "none", "hello"]);
+    expect([large[3], large[4], small[3], small[4]]).toEqual(["0,1", "hello", "none", "hello"]);
   });
 
   test("a job takes no trial that it was not sized for, and makes room for the job that is", async (context) => {
@@ -256,6 +262,54 @@ experiments:
     toy.openGate();
     await toy.leavesNothing(toy.run("--workers", "1", "--idle-exit", "1h"));
     expect(new Set(toy.starts().map(([, , job]) => job)).size).toBe(2);
+  });
+
+  test("two sweeps of one folder keep to their own jobs, and outlast errors of squeue", async (context) => {
+    const toy = project(context, "twin", "parameters: {x: [1]}");
+    const squeue = `#!/bin/sh\n[ -e "$NOTES/ill" ] || exec ${findProgram("squeue")} "$@"\necho >> "$NOTES/ill"; echo "squeue: error: Invalid user" >&2; exit 1`;
+    writeFileSync(join(toy.notes, "squeue"), squeue, { mode: 0o755 });
+    const run = (...flags: string[]) =>
+      toy.start(["run", "s.yaml", "--cluster", "slurm", "--workers", "1", ...flags], {
+        PATH: `${toy.notes}:${slurm.env.PATH}`,
+      });
+    // Its trial waits for a job that never starts, while the other sweep's job falls idle.
+    const held = run("--setup", "export GREETING=held", "--set", "name=held", "--set", "x=2", "--partition", "closed");
+    await eventually(() => expect(held.output.stderr).toContain("1 job pending"));
+    const first = run("--setup", "export GREETING=first");
+    await toy.started(1);
+    const jobs = toy.jobs();
+    writeFileSync(join(toy.notes, "ill"), "");
+    await eventually(() => expect(first.output.stderr).toContain("warning: waiting for Slurm: squeue: error"));
+    rmSync(join(toy.notes, "ill"));
+    toy.openGate();
+    expect([(await first.done).status, toy.jobs("--states=all")]).toEqual([0, jobs]);
+    held.child.kill("SIGINT");
+    await toy.leavesNothing(held, 130);
+    expect(toy.starts().map(([x, , , , greeting]) => `${x} ${greeting}`)).toEqual(["1 first"]);
+  });
+
+  test.for([
+    ["resources: {gpus: 1}", ["--sbatch=--gres=seat:1"], {}, /TresPerNode=gres.gpu:1,gres.seat:1/],
+    ["resources: {gpus: 1, cpus: 2}", ["--sbatch=--cpus-per-gpu=4"], {}, /CpusPerTres=gres.gpu:4/],
+    [
+      "resources: {gpus: 2, memory: 1GB}",
+      [],
+      { SBATCH_GPUS: "1", SBATCH_MEM_PER_CPU: "5", SBATCH_ARRAY_INX: "1-3" },
+      /^(?!.*(Array|TresPerJob)).*MinMemoryNode=1G.*TresPerNode=gres.gpu:2/s,
+    ],
+    ["", [], { SBATCH_GRES: "gpu:1", SBATCH_CPUS_PER_GPU: "3" }, /CpusPerTres=gres.gpu:3.*TresPerNode=gres.gpu:1/s],
+    ["", ["--partition", "gpu"], {}, /TresPerNode=gres.gpu:1/],
+    ["", ["--partition", "gpu", "--device", "cpu"], {}, /^(?!.*gres)/s],
+  ])("sbatch accepts and heeds %j", async ([resources, flags, env, asked], context) => {
+    const toy = project(context, `asks${sha256(`${asked}`).slice(0, 6)}`, `parameters: {x: [1]}\n${resources}`);
+    const { status, stderr } = await toy.start(
+      ["run", "s.yaml", "--cluster", "slurm", "--detach", "--sbatch=--hold", ...flags],
+      env,
+    ).done;
+    expect(status, stderr).toBe(0);
+    const [job] = toy.jobs();
+    expect(slurm.run(["scontrol", "show", "job", job])).toMatch(asked);
+    slurm.run(["scancel", job]);
   });
 
   test("the script of --dry-run can be submitted as it is, and the user's text stays text", async (context) => {

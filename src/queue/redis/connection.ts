@@ -148,7 +148,13 @@ export class Connection {
       this.foundReplicaAt = performance.now();
     };
     this.client = this.watch(await connect(url, foundReplica));
-    this.server = readFacts(await this.client.info(), this.client.options);
+    const info = await this.client.info();
+    this.server = readFacts(info, this.client.options);
+    if (infoField(info, "cluster_enabled") === "1") {
+      throw new InputError(
+        `${this.where} is a Redis Cluster, which sweep cannot use. Name a single server, or a master behind Sentinel.`,
+      );
+    }
     if (this.server.version.localeCompare("6.2", "en", { numeric: true }) < 0) {
       throw new InputError(`${this.where} is version ${this.server.version}. Use 6.2 or later.`);
     }

@@ -69,7 +69,9 @@ export class JobSource {
     this.early.clear();
     const all = (await readQueues(this.redis, RETRIES_SEEN))
       .filter((queue) => (database ?? queue.database) === queue.database)
-      .filter(({ resources }) => onlyResources === undefined || onlyResources === resourcesKey(resources));
+      .filter(
+        ({ resources }) => onlyResources === undefined || onlyResources.split(",").includes(resourcesKey(resources)),
+      );
     const mine = all.filter(({ task, resources }) => tasks.includes(task) && timesFitting(capacity, resources) > 0);
     for (const state of mine) {
       const queue = this.served.get(state.name) ?? this.serve(state);

@@ -1,4 +1,5 @@
 // Reads a Redis URL. No error quotes it, since it may hold a password.
+import { readFileSync } from "node:fs";
 import { isIP } from "node:net";
 import type { RedisOptions } from "ioredis";
 import { InputError } from "../../support/errors.js";
@@ -39,6 +40,12 @@ function serverName(host: string): { servername?: string } {
   return isIP(host) ? {} : { servername: host };
 }
 
+/** `?ca=FILE` names the only authority to trust. */
+function authorityOf({ searchParams }: URL): { ca?: Buffer } {
+  const file = searchParams.get("ca");
+  return file ? { ca: readFileSync(file) } : {};
+}
+
 function parseSentinels({ scheme, login = "", hosts: list, rest }: Record<string, string>): RedisAddress {
   const urls = list.split(",").map((host) => parse(`${scheme}://${login}${host}${rest}`, /^\/[^/]+(\/\d*)?$/));
   const [{ username, password, pathname, searchParams }] = urls;
@@ -76,7 +83,7 @@ export function parseRedisUrl(text: string): RedisAddress {
     description: `${url.protocol}//${url.host}${url.pathname}`,
     hosts: [hostOf(url)],
     password: decodeURIComponent(url.password),
-    options: url.protocol === "rediss:" ? { tls: serverName(hostOf(url)) } : {},
+    options: url.protocol === "rediss:" ? { tls: { ...serverName(hostOf(url)), ...authorityOf(url) } } : {},
   };
 }
 

@@ -1,33 +1,33 @@
 // Keeps as many worker jobs in Slurm as a sweep's waiting trials can use. Slurm's own list, searched by job name, is the
 // only record of them, so a coordinator that comes back finds them and one that is killed in mid-submission loses none.
-import type { WorkerInfo } from "../queue/queue.js";
-import { InputError, messageOf } from "../support/errors.js";
-import { lastLines } from "./files.js";
+import type { WorkerInfo } from "../../queue/queue.js";
+import { InputError, messageOf } from "../../support/errors.js";
+import { lastLines } from "../files.js";
+import { cancel, hasEnded, type Job, listJobs, SlurmAway, submit, summarize } from "./commands.js";
 import { LongTrials, OUTLASTED_JOBS } from "./long-trials.js";
-import { type Home, type JobKind, logFile } from "./script.js";
-import { cancel, hasEnded, isAway, type Job, listJobs, submit, summarize } from "./slurm.js";
+import { type JobContext, type JobKind, logFile } from "./script.js";
 
 /** Rounds of replacements that may come to nothing before there are no more. */
-const MOST_SETBACKS = 3;
+const MOST_FAILED_STARTS = 3;
 /** A worker that has had trials for this long has started well, however it ends. */
 const PROVEN_MS = 30_000;
 const SUBMIT_AGAIN_MS = 60_000;
 const TAKEN_AWAY = ["CANCELLED", "PREEMPTED", "NODE_FAIL"];
 const CRASHED = ["FAILED", "OUT_OF_MEMORY", "BOOT_FAIL"];
 
-interface Standing {
+interface KindStatus {
   /** Its trials that no worker has. */
   waiting: number;
-  setbacks: number;
+  failedStarts: number;
   /** What came of the last job that did not start well. */
-  lastSetback?: string;
+  lastFailure?: string;
   refusal?: { message: string; at: number };
 }
 
-interface Submitted {
+interface SubmittedJob {
   kind: JobKind;
-  /** Those of its kind when it was submitted. Jobs that were submitted together make one setback. */
-  setbacks: number;
+  /** Those of its kind when it was submitted. Jobs that were submitted together make one failed start. */
+  failedStarts: number;
   busySince?: number;
   proven?: boolean;
 }
@@ -35,8 +35,8 @@ interface Submitted {
 export class Jobs {
   /** Those that have not ended, as of the last round. */
   private active: Job[] = [];
-  private readonly standings: Map<JobKind, Standing>;
-  private readonly submitted = new Map<string, Submitted>();
+  private readonly kinds: Map<JobKind, KindStatus>;
+  private readonly submitted = new Map<string, SubmittedJob>();
   private queued = new Map<JobKind, string[]>();
   /** By job id, the trials that its worker is running. Workers outside Slurm are under "". */
   private running = new Map<string, string[]>();
@@ -47,10 +47,10 @@ export class Jobs {
   constructor(
     kinds: JobKind[],
     private readonly most: number,
-    private readonly home: Home,
+    private readonly context: JobContext,
     private readonly notify: (message: string) => void,
   ) {
-    this.standings = new Map(kinds.map((kind) => [kind, { waiting: 0, setbacks: 0 }]));
+    this.kinds = new Map(kinds.map((kind) => [kind, { waiting: 0, failedStarts: 0 }]));
   }
 
   /** Takes the trials of each kind that are in the queue. True if it is worth asking Slurm at once. */
@@ -71,7 +71,7 @@ export class Jobs {
       if (!this.load(id) || job.proven) continue;
       job.busySince ??= performance.now();
       job.proven = performance.now() - job.busySince > PROVEN_MS;
-      if (job.proven) this.standing(job.kind).setbacks = 0;
+      if (job.proven) this.statusOf(job.kind).failedStarts = 0;
     }
     const hasRoom = this.active.length < this.most;
     return before !== [...this.running.keys()].sort().join() || (hasRoom && this.neediest() !== undefined);
@@ -79,12 +79,12 @@ export class Jobs {
 
   /** One round. Gives whether anything has changed, and throws when trials wait for jobs that will never come. */
   async adjust(): Promise<boolean> {
-    const listed = await listJobs(this.home.name);
+    const listed = await listJobs(this.context.name);
     this.active = listed.filter((job) => !hasEnded(job));
     for (const [id, job] of this.submitted) {
       if (this.active.some((other) => other.id === id)) continue;
       this.submitted.delete(id);
-      this.judge(id, job, listed.find((other) => other.id === id)?.state ?? "ENDED");
+      this.review(id, job, listed.find((other) => other.id === id)?.state ?? "ENDED");
     }
     if (!this.hasAdopted) await this.adopt();
     if (this.active.length >= this.most && this.neediest()) await this.makeRoom();
@@ -105,13 +105,13 @@ export class Jobs {
 
   private countWaiting(): void {
     const running = new Set([...this.running.values()].flat());
-    for (const [kind, standing] of this.standings) {
-      standing.waiting = this.queued.get(kind)?.filter((trial) => !running.has(trial)).length ?? 0;
+    for (const [kind, status] of this.kinds) {
+      status.waiting = this.queued.get(kind)?.filter((trial) => !running.has(trial)).length ?? 0;
     }
   }
 
-  private standing(kind: JobKind): Standing {
-    return this.standings.get(kind) as Standing;
+  private statusOf(kind: JobKind): KindStatus {
+    return this.kinds.get(kind) as KindStatus;
   }
 
   private activeOf(kind: JobKind): Job[] {
@@ -120,19 +120,19 @@ export class Jobs {
 
   /** Of the kinds that could use another job and may have one, that with the fewest. */
   private neediest(): JobKind | undefined {
-    const needy = [...this.standings].filter(([kind, { waiting, setbacks, refusal }]) => {
+    const needy = [...this.kinds].filter(([kind, { waiting, failedStarts, refusal }]) => {
       const jobs = this.activeOf(kind).filter(({ state }) => state !== "COMPLETING");
-      const spare = jobs.reduce((sum, { id }) => sum + kind.slots - this.load(id), 0);
-      // After a setback one job at a time is tried, so that a broken set-up does not flood the cluster.
-      const isTrying = setbacks > 0 && jobs.some(({ id }) => this.submitted.get(id)?.setbacks === setbacks);
+      const spare = jobs.reduce((sum, { id }) => sum + Math.max(0, kind.slots - this.load(id)), 0);
+      // After a failed start one job at a time is tried, so that a broken set-up does not flood the cluster.
+      const isTrying = failedStarts > 0 && jobs.some(({ id }) => this.submitted.get(id)?.failedStarts === failedStarts);
       const isResting = refusal !== undefined && performance.now() - refusal.at < SUBMIT_AGAIN_MS;
-      return waiting > spare && setbacks < MOST_SETBACKS && !isTrying && !isResting;
+      return waiting > spare && failedStarts < MOST_FAILED_STARTS && !isTrying && !isResting;
     });
     return needy.map(([kind]) => kind).sort((a, b) => this.activeOf(a).length - this.activeOf(b).length)[0];
   }
 
   private async adopt(): Promise<void> {
-    const names = [...this.standings.keys()].map(({ name }) => name);
+    const names = [...this.kinds.keys()].map(({ name }) => name);
     const kept = this.active
       .filter(({ name, state }) => names.includes(name) && state !== "COMPLETING")
       .sort((a, b) => Number(b.state === "RUNNING") - Number(a.state === "RUNNING"))
@@ -152,51 +152,51 @@ export class Jobs {
 
   /** A place in Slurm's queue is worth keeping, so a job that is not needed goes only when another is. */
   private async makeRoom(): Promise<void> {
-    const idle = [...this.standings].flatMap(([kind, { waiting }]) => (waiting > 0 ? [] : this.activeOf(kind)));
+    const idle = [...this.kinds].flatMap(([kind, { waiting }]) => (waiting > 0 ? [] : this.activeOf(kind)));
     await cancel(idle.filter(({ id, state }) => state !== "COMPLETING" && !this.load(id)));
   }
 
   private async add(kind: JobKind): Promise<void> {
-    const standing = this.standing(kind);
+    const status = this.statusOf(kind);
     try {
       const id = await submit(kind);
-      this.submitted.set(id, { kind, setbacks: standing.setbacks });
+      this.submitted.set(id, { kind, failedStarts: status.failedStarts });
       this.active.push({ id, name: kind.name, state: "PENDING", reason: "None" });
-      standing.refusal = undefined;
+      status.refusal = undefined;
     } catch (error) {
-      if (isAway(error)) throw error;
+      if (error instanceof SlurmAway) throw error;
       const message = `Slurm refused a worker's job:\n${messageOf(error)}`;
       // With jobs in the queue the cause may be a limit on their number, which passes.
       if (this.active.length === 0) throw new InputError(message);
-      if (standing.refusal?.message !== message) this.notify(`warning: ${message}`);
-      standing.refusal = { message, at: performance.now() };
+      if (status.refusal?.message !== message) this.notify(`warning: ${message}`);
+      status.refusal = { message, at: performance.now() };
     }
   }
 
-  private judge(id: string, job: Submitted, state: string): void {
-    const standing = this.standing(job.kind);
+  private review(id: string, job: SubmittedJob, state: string): void {
+    const status = this.statusOf(job.kind);
     if (TAKEN_AWAY.includes(state)) return;
     const crashed = CRASHED.includes(state) && !job.proven;
-    if (!crashed && job.busySince !== undefined) standing.setbacks = 0;
-    // One that never had a trial is a setback only while trials wait and none of its fellows takes them.
-    else if (crashed || (standing.waiting > 0 && !this.activeOf(job.kind).some(({ id }) => this.load(id)))) {
-      if (job.setbacks !== standing.setbacks) return;
-      standing.setbacks++;
+    if (!crashed && job.busySince !== undefined) status.failedStarts = 0;
+    // One that never had a trial is a failed start only while trials wait and none of its fellows takes them.
+    else if (crashed || (status.waiting > 0 && !this.activeOf(job.kind).some(({ id }) => this.load(id)))) {
+      if (job.failedStarts !== status.failedStarts) return;
+      status.failedStarts++;
       const ending = `job ${id} ${crashed ? "died at start-up" : "ended without running a trial"} (${state}).`;
-      standing.lastSetback = `${ending} ${lastLines(logFile(this.home, id))}`;
-      const sequel = standing.setbacks < MOST_SETBACKS ? "" : " It is not replaced.";
-      this.notify(`warning: Slurm ${ending}${sequel} Its log is ${logFile(this.home, id)}`);
+      status.lastFailure = `${ending} ${lastLines(logFile(this.context, id))}`;
+      const sequel = status.failedStarts < MOST_FAILED_STARTS ? "" : " It is not replaced.";
+      this.notify(`warning: Slurm ${ending}${sequel} Its log is ${logFile(this.context, id)}`);
     }
   }
 
   private giveUpIfStuck(): void {
     if (this.active.length > 0) return;
-    for (const standing of this.standings.values()) {
-      standing.refusal = undefined;
-      if (standing.waiting === 0 || standing.setbacks < MOST_SETBACKS) continue;
+    for (const status of this.kinds.values()) {
+      status.refusal = undefined;
+      if (status.waiting === 0 || status.failedStarts < MOST_FAILED_STARTS) continue;
       throw new InputError(
-        `Slurm's workers failed ${MOST_SETBACKS} times in a row, so no more are submitted. ` +
-          `Fix the cause and run again. The last time, ${standing.lastSetback}`,
+        `Slurm's workers failed ${MOST_FAILED_STARTS} times in a row, so no more are submitted. ` +
+          `Fix the cause and run again. The last time, ${status.lastFailure}`,
       );
     }
   }

@@ -1,52 +1,48 @@
 // What a run tells Slurm: its flags, laid over the sweep file's `slurm` key.
-import type { SlurmSettings, SweepSpec } from "../spec/spec.js";
-import { InputError, type Location } from "../support/errors.js";
-import { parseDuration } from "../support/quantities.js";
-import type { DeviceChoice } from "../task/task.js";
+import type { SweepSpec } from "../../spec/spec.js";
+import { InputError, type Location } from "../../support/errors.js";
+import { parseDuration } from "../../support/quantities.js";
+import type { DeviceChoice } from "../../task/task.js";
+import type { RunContext } from "../options.js";
 
 const DEFAULT_WORKERS = 4;
 const DEFAULT_IDLE_SECONDS = 60;
-const FLAGS = ["partition", "account", "time", "sbatch", "setup", "host", "idleExit"] as const;
 const SLURM_TIME = /^(?:(?<days>\d+)-)?(?<clock>\d+(?::\d+){0,2})$/;
 /** Options that would change how a job is submitted, found again or logged. */
 const RESERVED = /^(--(job-name|array|wrap|wait|test-only|clusters?|output|error|quiet)(=|$)|-[JaWMoeQ])/;
 
-/** With `cluster`, `workers` is the most jobs at once. */
-export interface ClusterOptions extends SlurmSettings {
-  cluster?: "slurm";
-}
+/** The variables that ask for resources. sbatch would add them to our options, which it then refuses or misreads. */
+export const OPTION_VARIABLES: Record<string, string> = {
+  SBATCH_PARTITION: "--partition",
+  SBATCH_TIMELIMIT: "--time",
+  SBATCH_CONSTRAINT: "--constraint",
+  SBATCH_GRES: "--gres",
+  SBATCH_GPUS: "--gpus",
+  SBATCH_GPUS_PER_NODE: "--gpus-per-node",
+  SBATCH_GPUS_PER_TASK: "--gpus-per-task",
+  SBATCH_CPUS_PER_GPU: "--cpus-per-gpu",
+  SBATCH_MEM_PER_NODE: "--mem",
+  SBATCH_MEM_PER_CPU: "--mem-per-cpu",
+  SBATCH_MEM_PER_GPU: "--mem-per-gpu",
+};
 
-export interface RunContext extends ClusterOptions {
-  dir?: string;
-  redis?: string;
-  device?: DeviceChoice;
-  trialsPerGpu?: number;
-  detach?: boolean;
-  signal?: AbortSignal;
-  notify?(message: string): void;
-}
-
-export interface Settings {
+export interface JobSettings {
   workers: number;
   /** One word of sbatch's command line each. */
   options: string[];
+  /** Those of the SBATCH_ variables. They give way to `options` and to the sweep's resources. */
+  defaults: string[];
   limitSeconds?: number;
   idleSeconds: number;
   setup: string[];
   host?: string;
   device: DeviceChoice;
-  trialsPerGpu: number;
+  trialsPerGpu?: number;
 }
 
-export function refuseClusterConflicts(options: ClusterOptions): void {
-  const stray = FLAGS.find((flag) => options[flag] !== undefined);
-  if (stray && !options.cluster) {
-    const flag = stray === "idleExit" ? "idle-exit" : stray;
-    throw new InputError(`--${flag} is for Slurm's jobs, so it needs --cluster slurm.`);
-  }
-  if (options.cluster && options.workers === 0) {
-    throw new InputError("with --cluster, --workers is the most jobs at once, so it must be 1 or more.");
-  }
+/** The value of the last option with this long or short name. */
+export function lastValue(options: string[], long: string, short: string): string | undefined {
+  return options.flatMap((option) => new RegExp(`^(?:${long}=|${short})(.*)`).exec(option)?.[1] ?? []).at(-1);
 }
 
 /** In Slurm's forms a number alone is minutes, and the hours come first only after days or before seconds. */
@@ -78,7 +74,7 @@ function readOption(text: string, location: Location): string {
 }
 
 /** A flag replaces the file's value, except that `sbatch` and `setup` add to its lists. */
-export function readSettings(spec: SweepSpec, flags: RunContext): Settings {
+export function readSettings(spec: SweepSpec, flags: RunContext): JobSettings {
   const file = spec.slurm ?? {};
   const inFile = spec.locate("slurm");
   const given = (key: "partition" | "account" | "time" | "host" | "sbatch"): [string, Location][] => {
@@ -96,19 +92,25 @@ export function readSettings(spec: SweepSpec, flags: RunContext): Settings {
     if (/^[\w.-]+$/.test(name)) return name;
     throw new InputError(`"${name}" is no host name or IPv4 address.`, location);
   });
+  const options = [
+    ...given("partition").map(([name]) => `--partition=${name}`),
+    ...given("account").map(([name]) => `--account=${name}`),
+    ...(time ? [time.option] : []),
+    ...given("sbatch").map(([text, location]) => readOption(text, location)),
+  ];
+  const defaults = Object.entries(OPTION_VARIABLES).flatMap(([name, option]) =>
+    process.env[name] ? `${option}=${process.env[name]}` : [],
+  );
+  const limit = lastValue([...defaults, ...options], "--time", "-t");
   return {
     workers: flags.workers ?? file.workers ?? DEFAULT_WORKERS,
-    options: [
-      ...given("partition").map(([name]) => `--partition=${name}`),
-      ...given("account").map(([name]) => `--account=${name}`),
-      ...(time ? [time.option] : []),
-      ...given("sbatch").map(([text, location]) => readOption(text, location)),
-    ],
-    limitSeconds: time?.seconds || undefined,
+    options,
+    defaults,
+    limitSeconds: (limit && SLURM_TIME.test(limit) && readTime(limit, inFile).seconds) || undefined,
     idleSeconds: flags.idleExit ?? file.idleExit ?? DEFAULT_IDLE_SECONDS,
     setup: [...(file.setup ?? []), ...(flags.setup ?? [])],
     host,
     device: flags.device ?? "auto",
-    trialsPerGpu: flags.trialsPerGpu ?? 1,
+    trialsPerGpu: flags.trialsPerGpu,
   };
 }
