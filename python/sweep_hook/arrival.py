@@ -45,8 +45,14 @@ def review() -> None:
     """Called as the process ends."""
     if len(arguments) < 2 and not _reads_config:
         return
-    code = user_code()
-    parses_otherwise = len(arguments) > 1 and _parses_otherwise(code, loaded_files())
+    known = sys.modules.get(f"{__package__}.parameters")
+    if known and taken >= {one.name for one in known.parameters()}:
+        note("arrived", True)
+        return
+    code, files = user_code(), loaded_files()
+    if _reads_config and not is_users(files.get("__main__", "")):
+        return
+    parses_otherwise = len(arguments) > 1 and _parses_otherwise(code, files)
     if parses_otherwise and not _reads_config:
         note("parses", True)
         return
@@ -54,7 +60,7 @@ def review() -> None:
 
     from .parameters import Parameter, parameters, recognize
 
-    given = {item.name for item in recognize(arguments) if isinstance(item, Parameter)}
+    given = {item.name for item in recognize(arguments) if isinstance(item, Parameter) and item.words}
     read = taken | (given if parses_otherwise else set())
     if _reads_config:
         # Another configuration may take the branch that reads it.

@@ -13,6 +13,15 @@ from .report import METRIC, note, numbers, report, watch
 
 IS_ONLINE = os.environ.get("SWEEP_WANDB_MODE") in ("online", "run", "shared")
 
+# Each takes the aggregate so far, the new value and the count of values with it.
+AGGREGATES: dict[str, Callable[[float, float, int], float]] = {
+    "min": lambda old, new, _count: min(old, new),
+    "max": lambda old, new, _count: max(old, new),
+    "mean": lambda old, new, count: old + (new - old) / count,
+    "last": lambda _old, new, _count: new,
+}
+_AGGREGATED, _, _KIND = METRIC.rpartition(".")
+
 
 def _defined(definitions: dict[str, Any], name: str) -> Any:
     """What `define_metric` said of a name: itself, or else the longest pattern. Only a final `*` is a wildcard."""
@@ -32,6 +41,9 @@ class History:
         self.axis: str | None = None
         self.position: float | None = None
         self.scored_at = -math.inf
+        # So far, where the sweep's metric is an aggregate such as `acc.max`.
+        self.aggregate = 0.0
+        self.count = 0
 
     def define_metric(
         self,
@@ -51,6 +63,10 @@ class History:
 
     def log(self, data: Mapping[str, Any], step: Any = None, commit: bool | None = None, *_: Any, **__: Any) -> None:
         metrics = numbers(data)
+        if _KIND in AGGREGATES and METRIC not in metrics and math.isfinite(metrics.get(_AGGREGATED, math.nan)):
+            value, self.count = metrics[_AGGREGATED], self.count + 1
+            self.aggregate = AGGREGATES[_KIND](self.aggregate, value, self.count) if self.count > 1 else value
+            metrics[METRIC] = self.aggregate
         commit = step is None if commit is None else bool(commit)
         at = self.step_on_axis(self.axis, metrics) if self.axis else None
         self.report(step if at is None else at, commit, metrics)
@@ -70,17 +86,15 @@ class History:
 
 
 class Runs:
-    """The first run is the sweep's own, as it is in W&B. One in another group, or of another type, is a part of it."""
+    """A process's runs. One that has a group or a type may be a part of the trial's own, such as a fold."""
 
     def __init__(self) -> None:
         self.histories: dict[str, History] = {}
         self.latest = History()
-        self.own_kind: tuple[Any, Any] | None = None
 
     def begin(self, run: Any, options: dict[str, Any]) -> None:
-        kind = (options.get("group"), options.get("job_type"))
-        self.own_kind = self.own_kind or kind
-        self.latest = self.histories.setdefault(run.id, History(run.id, kind != self.own_kind))
+        is_part = bool(options.get("group") or options.get("job_type"))
+        self.latest = self.histories.setdefault(run.id, History(run.id, is_part))
         self.latest.report()  # Shows the worker that the hook is in place.
 
     def of(self, run: Any) -> History:

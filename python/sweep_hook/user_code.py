@@ -13,8 +13,9 @@ def is_installed(path: str) -> bool:
 
 
 def is_users(path: str) -> bool:
-    is_program = os.path.dirname(path) == os.path.dirname(sys.executable)
-    return os.path.isfile(path) and not (is_program or is_installed(path) or path.startswith(_NOT_THE_USERS))
+    if is_installed(path) or path.startswith(_NOT_THE_USERS):
+        return False
+    return os.path.dirname(path) != os.path.dirname(sys.executable) and os.path.isfile(path)
 
 
 def loaded_files() -> dict[str, str]:

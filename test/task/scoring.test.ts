@@ -131,6 +131,11 @@ describe("a test score that is logged once, at the end", () => {
     });
   });
 
+  test("stands beside the best step if its line says that it tested that model", async () => {
+    const { metrics } = await score({ printed: [...lines([4, 9, 5]), { acc: 9, test_acc: 3 }] });
+    expect(metrics).toMatchObject({ acc: 9, test_acc: 3 });
+  });
+
   test("is not one that came with the best step", async () => {
     expect((await score({ printed: [{ acc: 9, test_acc: 3 }, { acc: 5 }] })).metrics).toEqual({ acc: 9, test_acc: 3 });
   });
@@ -182,6 +187,13 @@ test("of several ranks that print, the lowest that has the metric makes the curv
   ].map(([rank, acc]) => ({ rank, stream: "stdout", line: JSON.stringify({ acc }) }));
   const logged = own.map((value) => ({ note: "printed", value }));
   expect((await score({ logged, printed: own.map(({ line }) => line) })).curve).toEqual([5, 4]);
+  const labelled = [
+    [1, 9],
+    [0, 5],
+    [0, 4],
+    [1, 9],
+  ].map(([rank, acc]) => ({ rank, acc }));
+  expect((await score({ printed: labelled })).curve).toEqual([5, 4]);
 });
 
 describe("a CSV file that the program wrote", () => {

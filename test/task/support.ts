@@ -34,7 +34,15 @@ export async function startPython(script: string, settings = {}) {
   const task = await commandTask(folder, [...ISOLATED, ...command], { env: own });
   const { payload, inputs } = await task.prepare(params);
   const queue = await coordinate();
-  const job = { id: "a", task: { kind: task.kind, version: task.version }, payload, inputs, seed: 7, retries: 0 };
+  const job = {
+    id: "a",
+    task: { kind: task.kind, version: task.version },
+    payload,
+    inputs,
+    seed: 7,
+    retries: 0,
+    varied: settings.varied,
+  };
   await queue.queue.enqueue([
     { ...job, metric: { name: metric, goal: "minimize", summary: settings.summary }, timeoutSeconds: 300 },
   ]);

@@ -1,9 +1,9 @@
 // One attempt's curves: one for each source of metrics, each rank and each run. One of them is the trial's.
 import { misfit } from "../../src/task/misfit.js";
-import { bestStep, type Step } from "../../src/task/protocol.js";
-import type { Metric, Summary } from "../../src/task/task.js";
+import type { Summary } from "../../src/task/task.js";
 import { Curve, type CurveRules } from "./curve.js";
 import { type Reading, SOURCES, type Source } from "./readers/reader.js";
+import { metricsOfRun, runOfTrial } from "./runs.js";
 
 const MOST_RANKS = 64;
 const MOST_CURVES = 1000;
@@ -19,10 +19,6 @@ interface Entry {
   rank: number;
   isPart: boolean;
   curve: Curve;
-}
-
-function scoredSteps(curve: Curve, { name }: Metric): Step[] {
-  return [...curve.steps.values()].filter(({ metrics }) => Object.hasOwn(metrics, name));
 }
 
 export class Curves {
@@ -99,31 +95,21 @@ export class Curves {
         entry.source === source && entry.rank === rank && entry.isPart === isPart && entry.curve.has(metric.name),
     );
     if (runs.length < 2) return;
-    const scores = runs.map(({ curve }) => this.scoreOf(curve, metric));
-    const lengths = runs.map(({ curve }) => Math.max(1, scoredSteps(curve, metric).length));
-    const values = scores.map(({ metrics }) => metrics[metric.name] ?? Number.NaN);
-    const [lastLength, lastValue] = [lengths.pop(), values.pop() as number];
-    const mean = values.reduce((sum, value) => sum + value) / values.length;
-    const isSingle = lastLength === 1 && lengths.every((length) => length > 1);
-    // One value after one training is a closing test, and after several it sums them up.
-    if (runs.length === 2 && isSingle) return;
-    if (isSingle || (lastLength === 1 && Math.abs(lastValue - mean) <= 1e-6 * Math.abs(mean))) {
-      this.chosen = runs.at(-1);
+    const curves = runs.map(({ curve }) => curve);
+    const own = runOfTrial(curves, metric);
+    if (own) {
+      this.chosen = { ...leader, curve: own };
     } else if (metric.summary) {
+      // Each run is then one step.
       const curve = new Curve({ ...this.rules, earlier: [], segment: undefined });
-      for (const [index, { metrics }] of scores.entries())
-        curve.add({ source, step: index + 1, values: Object.entries(metrics) });
-      this.chosen = { source, rank, isPart, curve };
+      for (const [index, run] of curves.entries()) {
+        curve.add({ source, step: index + 1, values: Object.entries(metricsOfRun(run, metric, this.usualSummary())) });
+      }
+      this.chosen = { ...leader, curve };
     } else {
       this.fault = misfit(
         `the program logged "${metric.name}" in ${runs.length} runs, or began to count its steps again, and none of them is plainly the trial's score. Add "summary: mean" to the metric to average the runs' scores, or "summary: last" for the last run's, or log one score under a name of its own.`,
       );
     }
-  }
-
-  private scoreOf(curve: Curve, metric: Metric): Pick<Step, "metrics"> {
-    const steps = scoredSteps(curve, metric);
-    const step = bestStep(steps, { ...metric, summary: this.usualSummary() }) ?? steps.at(-1);
-    return { metrics: { ...step?.metrics, ...Object.fromEntries(curve.summary) } };
   }
 }

@@ -78,14 +78,14 @@ function means(scored: Step[]): Entry[] {
 function kindsFor(name: string, aggregates: Evidence["aggregates"]): string[] {
   const patterns = [...aggregates.keys()].filter((key) => key.endsWith("*") && name.startsWith(key.slice(0, -1)));
   const kinds = aggregates.get(name) ?? aggregates.get(patterns.sort((a, b) => b.length - a.length)[0]) ?? [];
-  return kinds.filter((kind) => Object.hasOwn(AGGREGATES, kind));
+  return kinds;
 }
 
 /** Each as `NAME.KIND`, and under the plain name if it is the only kind. */
 function aggregated({ steps, aggregates }: Evidence, scoredName?: string): Entry[] {
   return [...stepsByName(aggregates.size > 0 ? steps : [])].flatMap(([name, series]) => {
     const values = series.flatMap(({ metrics }) => metrics[name] ?? []);
-    const kinds = values.length > 0 ? kindsFor(name, aggregates) : [];
+    const kinds = kindsFor(name, aggregates).filter((kind) => values.length > 0 && Object.hasOwn(AGGREGATES, kind));
     const entries = kinds.map((kind): Entry => [`${name}.${kind}`, AGGREGATES[kind](values)]);
     return kinds.length === 1 && name !== scoredName ? [...entries, [name, entries[0][1]] as Entry] : entries;
   });
@@ -140,7 +140,9 @@ function closingValues({ steps, curves, isPlain }: Evidence, { name: scoredName 
 }
 
 function isScoreOfModel(name: string): boolean {
-  return !/best|runtime/i.test(name) && (/test|holdout/i.test(name) || goalOf(name) !== undefined);
+  return (
+    !/best|runtime|latency|throughput|cost/i.test(name) && (/test|holdout/i.test(name) || goalOf(name) !== undefined)
+  );
 }
 
 /**
@@ -157,7 +159,7 @@ function setLastModelApart(metrics: Metrics, closing: Entry[], last: Step, name:
 }
 
 /** The rule for the sweep's metric. A program's own `define_metric` may also turn the goal round, or ask for the first. */
-function ruleFor(metric: Metric, { aggregates, usual }: Evidence): Metric & { summary: Summary } {
+function ruleFor(metric: Metric, { aggregates, usual }: Evidence): Metric & { summary: Summary; isFirst?: boolean } {
   if (metric.summary) return { ...metric, summary: metric.summary };
   const [, base, suffix] = /^(.*)\.(min|max|mean|last)$/.exec(metric.name) ?? [];
   const isAggregate = base !== undefined && kindsFor(base, aggregates).includes(suffix);
@@ -165,7 +167,12 @@ function ruleFor(metric: Metric, { aggregates, usual }: Evidence): Metric & { su
   const kinds = isAggregate ? [suffix] : kindsFor(name, aggregates);
   const kind = kinds.length > 1 ? kinds.find((one) => metric.goal.startsWith(one)) : kinds[0];
   if (kind === "min" || kind === "max") return { name, goal: `${kind}imize`, summary: "best" };
-  return { name, goal: metric.goal, summary: kind === "mean" ? kind : usual };
+  return {
+    name,
+    goal: metric.goal,
+    summary: kind === "mean" || kind === "best" ? kind : usual,
+    isFirst: kind === "first",
+  };
 }
 
 /** The values of every curve that go with `chosen`, or without it their last ones. */
@@ -173,7 +180,7 @@ function gather({ steps, curves, isPlain }: Evidence, scored: Step[], chosen: St
   if (isPlain || curves.length === 0) return chosen ? Object.entries(chosen.metrics) : lastValues(steps);
   return curves.toReversed().flatMap((curve) => {
     const leads = curve === curves[0];
-    const own = leads ? steps : [...curve.steps.values()];
+    const own = leads ? steps : [...curve.steps.values()].sort((a, b) => a.step - b.step);
     return [
       ...(chosen ? companions(own, scored, chosen, leads ? curve : undefined) : lastValues(own)),
       ...curve.summary,
@@ -189,11 +196,11 @@ export function resultOf(evidence: Evidence, { metric, segment }: Pick<TrialJob,
     const metrics = Object.fromEntries([...gather(evidence, steps, undefined), ...aggregated(evidence)]);
     return { metrics, best_step: steps.at(-1)?.step };
   }
-  const rule = segment ? { ...metric, summary: "last" as const } : ruleFor(metric, evidence);
+  const rule = ruleFor(segment ? { ...metric, summary: "last" } : metric, evidence);
   const { name, summary } = rule;
   const scored = candidates(evidence, rule);
   const last = scored.at(-1);
-  const chosen = summary === "best" ? bestStep(scored, rule) : last;
+  const chosen = summary === "best" ? bestStep(scored, rule) : scored.at(rule.isFirst ? 0 : -1);
   const closing = closingValues(evidence, rule);
   // The program's own word on its metric stands, unless the sweep file asks for a rule that its steps can answer.
   const stated = metric.summary && last ? undefined : curves[0]?.summary.get(metric.name);
@@ -208,7 +215,17 @@ export function resultOf(evidence: Evidence, { metric, segment }: Pick<TrialJob,
     [metric.name, score],
   ]);
   const isAtStep = summary !== "mean" && chosen?.metrics[name] === score;
-  if (summary === "best" && isAtStep && last && scored.length > 1)
-    metrics = setLastModelApart({ ...metrics, [name]: score }, closing, last, name);
+  if (summary === "best" && isAtStep && last && scored.length > 1) {
+    // A closing line may state the metric of the model that it tested.
+    const stating = steps.findLast(
+      ({ metrics }) => Object.hasOwn(metrics, name) && closing.some(([other]) => Object.hasOwn(metrics, other)),
+    );
+    metrics = setLastModelApart(
+      { ...metrics, [name]: score },
+      closing,
+      stating && stating.step > last.step ? stating : last,
+      name,
+    );
+  }
   return { metrics, best_step: isAtStep ? chosen?.step : undefined, ...(summary !== "best" && { summary }) };
 }

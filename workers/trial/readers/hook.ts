@@ -19,6 +19,9 @@ export class HookReader implements Reader {
   /** wandb's own count of steps, by rank and run. It is kept here so that it runs on over several processes. */
   private readonly counts = new Map<string, number>();
 
+  /** Whether the first run had no group or type. It is then the trial's own, as it is the sweep's in W&B. */
+  private hasPlainRun?: boolean;
+
   constructor(
     private readonly listener: Listener,
     private readonly firstStep: number,
@@ -40,7 +43,9 @@ export class HookReader implements Reader {
         this.counts.set(`${rank} ${run}`, Math.max(count, step + Number(entry.commit)));
       }
       const [values, summary] = [entry.metrics, entry.summary].map((object) => numbersIn(object, this.listener));
-      this.listener.reading({ source, rank, run, isPart: entry.part === true, step, values, summary });
+      if (source === "wandb") this.hasPlainRun ??= entry.part !== true;
+      const isPart = entry.part === true && (source !== "wandb" || this.hasPlainRun);
+      this.listener.reading({ source, rank, run, isPart, step, values, summary });
     }
     return [];
   }

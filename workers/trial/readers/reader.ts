@@ -90,5 +90,7 @@ export function readingOf(
   });
   if (values.length === 0) return undefined;
   const fold = Number.isInteger(rest.fold) && { run: String(rest.fold), isPart: true };
-  return { source, step: Number.isFinite(step) ? (step as number) : unnumbered, values, ...fold };
+  // Another `rank` than 0 may be a model's or a metric. Its line is still passed over once rank 0 has the metric.
+  const rank = [rest.global_rank, rest.local_rank, rest.rank === 0 && 0].find(Number.isInteger) as number | undefined;
+  return { source, rank, step: Number.isFinite(step) ? (step as number) : unnumbered, values, ...fold };
 }
