@@ -1,8 +1,10 @@
 import { randomBytes, randomUUID } from "node:crypto";
+import dns from "node:dns";
 import { existsSync, openSync, readdirSync, readFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
+import { launchS3 } from "../../bench/cluster/s3-server.js";
 import { openFileStore } from "../../src/artifacts/store.js";
 import { sha256 } from "../../src/support/hash.js";
 import { eventually } from "../coordinator/project.js";
@@ -10,7 +12,6 @@ import { startWorker } from "../queue/harness.js";
 import { scratch, startSweep, sweep } from "../support/cli.js";
 import { startRedis } from "../support/redis.js";
 import { freePort } from "../support/redis-server.mjs";
-import { launchS3 } from "./s3-server.mjs";
 
 let s3: Awaited<ReturnType<typeof launchS3>>;
 beforeAll(async () => {
@@ -33,6 +34,25 @@ async function open(location: string) {
 function useEndpoint(port: number) {
   for (const name of ["AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"]) vi.stubEnv(name, `http://127.0.0.1:${port}`);
 }
+
+test("an endpoint from the user's profile is given the bucket in the path", async () => {
+  // With an address, and no name, the SDK would do that by itself.
+  const profile = `[default]\nendpoint_url = http://localhost:${s3.port}\n`;
+  for (const name of ["AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"]) vi.stubEnv(name, undefined);
+  vi.stubEnv("AWS_CONFIG_FILE", join(scratch({ config: profile }), "config"));
+  // No other name resolves, so nothing leaves this machine even if the profile is not read.
+  const lookup = vi
+    .spyOn(dns, "lookup")
+    .mockImplementation((name, _options, answer) =>
+      name === "localhost"
+        ? answer(null, [{ address: "127.0.0.1", family: 4 }])
+        : answer(new Error(`asked for ${name}`)),
+    );
+  onTestFinished(() => lookup.mockRestore());
+  const { store } = await open("s3://lab/profile");
+  await store.put("a", opened("x"), 1);
+  expect(await s3.contents("profile")).toEqual(["profile/a"]);
+});
 
 const PLACES = {
   folder() {

@@ -94,7 +94,7 @@ describe.skipIf(!canRunSsh())("on three hosts with a real sshd", { timeout: 400_
     expect(listening.match(/\S+(?=:\d+ )/g)).toEqual(["127.0.0.1"]);
 
     hosts.setWire("b", "down");
-    await run.says("warning: b has dropped out");
+    await run.says("warning: b has dropped out, and will be used again when it is back: it has stopped answering");
     await eventually(() => expect(hosts.processesOn("b")).toEqual([]));
     hosts.setWire("b", "up");
     await run.says("b is back.");

@@ -193,3 +193,8 @@ test.each([
 ])("%s is refused without being quoted", (url) => {
   expect(() => parseRedisUrl(url)).toThrow(/^the Redis URL is not of the form(?!.*sesame)/);
 });
+
+test("a Redis Cluster is refused", async () => {
+  const { url } = await startRedis({ args: ["--cluster-enabled", "yes", "--cluster-port", `${await freePort()}`] });
+  await expect(coordinate({ redis: url })).rejects.toThrow("is a Redis Cluster, which sweep cannot use");
+});

@@ -10,9 +10,9 @@ import { sha256 } from "../../support/hash.js";
 import { cachePath, withLock } from "../../support/machine/cache.js";
 import { packageRoot } from "../../support/machine/package.js";
 
-/** They draw, print and store, which a worker for commands never does, and they are most of the weight. */
+/** A worker for commands never loads these, and they are most of the weight. */
 const NOT_FOR_COMMANDS =
-  /^(@tensorflow\/|vega|@resvg\/|@expo-google-fonts\/|opentype|.*pdfkit|better-sqlite3|hyparquet|@?preact|esbuild)/;
+  /^(@(tensorflow|huggingface)\/|koffi|selfsigned|vega|@resvg\/|@expo-google-fonts\/|opentype|.*pdfkit|better-sqlite3|hyparquet|@?preact|esbuild)/;
 const NEVER_RUN = /(\.(map|d\.[cm]?ts)|\/__pycache__)$/;
 /** A bundle that has not been needed for this long is removed, here and on the hosts. */
 export const KEPT_DAYS = 30;

@@ -1,15 +1,15 @@
 // Keeps one worker running on one host: it installs and starts it, and does so again whenever the host comes back.
-import { createWriteStream } from "node:fs";
+import { appendFile } from "node:fs";
 import { connect, type Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { connect as connectSecurely } from "node:tls";
 import type { WorkerOptions } from "../../../workers/serve.js";
 import { graceSeconds } from "../../../workers/trial/child.js";
 import { parseRedisUrl } from "../../queue/redis/url.js";
-import { InputError, messageOf } from "../../support/errors.js";
+import { messageOf } from "../../support/errors.js";
 import { type Installation, install, startScript } from "./install.js";
 import { RemoteScript } from "./shell.js";
-import { type Control, type FromHost, serveTunnel, type ToHost } from "./tunnel.js";
+import { type FromHost, type ToHost, Tunnel } from "./tunnel.js";
 
 const [SOONEST_RETRY_MS, LATEST_RETRY_MS] = [1000, 30_000];
 /** Beyond a trial's own time to save, for its checkpoint to come through the tunnel. */
@@ -39,7 +39,7 @@ export class Host {
   failures: string[] = [];
   hasWorked = false;
   isReady = false;
-  private control?: Control<ToHost>;
+  private tunnel?: Tunnel<ToHost, FromHost>;
   private readonly stopping = new AbortController();
   private readonly cutting = new AbortController();
   private readonly serving: Promise<void>;
@@ -54,7 +54,7 @@ export class Host {
   /** Resolves once the worker has handed its trials back and ssh has ended. */
   async stop(): Promise<void> {
     this.stopping.abort();
-    this.control?.send({ leave: true });
+    this.tunnel?.send({ leave: true });
     const cut = setTimeout(() => this.cutting.abort(), this.isReady ? 1000 * graceSeconds() + HAND_BACK_MS : 0);
     await this.serving;
     clearTimeout(cut);
@@ -65,7 +65,7 @@ export class Host {
     while (!signal.aborted) {
       const cause = await this.serve().then(() => "its worker was told to stop", messageOf);
       const wasReady = this.isReady;
-      [this.isReady, this.control] = [false, undefined];
+      [this.isReady, this.tunnel] = [false, undefined];
       if (signal.aborted) return;
       if (this.failures.push(cause) === 1) {
         const event = wasReady ? "has dropped out, and will be used again when it is back" : "is not in use yet";
@@ -87,30 +87,38 @@ export class Host {
     });
     const remote = new RemoteScript(name, startScript(installation, options.directory, options.setup), signal);
     const { child } = remote;
-    child.stderr.pipe(createWriteStream(options.log, { flags: "a" }).on("error", () => child.stderr.resume()));
+    child.stderr.on("data", (text: string) => this.log(text));
     await remote.ready;
-    let isCut = false;
-    const lost = (): void => {
-      isCut = child.stdout.readable;
-      if (isCut) child.kill("SIGKILL");
-    };
-    const end = { input: child.stdout, output: child.stdin, lost, received: (message: FromHost) => this.hear(message) };
-    void serveTunnel(end, () => dial(options.worker.redis)).then((control) => {
-      this.control = control;
-      control.send({ start: options.worker, isTunnelled: !parseRedisUrl(options.worker.redis).options.sentinels });
+    let isSilent = false;
+    this.tunnel = new Tunnel({
+      input: child.stdout,
+      output: child.stdin,
+      dial: () => dial(options.worker.redis),
+      received: (message) => this.hear(message),
+      silent() {
+        isSilent = true;
+        child.kill("SIGKILL");
+        // A shared connection's master holds the pipes too.
+        for (const pipe of child.stdio) pipe?.destroy();
+      },
     });
+    this.tunnel.send({ start: options.worker, isTunnelled: !parseRedisUrl(options.worker.redis).options.sentinels });
     await remote.ended.catch((error) => {
-      throw isCut ? new InputError("it has stopped answering") : error;
+      throw isSilent ? new Error("it has stopped answering") : error;
     });
+  }
+
+  private log(text: string): void {
+    appendFile(this.options.log, text, () => {});
   }
 
   private hear(message: FromHost): void {
     const { notify } = this.options;
-    if ("notice" in message) {
-      notify(message.notice.replace(/^(warning: )?/, `$1${this.name}: `));
-      return;
+    if ("log" in message) this.log(`${message.log}\n`);
+    else if ("notice" in message) notify(message.notice.replace(/^(warning: )?/, (start) => `${start}${this.name}: `));
+    else {
+      if (this.failures.length > 0) notify(`${this.name} is ${this.hasWorked ? "back" : "now in use"}.`);
+      [this.isReady, this.hasWorked, this.failures] = [true, true, []];
     }
-    if (this.failures.length > 0) notify(`${this.name} is ${this.hasWorked ? "back" : "now in use"}.`);
-    [this.isReady, this.hasWorked, this.failures] = [true, true, []];
   }
 }

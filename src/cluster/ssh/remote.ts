@@ -7,17 +7,21 @@ import { defaultSlots } from "../../../workers/environment.js";
 import { chooseGpus } from "../../../workers/gpus.js";
 import { serve, type WorkerOptions } from "../../../workers/serve.js";
 import { messageOf } from "../../support/errors.js";
-import { openTunnel } from "./tunnel.js";
+import { type FromHost, type ToHost, Tunnel } from "./tunnel.js";
 
-const tunnel = openTunnel({
-  input: process.stdin,
-  output: process.stdout,
+/** Nothing can be handed back without the link. The supervisor ends the trials, and other workers take them up. */
+function giveUp(): never {
+  process.exit(1);
+}
+
+const tunnel = new Tunnel<FromHost, ToHost>({
+  input: process.stdin.on("close", giveUp),
+  output: process.stdout.on("error", giveUp),
   received(message) {
     if ("leave" in message) process.kill(process.pid, "SIGTERM");
     else void work(message.start, message.isTunnelled);
   },
-  // Nothing can be handed back without the link. The supervisor ends the trials, and other workers take them up.
-  lost: () => process.exit(1),
+  silent: giveUp,
 });
 
 /** Gives a URL that leads there through a socket which only this user can open. */
@@ -26,7 +30,7 @@ async function listenForRedis(url: string): Promise<string> {
   const folder = mkdtempSync("/tmp/sweep-tunnel-");
   process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
   const path = join(folder, "redis");
-  await once(createServer(tunnel.forward).listen(path), "listening");
+  await once(createServer((socket) => tunnel.forward(socket)).listen(path), "listening");
   const { username, password, pathname } = new URL(url);
   return `redis://${username}:${password}@coordinator${pathname}?path=${path}`;
 }
@@ -40,7 +44,7 @@ async function work(options: WorkerOptions, isTunnelled: boolean): Promise<void>
       { ...options, redis, concurrency },
       {
         notify: (notice) => tunnel.send({ notice }),
-        narrate: console.error,
+        narrate: (log) => tunnel.send({ log }),
         ready: () => tunnel.send({ ready: true }),
       },
     );

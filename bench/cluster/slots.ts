@@ -1,34 +1,41 @@
 // How busy one coordinator keeps a large fleet of sleeping trials, and what each part spends on a trial. "Busy" is the
 // time that the trials sleep, over the slots times the whole of `sweep run`, its start and end included. Linux only.
-//   node bench/cluster/slots.mjs [--slots 500] [--workers 4] [--seconds 10] [--rounds 20] [--methods random,bayes]
+//   node dist/bench/cluster/slots.js [--slots 500] [--workers 4] [--seconds 10] [--rounds 20] [--methods random,bayes]
 import { parseArgs } from "node:util";
-import { launchRedis } from "../../test/support/redis-server.mjs";
-import { outputOf, startSweep, until } from "../fleet/support.mjs";
-import { folderWith, printHeader, printRow } from "../support.mjs";
-import { cpuMs, watchProcess } from "./usage.mjs";
+import { outputOf, type Started, startSweep, until } from "../fleet/support.js";
+import { launchRedis } from "../redis-server.js";
+import { folderWith, printHeader, printRow } from "../support.js";
+import { cpuMs, watchProcess } from "./usage.js";
 
-const DEFAULTS = { slots: "500", workers: "4", seconds: "10", rounds: "20", methods: "random,bayes" };
+const text = (value: string): { type: "string"; default: string } => ({ type: "string", default: value });
 const { values: flags } = parseArgs({
-  options: Object.fromEntries(
-    Object.entries(DEFAULTS).map(([name, text]) => [name, { type: "string", default: text }]),
-  ),
+  options: {
+    slots: text("500"),
+    workers: text("4"),
+    seconds: text("10"),
+    rounds: text("20"),
+    methods: text("random,bayes"),
+  },
 });
-const [slots, seconds, rounds] = [flags.slots, flags.seconds, flags.rounds].map(Number);
+const [slots, seconds, rounds, workerCount] = [flags.slots, flags.seconds, flags.rounds, flags.workers].map(Number);
 const trials = slots * rounds;
 
 const redis = await launchRedis();
-const redisPid = /process_id:(\d+)/.exec(await redis.call("INFO", "server"))[1];
+const redisPid = Number(/process_id:(\d+)/.exec(String(await redis.call("INFO", "server")))?.[1]);
 const env = { REDIS_URL: redis.url, SWEEP_CACHE: folderWith() };
-const workerFlags = ["--allow-commands", "--device", "cpu", "--concurrency", `${slots / flags.workers}`];
-const workers = [];
-while (workers.length < flags.workers) {
+const workerFlags = ["--allow-commands", "--device", "cpu", "--concurrency", `${slots / workerCount}`];
+const workers: Started[] = [];
+while (workers.length < workerCount) {
   const worker = startSweep(["worker", ...workerFlags], folderWith(), env);
-  await until("a worker", () => worker.stderr.includes("worker ready") || (worker.child.exitCode && outputOf(worker)));
+  await until(
+    "a worker",
+    () => worker.stderr.includes("worker ready") || (worker.child.exitCode !== null && outputOf(worker).then(Boolean)),
+  );
   workers.push(worker);
 }
-const spent = () => [cpuMs(redisPid), workers.reduce((sum, { child }) => sum + cpuMs(child.pid), 0)];
+const spent = (): number[] => [cpuMs(redisPid), workers.reduce((sum, { child }) => sum + cpuMs(child.pid), 0)];
 
-async function measure(method) {
+async function measure(method: string): Promise<void> {
   const folder = folderWith({
     "trial.sh": `sleep ${seconds}; echo "{\\"loss\\": \${1#--x=}}"\n`,
     "sweep.json": JSON.stringify({

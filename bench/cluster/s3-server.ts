@@ -1,4 +1,4 @@
-// A real S3 server on loopback: SeaweedFS, from the PATH or from conda-forge. Plain JavaScript, so that benchmarks share it.
+// A real S3 server on loopback: SeaweedFS, from the PATH or from conda-forge. The tests use it too.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
@@ -6,16 +6,26 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { S3 } from "@aws-sdk/client-s3";
-import { freePort, provideProgram } from "../support/redis-server.mjs";
+import { freePort, provideProgram } from "../redis-server.js";
 
 const [accessKeyId, secretAccessKey] = ["tester", "tester-secret"];
 
-export async function launchS3() {
+export interface S3Server {
+  client: S3;
+  port: number;
+  /** All that the SDK reads, so that it looks nowhere else. */
+  env: Record<string, string>;
+  /** The objects and unfinished uploads under a prefix. */
+  contents(prefix: string): Promise<(string | undefined)[]>;
+  stop(): Promise<void>;
+}
+
+export async function launchS3(): Promise<S3Server> {
   const program = await provideProgram("weed", ["seaweedfs"]);
   const dir = mkdtempSync(join(tmpdir(), "sweep-s3-"));
   const identity = { name: "tester", credentials: [{ accessKey: accessKeyId, secretKey: secretAccessKey }] };
   writeFileSync(join(dir, "s3.json"), JSON.stringify({ identities: [{ ...identity, actions: ["Admin"] }] }));
-  const ports = {};
+  const ports: Record<string, number> = {};
   for (const part of ["master", "volume", "filer", "s3"]) {
     for (const flag of [`${part}.port`, `${part}.port.grpc`]) ports[flag] = await freePort();
   }
@@ -27,14 +37,14 @@ export async function launchS3() {
   };
   const args = ["server", ...Object.entries(flags).map(([flag, value]) => `-${flag}=${value}`)];
   const server = spawn(program, args, { cwd: dir, stdio: "ignore", env: { HOME: dir, TMPDIR: dir } });
-  const kill = () => server.kill("SIGKILL");
+  const kill = (): boolean => server.kill("SIGKILL");
   process.on("exit", kill);
 
   const endpoint = `http://127.0.0.1:${ports["s3.port"]}`;
   const credentials = { accessKeyId, secretAccessKey };
   const client = new S3({ endpoint, region: "us-east-1", forcePathStyle: true, credentials });
   const Bucket = "lab";
-  const isReady = async () => {
+  const isReady = async (): Promise<unknown> => {
     await client.createBucket({ Bucket }).catch(() => {});
     await client.putObject({ Bucket, Key: "ready", Body: Buffer.alloc(2 ** 16) });
     return client.deleteObject({ Bucket, Key: "ready" });
@@ -46,7 +56,6 @@ export async function launchS3() {
   return {
     client,
     port: ports["s3.port"],
-    /** All that the SDK reads, so that it looks nowhere else. */
     env: {
       AWS_ENDPOINT_URL: endpoint,
       AWS_ENDPOINT_URL_S3: endpoint,
@@ -56,9 +65,8 @@ export async function launchS3() {
       AWS_EC2_METADATA_DISABLED: "true",
       AWS_CONFIG_FILE: "/dev/null",
       AWS_SHARED_CREDENTIALS_FILE: "/dev/null",
-      AWS_PROFILE: undefined,
+      AWS_PROFILE: "",
     },
-    /** The objects and unfinished uploads under a prefix. */
     async contents(Prefix) {
       const { Contents = [] } = await client.listObjectsV2({ Bucket, Prefix });
       const { Uploads = [] } = await client.listMultipartUploads({ Bucket, Prefix });

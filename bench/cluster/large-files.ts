@@ -1,14 +1,14 @@
 // The memory that it takes to move a large checkpoint. One worker saves it and leaves, a second fetches it and makes it
 // the trial's output, and the coordinator fetches that. Each peak is compared with that for a file of 1 MB. Linux only.
-//   node bench/cluster/large-files.mjs [--megabytes 5000] [--places folder,bucket]     # needs three times that on disk
+//   node dist/bench/cluster/large-files.js [--megabytes 5000] [--places folder,bucket]     # needs three times that on disk
 import { existsSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { launchS3 } from "../../test/cluster/s3-server.mjs";
-import { launchRedis } from "../../test/support/redis-server.mjs";
-import { outputOf, startSweep, until } from "../fleet/support.mjs";
-import { folderWith, printHeader, printRow } from "../support.mjs";
-import { watchProcess } from "./usage.mjs";
+import { outputOf, type Started, startSweep, until } from "../fleet/support.js";
+import { launchRedis } from "../redis-server.js";
+import { folderWith, printHeader, printRow } from "../support.js";
+import { launchS3 } from "./s3-server.js";
+import { watchProcess } from "./usage.js";
 
 const { values: flags } = parseArgs({
   options: { megabytes: { type: "string", default: "5000" }, places: { type: "string", default: "folder,bucket" } },
@@ -29,19 +29,24 @@ else
   sleep 1000 & wait
 fi`;
 
+type Watched = Started & { usage: { peakMb: number } };
+
 const [redis, s3] = await Promise.all([launchRedis(), launchS3()]);
 
 /** The peaks of the first worker, the second and the coordinator. */
-async function peaks(place, megabytes) {
+async function peaks(place: string, megabytes: number): Promise<number[]> {
   const sweep = { method: "grid", command: ["sh", "trial.sh", "${args}"], parameters: { megabytes: [megabytes] } };
   const [folder, notes] = [folderWith({ "trial.sh": TRIAL, "sweep.json": JSON.stringify(sweep) }), folderWith()];
   const env = { ...s3.env, REDIS_URL: redis.url, NOTES: notes, SWEEP_CACHE: notes };
-  const start = (...args) => {
+  const start = (...args: string[]): Watched => {
     const started = startSweep(args, folder, env);
     return Object.assign(started, { usage: watchProcess(started.child) });
   };
-  const startWorker = () => start("worker", "--allow-commands", "--device", "cpu");
-  const leave = (worker) => worker.child.kill("SIGTERM") && outputOf(worker);
+  const startWorker = (): Watched => start("worker", "--allow-commands", "--device", "cpu");
+  const leave = (worker: Watched): Promise<string> => {
+    worker.child.kill("SIGTERM");
+    return outputOf(worker);
+  };
 
   const run = start("run", "sweep.json", "--files", place === "bucket" ? "s3://lab/bench" : join(notes, "files"));
   const first = startWorker();
