@@ -57,7 +57,7 @@ export interface ListedConfiguration {
   doubt?: string;
 }
 
-/** `/api/command` */
+/** `/api/command` answers with null for a sweep that no command can narrow. */
 export interface RunCommand {
   line: string;
   /** Why the line may not be exact. */
@@ -72,7 +72,7 @@ export interface Winner {
   repeats: string;
   settings: [name: string, value: string][];
   trials: string[];
-  command: RunCommand;
+  command: RunCommand | null;
 }
 
 /** `/api/best` has one for each experiment that has trials. */

@@ -13,8 +13,6 @@ import type { Placed, Request } from "./reading.js";
 const PLAIN_TEXT = /^(?!(true|false|null|none|yes|no|on|off|nan|inf)$)[a-z/][\w./-]*$/i;
 
 const NO_ORIGIN = "This sweep was imported or is older, so check its paths and its floats, such as 2.0.";
-const NO_FILE =
-  "This repeats the whole sweep, which has no file. sweep restore TRIAL DIR gives the command of one trial.";
 const POPULATION = "A member's ancestors trained with other settings, so this repeats the whole population.";
 
 /** A searched value may be a whole group of parameters, or stand within one. */
@@ -46,16 +44,14 @@ function withoutFlags(words: string[], flags: string[]): string[] {
   return words.filter((word, at) => !flags.includes(word) && !flags.includes(words[at - 1]));
 }
 
-/** The sweep's own command, with its paths written out. */
-function wordsOf({ command, origin }: SweepRecord, dir: string): string[] {
+function withPaths(words: string[], origin: Origin | undefined): string[] {
   const aliases = Object.entries(origin?.paths ?? {}).sort(([a], [b]) => b.length - a.length);
-  const [program, verb, file, ...flags] = command;
-  const restored = flags.map((word) =>
-    aliases.reduce((text, [alias, path]) => text.replaceAll(alias, () => path), word),
-  );
+  return words.map((word) => aliases.reduce((text, [alias, path]) => text.replaceAll(alias, () => path), word));
+}
+
+function dirFlag(dir: string, origin: Origin | undefined): string[] {
   const place = relative(origin?.folder ?? "", dir);
-  const dirFlag = place === DEFAULT_DIR ? [] : ["--dir", place.startsWith("..") ? resolve(dir) : place || "."];
-  return [program, verb, origin?.file ?? file, ...dirFlag, ...restored];
+  return place === DEFAULT_DIR ? [] : ["--dir", place.startsWith("..") ? resolve(dir) : place || "."];
 }
 
 /** Nothing where the file's own seeds are the ones. */
@@ -88,18 +84,28 @@ function narrowed(sweep: SweepRecord, words: string[], place: Placed, trial?: Tr
   return [...withoutFlags(words, ["--only", "--name"]), ...only, ...sets, "--name", `${sweep.name}-again`];
 }
 
-/** It runs under a name of its own, so that the sweep keeps its other configurations. */
-export function commandFor({ store, reading }: Request, place: Placed, trial?: TrialRecord): RunCommand {
+/**
+ * It runs under a name of its own, so that the sweep keeps its other configurations. An Optuna script or a Python
+ * function has none, since no flag fixes its parameters.
+ */
+export function commandFor({ store, reading }: Request, place: Placed, trial?: TrialRecord): RunCommand | null {
   const sweep = store.sweeps.get(reading.results.sweep.name);
-  const { origin } = sweep;
+  const { command, origin } = sweep;
+  const [program, verb, file = ""] = command;
+  if (program !== "sweep" || verb !== "run" || file.endsWith(".py")) return null;
+  // A Hydra multirun has its own command in place of a file.
+  const end = command.indexOf("--");
+  const [start, flags, rest] =
+    end < 0 ? [[origin?.file ?? file], command.slice(3), []] : [[], command.slice(2, end), command.slice(end)];
+  const given = [...dirFlag(store.dir, origin), ...withPaths(flags, origin)];
   const { lineage } = place.configuration;
+  const words = [
+    program,
+    verb,
+    ...start,
+    ...(lineage ? given : narrowed(sweep, given, place, trial)),
+    ...withPaths(rest, origin),
+  ];
   const move = origin && origin.folder !== process.cwd() ? `${shellLine(["cd", origin.folder])} && ` : "";
-  const [program, verb, file = ""] = sweep.command;
-  const hasFile = program === "sweep" && verb === "run" && !/^-|\.py$/.test(file);
-  if (!hasFile) return { line: move + shellLine(sweep.command), caveat: NO_FILE };
-  const words = wordsOf(sweep, store.dir);
-  return {
-    line: move + shellLine(lineage ? words : narrowed(sweep, words, place, trial)),
-    caveat: lineage ? POPULATION : origin ? undefined : NO_ORIGIN,
-  };
+  return { line: move + shellLine(words), caveat: lineage ? POPULATION : origin ? undefined : NO_ORIGIN };
 }

@@ -69,7 +69,7 @@ function trialList({ store, reading, query }: Request, readings: Readings): Part
   );
 }
 
-function command(request: Request): RunCommand {
+function command(request: Request): RunCommand | null {
   const { store, reading, query } = request;
   const prefix = query.get("trial");
   const id = prefix ? store.trial(prefix).id : (query.get("configuration") ?? "");

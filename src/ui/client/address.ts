@@ -8,27 +8,28 @@ const query = (): URLSearchParams => new URLSearchParams(location.search);
 export const chosen = signal(readView(query()));
 let wasTyping = false;
 
-function addressOf(view: View): string {
-  return `?${new URLSearchParams([...writeView(view), ...scrollPlaces().map((place) => ["scroll", place])])}`;
+const isChosen = (view: View): boolean => `${writeView(view)}` === `${writeView(chosen.peek())}`;
+
+/** Writing the history is slow, so an address that stays the same is not written. */
+function show(view: View, write: "pushState" | "replaceState"): void {
+  const search = `?${new URLSearchParams([...writeView(view), ...scrollPlaces().map((place) => ["scroll", place])])}`;
+  if (search !== location.search) history[write](null, "", search);
+  if (!isChosen(view)) chosen.value = view;
 }
 
 /** Changes the view without a step in the history. */
 export function settle(change: Partial<View> = {}): void {
-  const view = { ...chosen.peek(), ...change };
-  if (`${writeView(view)}` !== `${writeView(chosen.peek())}`) chosen.value = view;
-  history.replaceState(null, "", addressOf(view));
+  show({ ...chosen.peek(), ...change }, "replaceState");
 }
 
 /** A run of keystrokes is one step of the history. */
 export function go(change: Partial<View>, { isTyping = false } = {}): void {
   const view = { ...chosen.peek(), ...change };
-  if (`${writeView(view)}` === `${writeView(chosen.peek())}`) return;
-  if (!(isTyping && wasTyping)) {
-    settle();
-    history.pushState(null, "", location.href);
-  }
+  if (isChosen(view)) return;
+  // The step that is left keeps the scroll that it has now.
+  settle();
+  show(view, isTyping && wasTyping ? "replaceState" : "pushState");
   wasTyping = isTyping;
-  settle(change);
 }
 
 history.scrollRestoration = "manual";

@@ -27,7 +27,7 @@ function WinnerCard({ configuration, scores, repeats, settings, trials, command 
           </span>
         ))}
       </div>
-      <Command {...command} />
+      {command && <Command {...command} />}
     </div>
   );
 }

@@ -58,7 +58,7 @@ function Dialog({ id, title, closed, tools, children }: DialogProps): JSX.Elemen
 }
 
 function CommandOf({ row: { kind, id } }: { row: Row }): JSX.Element | null {
-  const { value } = useAnswer<RunCommand>(routeOf(useScene(), "command", [[kind, id]]));
+  const { value } = useAnswer<RunCommand | null>(routeOf(useScene(), "command", [[kind, id]]));
   return value ? <Command {...value} /> : null;
 }
 

@@ -14,6 +14,7 @@ import { goalOf, type Scene, useScene } from "./scene.js";
 const PAGE_ROWS = 50;
 /** With more rows, the table fills the window and scrolls under its headings. */
 const FEW_ROWS = 15;
+const LONG_TEXT = 32;
 
 /** The first click on a metric puts the best first, and the next reverses that. */
 function orderAfterClick({ view, goals }: Scene, { key, kind, name }: Field): View["order"] {
@@ -22,13 +23,17 @@ function orderAfterClick({ view, goals }: Scene, { key, kind, name }: Field): Vi
   return kind === "metric" && goal === "maximize" ? "descending" : "ascending";
 }
 
+function classOf({ kind, of }: Field, rows: Row[]): string {
+  const values = rows.map(of);
+  const isLong = values.some((value) => typeof value === "string" && value.length > LONG_TEXT);
+  return `${kind} ${isLong ? "long-text" : values.some((value) => typeof value === "number") ? "number" : ""}`;
+}
+
 function Table({ rows }: { rows: Row[] }): JSX.Element {
   const scene = useScene();
   const { view, columns } = scene;
   const cells = columns.map((column) => cellOf(column, rows));
-  const classes = columns.map(({ kind, of }) =>
-    rows.some((row) => typeof of(row) === "number") ? `${kind} number` : kind,
-  );
+  const classes = columns.map((column) => classOf(column, rows));
   const toggle = (id: string): void =>
     go({ ticks: view.ticks.includes(id) ? view.ticks.filter((other) => other !== id) : [...view.ticks, id] });
   return (
@@ -50,8 +55,9 @@ function Table({ rows }: { rows: Row[] }): JSX.Element {
         </tr>
       </thead>
       <tbody>
-        {rows.map((row) => (
-          <tr key={`${row.id} ${row.configuration}`} class={row.doubt && "doubted"}>
+        {rows.map((row, line) => (
+          // Lines keep their elements and change their text, which is much quicker to lay out than new ones.
+          <tr key={line} class={row.doubt && "doubted"}>
             <td>
               <input
                 type="checkbox"

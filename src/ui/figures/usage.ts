@@ -135,6 +135,7 @@ export function timelineFigure({ store, reading, view, frame }: FigureRequest): 
     worker: labels[workers.indexOf(bar.worker)],
     start: bar.start / time,
     end: bar.end / time,
+    unit: timeName,
     ...(frame.screenWidth && {
       tip: `${bar.trial || "several trials"}\n${bar.state}, ${formatDuration(bar.end - bar.start)}`,
     }),
