@@ -207,4 +207,6 @@ export interface Backend extends Primitives {
    * and not for what was queued after it. One such read may be under way at a time.
    */
   startReading?(scalar: Tensor): () => number;
+  /** The files of the kernels that have been launched, in the order of their first use. */
+  kernelsUsed?(): string[];
 }

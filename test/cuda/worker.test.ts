@@ -1,6 +1,9 @@
 // The command line on a machine whose one card is the emulator.
+import { randomUUID } from "node:crypto";
+import { checkCard } from "../../src/coreference/self-check/check.js";
+import { kernelSources } from "../../src/tensor/backends/cuda/card/machine-code.js";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { generateSample } from "../../src/coreference/corpus/sample/sample.js";
 import { writeDocuments } from "../../src/coreference/corpus/write.js";
 import { packageRoot } from "../../src/support/machine/package.js";
@@ -74,7 +77,7 @@ describe.skipIf(!emulator)("with an emulated card", SLOW, () => {
   });
 
   test.each([
-    ["computes wrongly", { EMULATED_DROP: "50" }, /self-check failed: The card computes wrongly: the span scorer's/],
+    ["computes wrongly", { EMULATED_DROP: "pairsBackward" }, /self-check failed: The card computes wrongly/],
     ["would be left idle", { SWEEP_BACKEND: "wasm" }, /self-check failed: The wasm backend would train on the CPU/],
   ])("a card that %s gets no trial", async (_, env, message) => {
     const cwd = project();
@@ -82,6 +85,25 @@ describe.skipIf(!emulator)("with an emulated card", SLOW, () => {
     expect(stderr).toMatch(message);
     expect(status).not.toBe(0);
     expect((await trialsOf(cwd)).filter(({ attempts }) => attempts > 0)).toEqual([]);
+  });
+
+  test("a new card has every kernel checked, once, and one that differs is named", async () => {
+    const uuid = `GPU-${randomUUID()}`;
+    const check = (env) => {
+      for (const [name, value] of Object.entries({ ...emulator, ...env })) vi.stubEnv(name, value);
+      return checkCard(uuid, () => {}).finally(vi.unstubAllEnvs);
+    };
+    // No training step of the self-check launches this one.
+    const faulty = { EMULATED_DROP: "layerNormBackward" };
+    await expect(check(faulty)).rejects.toThrow("in the kernel layer-norm-backward.cu: a layer norm backwards differs");
+    expect(await check({})).toBeLessThan(1e-4);
+    expect(await check(faulty)).toBeLessThan(1e-4);
+
+    const script = join(packageRoot, "dist/src/coreference/self-check/process.js");
+    const { computed } = JSON.parse(await runEmulated([script, "kernels"], { EMULATED_IDLE: "1" }));
+    expect(new Set(computed.flatMap(({ kernels }) => kernels.map((file) => `${file}.cu`)))).toEqual(
+      new Set(Object.keys(kernelSources()).filter((name) => name.endsWith(".cu"))),
+    );
   });
 
   test("a trial that was given a card refuses to train on the CPU", async () => {

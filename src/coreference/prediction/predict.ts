@@ -118,7 +118,7 @@ async function encodeInto(
     throw new InputError(`the files of "${source}" are not those of this model's encoder. ${fix}`);
   const cache = join(folder, ENCODED_FOLDER);
   mkdirSync(cache);
-  const files = await provideEncoding({ folder: found.folder, use, documents, cache }, options);
+  const files = await provideEncoding({ folder: found.folder, use, documents, cache }, { ...options, device: "cpu" });
   for (const { name, path } of files) renameSync(path, join(cache, name));
 }
 

@@ -2,14 +2,16 @@
 import { existsSync, rmSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
-import { InputError } from "../../support/errors.js";
+import { InputError, messageOf } from "../../support/errors.js";
 import { writeFileAtomically } from "../../support/files/paths.js";
 import { sha256 } from "../../support/hash.js";
 import { withLock } from "../../support/machine/cache.js";
 import { ProgramFailure } from "../../support/machine/programs.js";
 import { runScript } from "../../support/machine/script.js";
-import type { TaskContext } from "../../task/task.js";
-import { computeEnvironment, provideRuntime } from "../../tensor/install/runtime.js";
+import { hasDriver, surveyCuda } from "../../tensor/install/cuda.js";
+import { checkCard } from "../self-check/check.js";
+import type { DeviceChoice, TaskContext } from "../../task/task.js";
+import { computeEnvironment, provideRuntime, requestedBackend } from "../../tensor/install/runtime.js";
 import { countWords, type Document } from "../corpus/document.js";
 import { type EncoderUse, layerName, shardName, tunedLayers } from "./encoded-corpus.js";
 
@@ -23,7 +25,7 @@ export interface EncodingJob {
   shards: { path: string; documents: Text[] }[];
 }
 
-export type Audience = Pick<TaskContext, "notify" | "progress">;
+export type Audience = Pick<TaskContext, "notify" | "progress"> & { device?: DeviceChoice };
 
 /** Rises whenever the same encoder and text would give other files. */
 const FORMAT = 1;
@@ -61,16 +63,33 @@ function isEmpty({ layers, shards }: EncodingJob): boolean {
   return layers.length + shards.length === 0;
 }
 
-async function runMissing(whole: EncodingJob, jobFile: string, { notify, progress }: Audience): Promise<void> {
+/** This machine's first card, if it has one that passes its self-check. */
+async function usableCard({ device, notify }: Audience): Promise<string | undefined> {
+  if (device === "cpu" || (requestedBackend() ?? "cuda") !== "cuda" || !hasDriver()) return undefined;
+  const [card] = (await surveyCuda()).cards;
+  try {
+    if (card) await checkCard(card.uuid, notify);
+    return card?.uuid;
+  } catch (error) {
+    if (requestedBackend()) throw error;
+    notify(`warning: the corpus is encoded on the CPU, because the card's self-check failed: ${messageOf(error)}`);
+    return undefined;
+  }
+}
+
+async function runMissing(whole: EncodingJob, jobFile: string, audience: Audience): Promise<void> {
+  const { notify, progress } = audience;
   const job = unfinished(whole);
   if (isEmpty(job)) return;
   const threads = Math.min(availableParallelism(), MOST_THREADS);
-  const env = { ...process.env, ...computeEnvironment(await provideRuntime(notify), threads) };
+  const card = await usableCard(audience);
+  const runtime = await provideRuntime(notify, { gpu: Boolean(card) });
+  const env = { ...process.env, ...computeEnvironment(runtime, threads), ...(card && { CUDA_VISIBLE_DEVICES: card }) };
   const total = wordsIn(whole);
   let done = total - wordsIn(job);
   const advance = (words: number): void => {
     done += words;
-    progress?.("Encoding words", done, total);
+    progress?.(card ? "Encoding words on the card" : "Encoding words", done, total);
   };
   advance(0);
   writeFileAtomically(jobFile, JSON.stringify(job));

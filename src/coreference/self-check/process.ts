@@ -1,51 +1,26 @@
-// The entry of a process that takes one training step with two models, on the backend that its environment names.
-import { Random } from "../../support/random.js";
-import { Adam } from "../../tensor/adam.js";
-import { DropoutMasks, noDropout } from "../../tensor/dropout.js";
-import { backend, tf, valuesOf } from "../../tensor/tf.js";
-import type { Document } from "../corpus/document.js";
-import { buildModel } from "../models/build-model.js";
-import { Example } from "../models/input/example.js";
-import type { WordInputs } from "../models/input/lexicon.js";
-import { resolveSettings } from "../settings.js";
-import type { Computed, Steps } from "./check.js";
+// The entry of a process that computes the self-check's cases on the backend that its environment names. With the
+// argument "kernels", the cases of each kernel come before the models' steps.
+import { backend, type Tensor, tf, valuesOf } from "../../tensor/tf.js";
+import type { Computed, Results } from "./check.js";
+import { KERNEL_CASES } from "./kernel-cases.js";
+import { stepWithModels } from "./model-cases.js";
 
-// Between them they use every kind of kernel that the paper's models need, and LSTMs on one block and on several.
-const MODELS = {
-  "span scorer": { resolver: true, rho: 0.1, embedding_size: 16 },
-  tagger: { model: "tagger", resolver: true, embedding_size: 16 },
-};
+/** A larger result is folded onto so many sums. It is a prime, so that no tile of a kernel lines up with it. */
+const MOST_VALUES = 4093;
 
-const DOCUMENT: Document = {
-  id: "self-check",
-  sentences: ["Ann met her friend Bo .", "He waved"].map((text) => text.split(" ")),
-  // biome-ignore format: one chain a line
-  clusters: [
-    [[0, 0], [2, 2]],
-    [[2, 4], [6, 6]],
-  ],
-};
+const computed: Computed[] = [];
 
-const INPUTS: WordInputs = {
-  lexicon: { vectorWords: [], vectorSources: [], learnedWords: ["her", "he"], genres: [], contextSize: 0 },
-  vectors: { shape: [0, 0], values: new Float32Array(0) },
-};
-
-const computed: Computed = {};
-for (const [name, params] of Object.entries(MODELS)) {
-  const settings = resolveSettings(params);
-  const { model, parameters } = buildModel(settings, INPUTS, 1);
-  const example = new Example(DOCUMENT);
-  const dropout = new DropoutMasks(1).drawnWith(new Random(1));
-  const record = (what: string, values: Float32Array): void => {
-    computed[`the ${name}'s ${what}`] = Buffer.from(values.slice().buffer).toString("base64");
-  };
-  const { loss, gradients } = parameters.gradients(() => model.loss(example, dropout));
-  record("loss", valuesOf(loss));
-  for (const [index, gradient] of gradients.entries()) {
-    if (gradient) record(`gradient at ${parameters.all[index].name}`, valuesOf(gradient));
-  }
-  new Adam(parameters, settings.clip_norm).step(gradients, settings.learning_rate);
-  record("loss after a step", valuesOf(tf.tidy(() => model.loss(example, noDropout))));
+function record(what: string, result: Tensor, kernels: string[] = []): void {
+  const [all, values] = [valuesOf(result), new Array(Math.min(result.size, MOST_VALUES)).fill(0)];
+  for (let at = 0; at < all.length; at++) values[at % MOST_VALUES] += all[at];
+  computed.push({ what, values: Buffer.from(Float32Array.from(values).buffer).toString("base64"), kernels });
 }
-console.log(JSON.stringify({ device: backend.device, computed } satisfies Steps));
+
+for (const [what, compute] of process.argv[2] === "kernels" ? Object.entries(KERNEL_CASES) : []) {
+  const before = backend.kernelsUsed?.().length;
+  tf.tidy(() => {
+    for (const result of compute()) record(what, result, backend.kernelsUsed?.().slice(before));
+  });
+}
+stepWithModels(record);
+console.log(JSON.stringify({ device: backend.device, computed } satisfies Results));

@@ -1,5 +1,6 @@
 // Finds out whether the `cuda` backend can run here, and installs NVRTC if only that is missing.
 // The driver is asked in a process of its own: it takes a second to start, and a broken one may never answer.
+import { existsSync } from "node:fs";
 import { InputError, messageOf } from "../../support/errors.js";
 import { findConda } from "../../support/machine/programs.js";
 import { runScript } from "../../support/machine/script.js";
@@ -16,7 +17,7 @@ const SURVEY_LIMIT_MS = 60_000;
 export interface Survey {
   /** The newest CUDA that the driver runs. */
   driver?: string;
-  cards: { name: string; architecture: number }[];
+  cards: { name: string; uuid: string; exclusive: boolean; architecture: number }[];
   /** Whether the driver and a card are fit, so that all depends on NVRTC. */
   needsNvrtc?: boolean;
   nvrtc?: { path: string; version: string };
@@ -24,10 +25,18 @@ export interface Survey {
   problem?: string;
 }
 
+/** One of these is there wherever NVIDIA's driver is within reach. The second is WSL's. */
+const SIGNS_OF_DRIVER = ["/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so.1"];
+
+/** Without one, a survey would only cost time. */
+export function hasDriver(): boolean {
+  return Boolean(process.env.SWEEP_CUDA_DRIVER) || SIGNS_OF_DRIVER.some((path) => existsSync(path));
+}
+
 /** It installs nothing. */
-export async function surveyCuda(): Promise<Survey> {
+export async function surveyCuda(env: NodeJS.ProcessEnv = process.env): Promise<Survey> {
   try {
-    return await runScript("tensor/backends/cuda/card/survey.js", [], { timeoutMs: SURVEY_LIMIT_MS });
+    return await runScript("tensor/backends/cuda/card/survey.js", [], { env, timeoutMs: SURVEY_LIMIT_MS });
   } catch (error) {
     const cause = messageOf(error).match(/^\w*Error\b.*/m)?.[0] ?? messageOf(error);
     return {

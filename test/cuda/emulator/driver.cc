@@ -3,7 +3,7 @@
 // Queued work runs only once the host waits for it, which shows a host that reads too soon or reuses a buffer.
 //
 // EMULATED_DRIVER, _ARCHITECTURE, _PROCESSORS and _MEGABYTES describe the card, and EMULATED_ORDER seeds its threads' order.
-// EMULATED_INIT is the status that cuInit gives. EMULATED_DROP=N leaves out every N-th launch, as a faulty card.
+// EMULATED_INIT is the status that cuInit gives. EMULATED_DROP=NAME never runs that kernel, as a faulty card.
 // EMULATED_IDLE=1 runs nothing, to count and time the host's work alone.
 #include <dlfcn.h>
 #include <sys/mman.h>
@@ -51,7 +51,8 @@ const std::map<int, const char*> STATUS_NAMES = {STATUSES(NAMED)};
 long setting(const char* name, long otherwise) { return getenv(name) ? atol(getenv(name)) : otherwise; }
 
 const long architecture = setting("EMULATED_ARCHITECTURE", 90), processors = setting("EMULATED_PROCESSORS", 40);
-const long dropped = setting("EMULATED_DROP", 0), idle = setting("EMULATED_IDLE", 0);
+const std::string dropped = getenv("EMULATED_DROP") ?: "";
+const long idle = setting("EMULATED_IDLE", 0);
 const size_t capacity = setting("EMULATED_MEGABYTES", 16384) << 20;
 
 // The size of each allocation, by its address.
@@ -65,7 +66,7 @@ thread_local bool hasContext;
 int fault;
 
 std::deque<std::function<void()>> queue;
-uint64_t finished, launches;
+uint64_t finished;
 
 #define REQUIRE(condition, status) \
   if (!(condition)) return status
@@ -101,7 +102,7 @@ int launch(const Module* kernel, Index grid, Index block, unsigned sharedBytes, 
   REQUIRE(grid.x - 1 < INT32_MAX && grid.y - 1 < 65535 && grid.z - 1 < 65535, ERROR_INVALID_VALUE);
   REQUIRE(block.x - 1 < 1024 && block.y == 1 && block.z == 1 && sharedBytes == 0, ERROR_INVALID_VALUE);
   REQUIRE(!cooperative || grid.x * grid.y * grid.z <= processors, ERROR_COOPERATIVE_LAUNCH_TOO_LARGE);
-  if (idle || (dropped && ++launches % dropped == 0)) return SUCCESS;
+  if (idle || dropped == kernel->name) return SUCCESS;
   REQUIRE(int(block.x) == kernel->threads, ERROR_INVALID_VALUE);
   std::vector<unsigned long long> arguments(kernel->parameterCount);
   for (size_t at = 0; at < arguments.size(); at++) {
@@ -154,6 +155,12 @@ int cuDeviceGetName(char* name, int bytes, int device) {
   return snprintf(name, bytes, "Host emulator (no GPU)"), SUCCESS;
 }
 
+int cuDeviceGetUuid_v2(char* uuid, int device) {
+  REQUIRE_DEVICE(device);
+  for (int at = 0; at < 16; at++) uuid[at] = at * 17;
+  return SUCCESS;
+}
+
 int cuDeviceTotalMem_v2(size_t* bytes, int device) {
   REQUIRE_DEVICE(device);
   return give(bytes, capacity);
@@ -161,7 +168,7 @@ int cuDeviceTotalMem_v2(size_t* bytes, int device) {
 
 int cuDeviceGetAttribute(int* value, int attribute, int device) {
   REQUIRE_DEVICE(device);
-  const std::map<int, long> known = {{16, processors}, {75, architecture / 10}, {76, architecture % 10}, {95, 1}};
+  const std::map<int, long> known = {{16, processors}, {20, 0}, {75, architecture / 10}, {76, architecture % 10}, {95, 1}};
   return known.count(attribute) ? give(value, known.at(attribute)) : ERROR_INVALID_VALUE;
 }
 

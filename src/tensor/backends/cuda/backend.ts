@@ -25,6 +25,7 @@ export async function startBackend(): Promise<Backend> {
     versions: { card: facts.name, driver: versionText(driver.version), nvrtc: versionText(nvrtc.version) },
     // Most documents are one block, and a block's layers take 40 MB each at the default size.
     blockSize: 65_536,
+    kernelsUsed: () => card.loaded,
     ...{ product, sumOfRows, takeRows, scatterRows, mix, maxPool, freeze, layerNorm, gelu, attention },
     ...{ lstm, lstmSteps, greedyTags, scoreRows, binaryLoss, rankingLoss, adamStep, startReading },
   };

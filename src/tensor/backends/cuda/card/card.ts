@@ -21,6 +21,8 @@ export class Card {
   readonly nvrtc: Nvrtc;
   readonly stream: Stream;
   readonly pool: Pool;
+  /** The file of each kernel that has been loaded, in order. */
+  readonly loaded: string[] = [];
   private readonly blocks = new Map<number, Block>();
 
   constructor() {
@@ -82,6 +84,7 @@ export class Card {
     const check = (status: number): void => driver.check(status, `loading ${program.name}`);
     const module = wordFrom((module) => check(driver.api.cuModuleLoadData(module, machineCode(nvrtc, program))));
     const handle = wordFrom((kernel) => check(driver.api.cuModuleGetFunction(kernel, module, signature.name)));
+    this.loaded.push(variant.file);
     return new KernelLauncher(driver, this.stream, handle, signature, variant.sizes.THREADS);
   }
 }

@@ -13,6 +13,7 @@ export const DRIVER_FUNCTIONS = {
   cuDeviceGetCount: "int *count",
   cuDeviceGet: "CUdevice *device, int ordinal",
   cuDeviceGetName: "char *name, int bytes, CUdevice device",
+  cuDeviceGetUuid_v2: "CUuuid *uuid, CUdevice device",
   cuDeviceGetAttribute: "int *value, CUdevice_attribute attribute, CUdevice device",
   cuDeviceTotalMem_v2: "size_t *bytes, CUdevice device",
   cuDevicePrimaryCtxRetain: "CUcontext *context, CUdevice device",
@@ -37,9 +38,11 @@ export const DRIVER_FUNCTIONS = {
 
 export const CU = {
   CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: 16,
+  CU_DEVICE_ATTRIBUTE_COMPUTE_MODE: 20,
   CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: 75,
   CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: 76,
   CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH: 95,
+  CU_COMPUTEMODE_EXCLUSIVE_PROCESS: 3,
   CU_STREAM_NON_BLOCKING: 1,
   CU_EVENT_DISABLE_TIMING: 2,
   CUDA_ERROR_OUT_OF_MEMORY: 2,
@@ -63,6 +66,10 @@ const USE_THE_CPU = "To train on the CPU instead, use --device cpu and unset SWE
 export interface CardFacts {
   device: number;
   name: string;
+  /** As `nvidia-smi -L` writes it. */
+  uuid: string;
+  /** Whether its compute mode lets only one process use it at a time. */
+  exclusive: boolean;
   /** 90 for sm_90. */
   architecture: number;
   memoryBytes: number;
@@ -148,9 +155,14 @@ export class Driver {
     const attribute = (id: number): number =>
       integerFrom((value) => check(api.cuDeviceGetAttribute(value, id, device)));
     const name = textFrom(256, (name) => check(api.cuDeviceGetName(name, 256, device)));
+    const uuid = Buffer.alloc(16);
+    check(api.cuDeviceGetUuid_v2(uuid, device));
+    const digits = uuid.toString("hex").replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
     return {
       device,
       name,
+      uuid: `${name.includes(" MIG ") ? "MIG" : "GPU"}-${digits}`,
+      exclusive: attribute(CU.CU_DEVICE_ATTRIBUTE_COMPUTE_MODE) === CU.CU_COMPUTEMODE_EXCLUSIVE_PROCESS,
       architecture:
         10 * attribute(CU.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
         attribute(CU.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),

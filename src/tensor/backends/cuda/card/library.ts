@@ -16,6 +16,8 @@ export const ALIASES = {
 };
 
 for (const [type, names] of Object.entries(ALIASES)) for (const name of names) koffi.alias(name, type);
+// Sixteen bytes, which are only ever passed by their address.
+koffi.alias("CUuuid", "uint8_t");
 
 /** `parameters` has each function's parameter list as its C header does. Throws if the library does not load. */
 export function openLibrary<Name extends string>(path: string, parameters: Record<Name, string>): Functions<Name> {

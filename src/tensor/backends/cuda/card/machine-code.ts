@@ -19,18 +19,23 @@ export interface Variant {
   sizes: { THREADS: number } & Record<string, number>;
 }
 
-let headers: Record<string, string> | undefined;
+let sources: Record<string, string> | undefined;
+
+/** The text of each file of kernels/cuda, by its name. */
+export function kernelSources(): Record<string, string> {
+  sources ??= Object.fromEntries(
+    readdirSync(SOURCES)
+      .filter((name) => /^[\w-]+\.(h|cu)$/.test(name))
+      .map((name) => [name, readFileSync(join(SOURCES, name), "utf8")]),
+  );
+  return sources;
+}
 
 export function programOf({ file, sizes }: Variant, architecture: number): Program {
-  const read = (name: string): string => readFileSync(join(SOURCES, name), "utf8");
-  headers ??= Object.fromEntries(
-    readdirSync(SOURCES)
-      .filter((name) => /^[\w-]+\.h$/.test(name))
-      .map((name) => [name, read(name)]),
-  );
+  const headers = Object.fromEntries(Object.entries(kernelSources()).filter(([name]) => name.endsWith(".h")));
   const macros = Object.entries(sizes).map(([name, value]) => `-D${name}=${value}`);
   const options = [`--gpu-architecture=sm_${architecture}`, "--std=c++17", ...macros];
-  return { name: `${file}.cu`, source: read(`${file}.cu`), headers, options };
+  return { name: `${file}.cu`, source: kernelSources()[`${file}.cu`], headers, options };
 }
 
 /** Trials that start together may each compile a kernel. They write the same bytes, and each write is whole. */

@@ -9,7 +9,7 @@ try {
   const driver = new Driver();
   survey.driver = versionText(driver.version);
   const cards = driver.cards();
-  survey.cards = cards.map(({ name, architecture }) => ({ name, architecture }));
+  survey.cards = cards.map(({ name, uuid, exclusive, architecture }) => ({ name, uuid, exclusive, architecture }));
   // A machine may have an old card for its display. That one fails its own self-check, and the others train.
   const newest = cards.reduce((best, card) => (card.architecture > best.architecture ? card : best));
   requireRecentCard(newest);
