@@ -43,6 +43,10 @@ experiments:
   span-soft:
     parameters: { model: span, resolver: true, train_tau: 0.3, rho: 0.1 }
 
+  # Not in the paper: Effland and Collins's (2021) answer to partial labels. GUM's training split has 0.28 mentions a word.
+  span-ratio:
+    parameters: { model: span, resolver: true, train_tau: 0.3, entity_ratio: 0.25 }
+
 report: &report
   title: Partially-supervised mention detection
   reference:
@@ -113,6 +117,7 @@ report: &report
         - { experiment: span, label: Span scoring, baseline: lee2017, reference: [75.3, 88.3, 81.3, 67.0] }
         - { experiment: span-weighted, label: + wt. loss, baseline: span, reference: [76.3, 88.1, 81.8, 67.1] }
         - { experiment: span-soft, label: + soft target, baseline: span, reference: [78.4, 87.9, 82.9, 67.6] }
+        - { experiment: span-ratio, label: + entity ratio, baseline: span }
 
     - &coreference-metrics
       name: coreference-metrics
@@ -135,6 +140,7 @@ report: &report
         - { experiment: span, label: Span scoring }
         - { experiment: span-weighted, label: + wt. loss, baseline: span }
         - { experiment: span-soft, label: + soft target, baseline: span }
+        - { experiment: span-ratio, label: + entity ratio, baseline: span }
 
     - name: unannotated
       caption: Test recall of real mentions that training never saw annotated, by the stand-alone detectors
@@ -363,7 +369,7 @@ profiles:
   # stay as in `experiments` above. Each fold chooses its epoch and τ on its own dev documents.
   ontogum-folds:
     folds: 5
-    only: [lee2017, tagger, tagger-weighted, tagger-soft, span, span-weighted, span-soft]
+    only: [lee2017, tagger, tagger-weighted, tagger-soft, span, span-weighted, span-soft, span-ratio]
     parameters:
       <<: *encoder
       epochs: 3
@@ -374,12 +380,19 @@ profiles:
         parameters: { tau: *weighted-taus }
       span-soft:
         parameters: { tau: [0.12, 0.15, 0.2, 0.3, 0.4] }
-    report:
+    report: &folds-report
       <<: *report
       tables:
         - { <<: *table2, caption: Coreference resolution on the held-out folds }
         - *coreference-metrics
       figures: [*learning-resolvers]
+
+  # The same folds with GloVe, which is cheap enough to train until dev stops rising.
+  ontogum-folds-long:
+    folds: 5
+    only: [lee2017, tagger, tagger-weighted, tagger-soft, span, span-weighted, span-soft, span-ratio]
+    parameters: { corpus: ontogum, vectors: glove-100d, learning_rate: 0.003, epochs: 30, beam: 1 }
+    report: *folds-report
 
   # Our best resolver: the best row of `ontogum-encoder`, trained for longer, with what helps the detectors of Table 1.
   best:

@@ -1,13 +1,13 @@
 // The command line on a machine whose one card is the emulator.
 import { randomUUID } from "node:crypto";
-import { checkCard } from "../../src/coreference/self-check/check.js";
-import { kernelSources } from "../../src/tensor/backends/cuda/card/machine-code.js";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { generateSample } from "../../src/coreference/corpus/sample/sample.js";
 import { writeDocuments } from "../../src/coreference/corpus/write.js";
+import { checkCard } from "../../src/coreference/self-check/check.js";
 import { packageRoot } from "../../src/support/machine/package.js";
 import { runScript } from "../../src/support/machine/script.js";
+import { kernelSources } from "../../src/tensor/backends/cuda/card/machine-code.js";
 import { tinyEncoder } from "../coreference/pretrained/tiny-encoder.mjs";
 import { scratch, sweep } from "../support/cli.js";
 import { emulator, pathWithNvidiaSmi, runEmulated, SLOW } from "./support.js";

@@ -8,11 +8,11 @@ import { sha256 } from "../../support/hash.js";
 import { withLock } from "../../support/machine/cache.js";
 import { ProgramFailure } from "../../support/machine/programs.js";
 import { runScript } from "../../support/machine/script.js";
-import { hasDriver, surveyCuda } from "../../tensor/install/cuda.js";
-import { checkCard } from "../self-check/check.js";
 import type { DeviceChoice, TaskContext } from "../../task/task.js";
+import { hasDriver, surveyCuda } from "../../tensor/install/cuda.js";
 import { computeEnvironment, provideRuntime, requestedBackend } from "../../tensor/install/runtime.js";
 import { countWords, type Document } from "../corpus/document.js";
+import { checkCard } from "../self-check/check.js";
 import { type EncoderUse, layerName, shardName, tunedLayers } from "./encoded-corpus.js";
 
 type Text = Pick<Document, "id" | "sentences" | "speakers">;

@@ -41,6 +41,9 @@ export function stepWithModels(record: (what: string, result: Tensor) => void): 
       if (gradient) record(`the ${name}'s gradient at ${parameters.all[index].name}`, gradient);
     }
     new Adam(parameters, settings.clip_norm).step(gradients, settings.learning_rate);
-    record(`the ${name}'s loss after a step`, tf.tidy(() => model.loss(example, noDropout)));
+    record(
+      `the ${name}'s loss after a step`,
+      tf.tidy(() => model.loss(example, noDropout)),
+    );
   }
 }
