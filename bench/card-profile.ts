@@ -1,4 +1,5 @@
 // Where a training step's time goes on a card: its whole time, its launches and copies, and each kernel's share.
+// On the idle emulator (docs/gpu.md) it gives the host's time alone, with as many candidates as a resolver's cap allows.
 // Usage: node dist/bench/card-profile.js [--model span] [--set '{"hidden": 200}']
 import { parseArgs } from "node:util";
 import { Example } from "../src/coreference/models/input/example.js";
@@ -41,7 +42,16 @@ function kernelTimes(work: () => void): [string, number][] {
   return [...times].sort((a, b) => b[1] - a[1]);
 }
 
-printHeader(["model", "ms a step", "launches", "uploads", "read-backs", "tensors' MB", "slowest kernels, ms a step"]);
+printHeader([
+  "model",
+  "ms a step",
+  "processor's ms",
+  "launches",
+  "uploads",
+  "read-backs",
+  "tensors' MB",
+  "slowest kernels, ms a step",
+]);
 for (const name of flags.model ?? Object.keys(PROFILED)) {
   const { folder, params } = await prepareFolder({ ...ONTOGUM, ...PROFILED[name], ...JSON.parse(flags.set) });
   const settings = resolveSettings(params);
@@ -49,24 +59,27 @@ for (const name of flags.model ?? Object.keys(PROFILED)) {
   const { model, parameters } = buildModel(settings, inputs, 1);
   const dropout = new DropoutMasks(1).drawnWith(new Random(1));
   const optimiser = new Adam(parameters, settings.clip_norm);
+  const documents = corpus.train.filter((_, index) => !card.facts.emulated || index % 2 === 0);
   const epoch = (): void => {
-    for (const document of corpus.train) {
+    for (const document of documents) {
       optimiser.minimise(() => model.loss(new Example(document), dropout), settings.learning_rate);
     }
     card.stream.finish();
   };
-  const perStep = (total: number, digits = 0): string => (total / corpus.train.length).toFixed(digits);
+  const perStep = (total: number, digits = 0): string => (total / documents.length).toFixed(digits);
 
   card.pool.peak = 0;
   epoch();
-  const [before, started] = [{ ...card.stream.counts }, performance.now()];
+  const [before, started, usage] = [{ ...card.stream.counts }, performance.now(), process.cpuUsage()];
   epoch();
+  const { user, system } = process.cpuUsage(usage);
   printRow([
     name,
     perStep(performance.now() - started, 2),
+    perStep((user + system) / 1000, 2),
     ...(["launches", "uploads", "readBacks"] as const).map((kind) => perStep(card.stream.counts[kind] - before[kind])),
     Math.ceil(Math.max(card.pool.peak, card.pool.held) / 2 ** 20),
-    kernelTimes(epoch)
+    (card.facts.emulated ? [] : kernelTimes(epoch))
       .slice(0, 8)
       .map(([kernel, total]) => `${kernel} ${perStep(total, 2)}`)
       .join(", "),

@@ -64,7 +64,7 @@ interface Findings extends Record<"loss" | "gradient" | "operations" | "peak", n
 type Sides = Record<string, () => Trainer>;
 
 function start(program: string, script: string, env: NodeJS.ProcessEnv, request: object): Trainer {
-  const shared = { gpu: flags.gpu, cpuTime: flags["cpu-time"], passes: flags.gpu ? 5 : 1 };
+  const shared = { gpu: flags.gpu, cpuTime: flags["cpu-time"], passes: flags.gpu ? 3 : 1 };
   const args = [join(packageRoot, script), JSON.stringify({ ...shared, ...request })];
   const child = spawn(program, args, { env, stdio: ["pipe", "pipe", "inherit"] });
   const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();

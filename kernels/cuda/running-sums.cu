@@ -1,4 +1,4 @@
-// `RunningSums` in src/tensor/span-mixtures.ts times `table`, or its transpose. A thread a column of a sequence.
+// `RunningSums` in src/tensor/mixtures.ts times `table`, or its transpose. A thread a column of a sequence.
 #include "common.h"
 
 KERNEL runningSums(const int* __restrict__ firsts, const float* __restrict__ table, int transposed,

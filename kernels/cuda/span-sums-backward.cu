@@ -1,4 +1,4 @@
-// result = the transpose of `SpanSums` in src/tensor/span-mixtures.ts × gradient. A thread takes one column of one item.
+// result = the transpose of `SpanSums` in src/tensor/mixtures.ts × gradient. A thread takes one column of one item.
 #include "common.h"
 
 KERNEL spanSumsBackward(const int* __restrict__ firstRows, const int* __restrict__ follows, int parts, int rows,

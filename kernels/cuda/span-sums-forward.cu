@@ -1,4 +1,4 @@
-// result = `SpanSums` of src/tensor/span-mixtures.ts × table + addend, then perhaps a relu.
+// result = `SpanSums` of src/tensor/mixtures.ts × table + addend, then perhaps a relu.
 // A thread takes one column of the spans that start at one item.
 #include "common.h"
 

@@ -1,5 +1,6 @@
 // What a backend gives the models, beside the TensorFlow.js kernels that backends/device/generic-kernels.ts lists.
-// Tensors are float32 and row-major, and stay where the backend keeps them. Indices come from the host, as typed arrays.
+// Tensors are float32 and row-major, and stay where the backend keeps them. Indices come from the host, as typed arrays,
+// which must not change once an op has had them.
 // No op reads a value back unless it says so. test/tensor/contract/ holds each op to a plain reference.
 import type { Tensor } from "@tensorflow/tfjs-core";
 import type { Mixture } from "./sparse-matrix.js";

@@ -45,7 +45,8 @@ export class LeeModel implements Model {
     const all = allSpans(example, this.settings.max_width);
     const count = Math.ceil(this.settings.candidates_per_word * example.words.length);
     // A model that has diverged must still get to its loss, which says so.
-    const logits = this.scorer.logits(encoded, all).map((logit) => logit || 0);
+    const logits = this.scorer.logits(encoded, all).slice();
+    for (let index = 0; index < logits.length; index++) logits[index] ||= 0;
     const spans = selectSpans(all, bestWithoutCrossing(all, logits, count));
     const represented = this.scorer.representation.apply(encoded, spans);
     return { example, spans, represented, scores: this.scorer.apply(represented) };

@@ -2,7 +2,7 @@
 // first to go wrong says which kernel is at fault.
 import { Random } from "../../support/random.js";
 import type { HeadWeights } from "../../tensor/backend.js";
-import { RunningSums, SpanSums } from "../../tensor/span-mixtures.js";
+import { ChosenSums, RunningSums, SpanSums } from "../../tensor/mixtures.js";
 import { SparseMatrix } from "../../tensor/sparse-matrix.js";
 import { backend, floats, type Tensor, tf } from "../../tensor/tf.js";
 import { TAG_GRAMMAR } from "../models/tagging/tags.js";
@@ -86,6 +86,10 @@ export const KERNEL_CASES: Cases = {
   "taking rows": () => [backend.takeRows(values([9, 19]), indices(31, 9))],
   "scattering rows": () => [backend.scatterRows(values([700, 19]), indices(700, 3), 3)],
   "running sums": () => [backend.mix(new RunningSums(Int32Array.of(0, 3, 4)), values([4, 19]), false)],
+  "chosen sums": () => {
+    const [first, second, third] = [3, 4, 5].map((size) => ({ size, indices: indices(9, size) }));
+    return [backend.mix(new ChosenSums([first, second, third]), values([12, 19]), false)];
+  },
   "span sums": () => [backend.mix(spans, values([12, 19]), false)],
   "span sums backwards": () => [backend.mix(spans, values([7, 19]), true)],
   ...bothWays("pooling", [5, 19], (input) => backend.maxPool(input, Int32Array.of(0, 0, 0, 1, 2))),

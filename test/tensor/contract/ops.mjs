@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import { TAG_GRAMMAR } from "../../../dist/src/coreference/models/tagging/tags.js";
 import { Random } from "../../../dist/src/support/random.js";
 import { sampleGradients } from "../../../dist/src/tensor/gradient-sample.js";
+import { ChosenSums, RangeSums, RunningSums, SpanSums } from "../../../dist/src/tensor/mixtures.js";
 import { dense, fusedLoss, mixRows, rows } from "../../../dist/src/tensor/ops.js";
-import { RunningSums, SpanSums } from "../../../dist/src/tensor/span-mixtures.js";
 import { SparseMatrix } from "../../../dist/src/tensor/sparse-matrix.js";
 import { customOp } from "../../../dist/src/tensor/tape.js";
 import { backend, floats, tf, valuesOf } from "../../../dist/src/tensor/tf.js";
@@ -64,7 +64,7 @@ export function takeAndMix(taken, height, width) {
 }
 
 /** Over sequences of these lengths, with spans of at most `widest` items, less the first and the last `cut`. */
-export function spanMixtures(lengths, widest, cut, width) {
+export function regularMixtures(lengths, widest, cut, width) {
   const firsts = Int32Array.from([...lengths, 0], (_, run) => plain.sum(lengths.slice(0, run)));
   const items = lengths.flatMap((length, run) => Array.from({ length }, () => [firsts[run], firsts[run + 1]]));
   const sums = items.map(([first], item) => items.map((_, other) => Number(first <= other && other <= item)));
@@ -83,6 +83,16 @@ export function spanMixtures(lengths, widest, cut, width) {
     );
     mixtures[`span sums of ${parts} parts`] = [new SpanSums(spans.length, firstRows, follows, parts), full];
   }
+  const [spanStarts, spanEnds] = [0, 1].map((side) => Int32Array.from(spans, (span) => span[side]));
+  mixtures["range sums"] = [
+    new RangeSums(spanStarts, spanEnds, items.length),
+    spans.map(([start, end]) => items.map((_, item) => Number(start <= item && item <= end))),
+  ];
+  const chosen = [widest, 1, items.length].map((size) => ({ size, indices: randomIndices(spans.length, size, size) }));
+  mixtures["chosen sums"] = [
+    new ChosenSums(chosen),
+    spans.map((_, row) => chosen.flatMap(({ size, indices }) => new Array(size).fill(0).with(indices[row], 1))),
+  ];
   for (const [name, [mixture, full]] of Object.entries(mixtures)) {
     const both = [(table) => mixRows(mixture, table), (table) => plain.product(full, table)];
     compare(`${name} over ${lengths} × ${width}`, [[mixture.columns, width]], ...both);

@@ -1,13 +1,13 @@
 // The pairs of a candidate and one of its possible antecedents, in blocks, with their features. No tensors.
 
-import { SparseMatrix } from "../../../tensor/sparse-matrix.js";
+import { type Mixture, SparseMatrix } from "../../../tensor/sparse-matrix.js";
 import type { Cluster } from "../../corpus/document.js";
 import { highest } from "../highest.js";
 import type { Example } from "../input/example.js";
 import { BINS, bin, type Spans } from "../spans/spans.js";
-import { MATCHES, type WordMatch } from "./word-match.js";
+import type { WordMatch } from "./word-match.js";
 
-/** How many values each pair feature has. Their embeddings stand in one table, in this order. */
+/** How many values each pair feature has. The first is the fastest to change among their combinations. */
 export const PAIR_FEATURES = { distance: BINS, sentenceDistance: BINS + 1, speaker: 3 };
 
 export interface PairBlock {
@@ -57,40 +57,42 @@ export function bestNearestFirst(scores: Float32Array, count: number): number[] 
   return best;
 }
 
-/**
- * [pairs, rows of a table]. The table has each candidate's term as an anaphor, then each one's as an antecedent, then
- * those of `PAIR_FEATURES`, and with `match` those of its values.
- */
-export function pairMixture(
+/** [combinations, all features' values]: sums the rows of each combination of features that have these `sizes`. */
+export function featureCombinations(sizes: number[]): Mixture {
+  const count = sizes.reduce((product, size) => product * size);
+  const columns = sizes.reduce((sum, size) => sum + size);
+  const matrix = new SparseMatrix(count, columns, count * sizes.length);
+  for (let combination = 0; combination < count; combination++) {
+    let [first, rest] = [0, combination];
+    for (const size of sizes) {
+      matrix.add(combination, first + (rest % size), 1);
+      [first, rest] = [first + size, Math.floor(rest / size)];
+    }
+  }
+  return matrix;
+}
+
+/** Each pair's row of `featureCombinations`, over `PAIR_FEATURES` and then the word match, if there is one. */
+export function pairFeatures(
   { sentenceOf, speakers }: Example,
   { starts, ends }: Spans,
   { anaphors, antecedents }: PairBlock,
   match?: WordMatch,
-): SparseMatrix {
-  const firstDistance = 2 * starts.length;
-  const firstSentenceDistance = firstDistance + PAIR_FEATURES.distance;
-  const firstSpeaker = firstSentenceDistance + PAIR_FEATURES.sentenceDistance;
-  const firstMatch = firstSpeaker + PAIR_FEATURES.speaker;
+): Int32Array {
+  const { distance, sentenceDistance, speaker } = PAIR_FEATURES;
   const sentences = starts.map((start) => sentenceOf[start]);
   const voices = sentences.map((sentence) => (speakers[sentence] ? speakers.indexOf(speakers[sentence]) : -1));
-  const mixture = new SparseMatrix(
-    anaphors.length,
-    firstMatch + (match ? MATCHES : 0),
-    (match ? 6 : 5) * anaphors.length,
-  );
+  const combinations = new Int32Array(anaphors.length);
   for (let pair = 0; pair < anaphors.length; pair++) {
     const anaphor = anaphors[pair];
     const antecedent = antecedents[pair];
     const apart = starts[anaphor] <= ends[antecedent] ? BINS : bin(sentences[anaphor] - sentences[antecedent]);
-    const isUnknown = voices[anaphor] < 0 || voices[antecedent] < 0;
-    mixture.add(pair, anaphor, 1);
-    mixture.add(pair, starts.length + antecedent, 1);
-    mixture.add(pair, firstDistance + bin(anaphor - antecedent), 1);
-    mixture.add(pair, firstSentenceDistance + apart, 1);
-    mixture.add(pair, firstSpeaker + (isUnknown ? 2 : Number(voices[anaphor] === voices[antecedent])), 1);
-    if (match) mixture.add(pair, firstMatch + match(anaphor, antecedent), 1);
+    const voice = voices[anaphor] < 0 || voices[antecedent] < 0 ? 2 : Number(voices[anaphor] === voices[antecedent]);
+    const matched = match ? match(anaphor, antecedent) : 0;
+    combinations[pair] =
+      bin(anaphor - antecedent) + distance * (apart + sentenceDistance * (voice + speaker * matched));
   }
-  return mixture;
+  return combinations;
 }
 
 /** Links each anaphor to its best antecedent, unless none beats the dummy's score of 0. Singletons are left out. */

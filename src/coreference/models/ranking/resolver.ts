@@ -3,8 +3,10 @@
 import type { ScoredRows } from "../../../tensor/backend.js";
 import type { Dropout } from "../../../tensor/dropout.js";
 import { noDropout } from "../../../tensor/dropout.js";
-import { dense, fusedLoss, rows, sumOverBlocks, withoutGradients } from "../../../tensor/ops.js";
+import { ChosenSums } from "../../../tensor/mixtures.js";
+import { dense, fusedLoss, mixRows, rows, sumOverBlocks, withoutGradients } from "../../../tensor/ops.js";
 import { glorot, type Parameter, type Parameters, uniform } from "../../../tensor/parameters.js";
+import type { Mixture } from "../../../tensor/sparse-matrix.js";
 import { backend, type Tensor, tf, valuesOf } from "../../../tensor/tf.js";
 import type { Cluster } from "../../corpus/document.js";
 import type { Settings } from "../../settings.js";
@@ -13,7 +15,14 @@ import { ScoringHead } from "../scoring/scoring-head.js";
 import { FEATURE_SIZE } from "../spans/span-representation.js";
 import type { Spans } from "../spans/spans.js";
 import { COARSE_CELLS, CoarseScorer } from "./coarse-scorer.js";
-import { linkCandidates, PAIR_FEATURES, type PairBlock, pairBlocks, pairMixture } from "./pairs.js";
+import {
+  featureCombinations,
+  linkCandidates,
+  PAIR_FEATURES,
+  type PairBlock,
+  pairBlocks,
+  pairFeatures,
+} from "./pairs.js";
 import { rankingLoss } from "./ranking-loss.js";
 import { MATCHES, type WordMatch, wordMatch } from "./word-match.js";
 
@@ -26,7 +35,7 @@ export interface Candidates {
   scores: Tensor;
 }
 
-/** `vectors` is [candidates, candidate_size]. `table` has their terms as anaphor, then as antecedent, then features'. */
+/** `vectors` is [candidates, candidate_size]. `table` has their terms as anaphor, then as antecedent, then the features'. */
 type Projected = [table: Tensor, vectors: Tensor];
 
 /** The pairs that get the costly score. */
@@ -46,6 +55,7 @@ export class Resolver {
   private readonly first: Record<"anaphor" | "antecedent" | "product" | "bias", Parameter>;
   private readonly features: Record<keyof typeof PAIR_FEATURES | "genre", [embeddings: Parameter, weights: Parameter]>;
   private readonly matches?: [embeddings: Parameter, weights: Parameter];
+  private readonly combinations: Mixture;
   private readonly coarse?: CoarseScorer;
   private readonly head: ScoringHead;
 
@@ -78,6 +88,7 @@ export class Resolver {
       genre: feature("genre", genres.length + 1),
     };
     if (settings.word_match) this.matches = feature("word_match", MATCHES);
+    this.combinations = featureCombinations([...Object.values(PAIR_FEATURES), ...(this.matches ? [MATCHES] : [])]);
     if (settings.antecedents_from === "document") this.coarse = new CoarseScorer(parameters, candidate_size);
     this.head = new ScoringHead(parameters, "pairs", scorer_size, STARTING_SCORE);
   }
@@ -145,7 +156,8 @@ export class Resolver {
     const genre = rows(genres, Int32Array.of(this.genres.indexOf(example.genre ?? "") + 1));
     const anaphors = dense(vectors, this.first.anaphor.value, tf.add(this.first.bias.value, tf.reshape(genre, [-1])));
     const antecedents = dense(vectors, this.first.antecedent.value);
-    return [tf.concat([anaphors, antecedents, distance, sentenceDistance, speaker, ...matches]), vectors];
+    const combined = mixRows(this.combinations, tf.concat([distance, sentenceDistance, speaker, ...matches]));
+    return [tf.concat([anaphors, antecedents, combined]), vectors];
   }
 
   private forward(
@@ -155,7 +167,11 @@ export class Resolver {
     index: number,
   ): ScoredRows {
     const { anaphors, antecedents } = blocks[index];
-    const mixture = pairMixture(example, spans, blocks[index], match);
+    const mixture = new ChosenSums([
+      { size: spans.starts.length, indices: anaphors },
+      { size: spans.starts.length, indices: antecedents },
+      { size: this.combinations.rows, indices: pairFeatures(example, spans, blocks[index], match) },
+    ]);
     const pairs = { vectors, weights: this.first.product.value, left: anaphors, right: antecedents };
     const { scores, backward } = backend.scoreRows({ mixture, table, pairs }, this.head.weights);
     const mentions = tf.add(backend.takeRows(mentionScores, anaphors), backend.takeRows(mentionScores, antecedents));

@@ -1,5 +1,5 @@
 // Cuts a document's spans into blocks that fit in the cache, and says which rows of the word table each span adds up.
-import { RunningSums, SpanSums } from "../../../tensor/span-mixtures.js";
+import { RunningSums, SpanSums } from "../../../tensor/mixtures.js";
 import type { Example } from "../input/example.js";
 import { placeOfSpan, type Spans } from "./spans.js";
 

@@ -1,9 +1,9 @@
 // What describes a span: its two ends, a summary of its words, and perhaps its width.
 
+import { RangeSums } from "../../../tensor/mixtures.js";
 import { clip, dense, mixRows, rows } from "../../../tensor/ops.js";
 import { type Parameter, type Parameters, uniform } from "../../../tensor/parameters.js";
-import { SparseMatrix } from "../../../tensor/sparse-matrix.js";
-import { type Tensor, tf } from "../../../tensor/tf.js";
+import { floats, type Tensor, tf } from "../../../tensor/tf.js";
 import type { Encoded, Encoder } from "../input/encoder.js";
 import { BINS, bin, type Spans } from "./spans.js";
 
@@ -13,18 +13,9 @@ export const FEATURE_SIZE = 20;
 const LARGEST_ATTENTION_SCORE = 20;
 
 export function widthBins({ starts, ends }: Spans): Int32Array {
-  return starts.map((start, index) => bin(ends[index] - start));
-}
-
-/** [spans, words], with an entry for each word of each span. */
-function wordsOfSpans({ starts, ends }: Spans, words: number, averaged: boolean): SparseMatrix {
-  const entries = starts.reduce((sum, start, index) => sum + ends[index] - start + 1, 0);
-  const matrix = new SparseMatrix(starts.length, words, entries);
-  for (let index = 0; index < starts.length; index++) {
-    const weight = averaged ? 1 / (ends[index] - starts[index] + 1) : 1;
-    for (let word = starts[index]; word <= ends[index]; word++) matrix.add(index, word, weight);
-  }
-  return matrix;
+  const bins = new Int32Array(starts.length);
+  for (let index = 0; index < starts.length; index++) bins[index] = bin(ends[index] - starts[index]);
+  return bins;
 }
 
 export class SpanRepresentation {
@@ -40,8 +31,11 @@ export class SpanRepresentation {
 
   /** [words, n] → [spans, n]: the mean over each span (Eq. 11), or Lee et al.'s attention to its head. */
   summarise(values: Tensor, { states }: Encoded, spans: Spans): Tensor {
-    const membership = wordsOfSpans(spans, values.shape[0], !this.attention);
-    if (!this.attention) return mixRows(membership, values);
+    const membership = new RangeSums(spans.starts, spans.ends, values.shape[0]);
+    if (!this.attention) {
+      const shares = Array.from(spans.starts, (start, index) => 1 / (spans.ends[index] - start + 1));
+      return tf.mul(mixRows(membership, values), floats(shares, [shares.length, 1]));
+    }
     const scores = dense(states, this.attention.value);
     const weights = tf.exp(clip(scores, LARGEST_ATTENTION_SCORE));
     return tf.mul(mixRows(membership, tf.mul(values, weights)), tf.reciprocal(mixRows(membership, weights)));

@@ -90,12 +90,15 @@ export function indicesAbove(scores: Float32Array, floor: number): number[] {
 
 /** The indices of the best `count` scores above `floor`, best first. */
 export function bestIndices(scores: Float32Array, count: number, floor = -Infinity): number[] {
-  let indices = indicesAbove(scores, floor);
-  if (indices.length > count) {
-    const cut = highest(scores, count);
-    indices = indices.filter((index) => scores[index] >= cut);
+  let passing = 0;
+  for (let index = 0; index < scores.length; index++) if (scores[index] > floor) passing++;
+  const cut = passing > count ? highest(scores, count) : floor;
+  const indices = indicesAbove(scores, cut).sort((a, b) => scores[b] - scores[a] || a - b);
+  // Of those that tie at the cut, the earliest are taken.
+  for (let index = 0; indices.length < Math.min(count, passing); index++) {
+    if (scores[index] === cut) indices.push(index);
   }
-  return indices.sort((a, b) => scores[b] - scores[a] || a - b).slice(0, count);
+  return indices;
 }
 
 export function crosses([start, end]: Span, [otherStart, otherEnd]: Span): boolean {

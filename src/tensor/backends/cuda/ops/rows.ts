@@ -1,33 +1,21 @@
 // Gathering rows, and adding them up. Whatever would scatter is sorted by its target on the host, and then gathers:
 // that needs no atomic additions, whose order would change the last digits from run to run.
 import { columnsOf, type Tensor } from "../../../library.js";
-import { RunningSums, SpanSums } from "../../../span-mixtures.js";
-import type { Mixture, SparseEntries } from "../../../sparse-matrix.js";
+import type { SparseEntries } from "../../../sparse-matrix.js";
 import { customOp } from "../../../tape.js";
 import { Kernel } from "../kernel.js";
-import {
-  addressesOf,
-  addressIfAny,
-  addressOf,
-  requireBelow,
-  requireThat,
-  tensors,
-  withScratch,
-  withUploaded,
-} from "../tensors.js";
+import { addressIfAny, addressOf, requireBelow, requireThat, tensors, withScratch, withUploaded } from "../tensors.js";
 import { reduce } from "./generic.js";
 
 const takeKernel = new Kernel("take-rows");
-const mixKernel = new Kernel("mix");
-const runningSumsKernel = new Kernel("running-sums");
-const [spansForward, spansBackward] = [new Kernel("span-sums-forward"), new Kernel("span-sums-backward")];
+export const mixKernel = new Kernel("mix");
 const [poolForward, poolBackward] = [new Kernel("max-pool-forward"), new Kernel("max-pool-backward")];
 
 /** One thread adds a row's entries one after another. A feature's row may have thousands, and is cut into pieces. */
 const LONGEST_WHOLE_ROW = 128;
 
 /** Without weights, each entry is 1. */
-type Entries = Omit<SparseEntries, "weights"> & { weights?: Float32Array };
+export type Entries = Omit<SparseEntries, "weights"> & { weights?: Float32Array };
 
 export function sumOfRows(matrix: Tensor): Tensor {
   const result = tensors.empty([columnsOf(matrix)]);
@@ -54,7 +42,7 @@ export function takeRows(table: Tensor, indices: Int32Array, others?: Int32Array
 }
 
 /** Where each key's entries start once they are sorted by key, and then where they end. */
-function firstOfEachKey(keys: Int32Array, count: number): Int32Array {
+export function firstOfEachKey(keys: Int32Array, count: number): Int32Array {
   requireBelow(keys, count, "indices");
   const firsts = new Int32Array(count + 1);
   for (let at = 0; at < keys.length; at++) firsts[keys[at] + 1]++;
@@ -62,32 +50,19 @@ function firstOfEachKey(keys: Int32Array, count: number): Int32Array {
   return firsts;
 }
 
+/** The two sides of a block of pairs are each scattered three times. */
+const sorted = new WeakMap<Int32Array, Entries>();
+
 /** For each of `count` keys, the places in `keys` that have it. */
 export function placesByKey(keys: Int32Array, count: number): Entries {
+  const known = sorted.get(keys);
+  if (known?.firstEntries.length === count + 1) return known;
   const firstEntries = firstOfEachKey(keys, count);
-  const [next, indices] = [firstEntries.slice(), new Int32Array(keys.length)];
-  for (let at = 0; at < keys.length; at++) indices[next[keys[at]]++] = at;
-  return { firstEntries, indices };
-}
-
-/** Fresh arrays of this size would cost more than filling them, and these are uploaded at once. */
-let transposedMemory = new ArrayBuffer(0);
-
-function transposedEntries({ entries, rows, columns }: Mixture): Entries {
-  const { firstEntries: firstOfRow, indices: keys, weights: given } = entries;
-  if (transposedMemory.byteLength < 8 * keys.length) transposedMemory = new ArrayBuffer(16 * keys.length);
-  const indices = new Int32Array(transposedMemory, 0, keys.length);
-  const weights = new Float32Array(transposedMemory, 4 * keys.length, keys.length);
-  const firstEntries = firstOfEachKey(keys, columns);
   const next = firstEntries.slice();
-  for (let row = 0, entry = 0; row < rows; row++) {
-    for (const after = firstOfRow[row + 1]; entry < after; entry++) {
-      const place = next[keys[entry]]++;
-      indices[place] = row;
-      weights[place] = given[entry];
-    }
-  }
-  return { firstEntries, indices, weights };
+  const indices = new Int32Array(keys.length);
+  for (let at = 0; at < keys.length; at++) indices[next[keys[at]]++] = at;
+  sorted.set(keys, { firstEntries, indices });
+  return { firstEntries, indices };
 }
 
 /** The first entry of each piece, and the first piece of each row. Nothing, if no row is long. */
@@ -110,19 +85,22 @@ function cutIntoPieces(firstEntries: Int32Array): [Int32Array, Int32Array] | und
   return [ofPieces.subarray(0, pieces + 1), ofRows];
 }
 
-interface Finish {
+export interface Finish {
+  /** Where to write, in place of a new tensor. */
+  into?: Tensor;
   addend?: Tensor;
   rectify?: boolean;
 }
 
-function sparseTimes({ firstEntries, indices, weights }: Entries, table: Tensor, finish: Finish = {}): Tensor {
+export function sparseTimes({ firstEntries, indices, weights }: Entries, table: Tensor, finish: Finish = {}): Tensor {
   const columns = columnsOf(table);
-  const result = tensors.empty([firstEntries.length - 1, columns]);
+  const result = finish.into ?? tensors.empty([firstEntries.length - 1, columns]);
   const pieces = cutIntoPieces(firstEntries);
   const arrays = [indices, weights ?? new Float32Array(0), ...(pieces ?? [firstEntries])];
   withUploaded(arrays, (at) => {
     const whole = {
       firstEntries: at[2],
+      lastEntries: undefined,
       indices: at[0] as number | undefined,
       weights: weights && at[1],
       table: addressOf(table),
@@ -145,47 +123,6 @@ function sparseTimes({ firstEntries, indices, weights }: Entries, table: Tensor,
 export function scatterRows(rows: Tensor, indices: Int32Array, count: number): Tensor {
   requireThat(indices.length === rows.shape[0], "indices");
   return sparseTimes(placesByKey(indices, count), rows);
-}
-
-function runningSumsTimes({ firsts }: RunningSums, table: Tensor, transposed: boolean): Tensor {
-  requireBelow(firsts, table.shape[0] + 1, "firsts");
-  const [result, columns] = [tensors.empty(table.shape), columnsOf(table)];
-  const args = { ...addressesOf({ table, result }), transposed, count: (firsts.length - 1) * columns, columns };
-  withUploaded([firsts], ([at]) => runningSumsKernel.eachCell({ ...args, firsts: at }));
-  return result;
-}
-
-function spanSumsTimes(mixture: SpanSums, dense: Tensor, transposed: boolean, { addend, rectify }: Finish): Tensor {
-  const { firstRows, follows, parts, rows } = mixture;
-  const [items, columns] = [follows.length, columnsOf(dense)];
-  let fits = firstRows.length === items + 1 && !follows[0] && firstRows[0] <= 0 && firstRows[items] >= rows;
-  for (let item = 0; item < items; item++) fits &&= item + firstRows[item + 1] - firstRows[item] <= items;
-  requireThat(fits, "these spans");
-  const result = tensors.empty([transposed ? mixture.columns : rows, columns]);
-  withUploaded([firstRows, follows], (at) =>
-    (transposed ? spansBackward : spansForward).eachCell({
-      firstRows: at[0],
-      follows: at[1],
-      parts,
-      rows,
-      table: addressOf(dense),
-      gradient: addressOf(dense),
-      addend: addressIfAny(addend),
-      rectify: rectify ?? false,
-      result: addressOf(result),
-      count: items * columns,
-      columns,
-    }),
-  );
-  return result;
-}
-
-export function mix(mixture: Mixture, dense: Tensor, transposed: boolean, finish?: Finish): Tensor {
-  requireThat(dense.shape[0] === (transposed ? mixture.rows : mixture.columns), "dense");
-  if (mixture instanceof SpanSums) return spanSumsTimes(mixture, dense, transposed, finish ?? {});
-  if (mixture instanceof RunningSums && !finish) return runningSumsTimes(mixture, dense, transposed);
-  if (!transposed) requireBelow(mixture.entries.indices, mixture.columns, "indices");
-  return sparseTimes(transposed ? transposedEntries(mixture) : mixture.entries, dense, finish);
 }
 
 export function maxPool(input: Tensor, segments: Int32Array): Tensor {

@@ -4,8 +4,9 @@ import { columnsOf, type Tensor } from "../../../library.js";
 import { THREADS } from "../card/machine-code.js";
 import { Kernel } from "../kernel.js";
 import { addressOf, requireBelow, requireThat, summed, tensors, withUploaded } from "../tensors.js";
+import { mix } from "./mix.js";
 import { product } from "./product.js";
-import { mix, placesByKey, takeRows } from "./rows.js";
+import { placesByKey, takeRows } from "./rows.js";
 
 const [headForward, headBackward] = [new Kernel("head-forward"), new Kernel("head-backward")];
 const pairsBackward = new Kernel("pairs-backward");
@@ -44,17 +45,16 @@ function throughLastLayer(gradient: Tensor, second: Tensor, output: Tensor): Ten
 }
 
 function throughPairs({ vectors, left, right }: NonNullable<Rows["pairs"]>, atProducts: Tensor): Tensor {
-  const sides = new Int32Array(2 * left.length);
-  sides.set(left);
-  sides.set(right, left.length);
-  const { firstEntries, indices } = placesByKey(sides, vectors.shape[0]);
+  const [asLeft, asRight] = [left, right].map((side) => placesByKey(side, vectors.shape[0]));
   const atVectors = tensors.empty(vectors.shape);
-  withUploaded([firstEntries, indices, sides], (at) =>
+  withUploaded([asLeft.firstEntries, asLeft.indices, left, asRight.firstEntries, asRight.indices, right], (at) =>
     pairsBackward.eachCell({
-      firstEntries: at[0],
-      places: at[1],
-      sides: at[2],
-      pairs: left.length,
+      firstsAsLeft: at[0],
+      pairsAsLeft: at[1],
+      left: at[2],
+      firstsAsRight: at[3],
+      pairsAsRight: at[4],
+      right: at[5],
       vectors: addressOf(vectors),
       atProducts: addressOf(atProducts),
       atVectors: addressOf(atVectors),
