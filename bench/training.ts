@@ -28,7 +28,7 @@ const { values: flags } = parseArgs({
 });
 const SAMPLED = { sample_below: 0.02 };
 const EVERY_NTH_DOCUMENT = 4;
-const PROCESS_COUNTS = (flags.processes ?? (flags.gpu ? "1,2,4,8" : undefined))?.split(",").map(Number) ?? [];
+const PROCESS_COUNTS = (flags.processes ?? (flags.gpu ? "1,2,4,8" : "")).split(",").filter(Boolean).map(Number);
 
 async function pythonWithTorch(): Promise<string> {
   const needed = flags.gpu ? "import torch; assert torch.cuda.is_available()" : "import torch";

@@ -1,16 +1,14 @@
 // Finds the machine's cards. A MIG instance counts as a card, and the card that it is cut from does not.
 import { existsSync } from "node:fs";
 import { InputError, messageOf } from "../src/support/errors.js";
+import { hasDriver, surveyCuda } from "../src/support/machine/nvidia-driver.js";
 import { findProgram, runProgram } from "../src/support/machine/programs.js";
 import type { DeviceChoice } from "../src/task/task.js";
 
 /** A sound driver answers in a few seconds even when it must first wake eight cards. */
 const NVIDIA_SMI_LIMIT_MS = 15_000;
 
-/** It is there wherever NVIDIA's driver is within reach. */
-const DRIVER_DEVICE = "/dev/nvidiactl";
-
-/** The same for AMD's. */
+/** It is there wherever AMD's driver is within reach. */
 const AMD_DEVICE = "/dev/kfd";
 
 /** How people and schedulers say "no card" in CUDA_VISIBLE_DEVICES. */
@@ -71,12 +69,22 @@ export function askNvidiaSmi(...args: string[]): Promise<string> {
   return runProgram("nvidia-smi", args, { timeoutMs: NVIDIA_SMI_LIMIT_MS });
 }
 
+/** For a machine without `nvidia-smi` on its PATH, as WSL often is. The driver shows one MIG instance at most. */
+async function askDriver(): Promise<Card[]> {
+  const env = { ...process.env, CUDA_VISIBLE_DEVICES: undefined, CUDA_DEVICE_ORDER: "PCI_BUS_ID" };
+  const { cards, problem } = await surveyCuda(env);
+  if (cards.length === 0) throw new Error(`nvidia-smi is not on the PATH, and the driver names no card. ${problem}`);
+  return cards.map(({ uuid, name, exclusive }, index) => ({
+    index: String(index),
+    uuid,
+    name,
+    exclusive,
+    instances: [],
+  }));
+}
+
 async function listCards(): Promise<Card[]> {
-  const program = findProgram("nvidia-smi");
-  if (!program && existsSync(DRIVER_DEVICE)) {
-    throw new Error(`this machine has an NVIDIA driver (${DRIVER_DEVICE}), but nvidia-smi is not on the PATH`);
-  }
-  if (!program) return [];
+  if (!findProgram("nvidia-smi")) return hasDriver() ? askDriver() : [];
   return parseCards(
     ...(await Promise.all([
       askNvidiaSmi("--query-gpu=index,uuid,name,compute_mode", "--format=csv,noheader"),
@@ -85,7 +93,7 @@ async function listCards(): Promise<Card[]> {
   );
 }
 
-/** The cards that `nvidia-smi` lists and `CUDA_VISIBLE_DEVICES` allows. Rejects if that variable is wrong, and so hides all. */
+/** The cards that the machine has and `CUDA_VISIBLE_DEVICES` allows. Rejects if that variable is wrong, and so hides all. */
 export async function listGpus(): Promise<Gpu[]> {
   const visible = process.env.CUDA_VISIBLE_DEVICES;
   if (visible !== undefined && NO_CARD.test(visible)) return [];
@@ -107,7 +115,7 @@ export function cardVariables(gpus: Gpu[]): Record<string, string> {
 /** The cards that a worker uses under `--device`. */
 export async function chooseGpus(device: DeviceChoice, notify: (message: string) => void): Promise<Gpu[]> {
   if (device === "cpu") return [];
-  let cause = "nvidia-smi is not on the PATH, lists no card, or CUDA_VISIBLE_DEVICES hides them all";
+  let cause = "this machine has no NVIDIA driver or no card, or CUDA_VISIBLE_DEVICES hides them all";
   const gpus = await listGpus().catch((error) => {
     cause = messageOf(error);
     if (device === "auto") notify(`warning: trials will use the CPU, because ${cause}`);

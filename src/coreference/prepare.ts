@@ -16,12 +16,15 @@ import { ENCODED_FOLDER, type EncoderUse } from "./pretrained/encoded-corpus.js"
 import { provideEncoding } from "./pretrained/encoding.js";
 import { type PretrainedModel, provideModel, useOf } from "./pretrained/source.js";
 import type { Settings } from "./settings.js";
+import { textsOf } from "./training/folds.js";
 
 export interface PreparedData {
   inputs: InputFile[];
   sources: DataSource[];
   /** Where `sweep predict` finds the encoder again. */
   encoder?: string;
+  /** Set where some text has several documents, which folds then keep together. */
+  deal?: string;
 }
 
 function cached(name: string, content: Buffer): InputFile {
@@ -95,5 +98,6 @@ export async function prepareData(settings: Settings, context: TaskContext): Pro
     encoder: encoded?.use,
   };
   inputs.push(cached(DATA_FILES.vectors, encodeVectors(joinVectors(vectorWords, tables), lexicon)));
-  return { inputs, sources, encoder: encoded?.model.source };
+  const deal = textsOf(corpus).length < documents.length ? "by text" : undefined;
+  return { inputs, sources, deal, encoder: encoded?.model.source };
 }

@@ -56,7 +56,7 @@ export function createTask(context: TaskContext): Task {
       prepared.set(key, data);
       const training = trainingSettings(settings);
       const scoring = hasThreshold(settings) ? { tau: settings.tau } : undefined;
-      const { inputs, sources, encoder: source } = await data;
+      const { inputs, sources, deal, encoder: source } = await data;
       return {
         inputs,
         sources,
@@ -64,6 +64,7 @@ export function createTask(context: TaskContext): Task {
         scoring: scoring ?? {},
         payload: { ...training, ...scoring, ...(source && { encoder: source }) },
         steps: settings.epochs,
+        ...(deal && { deal }),
       };
     },
   };

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { afterEach, expect, test, vi } from "vitest";
 import { chooseGpus, listGpus } from "../../workers/gpus.js";
-import { pathWithNvidiaSmi } from "./support.js";
+import { emulator, pathWithNvidiaSmi } from "./support.js";
 
 vi.mock("node:fs", { spy: true });
 
@@ -68,16 +68,25 @@ test.each(["7", "GPU-a", "MIG-ff", "all", "cuda:0", '"0"'])(
 );
 
 test.each([
-  [true, undefined, [[expect.stringMatching(/use the CPU, because .* driver .* nvidia-smi is not on the PATH/)]]],
+  [true, undefined, [[expect.stringMatching(/use the CPU, because nvidia-smi is not on the PATH, and the driver/)]]],
   [true, "", []],
   [false, undefined, []],
 ])("without nvidia-smi, where a driver is %s and CUDA_VISIBLE_DEVICES is %j", async (hasDriver, visible, warnings) => {
   vi.stubEnv("PATH", "/absent");
+  vi.stubEnv("SWEEP_CUDA_DRIVER", hasDriver ? "libcuda-absent.so" : undefined);
   vi.stubEnv("CUDA_VISIBLE_DEVICES", visible);
-  vi.mocked(existsSync).mockImplementation((path) => hasDriver && path === "/dev/nvidiactl");
+  vi.mocked(existsSync).mockReturnValue(false);
   const notify = vi.fn();
   expect(await chooseGpus("auto", notify)).toEqual([]);
   expect(notify.mock.calls).toEqual(warnings);
+});
+
+test.skipIf(!emulator)("without nvidia-smi, the driver itself names the card", async () => {
+  const env = { ...emulator, PATH: "/absent", CUDA_VISIBLE_DEVICES: "GPU-0011" };
+  for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
+  expect(await chooseGpus("gpu", () => {})).toEqual([
+    { index: "0", uuid: "GPU-00112233-4455-6677-8899-aabbccddeeff", name: "Host emulator (no GPU)", exclusive: false },
+  ]);
 });
 
 test("an nvidia-smi that hangs is given up", async () => {

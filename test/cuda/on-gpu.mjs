@@ -7,9 +7,9 @@ import { appendFileSync, mkdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { messageOf } from "../../dist/src/support/errors.js";
+import { surveyCuda } from "../../dist/src/support/machine/nvidia-driver.js";
 import { packageRoot } from "../../dist/src/support/machine/package.js";
 import { runProgram } from "../../dist/src/support/machine/programs.js";
-import { surveyCuda } from "../../dist/src/tensor/install/cuda.js";
 
 const split = process.argv.includes("--") ? process.argv.indexOf("--") : process.argv.length;
 const { values: flags, positionals } = parseArgs({

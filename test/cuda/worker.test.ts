@@ -23,6 +23,15 @@ function project(parameters = "") {
   return scratch({ ...Object.fromEntries(corpus), "s.yaml": file });
 }
 
+/** No cache has what it makes of a corpus. */
+function newEncoder() {
+  const files = tinyEncoder();
+  return scratch({
+    ...files,
+    "config.json": JSON.stringify({ ...JSON.parse(files["config.json"]), id: randomUUID() }),
+  });
+}
+
 /** Nothing asks for `cuda`: it is the default where there is a card. */
 function withCard(env = {}) {
   const PATH = pathWithNvidiaSmi("echo '0, GPU-00, Emulated'");
@@ -63,14 +72,17 @@ describe.skipIf(!emulator)("with an emulated card", SLOW, () => {
   });
 
   test("an encoder's layers are tuned on cuda as they are on the CPU", async () => {
-    const parameters = `encoder: ${scratch(tinyEncoder())}, tuned_layers: 1, window: 3`;
+    const parameters = `encoder: ${newEncoder()}, tuned_layers: 1, window: 3`;
     const losses: number[] = [];
-    for (const env of [emulator, {}]) {
+    // Only the driver says that there is a card, and the first run encodes the corpus.
+    const onCard = { ...emulator, SWEEP_BACKEND: undefined, CUDA_VISIBLE_DEVICES: undefined };
+    for (const env of [onCard, {}]) {
       const cwd = project(parameters);
       const { status, stderr } = await sweep(["run", "s.yaml"], { cwd, env });
       expect(status, stderr).toBe(0);
+      expect(stderr.includes("Encoding the corpus on Host emulator")).toBe(env === onCard);
       const [{ runtime, steps }] = await trialsOf(cwd);
-      expect(runtime.backend === "cuda").toBe(env === emulator);
+      expect(runtime.backend === "cuda").toBe(env === onCard);
       losses.push(steps[1].metrics["train/loss"]);
     }
     expect(losses[0]).toBeCloseTo(losses[1], 3);

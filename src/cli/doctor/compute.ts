@@ -2,7 +2,8 @@
 import { type Gpu, listGpus } from "../../../workers/gpus.js";
 import { checkCard } from "../../coreference/self-check/check.js";
 import { messageOf } from "../../support/errors.js";
-import { surveyCuda, willInstallNvrtc } from "../../tensor/install/cuda.js";
+import { surveyCuda } from "../../support/machine/nvidia-driver.js";
+import { willInstallNvrtc } from "../../tensor/install/cuda.js";
 import { describeRuntime, requestedBackend } from "../../tensor/install/runtime.js";
 import { installedTensorflow } from "../../tensor/install/tensorflow.js";
 import { type Check, type Finding, ok, warning } from "./finding.js";
@@ -49,7 +50,7 @@ export async function gpus(): Promise<Finding | Check[]> {
   } catch (error) {
     return warning(`trials will use the CPU until this is fixed: ${oneLine(error)}`);
   }
-  const none = "none that nvidia-smi lists and CUDA_VISIBLE_DEVICES allows, so trials use the CPU";
+  const none = "none that this machine has and CUDA_VISIBLE_DEVICES allows, so trials use the CPU";
   const checks: Check[] = [
     { name: "gpu", ...ok(cards.map(({ uuid, name }) => `${name} (${uuid})`).join(", ") || none) },
   ];

@@ -6,10 +6,10 @@ import { InputError, messageOf } from "../../support/errors.js";
 import { writeFileAtomically } from "../../support/files/paths.js";
 import { sha256 } from "../../support/hash.js";
 import { withLock } from "../../support/machine/cache.js";
+import { hasDriver, surveyCuda } from "../../support/machine/nvidia-driver.js";
 import { ProgramFailure } from "../../support/machine/programs.js";
 import { runScript } from "../../support/machine/script.js";
 import type { DeviceChoice, TaskContext } from "../../task/task.js";
-import { hasDriver, surveyCuda } from "../../tensor/install/cuda.js";
 import { computeEnvironment, provideRuntime, requestedBackend } from "../../tensor/install/runtime.js";
 import { countWords, type Document } from "../corpus/document.js";
 import { checkCard } from "../self-check/check.js";
@@ -67,9 +67,11 @@ function isEmpty({ layers, shards }: EncodingJob): boolean {
 async function usableCard({ device, notify }: Audience): Promise<string | undefined> {
   if (device === "cpu" || (requestedBackend() ?? "cuda") !== "cuda" || !hasDriver()) return undefined;
   const [card] = (await surveyCuda()).cards;
+  if (!card) return undefined;
   try {
-    if (card) await checkCard(card.uuid, notify);
-    return card?.uuid;
+    await checkCard(card.uuid, notify);
+    notify(`Encoding the corpus on ${card.name}.`);
+    return card.uuid;
   } catch (error) {
     if (requestedBackend()) throw error;
     notify(`warning: the corpus is encoded on the CPU, because the card's self-check failed: ${messageOf(error)}`);
@@ -89,7 +91,7 @@ async function runMissing(whole: EncodingJob, jobFile: string, audience: Audienc
   let done = total - wordsIn(job);
   const advance = (words: number): void => {
     done += words;
-    progress?.(card ? "Encoding words on the card" : "Encoding words", done, total);
+    progress?.("Encoding words", done, total);
   };
   advance(0);
   writeFileAtomically(jobFile, JSON.stringify(job));

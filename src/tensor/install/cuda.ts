@@ -1,9 +1,7 @@
 // Finds out whether the `cuda` backend can run here, and installs NVRTC if only that is missing.
-// The driver is asked in a process of its own: it takes a second to start, and a broken one may never answer.
-import { existsSync } from "node:fs";
 import { InputError, messageOf } from "../../support/errors.js";
+import { type Survey, surveyCuda } from "../../support/machine/nvidia-driver.js";
 import { findConda } from "../../support/machine/programs.js";
-import { runScript } from "../../support/machine/script.js";
 import { installedNvrtc, installNvrtc } from "./cuda-nvrtc.js";
 
 /**
@@ -11,40 +9,6 @@ import { installedNvrtc, installNvrtc } from "./cuda-nvrtc.js";
  * card, so a few fill it and more only wait. Four fit in 4 GB. `node bench/training.mjs --gpu` measures the best number.
  */
 export const TRIALS_PER_GPU = 4;
-
-const SURVEY_LIMIT_MS = 60_000;
-
-export interface Survey {
-  /** The newest CUDA that the driver runs. */
-  driver?: string;
-  cards: { name: string; uuid: string; exclusive: boolean; architecture: number }[];
-  /** Whether the driver and a card are fit, so that all depends on NVRTC. */
-  needsNvrtc?: boolean;
-  nvrtc?: { path: string; version: string };
-  /** Why the backend cannot run, and the fix. */
-  problem?: string;
-}
-
-/** One of these is there wherever NVIDIA's driver is within reach. The second is WSL's. */
-const SIGNS_OF_DRIVER = ["/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so.1"];
-
-/** Without one, a survey would only cost time. */
-export function hasDriver(): boolean {
-  return Boolean(process.env.SWEEP_CUDA_DRIVER) || SIGNS_OF_DRIVER.some((path) => existsSync(path));
-}
-
-/** It installs nothing. */
-export async function surveyCuda(env: NodeJS.ProcessEnv = process.env): Promise<Survey> {
-  try {
-    return await runScript("tensor/backends/cuda/card/survey.js", [], { env, timeoutMs: SURVEY_LIMIT_MS });
-  } catch (error) {
-    const cause = messageOf(error).match(/^\w*Error\b.*/m)?.[0] ?? messageOf(error);
-    return {
-      cards: [],
-      problem: `The NVIDIA driver could not be asked for its cards: ${cause}. Check \`nvidia-smi\`.`,
-    };
-  }
-}
 
 /** Whether `provideCuda` would solve the survey's problem by installing NVRTC. */
 export function willInstallNvrtc({ needsNvrtc, nvrtc }: Survey): boolean {

@@ -1,6 +1,6 @@
-// The entry of a process that prints what the driver and NVRTC say, as JSON: see src/tensor/install/cuda.ts.
+// The entry of a process that prints what the driver and NVRTC say, as JSON: see src/support/machine/nvidia-driver.ts.
 import { messageOf } from "../../../../support/errors.js";
-import type { Survey } from "../../../install/cuda.js";
+import type { Survey } from "../../../../support/machine/nvidia-driver.js";
 import { Driver, requireRecentCard, versionText } from "./driver.js";
 import { findNvrtc } from "./nvrtc.js";
 
