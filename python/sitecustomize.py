@@ -8,7 +8,9 @@ import sys
 
 if sys.hexversion >= 0x03070000 and "SWEEP_HOOK_FILE" in os.environ:
     import sweep_hook
+    from sweep_hook import imports
 
+    imports.install()
     sweep_hook.install()
 
 _folder = os.path.dirname(os.path.abspath(__file__))

@@ -19,6 +19,14 @@ export {
 export type { RunOptions } from "./coordinator/options.js";
 export { type MissingTrial, planSweep, type SweepPlan } from "./coordinator/planning/dry-run.js";
 export { type RunSummary, runSweep } from "./coordinator/run.js";
+export {
+  type Acceptance,
+  type AcceptOptions,
+  acceptEdits,
+  type Restored,
+  readHistory,
+  restoreTrial,
+} from "./coordinator/versions.js";
 export type { Cell, Column, FigureContent, Row, TableContent } from "./report/content.js";
 export type { FigureMaker, ReportContext, TableMaker } from "./report/context.js";
 export type { Summary } from "./scoring/scores.js";
@@ -30,6 +38,7 @@ export { readExport } from "./store/export.js";
 export type { SweepRecord, SweepResults, TrialRecord, TrialState } from "./store/records.js";
 export type { Removal } from "./store/removal.js";
 export type { SweepStatus, TrialCounts } from "./store/status.js";
+export type { Version } from "./store/versions.js";
 export { InputError } from "./support/errors.js";
 export type { Json } from "./support/json.js";
 export type { TaskModule, UserTask } from "./task/module/task.js";

@@ -237,7 +237,7 @@ export class WorkerPool implements Consumer {
     source: TrialSource,
   ): Promise<void> {
     const { notify, narrate } = this.options;
-    const { atHome } = source.facts;
+    const { atHome, scratch } = source.facts;
     const { environment, supervisor } = this;
     const { offer, hopeless } = allocation;
     const { cpus, gpus: asked } = offer.resources ?? {};
@@ -252,6 +252,7 @@ export class WorkerPool implements Consumer {
       gpus,
       threads,
       atHome,
+      scratch,
       environment,
       supervisor,
       usage,

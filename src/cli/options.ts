@@ -1,6 +1,8 @@
 // Flags and parsers that several commands share.
 
+import { createInterface } from "node:readline";
 import { InvalidArgumentError, Option } from "commander";
+import { InputError } from "../support/errors.js";
 import { DURATION_FORMS, parseDuration, parseSize, SIZE_FORMS } from "../support/quantities.js";
 
 export function dirOption(): Option {
@@ -68,4 +70,15 @@ export function progress(label: string, done: number, total: number): void {
     tenthsShown.set(label, Math.floor(10 * share));
     notify(`${label}: ${percent}`);
   }
+}
+
+/** `otherwise` says what follows if no one is there to answer. */
+export async function ask(otherwise: string): Promise<boolean> {
+  process.stderr.write("Go on? [y/N] ");
+  for await (const answer of createInterface({ input: process.stdin })) {
+    process.stdin.destroy();
+    return /^y(es)?$/i.test(answer.trim());
+  }
+  notify("");
+  throw new InputError(`there is no one to ask, so ${otherwise}. Add --yes to go on without a question.`);
 }

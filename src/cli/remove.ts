@@ -1,12 +1,10 @@
 // `sweep delete` and `sweep gc`. Both say what will go, and ask first.
-import { createInterface } from "node:readline";
 import type { Command } from "commander";
 import { oneLine, plural } from "../coordinator/format.js";
 import type { RemovalResult, RemoveOptions } from "../coordinator/manage.js";
 import type { Removal } from "../store/removal.js";
-import { InputError } from "../support/errors.js";
 import { formatSize } from "../support/quantities.js";
-import { dirOption, notify } from "./options.js";
+import { ask, dirOption, notify } from "./options.js";
 
 const MOST_NAMED = 10;
 
@@ -24,21 +22,11 @@ function describe({ sweeps, members, trials, shared, files, bytes }: Removal): s
     ...sweeps.map((sweep) => `the sweep ${sweep}`),
     members.length > 0 && `${plural(members.length, "trial")} from ${losers}`,
     trials.length > 0 && `the results of ${plural(trials.length, "trial")}${named}`,
-    files.length > 0 && `${formatSize(bytes)} of outputs, logs and checkpoints`,
+    files.length > 0 && `${formatSize(bytes)} of outputs, logs, checkpoints and snapshots`,
   ];
   const staying =
     shared.length > 0 ? [`It keeps the results of ${plural(shared.length, "trial")} that another sweep uses.`] : [];
   return ["This removes:", ...parts.flatMap((part) => (part ? [`  ${oneLine(part)}`] : [])), ...staying];
-}
-
-async function ask(): Promise<boolean> {
-  process.stderr.write("Go on? [y/N] ");
-  for await (const answer of createInterface({ input: process.stdin })) {
-    process.stdin.destroy();
-    return /^y(es)?$/i.test(answer.trim());
-  }
-  notify("");
-  throw new InputError("there is no one to ask, so nothing was removed. Add --yes to go on without a question.");
 }
 
 async function removeWith(
@@ -49,7 +37,7 @@ async function removeWith(
   const confirm = async (removal: Removal): Promise<boolean> => {
     wasShown = true;
     console.log(describe(removal).join("\n"));
-    return !dryRun && (yes || ask());
+    return !dryRun && (yes || ask("nothing was removed"));
   };
   const { removed } = await work({ dir, confirm });
   notify(removed ? "Removed." : wasShown ? "Nothing was removed." : "There is nothing to remove.");
@@ -75,7 +63,7 @@ export function registerDelete(program: Command): void {
 export function registerGc(program: Command): void {
   asking(program.command("gc"))
     .description("free the trials and files that no sweep needs")
-    .option("--all", "also free the trials that only earlier runs of a search had")
+    .option("--all", "also free the trials that only earlier versions, or earlier runs of a search, had")
     .action(async (options: Options) => {
       const { collectGarbage } = await import("../coordinator/manage.js");
       await removeWith(options, (removal) => collectGarbage({ ...removal, all: options.all }));

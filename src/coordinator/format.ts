@@ -29,6 +29,16 @@ export function oneLine(text: string): string {
   return text.replace(/\p{Cc}+/gu, " ").trim();
 }
 
+const MOST_NAMED_FILES = 8;
+
+export function formatFiles(files: string[]): string {
+  const named =
+    files.length > MOST_NAMED_FILES
+      ? [...files.slice(0, MOST_NAMED_FILES - 1), `${files.length - MOST_NAMED_FILES + 1} more files`]
+      : files;
+  return oneLine(new Intl.ListFormat("en-GB").format(named));
+}
+
 /** The parameters that tell configurations apart: those that are not the same in all of them. */
 export function varyingKeys(configurations: Params[]): string[] {
   const keys = new Set(configurations.flatMap(Object.keys));

@@ -1,5 +1,6 @@
 // The coordinator's view of a queue. The BullMQ and the local queue both implement it.
 
+import type { Observation } from "../project/observation.js";
 import type { Json } from "../support/json.js";
 import type { Runtime, Step, TrialResult } from "../task/protocol.js";
 import type { Fold, InputFile, Metric, Resources, Segment } from "../task/task.js";
@@ -39,6 +40,8 @@ export interface TrialOutcome {
   result?: TrialResult;
   error?: string;
   runtime?: Runtime;
+  /** What it read of its project, over all attempts. */
+  observation?: Observation;
   worker: string;
   seconds: number;
   /** The attempts that this worker made. */

@@ -82,6 +82,7 @@ function readExperiment(
     ...seeded,
     ...metrics,
     ...readSteering(layers, searched, { name, ...seeded }, reading),
+    ...(settingNode(layers, "seeds") && { listsSeeds: true }),
     ...(folds && { folds }),
     ...(after.length > 0 && { after }),
     ...(resources && { resources }),

@@ -114,7 +114,12 @@ export const MODULE_PATH: RegExp = /\.[cm]?js$/;
 export const commandSettings = {
   program: text.nullish().describe("The training script, relative to this file"),
   command: z.array(word).min(1).nullish().describe("The program and its arguments, run without a shell"),
-  inputs: texts.nullish().describe("Files, folders and globs that the command reads, relative to this file"),
+  inputs: texts
+    .nullish()
+    .describe(
+      "Files, folders and globs to send to remote workers although git ignores them or they lie outside the project. Every trial counts as having read them",
+    ),
+  shared: texts.nullish().describe("Folders that all trials share, and that are no trial's output"),
   patterns: texts.nullish().describe("Regular expressions whose named groups are metrics in the printed text"),
   env: z.record(z.string(), word).nullish().describe("Environment variables for the command"),
 };

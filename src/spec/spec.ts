@@ -13,6 +13,8 @@ export interface CommandSpec {
   program?: string;
   /** Files, folders and globs, relative to the sweep file. */
   inputs: string[];
+  /** Folders that all trials share, likewise. */
+  shared?: string[];
   /** Regular expressions whose named groups are metrics. */
   patterns?: string[];
   /** With their macros still in place. */
@@ -39,6 +41,8 @@ export interface Experiment {
   name: string;
   space: Space;
   seeds: number[];
+  /** Whether the file says so, or they are the default. */
+  listsSeeds?: boolean;
   /** The parameter that the seeds were listed as. It is not in `space`, and each trial is given its seed under it. */
   seedParameter?: string;
   /** Gives a command's parameters the types that the file wrote them with. */

@@ -57,11 +57,13 @@ function readCommand(layers: Layer[], at: Node, ownFrom: number): CommandSpec {
   const isOwn = (key: string): boolean => lastLayerWith(layers, key) >= ownFrom;
   if (program && !namesProgram && isOwn("program") && !isOwn("command")) command = undefined;
   const [patterns, env] = [readPatterns(layers), readEnvironment(layers)];
+  const shared = [setting(layers, commandSettings, "shared")?.value ?? []].flat();
   return {
     kind: "command",
     command: command?.value.map(expandHome) ?? WANDB_COMMAND,
     ...(program && { program: expandHome(program.value) }),
     inputs: readInputs(layers),
+    ...(shared.length > 0 && { shared }),
     ...(patterns.length > 0 && { patterns }),
     ...(env.length > 0 && { env: Object.fromEntries(env) }),
   };

@@ -61,7 +61,12 @@ const afterVariants = {
   sources: z.array(dataSourceSchema),
   training_id: id.optional(),
   runtime: z.object({ backend: z.string(), device: z.string(), versions: z.record(z.string(), z.string()) }).optional(),
-  git: z.object({ commit: z.string(), dirty: z.boolean() }).optional(),
+  git: z.object({ commit: z.string(), dirty: z.boolean(), changed: z.array(z.string()).optional() }).optional(),
+  packages: z.record(z.string(), z.string()).optional(),
+  request: id.optional(),
+  reads: z
+    .array(z.union([z.string(), z.tuple([z.string(), z.record(z.string().regex(/^[a-z]/), z.string())])]))
+    .optional(),
   worker: z.string().optional(),
   seconds: z.number().min(0).optional(),
   error: z.string().optional(),

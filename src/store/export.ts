@@ -3,6 +3,7 @@
 import type { z } from "zod";
 import { InputError, messageOf } from "../support/errors.js";
 import { readText } from "../support/files/text.js";
+import { readsWriter, withReads } from "./export-reads.js";
 import { sweepSchema, trialSchemaFor } from "./export-schema.js";
 import { publishable } from "./publishable.js";
 import type { SweepRecord, SweepResults, TrialRecord } from "./records.js";
@@ -44,8 +45,10 @@ export function noticeOf(trials: TrialRecord[]): string | undefined {
 
 export function* exportLines(results: SweepResults): Generator<string> {
   const { sweep, trials } = publishable(results);
+  const withListsOnce = readsWriter();
   yield "[\n";
-  for (const [index, trial] of trials.entries()) {
+  for (const [index, whole] of trials.entries()) {
+    const trial = withListsOnce(whole) as TrialRecord;
     const header = index === 0 && {
       export: { format: formatFor(trials), notice: noticeOf(trials), sweep: inOrder(sweep, sweepSchema) },
     };
@@ -127,5 +130,5 @@ export function readExport(file: string): SweepResults {
     const place = JSON.stringify([trial.id, trial.experiment, trial.params]);
     return places.size < places.add(place).size ? [trial] : [];
   });
-  return { sweep, trials };
+  return { sweep, trials: withReads(trials) };
 }

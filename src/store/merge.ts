@@ -1,8 +1,10 @@
 // Merges results from elsewhere into the store. Nothing that is already here is lost or replaced by less.
 
+import type { Reads } from "../project/reads.js";
 import { canonicalJson } from "../support/json.js";
 import { variantFields } from "../task/variants.js";
 import type { ExperimentRecord, SweepResults, TrialRecord } from "./records.js";
+import type { Member } from "./sweeps.js";
 import type { Tables } from "./tables.js";
 
 export interface MergeSummary {
@@ -25,7 +27,27 @@ function mergeTrial(store: Tables, trial: TrialRecord, experiment: ExperimentRec
     state: trial.state === "completed" || trial.state === "failed" ? trial.state : "stopped",
     result: isUnfinished ? undefined : { metrics, best_step, summary, ...variantFields(trial), counts },
   });
+  const { id, request, reads = [], packages } = trial;
+  if (request || reads.length > 0) store.provenance.note({ id, request: request ?? null, sweep: null, snapshot: null });
+  for (const list of reads) store.provenance.addReads([id], list);
+  if (packages) store.provenance.setPackages(id, packages);
   return true;
+}
+
+/** Whether two sides saw one file in different states, and so ran on different versions. */
+function disagree(store: Tables, here: string[], incoming: TrialRecord[]): boolean {
+  const answers = new Map<string, Set<string>>();
+  for (const reads of new Set(here.flatMap((id) => store.provenance.readsOf(id)))) {
+    for (const [question, answer] of Object.entries(reads))
+      answers.set(question, (answers.get(question) ?? new Set()).add(answer));
+  }
+  const verdicts = new Map<Reads, boolean>();
+  const fits = (reads: Reads): boolean => {
+    const isKnown = ([question, answer]: [string, string]): boolean => answers.get(question)?.has(answer) ?? true;
+    if (!verdicts.has(reads)) verdicts.set(reads, Object.entries(reads).every(isKnown));
+    return verdicts.get(reads) as boolean;
+  };
+  return incoming.some(({ state, reads }) => state !== "failed" && reads && !reads.some(fits));
 }
 
 /** False if the two sides have different trials for one configuration and seed, which one table must not mix. */
@@ -39,13 +61,27 @@ function mergeMembers(store: Tables, sweep: string, experiment: string, trials: 
     canonicalJson([params, seed, fold, lineage?.member, lineage?.generation]);
   const here = store.sweeps.members(sweep, experiment);
   const taken = new Map(here.map((member) => [placeOf(member), member.trial]));
+  const byId = new Map<string | undefined, Member>(here.map((member) => [member.trial, member]));
   // A search may try one configuration twice, so a place's holder may be another of the incoming trials.
   const incoming = new Set(trials.map(({ id }) => id));
-  if (trials.some((trial) => !incoming.has(taken.get(placeOf(trial)) ?? trial.id))) return false;
+  const rivalOf = (trial: TrialRecord): Member | undefined => {
+    const holder = byId.get(taken.get(placeOf(trial)));
+    return holder && incoming.has(holder.trial) ? undefined : holder;
+  };
+  // Two copies of a project that differ only in what no trial read give one request two ids.
+  const isTwin = (rival: Member, { request }: TrialRecord): boolean =>
+    request !== undefined && store.provenance.find(rival.trial)?.request === request;
+  const isInTheWay = (trial: TrialRecord, rival = rivalOf(trial)): boolean =>
+    rival !== undefined && !isTwin(rival, trial);
+  const ids = here.map(({ trial }) => trial);
+  if (trials.some((trial) => isInTheWay(trial)) || disagree(store, ids, trials)) return false;
   let position = (here.at(-1)?.position ?? -1) + 1;
-  const members = new Set(here.map(({ trial }) => trial));
-  for (const { id, params, seed, lineage, state } of trials) {
-    if (members.has(id)) continue;
+  for (const trial of trials) {
+    const { id, params, seed, lineage, state } = trial;
+    const twin = rivalOf(trial);
+    if (twin && state === "completed" && store.trials.find(twin.trial)?.state !== "completed")
+      store.sweeps.add(sweep, { ...twin, trial: id, stopped: undefined });
+    if (byId.has(id) || twin) continue;
     const stopped = state === "paused" || state === "pruned" || state === "cancelled" ? state : undefined;
     store.sweeps.add(sweep, { experiment, position: position++, trial: id, params, stopped, seed, lineage });
   }

@@ -111,5 +111,47 @@ export const MIGRATIONS: readonly string[] = [
 
   -- The outcome that a completed trial had, for as long as its rerun has not completed.
   CREATE TABLE reruns (trial TEXT PRIMARY KEY REFERENCES trials ON DELETE CASCADE, outcome TEXT NOT NULL) STRICT;
+
+  -- JSON that many trials have in common, by its hash: what they read, and the packages that they loaded.
+  CREATE TABLE documents (hash TEXT PRIMARY KEY, text TEXT NOT NULL) STRICT;
+
+  -- For a trial that runs in a project. It answers its request for as long as any of its reads match.
+  CREATE TABLE provenance (
+    trial TEXT PRIMARY KEY REFERENCES trials ON DELETE CASCADE,
+    request TEXT,                    -- null for an earlier release's trial that no run has asked for yet
+    sweep TEXT,                      -- the first to ask for it
+    snapshot TEXT,
+    packages TEXT,
+    command TEXT                     -- JSON
+  ) STRICT, WITHOUT ROWID;
+  CREATE INDEX provenance_by_request ON provenance (request);
+  CREATE TABLE reads (
+    trial TEXT NOT NULL REFERENCES trials ON DELETE CASCADE,
+    document TEXT NOT NULL,
+    UNIQUE (trial, document)
+  ) STRICT;
+
+  CREATE TABLE versions (
+    sweep TEXT NOT NULL,
+    version INTEGER NOT NULL,
+    changed TEXT NOT NULL DEFAULT '[]',
+    started_at INTEGER,
+    ground TEXT NOT NULL DEFAULT '{}',   -- JSON: Ground
+    record TEXT,                     -- JSON: SweepRecord, once a later version has begun
+    PRIMARY KEY (sweep, version)
+  ) STRICT;
+  CREATE TABLE version_members (
+    sweep TEXT NOT NULL,
+    version INTEGER NOT NULL,
+    experiment TEXT NOT NULL,
+    position INTEGER NOT NULL,
+    trial TEXT NOT NULL,
+    stopped TEXT,
+    params TEXT NOT NULL,
+    seed INTEGER,
+    lineage TEXT,
+    PRIMARY KEY (sweep, version, experiment, position)
+  ) STRICT, WITHOUT ROWID;
+  CREATE INDEX version_members_by_trial ON version_members (trial);
   `,
 ];

@@ -1,4 +1,6 @@
 // Results as reports, exports and the library see them. Keys are in snake case because they are the export's.
+
+import type { Reads } from "../project/reads.js";
 import type { StoredFloats } from "../spec/floats.js";
 import type { ReportSpec } from "../spec/report.js";
 import type { Runtime, Step, TrialResult } from "../task/protocol.js";
@@ -23,6 +25,11 @@ export interface TrialRecord extends TrialResult {
   fold?: number;
   lineage?: Lineage;
   git?: GitState;
+  /** The versions of the installed packages that it loaded. */
+  packages?: Record<string, string>;
+  /** For a trial in a project: the hash of what it was asked, and the states of the project for which its result holds. */
+  request?: string;
+  reads?: Reads[];
   state: TrialState;
   attempts: number;
   task: { kind: string; version: number };

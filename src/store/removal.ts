@@ -1,6 +1,7 @@
 // What `sweep delete` and `sweep gc` would remove, and the removing. Nothing that another sweep has is ever among it.
 import { existsSync, lstatSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { Contents, FETCHED_FOLDER, SNAPSHOTS_FOLDER } from "../project/snapshot.js";
 import { InputError } from "../support/errors.js";
 import { idOf } from "./results.js";
 import type { Tables } from "./tables.js";
@@ -19,8 +20,17 @@ export interface Removal {
   bytes: number;
 }
 
+/** The tables by which a sweep has a trial: now, in a search's history, or in an earlier version. */
+const HOLDERS = ["members", "history", "version_members"];
+
 /** The sweep folder's parts that have an entry for each trial, and the ending of such an entry. */
 const PARTS = { models: "", logs: ".log", work: "" };
+
+/** A sweep folder may hold the user's own files too. Ours are named after a trial, or are a worker's scratch folder. */
+const OURS = /^([\da-f]{16}(\.[\w.-]+)?|scratch-[\da-f-]{36})$/;
+
+const EMPTY_VERSIONS = `SELECT sweep, version FROM versions WHERE record IS NOT NULL
+  AND (sweep, version) NOT IN (SELECT sweep, version FROM version_members)`;
 
 function sizeOf(path: string): number {
   const stats = lstatSync(path, { throwIfNoEntry: false });
@@ -41,13 +51,10 @@ function column(store: Tables, query: string, ...values: unknown[]): string[] {
     .all(...values);
 }
 
-/** The sweeps that have the trial now, or in a search's history. */
 function usersOf(store: Tables, trial: string): string[] {
-  return column(
-    store,
-    "SELECT sweep FROM members WHERE trial = @trial UNION SELECT sweep FROM history WHERE trial = @trial",
-    { trial },
-  );
+  return column(store, HOLDERS.map((table) => `SELECT sweep FROM ${table} WHERE trial = @trial`).join(" UNION "), {
+    trial,
+  });
 }
 
 function refuseBusy(store: Tables, sweeps?: string[]): void {
@@ -84,11 +91,7 @@ export function planDeletion(store: Tables, names: string[]): Removal {
   const leaving = ids.length > 0 ? members.map(({ sweep }) => sweep) : sweeps;
   refuseBusy(store, leaving);
   const ofSweep = (sweep: string): string[] =>
-    column(
-      store,
-      "SELECT trial FROM members WHERE sweep = @sweep UNION SELECT trial FROM history WHERE sweep = @sweep",
-      { sweep },
-    );
+    column(store, HOLDERS.map((table) => `SELECT trial FROM ${table} WHERE sweep = @sweep`).join(" UNION "), { sweep });
   const leavers = new Map(members.map(({ trial, sweep }) => [trial, [sweep]]));
   const isShared = (trial: string): boolean =>
     usersOf(store, trial).some((sweep) => !(leavers.get(trial) ?? sweeps).includes(sweep));
@@ -98,11 +101,31 @@ export function planDeletion(store: Tables, names: string[]): Removal {
   return withFiles(store, { sweeps: ids.length > 0 ? [] : sweeps, members, trials, shared: [...shared] });
 }
 
-/** Without `all`, the trials that a search can take up again stay too. */
+/** The contents of snapshots that no trial which stays has run on, and what trials have downloaded. */
+function unneededFiles(store: Tables, going: string[], all: boolean): string[] {
+  const contents = new Contents(store.dir);
+  const query = `SELECT snapshot FROM provenance WHERE trial NOT IN (SELECT value FROM json_each(@going))
+    UNION SELECT ground ->> 'snapshot' FROM versions WHERE record IS NULL OR (sweep, version) IN
+    (SELECT sweep, version FROM version_members WHERE trial NOT IN (SELECT value FROM json_each(@going)))`;
+  const unneeded = new Set(contents.hashes());
+  for (const id of column(store, query, { going: JSON.stringify(going) })) {
+    unneeded.delete(id);
+    for (const entry of contents.snapshot(id)?.entries.values() ?? [])
+      if (entry.kind === "file") unneeded.delete(entry.sha256);
+  }
+  const fetched = join(store.dir, FETCHED_FOLDER);
+  const downloads = all && existsSync(fetched) ? readdirSync(fetched).filter((name) => OURS.test(name)) : [];
+  return [
+    ...[...unneeded].map((name) => join(SNAPSHOTS_FOLDER, name)),
+    ...downloads.map((name) => join(FETCHED_FOLDER, name)),
+  ];
+}
+
+/** Without `all`, the trials of earlier versions, and those that a search can take up again, stay too. */
 export function planCollection(store: Tables, all: boolean): Removal {
   refuseBusy(store);
-  const unused =
-    "SELECT id FROM trials WHERE id NOT IN (SELECT trial FROM members) AND (? OR id NOT IN (SELECT trial FROM history))";
+  const unused = `SELECT id FROM trials WHERE id NOT IN (SELECT trial FROM members)
+    AND (? OR id NOT IN (SELECT trial FROM history UNION SELECT trial FROM version_members))`;
   const trials = column(store, unused, Number(all));
   const going = new Set(trials);
   const strays = Object.entries(PARTS).flatMap(([part, ending]) => {
@@ -111,7 +134,12 @@ export function planCollection(store: Tables, all: boolean): Removal {
       const id = name.slice(0, name.length - ending.length);
       const state = store.trials.find(id)?.state;
       // A failed trial's checkpoint is kept for --retry-failed.
-      return !going.has(id) && (state === undefined || (part === "work" && state === "completed"));
+      return (
+        OURS.test(name) &&
+        name.endsWith(ending) &&
+        !going.has(id) &&
+        (state === undefined || (part === "work" && state === "completed"))
+      );
     };
     return existsSync(folder)
       ? readdirSync(folder)
@@ -119,7 +147,10 @@ export function planCollection(store: Tables, all: boolean): Removal {
           .map((name) => join(part, name))
       : [];
   });
-  return withFiles(store, { sweeps: [], members: [], trials, shared: [] }, strays);
+  return withFiles(store, { sweeps: [], members: [], trials, shared: [] }, [
+    ...strays,
+    ...unneededFiles(store, trials, all),
+  ]);
 }
 
 export function isEmpty({ sweeps, members, trials, files }: Removal): boolean {
@@ -138,13 +169,17 @@ export function remove(store: Tables, agreed: Removal, plan: () => Removal): voi
     }
     for (const sweep of agreed.sweeps) {
       run("DELETE FROM sweeps WHERE name = ?", sweep);
-      for (const table of ["members", "history"]) run(`DELETE FROM ${table} WHERE sweep = ?`, sweep);
+      for (const table of [...HOLDERS, "versions"]) run(`DELETE FROM ${table} WHERE sweep = ?`, sweep);
     }
     for (const { sweep, trial } of agreed.members) {
-      for (const table of ["members", "history"])
-        run(`DELETE FROM ${table} WHERE sweep = ? AND trial = ?`, sweep, trial);
+      for (const table of HOLDERS) run(`DELETE FROM ${table} WHERE sweep = ? AND trial = ?`, sweep, trial);
     }
+    for (const trial of agreed.trials) run("DELETE FROM version_members WHERE trial = ?", trial);
     store.trials.remove(agreed.trials);
+    run(`DELETE FROM versions WHERE (sweep, version) IN (${EMPTY_VERSIONS})`);
+    run(
+      "DELETE FROM documents WHERE hash NOT IN (SELECT document FROM reads UNION SELECT packages FROM provenance WHERE packages IS NOT NULL)",
+    );
   });
   for (const file of agreed.files) rmSync(join(store.dir, file), { recursive: true, force: true });
 }

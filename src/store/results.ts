@@ -25,7 +25,10 @@ export function currentRuns(store: Tables): string {
 const COLUMNS = `trials.id, fold, git, attempts, task_kind, task_version, training_id, trials.metric, runtime, worker,
   seconds, error, result, list, lineage, ${SHOWN_STATE} AS shown_state, ${SHOWN_SEED} AS shown_seed,
   coalesce(members.experiment, trials.experiment) AS shown_experiment,
-  coalesce(members.params, trials.params) AS shown_params`;
+  coalesce(members.params, trials.params) AS shown_params, request, packages,
+  (SELECT group_concat(document) FROM reads WHERE reads.trial = trials.id) AS documents`;
+const JOINED = `JOIN sources ON sources.id = trials.sources
+  LEFT JOIN (SELECT trial AS traced, request, packages FROM provenance) ON traced = trials.id`;
 
 interface Row {
   id: string;
@@ -36,6 +39,9 @@ interface Row {
   fold: number | null;
   lineage: string | null;
   git: string | null;
+  request: string | null;
+  packages: string | null;
+  documents: string | null;
   attempts: number;
   task_kind: string;
   task_version: number;
@@ -81,6 +87,11 @@ function recordOf(store: Tables, row: Row, curves = true): TrialRecord {
     ...(row.training_id !== null && { training_id: row.training_id }),
     ...(row.runtime !== null && { runtime: JSON.parse(row.runtime) }),
     ...(row.git !== null && { git: JSON.parse(row.git) }),
+    ...(row.packages !== null && { packages: store.provenance.document<Record<string, string>>(row.packages) }),
+    ...(row.request !== null && { request: row.request }),
+    ...(row.documents !== null && {
+      reads: row.documents.split(",").map((name) => store.provenance.portableReads(name)),
+    }),
     ...(row.worker !== null && { worker: row.worker }),
     ...(row.seconds !== null && { seconds: row.seconds }),
     ...(row.error !== null && { error: withoutLocations(row.error) }),
@@ -88,12 +99,15 @@ function recordOf(store: Tables, row: Row, curves = true): TrialRecord {
 }
 
 /** Without `curves`, completed trials have no steps, which is much quicker to read. */
-export function readResults(store: Tables, name?: string, curves = true): SweepResults {
+export function readResults(store: Tables, name?: string, curves = true, at?: number): SweepResults {
+  const latest = store.sweeps.get(name);
+  const earlier = at === undefined ? undefined : store.versions.recordAt(latest.name, at);
   // Results get published, and the origin names this machine's paths.
-  const { origin: _, ...sweep } = store.sweeps.get(name);
+  const { origin: _, ...sweep } = earlier ?? latest;
+  const members = earlier ? `(SELECT * FROM version_members WHERE version = ${at}) AS members` : "members";
   const runs = currentRuns(store);
   const select = store.database.sql<Row>(
-    `SELECT ${COLUMNS} FROM members JOIN trials ON trials.id = trial JOIN sources ON sources.id = trials.sources
+    `SELECT ${COLUMNS} FROM ${members} JOIN trials ON trials.id = trial ${JOINED}
      WHERE sweep = @sweep AND members.experiment = @experiment ORDER BY position`,
   );
   const rows = sweep.experiments.flatMap(({ name: experiment }) => select.all({ sweep: sweep.name, experiment, runs }));
@@ -121,7 +135,7 @@ export function idOf(store: Tables, prefix: string): string {
 export function readTrial(store: Tables, prefix: string): TrialRecord {
   const row = store.database
     .sql<Row>(
-      `SELECT ${COLUMNS} FROM trials JOIN sources ON sources.id = trials.sources
+      `SELECT ${COLUMNS} FROM trials ${JOINED}
        LEFT JOIN members ON trial = trials.id LEFT JOIN sweeps ON name = sweep
        WHERE trials.id = @id ORDER BY recency DESC, stopped LIMIT 1`,
     )

@@ -15,9 +15,9 @@ export class Store extends Tables {
     return this.database.read(() => this.sweeps.names());
   }
 
-  /** Without a name, the latest sweep. Trials that are still running have their steps so far. */
-  results(name?: string, { curves = true }: { curves?: boolean } = {}): SweepResults {
-    return this.database.read(() => readResults(this, name, curves));
+  /** Without a name, the latest sweep, and without `at` its latest version. Trials that are still running have their steps so far. */
+  results(name?: string, { curves = true, at }: { curves?: boolean; at?: number } = {}): SweepResults {
+    return this.database.read(() => readResults(this, name, curves, at));
   }
 
   /** Counts, running trials, workers and the time left. `workers` stand in for those that a coordinator last saw. */

@@ -3,10 +3,12 @@
 import { join } from "node:path";
 import type { Database } from "./database.js";
 import { History } from "./history.js";
+import { Provenance } from "./provenance.js";
 import { Runs } from "./runs.js";
 import { Sweeps } from "./sweeps.js";
 import { Trials } from "./trials.js";
 import { Usage } from "./usage.js";
+import { Versions } from "./versions.js";
 
 export class Tables {
   readonly dir: string;
@@ -16,6 +18,8 @@ export class Tables {
   readonly runs: Runs;
   readonly history: History;
   readonly usage: Usage;
+  readonly provenance: Provenance;
+  readonly versions: Versions;
 
   constructor(readonly database: Database) {
     this.dir = database.dir;
@@ -23,6 +27,8 @@ export class Tables {
     this.trials = new Trials(database);
     this.runs = new Runs(database, this.trials);
     this.history = new History(database);
+    this.provenance = new Provenance(database);
+    this.versions = new Versions(database);
     this.usage = new Usage(database);
   }
 

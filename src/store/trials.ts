@@ -6,6 +6,7 @@ import { bestStep, type Step, type TrialResult } from "../task/protocol.js";
 import type { DataSource, GitState, Metric, Metrics, Params } from "../task/task.js";
 import type { Database } from "./database.js";
 import { OWNED, type State, TRANSITIONS, type Transition } from "./lifecycle.js";
+import { Provenance } from "./provenance.js";
 import { Reruns } from "./reruns.js";
 import { Usage } from "./usage.js";
 
@@ -242,7 +243,10 @@ export class Trials {
     if (!this.move(id, ENDINGS[state], isEmpty ? {} : columns)) return;
     if (!isEmpty) this.replaceSteps(id, steps);
     const earlier = state !== "paused" && this.reruns.end(id, state === "completed" ? "new" : "earlier");
-    if (!earlier || state === "completed") return;
+    if (!earlier || state === "completed") {
+      if (outcome.observation) new Provenance(this.database).observe(id, outcome.observation, state === "completed");
+      return;
+    }
     this.finish(id, {
       ...earlier,
       error: error ? `its rerun failed, so this is its earlier result: ${error}` : undefined,

@@ -20,6 +20,12 @@ export const INHERITED_FOLDER = ".inherited";
 /** The inputs under `STAGES_FOLDER/NAME` are the output of experiment NAME's best trial, which `${best:NAME}` names. */
 export const STAGES_FOLDER = ".best";
 
+/** In a command trial's own folder, this stands for the file system's root, and holds its copy of the project. */
+export const PROJECT_FOLDER = "project";
+
+/** An input from outside the project is named by this and its absolute path. */
+export const OUTSIDE_FOLDER = ".outside";
+
 /** The file, in a trial's own folder, to which the hook in python/ appends what it sees. */
 export const HOOK_FILE = "hook.jsonl";
 

@@ -1,8 +1,10 @@
 // The tasks that this package can run. A built-in one is loaded only when it is asked for.
+import { resolve } from "node:path";
+import { type GitState, readGit } from "../project/git.js";
+import { type Project, realPath } from "../project/project.js";
 import type { SweepSpec } from "../spec/spec.js";
 import { InputError, suggestion } from "../support/errors.js";
 import { commandLauncher } from "./command/launcher.js";
-import { readGit } from "./git.js";
 import { moduleLauncher } from "./module/launcher.js";
 import { provideBuiltinPackages } from "./on-demand.js";
 import type { Launcher, Task, TaskContext } from "./task.js";
@@ -19,10 +21,13 @@ const BUILTIN_TASKS: Record<string, () => Promise<BuiltinTask>> = {
 /** These run code that a job brings along. */
 const USERS_LAUNCHERS = [commandLauncher, moduleLauncher];
 
-async function createTask(spec: SweepSpec, context: TaskContext): Promise<Task> {
+/** A command needs the project that it runs in. */
+export type OpenContext = TaskContext & { project?: Project; seeds?: "one" | "several" };
+
+async function createTask(spec: SweepSpec, { project, seeds, ...context }: OpenContext): Promise<Task> {
   if (spec.task.kind === "command") {
     const { createCommandTask } = await import("./command/task.js");
-    return createCommandTask(spec.task, spec.locate, context);
+    return createCommandTask(spec.task, spec.locate, { ...context, project: project as Project, seeds });
   }
   if (spec.task.kind === "module") {
     const { createModuleTask } = await import("./module/task.js");
@@ -37,12 +42,20 @@ async function createTask(spec: SweepSpec, context: TaskContext): Promise<Task> 
   return (await BUILTIN_TASKS[name]()).createTask(context);
 }
 
-export async function openTask(spec: SweepSpec, context: TaskContext): Promise<Task> {
+export async function openTask(spec: SweepSpec, context: OpenContext): Promise<Task> {
   const [task, gitState] = await Promise.all([createTask(spec, context), readGit(context.directory)]);
   const prepare = task.prepare.bind(task);
+  const states = new WeakMap<object, GitState | undefined>();
   task.prepare = async (params) => {
     const prepared = await prepare(params);
-    const git = gitState(prepared.inputs);
+    const { guess, inputs } = prepared;
+    if (!states.has(guess ?? inputs)) {
+      const paths =
+        guess?.files.map((name) => resolve(context.project?.origin ?? "", name)) ??
+        inputs.map(({ path }) => realPath(path));
+      states.set(guess ?? inputs, gitState(paths));
+    }
+    const git = states.get(guess ?? inputs);
     return git ? { ...prepared, git } : prepared;
   };
   return task;

@@ -1,5 +1,9 @@
 // What the orchestrator knows of a trainer. A trial is one child process; protocol.ts says how the two talk.
+import type { GitState } from "../project/git.js";
+import type { ProjectJob } from "../project/project.js";
 import type { Json } from "../support/json.js";
+
+export type { GitState };
 
 export type Params = Record<string, Json>;
 
@@ -57,7 +61,7 @@ export interface InputFile {
   sha256: string;
   bytes: number;
   executable?: boolean;
-  /** Computed from the other inputs, with last digits that depend on the machine. It is no part of the trial's id. */
+  /** No part of the trial's id: computed from the other inputs, or a file of a project, where reads decide. */
   derived?: boolean;
 }
 
@@ -73,12 +77,6 @@ export interface DataSource {
   dropped?: Record<string, number>;
 }
 
-export interface GitState {
-  commit: string;
-  /** Whether the tree had changes that were not committed. */
-  dirty: boolean;
-}
-
 export interface PreparedTrial {
   /** All that decides training besides the seed, the metric and the inputs' content: defaults filled in, no paths. */
   training: Params;
@@ -90,6 +88,16 @@ export interface PreparedTrial {
   payload: Json;
   /** The state of the git repository that holds the code. It is no part of the trial's id. */
   git?: GitState;
+  /** Only for a trial that runs in a copy of the project: what it seems to need, before its reads are known. */
+  guess?: {
+    /** By their paths in the project. */
+    files: string[];
+    python: { text: string }[];
+    /** As an earlier release hashed them into its ids. */
+    inputs(): Promise<InputFile[]>;
+  };
+  /** How the task deals its data into folds, where that has changed. It is part of the ids of trials with a fold alone. */
+  deal?: string;
   /** The number of steps that the trial will report, where the task knows it. */
   steps?: number;
   /** Whether the program seems to log through wandb, whose steps count every call and not only the metric's. */
@@ -116,6 +124,8 @@ export interface TaskContext {
   directory: string;
   /** Progress and warnings for the user. */
   notify(message: string): void;
+  /** The run's --device, for work that `prepare` could do on a card. */
+  device?: DeviceChoice;
   /** Long work in `prepare`. The last call has `done` equal to `total`. */
   progress?(label: string, done: number, total: number): void;
 }
@@ -133,11 +143,11 @@ export interface LaunchRequest {
   threads: number;
   /** The trial's own folder on the worker. */
   folder: string;
-  /** Where the inputs will lie, by their names. In a `Home`, only those under `STAGES_FOLDER` are laid out. */
+  /** Where the inputs will lie, by their names. */
   inputsFolder: string;
   checkpointFolder: string;
   outputFolder: string;
-  /** Whether the trial will start in its `Home`, and not in a scratch folder. */
+  /** Whether the worker is in the coordinator's own process. */
   atHome: boolean;
 }
 
@@ -148,6 +158,8 @@ export interface Launch {
   env: Record<string, string>;
   /** Where to start, under the scratch folder that holds the inputs. */
   subfolder?: string;
+  /** With this, it starts in a copy of the project instead. */
+  project?: ProjectLaunch;
   /** Texts to write first, by their names in the request's `folder`. */
   files?: Record<string, string>;
   /** For a program that was not written for us: also read these patterns, Python dictionaries and the hook's file. */
@@ -160,11 +172,15 @@ export interface Launch {
   secrets?: string[];
 }
 
-/** The folder in which a trial starts on the coordinator's own workers, among its inputs and whatever lies beside them. */
-export interface Home {
-  directory: string;
-  /** The inputs, by name, that the trial may find changed. A change to any other fails it. */
-  mayChange: string[];
+export interface ProjectLaunch {
+  job: ProjectJob;
+  /** The files outside the project that the command names. A trial that cannot be traced counts as having read them. */
+  outside: string[];
+  /** As a user would type it, without secrets. */
+  command: string[];
+  /** Trials of one `program` that differ in their `setting` may share what they download. */
+  program: string;
+  setting: Record<string, string>;
 }
 
 /** The worker's side of a task. */
@@ -175,6 +191,5 @@ export interface Launcher {
   readonly trialsPerGpu?: number;
   /** Rejects, with the cause and the fix, if these trials cannot train correctly on the card with this UUID. */
   checkGpu?(uuid: string, notify: (message: string) => void): Promise<void>;
-  home?(payload: Json): Home | undefined;
   launch(request: LaunchRequest, notify: (message: string) => void): Promise<Launch>;
 }

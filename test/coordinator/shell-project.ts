@@ -4,14 +4,16 @@ import { join } from "node:path";
 import { readResults, runSweep } from "../../src/index.js";
 import { scratch, startSweep } from "../support/cli.js";
 
-/** A script gets each parameter as a variable, and `say LOSS`. Each start is noted with its arguments. */
+/** A script gets each parameter as a variable, and `say LOSS`. Each start is noted beside the project, with its arguments. */
 export function script(body: string) {
-  return `echo "$*" >> starts; for a; do eval "\${a#--}"; done; say() { echo "{\\"loss\\": $1}"; }\n${body}\n`;
+  return `echo "$*" >> ../starts; for a; do eval "\${a#--}"; done; say() { echo "{\\"loss\\": $1}"; }\n${body}\n`;
 }
 
 export function shellProject(rest: string, body = 'echo $x > "$SWEEP_OUTPUT_DIR/x"; say $x', files = {}) {
   const yaml = (lines: string) => `command: [sh, "\${program}", "\${args}"]\nprogram: t.sh\nretries: 0\n${lines}\n`;
-  const folder = scratch({ "s.yaml": yaml(rest), "t.sh": script(body), starts: "", ...files });
+  const own = Object.entries({ "s.yaml": yaml(rest), "t.sh": script(body), ...files });
+  const around = scratch({ starts: "", ...Object.fromEntries(own.map(([name, text]) => [`project/${name}`, text])) });
+  const [folder, notes] = [join(around, "project"), join(around, "starts")];
   const dir = join(folder, ".sweep");
   const notices: string[] = [];
   return {
@@ -31,8 +33,8 @@ export function shellProject(rest: string, body = 'echo $x > "$SWEEP_OUTPUT_DIR/
     hasOutput: ({ id }) => existsSync(join(dir, "models", id)),
     /** Those since the last call. */
     starts() {
-      const lines = readFileSync(join(folder, "starts"), "utf8").split("\n").slice(0, -1);
-      writeFileSync(join(folder, "starts"), "");
+      const lines = readFileSync(notes, "utf8").split("\n").slice(0, -1);
+      writeFileSync(notes, "");
       return lines;
     },
   };

@@ -20,13 +20,13 @@ test("a broken worker uses up no retries, stops taking trials, and says why ever
   signal("go");
   for (const id of ids) expect((await outcome(id)).state).toBe("completed");
 
-  const stopped = await until(async () => (await queue.workers()).find(({ tasks }) => !tasks.includes("command@1")));
-  expect(stopped.trouble).toMatch(/has stopped taking trials of command@1.*the card is out of memory/);
+  const stopped = await until(async () => (await queue.workers()).find(({ tasks }) => !tasks.includes("command@2")));
+  expect(stopped.trouble).toMatch(/has stopped taking trials of command@2.*the card is out of memory/);
   expect(broken.output.stderr).toContain("has stopped taking");
   const { checks } = JSON.parse((await sweep(["doctor", "--json", "--redis", redis.url], { cwd: scratch() })).stdout);
   expect(checks.at(-1)).toMatchObject({
     status: "warning",
-    detail: expect.stringMatching(/1 of command@1.*out of memory/),
+    detail: expect.stringMatching(/1 of command@2.*out of memory/),
   });
   await queue.close();
   await until(async () => (await workKeys()).length === 0);
@@ -43,7 +43,7 @@ test("trials that fail everywhere end after their retries, and stop no worker", 
   // A failure is excused while one worker's streak is ahead of the other's.
   const attempts = expect.toBeOneOf([3, 4, 5, 6]);
   for (const id of ids) expect(await outcome(id)).toMatchObject({ state: "failed", attempts });
-  expect((await queue.workers()).map(({ tasks }) => tasks[0])).toEqual(["command@1", "command@1"]);
+  expect((await queue.workers()).map(({ tasks }) => tasks[0])).toEqual(["command@2", "command@2"]);
   expect((await run(job("good", "say 1 1"))).state).toBe("completed");
 });
 

@@ -189,13 +189,13 @@ describe.each(["local", "bullmq"])("the %s queue", (kind) => {
     expect(await redis.keys()).toEqual([]);
   });
 
-  test("runs a command beside its sweep file, and refuses a program that was edited meanwhile", async () => {
+  test("runs a command as its project was, although that has been edited meanwhile", async () => {
     const folder = scratch({ "train.sh": 'echo "{\\"loss\\": $(cat data/loss)}"', "data/loss": "3" });
     const { run } = await open();
     const job = await jobFor("a", folder, ["sh", "train.sh"]);
     expect((await run(job)).result?.metrics).toEqual({ loss: 3 });
     writeFileSync(join(folder, "train.sh"), "exit");
-    expect((await run({ ...job, id: "b" })).error).toContain("train.sh has changed");
+    expect((await run({ ...job, id: "b" })).result?.metrics).toEqual({ loss: 3 });
   });
 
   test("keeps the way to Redis from a trial", async () => {

@@ -26,7 +26,7 @@ test("doctor finds cards, workers and risky Redis settings, and leaves nothing b
     ok: true,
     gpu: expect.stringContaining("ok: NVIDIA A100 (GPU-0000"),
     redis: expect.stringMatching(/^warning: .*0\.5 GB.*noeviction.*appendonly/),
-    workers: expect.stringContaining("1 of command@1"),
+    workers: expect.stringContaining("1 of command@2"),
   });
   expect(readdirSync(cwd)).toEqual([]);
 });

@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { chmodSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, vi } from "vitest";
+import { Project } from "../../src/project/project.js";
 import { openQueue } from "../../src/queue/open.js";
 import type { QueueOptions, TrialEvent, TrialJob } from "../../src/queue/queue.js";
 import { openTask } from "../../src/task/registry.js";
@@ -22,9 +23,10 @@ export function isRunning(pid: number) {
   }
 }
 
-export function commandTask(directory: string, command: string[], more = {}, notify = (_message: string) => {}) {
+export async function commandTask(directory: string, command: string[], more = {}, notify = (_message: string) => {}) {
   const spec = { task: { kind: "command", command, inputs: [], ...more }, locate: (key) => ({ file: key }) };
-  return openTask(spec as never, { directory, notify });
+  const project = await Project.open({ directory, sweepFolder: scratch(), ships: true });
+  return openTask(spec as never, { directory, project, notify });
 }
 
 export async function jobFor(id: string, directory: string, command: string[], more = {}): Promise<TrialJob> {
@@ -37,13 +39,13 @@ export async function jobFor(id: string, directory: string, command: string[], m
 
 /** In a script, `say STEP LOSS` prints a step, and `await NAME` waits for `signal(NAME)`. `$BOARD` is shared by all. */
 export function board() {
-  const folder = scratch();
+  const [folder, project] = [scratch(), scratch()];
   const prelude = `BOARD='${folder}'
     say() { echo "{\\"step\\": $1, \\"loss\\": $2}"; }
     await() { until [ -e "$BOARD/$1" ]; do sleep 0.05; done; }`;
   const read = (name: string) => (existsSync(join(folder, name)) ? readFileSync(join(folder, name), "utf8") : "");
   return {
-    job: (id: string, script: string, more = {}) => jobFor(id, folder, ["sh", "-c", `${prelude}\n${script}`], more),
+    job: (id: string, script: string, more = {}) => jobFor(id, project, ["sh", "-c", `${prelude}\n${script}`], more),
     signal: (name: string) => writeFileSync(join(folder, name), ""),
     read,
     pid: async (name: string) => Number(await until(() => read(name))),

@@ -31,6 +31,8 @@ export interface Place {
   threads: number;
   /** Whether this is the coordinator's own process, and so its machine. */
   atHome: boolean;
+  /** A folder beside the trials' own, which lasts as long as the worker. */
+  scratch: string;
   environment: NodeJS.ProcessEnv;
   supervisor: Supervisor;
   usage: TrialUsage;
@@ -56,18 +58,39 @@ export class TrialRun {
   ) {
     this.steps = new Map(claim.progress.steps.map((step) => [step.step, step]));
     this.attempts = claim.progress.attempts;
-    this.workspace = new Workspace(claim);
+    this.workspace = new Workspace(claim, place);
   }
 
   outcome(state: TrialOutcome["state"], details: Pick<TrialOutcome, "result" | "error"> = {}): TrialOutcome {
     const { attempts, runtime } = this;
     const seconds = this.seconds();
     const { worker, usage } = this.place;
-    return { state, attempts, steps: this.curve(), runtime, worker, seconds, usage: usage.attempts, ...details };
+    const { observation } = this.workspace;
+    return {
+      state,
+      attempts,
+      steps: this.curve(),
+      runtime,
+      observation,
+      worker,
+      seconds,
+      usage: usage.attempts,
+      ...details,
+    };
   }
 
   /** Throws a TrialFailure where another attempt would fail too. Settles only once the attempt's processes are gone. */
   async attempt(crashes: number): Promise<Attempt> {
+    let attempt: Attempt | undefined;
+    try {
+      attempt = await this.runProcess(crashes);
+      return attempt;
+    } finally {
+      await this.workspace.settle(attempt !== undefined && "result" in attempt);
+    }
+  }
+
+  private async runProcess(crashes: number): Promise<Attempt> {
     const { claim, place, warn } = this;
     const { metric, segment, timeoutSeconds, inputs } = claim.job;
     const interrupted = claim.control.signal;
@@ -111,10 +134,13 @@ export class TrialRun {
     const notices = await this.readNotices(readout);
     this.runtime = notices.runtime ?? this.runtime;
 
+    const hasEnded = ending.how === "exited" && ending.status === 0;
+    await this.workspace.leave(hasEnded ? "" : readout.tails.stdout + readout.tails.stderr);
     if (!monitor.wasDone) interrupted.throwIfAborted();
+    if (this.workspace.failure) throw this.workspace.failure;
     const failure = notices.failure ?? monitor.failure;
     if (failure !== undefined) throw new TrialFailure(failure);
-    if (!monitor.overran && !(ending.how === "exited" && ending.status === 0)) {
+    if (!monitor.overran && !hasEnded) {
       return { crash: explainCrash(ending, launch.program, readout.tails, timeoutSeconds) };
     }
     // An earlier attempt may have gone further on a course that this one, which made the model, did not take.
@@ -148,11 +174,10 @@ export class TrialRun {
     const { id: trial, seed, task, payload, metric, fold, segment } = claim.job;
     const { device, threads } = place;
     const launcher = await loadLauncher(task.kind);
-    const home = place.atHome ? launcher.home?.(payload) : undefined;
-    const request = { trial, seed, payload, metric, fold, segment, device, threads, atHome: home !== undefined };
+    const request = { trial, seed, payload, metric, fold, segment, device, threads, atHome: place.atHome };
     const launch = await launcher.launch({ ...request, ...workspace.folders }, place.notify);
     claim.control.signal.throwIfAborted();
-    return { ...launch, cwd: await workspace.prepare(launch, home) };
+    return workspace.prepare(launch);
   }
 
   private environment(launch: Launch): NodeJS.ProcessEnv {

@@ -2,11 +2,22 @@
 import { constants, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { chmod, copyFile, cp, rename, rm } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
-import { changedInput, hasContent, pathInside } from "../../src/artifacts/inputs.js";
+import { pathInside } from "../../src/artifacts/inputs.js";
+import type { Observation } from "../../src/project/observation.js";
 import type { Claim } from "../../src/queue/claim.js";
 import { clearFolder, pacer } from "../../src/support/files/listing.js";
-import { INHERITED_FOLDER, SEGMENT_CHECKPOINT_FOLDER, STAGES_FOLDER } from "../../src/task/protocol.js";
-import type { Home, InputFile, Launch, LaunchRequest } from "../../src/task/task.js";
+import type { TrialFailure } from "../../src/task/failures.js";
+import {
+  INHERITED_FOLDER,
+  OUTSIDE_FOLDER,
+  PROJECT_FOLDER,
+  SEGMENT_CHECKPOINT_FOLDER,
+  STAGES_FOLDER,
+  TRAINED_FOLDER,
+} from "../../src/task/protocol.js";
+import type { InputFile, Launch, LaunchRequest } from "../../src/task/task.js";
+import { Copies, type Host } from "./project/copies.js";
+import { Visit } from "./project/visit.js";
 
 /** Larger inputs are linked. Smaller ones are copied, since interpreters look for modules beside a script's real path. */
 const LARGEST_COPY = 4 * 2 ** 20;
@@ -15,10 +26,25 @@ function isUnder(folder: string, { name }: InputFile): boolean {
   return name.startsWith(`${folder}/`);
 }
 
+const sorted = new WeakMap<InputFile[], InputFile[]>();
+
+/** Without the files of a project, which may be many thousands. */
+function ownInputs(inputs: InputFile[]): InputFile[] {
+  const isOwn = (input: InputFile): boolean => !isUnder(`.${PROJECT_FOLDER}`, input) && !isUnder(OUTSIDE_FOLDER, input);
+  if (!sorted.has(inputs)) sorted.set(inputs, inputs.filter(isOwn));
+  return sorted.get(inputs) as InputFile[];
+}
+
 export class Workspace {
   readonly folders: Pick<LaunchRequest, "folder" | "inputsFolder" | "checkpointFolder" | "outputFolder">;
+  /** The latest attempt's stay in a copy of the project. */
+  private visit?: Visit;
+  private entering?: Promise<unknown>;
 
-  constructor(private readonly claim: Claim) {
+  constructor(
+    private readonly claim: Claim,
+    private readonly host: Host,
+  ) {
     const { folder } = claim;
     const [inputsFolder, checkpointFolder, outputFolder] = ["inputs", "checkpoint", "output"].map((name) =>
       join(folder, name),
@@ -26,29 +52,52 @@ export class Workspace {
     this.folders = { folder, inputsFolder, checkpointFolder, outputFolder };
   }
 
-  /** Makes all that an attempt needs, and gives the folder to start in. */
-  async prepare(launch: Launch, home: Home | undefined): Promise<string> {
+  get observation(): Observation | undefined {
+    return this.visit?.observation;
+  }
+
+  /** Makes all that an attempt needs. Gives the launch with the folder to start in. */
+  async prepare(launch: Launch): Promise<Launch & { cwd: string }> {
+    const { claim, host } = this;
     const { folder, inputsFolder, checkpointFolder, outputFolder } = this.folders;
     mkdirSync(checkpointFolder, { recursive: true });
     mkdirSync(outputFolder, { recursive: true });
     for (const [name, text] of Object.entries(launch.files ?? {})) writeFileSync(pathInside(folder, name), text);
-    const all = this.claim.job.inputs;
-    await this.inherit(all.filter((input) => isUnder(INHERITED_FOLDER, input)));
-    const inputs = all.filter((input) => !isUnder(INHERITED_FOLDER, input));
-    if (!home) {
-      await this.layOut(inputs);
+    const resumes = claim.progress.attempts > 0 && (this.hasCheckpoint() || readdirSync(outputFolder).length > 0);
+    const own = ownInputs(claim.job.inputs);
+    await this.inherit(own.filter((input) => isUnder(INHERITED_FOLDER, input)));
+    const inputs = own.filter((input) => !isUnder(INHERITED_FOLDER, input));
+    if (!launch.project || inputs.length > 0) await this.layOut(inputs);
+    if (!launch.project) {
       const cwd = pathInside(inputsFolder, launch.subfolder ?? ".");
       mkdirSync(cwd, { recursive: true });
-      return cwd;
+      return { ...launch, cwd };
     }
-    const staged = inputs.filter((input) => isUnder(STAGES_FOLDER, input));
-    if (staged.length > 0) await this.layOut(staged);
-    // A result is stored under its inputs' hashes, so a trial that reads them in place must find them as they were.
-    for (const input of inputs) {
-      const isChecked = !isUnder(STAGES_FOLDER, input) && !home.mayChange.includes(input.name);
-      if (isChecked && !(await hasContent(input.path, input))) throw changedInput(input);
-    }
-    return home.directory;
+    const copies = await Copies.of(launch.project.job, claim, host);
+    const tree = await copies.take(claim);
+    if (claim.control.signal.aborted) copies.giveBack(tree);
+    claim.control.signal.throwIfAborted();
+    this.visit = new Visit(claim, launch.project, copies, outputFolder);
+    const entering = this.visit.enter(tree, launch, host, resumes);
+    this.entering = entering.catch(() => {});
+    return entering;
+  }
+
+  /** Once the attempt's processes are gone. `printed` is the end of a failed program's output. */
+  async leave(printed?: string): Promise<void> {
+    await this.entering;
+    await this.visit?.leave(printed);
+  }
+
+  /** Why the latest attempt's result cannot stand, if the project was not what it needed. */
+  get failure(): TrialFailure | undefined {
+    return this.visit?.failure;
+  }
+
+  /** Ends an attempt, however it went. What it wrote in the project is then in its output folder. */
+  async settle(isCompleted: boolean): Promise<void> {
+    await this.leave();
+    await this.visit?.settle(isCompleted);
   }
 
   hasCheckpoint(): boolean {
@@ -92,8 +141,14 @@ export class Workspace {
     for (const input of inputs) {
       const path = pathInside(root, input.name);
       const source = await this.claim.locate(input);
+      // A later stage may train on from an earlier one's model, and save over it.
+      const isTrusted =
+        !isUnder(STAGES_FOLDER, input) && !(isUnder(TRAINED_FOLDER, input) && this.claim.job.task.kind === "module");
       mkdirSync(dirname(path), { recursive: true });
-      if (input.bytes > LARGEST_COPY) {
+      if (input.bytes > LARGEST_COPY && !isTrusted) {
+        await copyFile(source, path, constants.COPYFILE_FICLONE);
+        await chmod(path, input.executable ? 0o755 : 0o644);
+      } else if (input.bytes > LARGEST_COPY) {
         symlinkSync(resolve(source), path);
       } else {
         // Unlike copyFile, this lets ext4 put off allocating blocks, so a short trial's copy never reaches the disk.

@@ -59,7 +59,7 @@ function estimate(
 
 /** Like a run, it fetches the data that trials need, since their ids depend on its content. */
 export async function planSweep(file: string, options: RunOptions = {}): Promise<SweepPlan> {
-  const sweep = await checkSweep(file, options);
+  const sweep = await checkSweep(file, options, true);
   const cluster = options.cluster && (await import("../../cluster/cluster.js"));
   const workers = cluster ? cluster.clusterCapacity(sweep.spec, options) : await localWorkers(sweep, options);
   return withStore(options.dir ?? DEFAULT_DIR, { readOnly: true }, async (store) => {

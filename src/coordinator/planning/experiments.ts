@@ -4,15 +4,8 @@ import { domainOf } from "../../search/domain.js";
 import type { Experiment, SweepSpec } from "../../spec/spec.js";
 import { InputError } from "../../support/errors.js";
 import { canonicalJson } from "../../support/json.js";
-import { openTask } from "../../task/registry.js";
-import {
-  type Metric,
-  ParameterError,
-  type Params,
-  type PreparedTrial,
-  type Task,
-  type TaskContext,
-} from "../../task/task.js";
+import { type OpenContext, openTask } from "../../task/registry.js";
+import { type Metric, ParameterError, type Params, type PreparedTrial, type Task } from "../../task/task.js";
 
 /** A list of variants is one value. A list of lists stays a choice among them. */
 function withListsAsValues(experiment: Experiment, task: Task): Experiment {
@@ -67,14 +60,23 @@ function check(task: Task, experiment: Experiment): Experiment {
   }
 }
 
+/** A sweep file that says nothing of seeds, or that has one as a parameter, leaves the program as it is. */
+function seedsToPass({ seeds, listsSeeds, seedParameter, confirm, adaptiveSeeds }: Experiment): OpenContext["seeds"] {
+  if (seedParameter) return undefined;
+  if (seeds.length > 1 || confirm || adaptiveSeeds) return "several";
+  return listsSeeds ? "one" : undefined;
+}
+
 /** By experiment. Those that run the same thing share one task, and so what it has fetched and hashed. */
-export async function openTasks(spec: SweepSpec, context: TaskContext): Promise<Map<string, Task>> {
+export async function openTasks(spec: SweepSpec, context: OpenContext): Promise<Map<string, Task>> {
   const opened = new Map<string, Task>();
   const tasks = new Map<string, Task>();
-  for (const { name, task = spec.task, locate } of spec.experiments) {
-    const key = canonicalJson(task);
+  for (const experiment of spec.experiments) {
+    const { name, task = spec.task, locate } = experiment;
+    const seeds = task.kind === "command" ? seedsToPass(experiment) : undefined;
+    const key = canonicalJson([task, seeds]);
     const own = { ...spec, task, ...(task !== spec.task && { locate }) };
-    if (!opened.has(key)) opened.set(key, await openTask(own, context));
+    if (!opened.has(key)) opened.set(key, await openTask(own, { ...context, seeds }));
     tasks.set(name, opened.get(key) as Task);
   }
   return tasks;

@@ -1,4 +1,5 @@
-// A trial's id is a hash of all that decides its numbers. Stored results are found by it, so the recipe never changes.
+// The hash of all that a trial is asked with. Stored results are found by it, so the recipe never changes. It is the id
+// of a trial whose inputs are all known beforehand, and for one in a project, reuse.ts makes the id from it.
 import { hash } from "node:crypto";
 import { sha256 } from "../../support/hash.js";
 import { canonicalJson } from "../../support/json.js";
@@ -39,19 +40,19 @@ export interface Circumstances {
   segment?: Segment;
   /** The trial whose checkpoint it starts from. */
   parent?: string;
-  /** The digest of the user's own sampler. */
+  /** The digest of the user's own sampler, in the ids of an earlier release alone. */
   sampler?: string;
 }
 
 export function identify(
   task: Pick<Task, "kind" | "version">,
-  { training, scoring, inputs }: PreparedTrial,
+  { training, scoring, inputs, deal }: PreparedTrial,
   seed: number,
   metric: Metric | undefined,
   circumstances: Circumstances = {},
 ): Identity {
   const setting = JSON.stringify([task.kind, task.version, seed, metric?.name, metric?.goal, hashOfInputs(inputs)]);
-  const further = canonicalJson({ ...circumstances, summary: metric?.summary });
+  const further = canonicalJson({ ...circumstances, summary: metric?.summary, deal: circumstances.fold && deal });
   const trained = setting + canonicalJson(training) + (further === "{}" ? "" : further);
   return { id: shortHash(trained + canonicalJson(scoring)), trainingId: shortHash(trained) };
 }

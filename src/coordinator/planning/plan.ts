@@ -5,9 +5,9 @@ import { isFinished } from "../../store/lifecycle.js";
 import type { StoredTrial } from "../../store/trials.js";
 import { suggestion } from "../../support/errors.js";
 import type { Params, PreparedTrial } from "../../task/task.js";
-import { oneLine } from "../format.js";
+import { formatFiles, oneLine } from "../format.js";
 import { metricOf, paramsFor, prepare } from "./experiments.js";
-import { type Circumstances, identify } from "./identity.js";
+import type { Circumstances } from "./identity.js";
 import type { PlanContext, ResumedSearch } from "./resume.js";
 import { Stages } from "./stages.js";
 import type { Entry, PlannedTrial, Study } from "./study.js";
@@ -42,6 +42,8 @@ export class Plan {
   /** Why experiments were given up. */
   readonly halts: string[] = [];
   private readonly stages: Stages;
+  /** Trials that began on another snapshot and have ended, but whose reads have not been checked. */
+  private readonly unchecked = new Set<PlannedTrial>();
   private unsaved = nothingUnsaved();
 
   constructor(
@@ -62,6 +64,7 @@ export class Plan {
 
   /** Asks until the searches have nothing to add. Room goes to the one with the fewest trials out. */
   async extend(capacity: number): Promise<void> {
+    for (const trial of this.unchecked) await this.check(trial);
     for (let asking = true; asking; ) {
       asking = false;
       for (const study of this.studies.toSorted((a, b) => a.open - b.open)) {
@@ -79,6 +82,7 @@ export class Plan {
   /** Takes a change that any coordinator has stored. */
   absorb(stored: StoredTrial): void {
     const trial = this.trials.get(stored.id);
+    if (trial && isFinished(stored) && this.context.reuse.doubted.has(trial.id)) return void this.unchecked.add(trial);
     for (const entry of trial?.entries ?? []) {
       if (!isOpen(entry)) continue;
       if (isFinished(stored)) this.conclude(entry, stored);
@@ -111,11 +115,34 @@ export class Plan {
     if (entries.length + marked.length === 0) return;
     store.database.write(() => {
       store.trials.add(trials);
+      this.context.reuse.save();
       for (const id of retried) store.trials.reset(id);
       for (const entry of entries) store.sweeps.add(spec.name, entry);
       for (const entry of marked) store.sweeps.mark(spec.name, entry);
     });
     this.unsaved = nothingUnsaved();
+  }
+
+  /** If the trial read something that has changed, a new one takes its place. */
+  private async check(trial: PlannedTrial): Promise<void> {
+    const { reuse, store, notify } = this.context;
+    this.unchecked.delete(trial);
+    const replacement = await reuse.replacement(trial.id);
+    if (!replacement) return this.absorb(store.trials.find(trial.id) as StoredTrial);
+    const { id, reasons } = replacement;
+    notify(`Trial ${trial.id} began before the edit to ${formatFiles(reasons)}, and read that, so it runs again.`);
+    const fresh: PlannedTrial = { ...trial, id, trainingId: id, origin: "new" };
+    for (const entry of trial.entries)
+      this.unsaved.entries.push(
+        Object.assign(entry, { trial: id, planned: fresh, observed: undefined, reports: undefined }),
+      );
+    this.unsaved.trials.push(fresh);
+    this.trials.delete(trial.id);
+    this.trials.set(id, fresh);
+    if (!this.wanted.delete(trial.id)) return;
+    this.onChange(trial);
+    this.wanted.set(id, fresh);
+    this.onChange(fresh);
   }
 
   /** True if the study has new trials, or has just ended. */
@@ -145,7 +172,7 @@ export class Plan {
           prepared: this.stages.withInputs(study, await prepare(study.task, study.experiment, params)),
         };
       }
-      entries.push(this.enter(study, proposal, params, previous.prepared));
+      entries.push(await this.enter(study, proposal, params, previous.prepared));
     }
     store.database.read(() => {
       const working = store.runs.list().flatMap(({ id, alive }) => (alive || usesRedis ? [id] : []));
@@ -167,8 +194,7 @@ export class Plan {
 
   private circumstancesOf(study: Study, proposal: Proposal): Circumstances {
     const { fold, lineage } = proposal;
-    const sampler = this.context.sampler?.digest;
-    if (fold === undefined && !lineage && !sampler) return ORDINARY;
+    if (fold === undefined && !lineage) return ORDINARY;
     return {
       fold: fold === undefined ? undefined : { index: fold, count: study.experiment.folds as number },
       segment: lineage?.segment,
@@ -176,17 +202,22 @@ export class Plan {
         lineage?.parent === undefined
           ? undefined
           : entryOf(study, { ...proposal, configuration: lineage.parent })?.trial,
-      sampler,
     };
   }
 
-  private enter(study: Study, proposal: Proposal, given: Params, prepared: PreparedTrial): Entry {
+  private async enter(study: Study, proposal: Proposal, given: Params, prepared: PreparedTrial): Promise<Entry> {
     const { task } = study;
     const { seed, fold } = proposal;
     const { name: experiment, seedParameter, resources } = study.experiment;
     const metric = metricOf(task, study.experiment, given);
     const circumstances = this.circumstancesOf(study, proposal);
-    const { id, trainingId } = identify(task, prepared, seedParameter ? DEFAULT_SEED : seed, metric, circumstances);
+    const { id, trainingId } = await this.context.reuse.identify({
+      task,
+      prepared,
+      seed: seedParameter ? DEFAULT_SEED : seed,
+      metric,
+      circumstances,
+    });
     const params = this.context.paths.hide(given);
     const { sources, git, steps } = prepared;
     const known = this.trials.get(id);

@@ -1,9 +1,10 @@
 // From a sweep file to its first plan. A real run and a dry run share this.
 import { resolve } from "node:path";
+import { Project } from "../../project/project.js";
 import { plannedTrials } from "../../search/plan.js";
 import { loadSpec } from "../../spec/load.js";
 import type { SweepSpec } from "../../spec/spec.js";
-import type { Store } from "../../store/store.js";
+import { DEFAULT_DIR, type Store } from "../../store/store.js";
 import { InputError } from "../../support/errors.js";
 import { varyingKeys } from "../format.js";
 import { type RunOptions, refuseConflicts, refuseUnfitSearches } from "../options.js";
@@ -11,6 +12,7 @@ import { fitToTasks, openTasks, probesOf } from "./experiments.js";
 import { PathAliases } from "./path-aliases.js";
 import { Plan } from "./plan.js";
 import { type CheckedSweep, type ResumedSearch, resumeSearch } from "./resume.js";
+import { Reuse } from "./reuse.js";
 import { checkStages } from "./stages.js";
 import type { Origin } from "./study.js";
 
@@ -25,12 +27,24 @@ async function loadSampler({ samplerModule, directory, locate }: SweepSpec): Pro
 }
 
 /** Finds all that can be wrong with the file and the flags, and fetches nothing. */
-export async function checkSweep(file: string, options: RunOptions): Promise<CheckedSweep> {
+export async function checkSweep(file: string, options: RunOptions, isDry = false): Promise<CheckedSweep> {
   const { notify = () => {} } = options;
   refuseConflicts(options);
   const loaded = loadSpec(file, options);
   for (const warning of loaded.warnings) notify(`warning: ${warning}`);
-  const tasks = await openTasks(loaded, { directory: loaded.directory, notify, progress: options.onProgress });
+  const { directory } = loaded;
+  const hasCommand = loaded.experiments.some(({ task = loaded.task }) => task.kind === "command");
+  const ships = Boolean(options.redis || options.cluster);
+  const project = hasCommand
+    ? await Project.open({ directory, sweepFile: loaded.file, sweepFolder: options.dir ?? DEFAULT_DIR, isDry, ships })
+    : undefined;
+  const tasks = await openTasks(loaded, {
+    directory,
+    project,
+    device: options.device,
+    notify,
+    progress: options.onProgress,
+  });
   const { prepare } = options;
   for (const task of new Set(tasks.values())) {
     const own = { prepare: task.prepare.bind(task) };
@@ -42,7 +56,7 @@ export async function checkSweep(file: string, options: RunOptions): Promise<Che
   refuseUnfitSearches(spec, sampler?.exports, options);
   const paths = new PathAliases(spec.allExperiments.map(({ task = spec.task, space }) => [task, space]));
   const varying = new Map(spec.experiments.map((experiment) => [experiment.name, varyingKeys(probesOf(experiment))]));
-  return { spec, tasks, sampler, paths, varying };
+  return { spec, tasks, project, sampler, paths, varying };
 }
 
 /** The full ids of the trials that `--rerun` names. */
@@ -83,11 +97,15 @@ export async function firstPlan(
     notify: options.notify ?? (() => {}),
     retryFailed: options.retryFailed ?? false,
     rerun: trialsToRerun(sweep, store, options),
+    reuse: await Reuse.open(sweep, store),
   };
   const searches: ResumedSearch[] = [];
   for (const experiment of sweep.spec.experiments) searches.push(await resumeSearch(context, experiment));
+  const adaptive = searches.flatMap(({ experiment, search }) => (search.adaptiveBecause ? experiment.name : []));
+  await context.reuse.reviewMembers(adaptive);
   const plan = new Plan(context, searches);
   await plan.extend(capacity);
+  for (const notice of context.reuse.notices()) context.notify(notice);
   // While a trial that is run again has no result, the trials that were chosen after it cannot be planned.
   const missed = [...context.rerun].some((id) => plan.trials.has(id)) ? undefined : missedReruns(plan);
   if (missed) throw new InputError(missed);

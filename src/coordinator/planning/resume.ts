@@ -1,20 +1,26 @@
 // Starts an experiment's search where earlier runs left it, unless an edit has made their decisions stale.
 
+import type { Project } from "../../project/project.js";
 import { createSearch } from "../../search/create.js";
 import type { Search } from "../../search/search.js";
 import type { Experiment, SweepSpec } from "../../spec/spec.js";
+import type { Remembered } from "../../store/history.js";
 import { configurationOf, type ExperimentRecord, type SearchKeys } from "../../store/records.js";
 import type { Store } from "../../store/store.js";
 import { canonicalJson } from "../../support/json.js";
-import type { Params, Task } from "../../task/task.js";
+import type { Params, PreparedTrial, Task } from "../../task/task.js";
 import { prepare, probesOf } from "./experiments.js";
 import { shortHash } from "./identity.js";
 import type { PathAliases } from "./path-aliases.js";
+import { taskAsReleased, trialAsReleased } from "./release.js";
+import type { Reuse } from "./reuse.js";
 
 export interface CheckedSweep {
   spec: SweepSpec;
   /** By experiment. */
   tasks: Map<string, Task>;
+  /** Where any of them is a command. */
+  project?: Project;
   /** The user's own, and the digest of its code. */
   sampler?: { exports: unknown; digest: string };
   paths: PathAliases;
@@ -29,6 +35,7 @@ export interface PlanContext extends CheckedSweep {
   retryFailed: boolean;
   /** The trials to run again although they are finished. */
   rerun: Set<string>;
+  reuse: Reuse;
 }
 
 export interface ResumedSearch {
@@ -81,18 +88,28 @@ function searchKeys(
   { spec, paths, sampler }: PlanContext,
   experiment: Experiment,
   task: Task,
-  contents: string[],
+  probes: PreparedTrial[],
+  asReleased = false,
 ): SearchKeys {
+  const contents = [
+    ...new Set(
+      [...new Set(probes.map(({ inputs }) => inputs))].flatMap((inputs) =>
+        inputs.flatMap(({ sha256, derived }) => (derived ? [] : sha256)),
+      ),
+    ),
+  ].sort();
+  const program = experiment.task ?? spec.task;
   const { seeds, space, objectives, folds, conditions, constraints, start } = experiment;
   const given = (settings: object): object[] => (canonicalJson(settings) === "{}" ? [] : [settings]);
   const settings = [
-    experiment.task ?? spec.task,
-    task.version,
+    // What a trial of a command read decides whether it still counts, and not which files were listed.
+    program.kind === "command" && !asReleased ? { ...program, inputs: undefined, shared: undefined } : program,
+    (asReleased ? taskAsReleased(task) : task).version,
     spec.method,
     spec.samplerSeed,
     experimentRecord(experiment).metric,
   ];
-  const further = given({ objectives, population: spec.population, sampler: sampler?.digest });
+  const further = given({ objectives, population: spec.population, sampler: asReleased ? sampler?.digest : undefined });
   const sampling = shortHash(canonicalJson([paths.hide(settings), contents, ...further]));
   const rule = spec.earlyStopping;
   const stopping = typeof rule === "object" ? { ...rule, strict: rule.strict === false ? false : undefined } : rule;
@@ -108,26 +125,46 @@ function searchKeys(
   };
 }
 
+/** The trials of earlier runs that still hold. An experiment that has only been given another name keeps its own. */
+async function recall(
+  context: PlanContext,
+  experiment: Experiment,
+  probes: PreparedTrial[],
+  keys: SearchKeys,
+): Promise<Remembered[]> {
+  const { spec, tasks, store, reuse } = context;
+  const before = store.sweeps.find(spec.name)?.experiments ?? [];
+  const under = (wanted: SearchKeys): Remembered[] => {
+    const twin = before.find(({ search }) => search?.pruning === wanted.pruning)?.name;
+    const [own, twins] = [experiment.name, twin].map((name) => {
+      const last = before.find((record) => record.name === name)?.search;
+      return name === undefined ? [] : store.history.recall(spec.name, name, wanted, last);
+    });
+    return own.length > 0 ? own : twins;
+  };
+  if (!reuse.hasRelease) return reuse.holding(under(keys));
+  const released = await Promise.all(probes.map(async (probe) => (await trialAsReleased(probe))[0]));
+  const releasedKeys = searchKeys(context, experiment, tasks.get(experiment.name) as Task, released, true);
+  return reuse.holding([...under(keys), ...under(releasedKeys)]);
+}
+
 export async function resumeSearch(context: PlanContext, experiment: Experiment): Promise<ResumedSearch> {
-  const { spec, tasks, sampler, store, paths, rerun } = context;
+  const { spec, tasks, sampler, paths, rerun } = context;
   const { name, seedParameter } = experiment;
   const task = tasks.get(name) as Task;
   const probes = probesOf(experiment);
   // This also finds a missing input before any training, however late the search would come to it.
-  const contents = new Set<string>();
-  for (const params of probes) {
-    for (const { sha256, derived } of (await prepare(task, experiment, params)).inputs)
-      if (!derived) contents.add(sha256);
-  }
+  const prepared: PreparedTrial[] = [];
+  for (const params of probes) prepared.push(await prepare(task, experiment, params));
+  context.reuse.consider(name, prepared);
 
-  const keys = searchKeys(context, experiment, task, [...contents].sort());
+  const keys = searchKeys(context, experiment, task, prepared);
   const fresh = createSearch(spec, experiment, [], sampler?.exports);
   if (!fresh.adaptiveBecause) {
     const record = { ...experimentRecord(experiment), search: { ...keys, fixed: true as const } };
     return { experiment, task, search: fresh, record, pruned: new Set() };
   }
-  const last = store.sweeps.find(spec.name)?.experiments.find((record) => record.name === name)?.search;
-  const remembered = store.history.recall(spec.name, name, keys, last);
+  const remembered = await recall(context, experiment, prepared, keys);
   const configurations = new Map(
     remembered
       .map(({ params }) => configurationOf(params, seedParameter))

@@ -101,6 +101,12 @@ export class Stages {
     if (study) return resultsOf(this.context, study);
     const stored = store.sweeps.find(spec.name) && store.results(spec.name, { curves: false });
     const trials = stored?.trials.filter(({ experiment }) => experiment === name) ?? [];
+    if (trials.some(({ id }) => this.context.reuse.stale.has(id))) {
+      throw new InputError(
+        `${waiting.name} comes after ${name}, whose files have changed. Add --only ${name}.`,
+        waiting.locate("after"),
+      );
+    }
     if (
       !stored ||
       trials.length === 0 ||

@@ -79,6 +79,8 @@ export class Coordinator {
 
   private async work(): Promise<Ending> {
     const { store, queue, run, options } = this;
+    // The user may go on editing from here, also while this run waits for its turn.
+    await this.sweep.project?.taken();
     if (!(await this.awaitTurn())) return "cancelled";
     const revision = store.trials.latestRevision();
     await this.lookAtWorkers();
@@ -212,6 +214,7 @@ export class Coordinator {
       const records = plan.studies.map(({ record }) => record);
       for (const before of store.sweeps.find(sweep.spec.name)?.experiments ?? [])
         store.history.keep(sweep.spec.name, before);
+      plan.context.reuse.beginRun();
       store.sweeps.save(sweepRecord(store, sweep.spec, options, records, sweep.paths));
       for (const { name } of records) store.sweeps.clear(sweep.spec.name, name);
       plan.save();

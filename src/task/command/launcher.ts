@@ -1,11 +1,20 @@
 // The worker's side of a command trial: from the job's payload to a program and its arguments. No shell is involved.
-import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { Json } from "../../support/json.js";
+import type { ProjectJob } from "../../project/project.js";
 import { findProgram } from "../../support/machine/programs.js";
-import type { Home, Launch, Launcher, LaunchRequest, Params } from "../task.js";
-import { hookSetup, withHook } from "./hook.js";
-import { ARGUMENT_FORMS, expandStages, expandTrialMacros, expandVariable, macroName, passedNames } from "./macros.js";
+import { SecretFilter, secretsIn, secretsOf } from "../../support/secrets.js";
+import { PROJECT_FOLDER } from "../protocol.js";
+import type { Launch, Launcher, LaunchRequest, Params } from "../task.js";
+import { HOOK_FOLDER, hookSetup, withHook } from "./hook.js";
+import {
+  ARGUMENT_FORMS,
+  byDottedName,
+  expandStages,
+  expandTrialMacros,
+  expandVariable,
+  macroName,
+  passedNames,
+} from "./macros.js";
 import { jsonText, mapTexts } from "./values.js";
 
 const THREAD_VARIABLES = ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"];
@@ -16,21 +25,34 @@ export type Invocation = {
   command: string[];
   params: Params;
   env?: Record<string, string>;
+  /** A further parameter, whose value is the trial's seed. */
+  seedParameter?: string;
 };
 
 export type CommandPayload = Invocation & {
-  directory: string;
-  mayChange: string[];
-  /** Where the sweep file's folder lies in a scratch folder: deep enough that no `../` input leaves it. */
-  subfolder: string;
-  /** What to run in a scratch folder, where that differs because a file is named by its absolute path. */
-  shipped?: Invocation;
+  project: ProjectJob;
+  /** The files outside the project that the command names, and the absolute paths of those that travel with it. */
+  outside: string[];
+  sent: string[];
   patterns?: string[];
   /** The secrets that `${envvar:…}` put into the command or `env`. They must never be stored. */
   secrets?: string[];
   isHydra?: boolean;
   needsSweepId?: boolean;
 };
+
+/** Applies `change` to all text that may name a file: each word, what follows a word's `=`, and each text value. */
+export function mapPaths({ command, params, env }: Invocation, change: (text: string) => string): Invocation {
+  const mapWord = (word: string): string => {
+    const [, flag, value] = /^([-+\w.]+=)(.+)$/.exec(word) ?? [];
+    return flag ? flag + change(value) : change(word);
+  };
+  return {
+    command: command.map(mapWord),
+    params: mapTexts(params, change),
+    ...(env && { env: mapTexts(env, change) }),
+  };
+}
 
 function expand(command: string[], params: Params, isHydra: boolean, request: LaunchRequest): string[] {
   // `env PROGRAM` only finds PROGRAM on the PATH, as spawning does without a further process image.
@@ -53,20 +75,47 @@ export function threadEnvironment(threads: number): Record<string, string> {
   return { ...env, PYTHONUNBUFFERED: "1" };
 }
 
+/** The trial's own folders become ones that a user would have, such as ./output. */
+function asTyped(
+  words: string[],
+  own: Record<string, string>,
+  payload: CommandPayload,
+  request: LaunchRequest,
+): string[] {
+  const ofFlags = words.flatMap((word, index) => {
+    const [, flag = words[index - 1] ?? "", value] = /^(?:([-+\w.]+)=)?(.*)$/s.exec(word) as string[];
+    return secretsIn(value, /^[-+\w.]+$/.test(flag) && !value.startsWith("-") ? flag : "");
+  });
+  const filter = new SecretFilter([...(payload.secrets ?? []), ...secretsOf(own), ...ofFlags]);
+  const variables = Object.entries({ SWEEP_SEED: request.seed, SWEEP_FOLD: request.fold?.index, ...own });
+  const assignments = variables.flatMap(([name, value]) => (value === undefined ? [] : `${name}=${value}`));
+  const plain = (word: string): string =>
+    word
+      .replaceAll(`${HOOK_FOLDER}:`, "")
+      .replaceAll(join(request.folder, PROJECT_FOLDER), "")
+      .replaceAll(request.folder, ".");
+  return ["env", ...assignments, ...words].map((word) => filter.hide(plain(word)));
+}
+
+function settingOf(params: Params, { seed, fold, segment }: LaunchRequest): Record<string, string> {
+  const leaves = byDottedName({ ...params, "#": { seed, fold: fold?.index ?? null, after: segment?.after ?? null } });
+  const isGroup = (name: string): boolean => leaves.some(([other]) => other.startsWith(`${name}.`));
+  return Object.fromEntries(leaves.flatMap(([name, value]) => (isGroup(name) ? [] : [[name, JSON.stringify(value)]])));
+}
+
 export const commandLauncher: Launcher = {
   kind: "command",
-  version: 1,
-
-  home(payload: Json): Home | undefined {
-    const { directory, mayChange } = payload as CommandPayload;
-    return existsSync(directory) ? { directory, mayChange } : undefined;
-  },
+  version: 2,
 
   async launch(request: LaunchRequest): Promise<Launch> {
     const payload = request.payload as CommandPayload;
-    const { shipped, subfolder, patterns = [], isHydra = false } = payload;
-    const invocation = (!request.atHome && shipped) || payload;
-    const params = expandStages(invocation.params, request);
+    const { sent, seedParameter, patterns = [], isHydra = false } = payload;
+    const toCopy = (text: string): string => (sent.includes(text) ? join(request.folder, PROJECT_FOLDER, text) : text);
+    const invocation = request.atHome || sent.length === 0 ? payload : mapPaths(payload, toCopy);
+    const params = {
+      ...expandStages(invocation.params, request),
+      ...(seedParameter && { [seedParameter]: request.seed }),
+    };
     const [program, ...args] = expand(invocation.command, params, isHydra, request);
     if (!program) throw new RangeError("the command is empty");
     const own = mapTexts(invocation.env ?? {}, (text) => expandVariable(text, request, params));
@@ -84,7 +133,13 @@ export const commandLauncher: Launcher = {
         ...env,
         ...(patterns.length > 0 && { SWEEP_HAS_PATTERNS: "1" }),
       },
-      subfolder,
+      project: {
+        job: payload.project,
+        outside: payload.outside,
+        command: asTyped([program, ...args], own, payload, request),
+        program: JSON.stringify([payload.command, payload.env, request.metric]),
+        setting: settingOf(payload.params, request),
+      },
       files,
       readers: { patterns, passed: passedNames(invocation, params) },
       secrets: payload.secrets,

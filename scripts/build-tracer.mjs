@@ -1,0 +1,11 @@
+// Builds the tracer, so that a packed copy of this package needs no compiler:
+//   node scripts/build-tracer.mjs [COMPILER] [OUTPUT]
+import { buildTracer, PREBUILT } from "../dist/src/project/tracer.js";
+import { findProgram } from "../dist/src/support/machine/programs.js";
+
+const [compiler = findProgram("cc", "gcc", "clang"), output = PREBUILT] = process.argv.slice(2);
+if (compiler && process.platform === "linux") buildTracer(compiler, output);
+else
+  console.warn(
+    "The tracer needs Linux and a C compiler. Without it, each trial counts as having read the whole project.",
+  );
