@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -26,14 +27,14 @@ SQLITE = "13.2.0"
 UNUSED = ("*.map", "*.d.ts", "*.d.cts", "*.d.mts")
 
 
-def has_compiler() -> bool:
-    return shutil.which(os.environ.get("CC", "cc")) is not None
+def needs_zig() -> bool:
+    return sys.platform == "linux" and not any(map(shutil.which, ("cc", "gcc", "clang")))
 
 
 class PackOrchestrator(BuildHookInterface):  # type: ignore[misc]
     def dependencies(self) -> list[str]:
-        """The tracer of a trial's reads is one file of C."""
-        return [] if has_compiler() else ["ziglang"]
+        """The tracer of a trial's reads, which only Linux has, is written in C."""
+        return ["ziglang"] if needs_zig() else []
 
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         # In place, the package runs the clone's own build.
@@ -73,7 +74,18 @@ class PackOrchestrator(BuildHookInterface):  # type: ignore[misc]
         else:
             self.npm(copy, "ci", "--include=dev", "--ignore-scripts")
         self.npm(copy, "run", "build")
+        if needs_zig():
+            self.compile_tracer(copy)
         return copy
+
+    def compile_tracer(self, source: Path) -> None:
+        """As src/project/tracer.ts does, but against Zig's own description of an old C library."""
+        machine = platform.machine()
+        output = source / f"dist/native/trace-linux-{'x64' if machine == 'x86_64' else 'arm64'}.so"
+        output.parent.mkdir(exist_ok=True)
+        flags = ["-O2", "-s", "-shared", "-fPIC", "-fvisibility=hidden", "-fno-stack-protector", "-U_FORTIFY_SOURCE"]
+        zig = [sys.executable, "-m", "ziglang", "cc", "-target", f"{machine}-linux-gnu.2.28"]
+        subprocess.run([*zig, *flags, "-o", str(output), *map(str, source.glob("native/*.c")), "-ldl"], check=True)
 
     def pack(self, source: Path) -> Path:
         manifest = json.loads((source / "package.json").read_text())

@@ -32,6 +32,11 @@ async function readMemory(id: number): Promise<number> {
   return 1024 * Number(kilobytes);
 }
 
+/** A trial that python/sweep_hook/adapters/fork.py has had forked descends from no leader, and names its own. */
+async function namedLeader(id: number): Promise<number> {
+  return Number(/\0SWEEP_LEADER=(\d+)/.exec(await readProcFile(`${id}/environ`))?.[1] ?? 0);
+}
+
 export class ProcessTrees {
   /** The leader of each process, or 0 for one that is no trial's. Each is looked up once, while it stays listed. */
   private leaders = new Map<number, number>();
@@ -47,7 +52,9 @@ export class ProcessTrees {
       if (before !== undefined && !leaders.includes(before)) continue;
       const { parent, session, ticks } = await readStat(id);
       // One that the worker has started a moment ago leads a tree that is asked for next time.
-      const leader = before ?? (parent === process.pid ? id : known.get(session) || known.get(parent) || 0);
+      const leader =
+        before ??
+        (parent === process.pid ? id : (await namedLeader(id)) || known.get(session) || known.get(parent) || 0);
       known.set(id, leader);
       if (!leaders.includes(leader)) continue;
       const tree = trees.get(leader) ?? { ids: [], cpuSeconds: 0, memoryBytes: 0 };

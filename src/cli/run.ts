@@ -18,7 +18,8 @@ import {
   trialsPerGpuOption,
   wholeNumber,
 } from "./options.js";
-import { readTarget } from "./target.js";
+import type { Progress } from "./progress.js";
+import { readTarget, type Target } from "./target.js";
 
 const INTERRUPTED = 130;
 const MOST_BEST = 20;
@@ -30,10 +31,10 @@ function formatEstimate({ seconds, workers }: SweepPlan): string {
   return `Estimated time: ${formatDuration(seconds)} on ${on}`;
 }
 
-async function dryRun(file: string, options: RunOptions): Promise<void> {
+async function dryRun({ file, source }: Target, options: RunOptions): Promise<void> {
   const { planSweep } = await import("../coordinator/planning/dry-run.js");
   const { formatOrigins } = await import("../coordinator/planning/planning.js");
-  const plan = await planSweep(file, { ...options, notify, onProgress: progress });
+  const plan = await planSweep(file, { ...options, source, notify, onProgress: progress });
   const lines = plan.missing.map((trial) => {
     return `${trial.id}  ${formatTrial(trial, plan.varying[trial.experiment])}${trial.scoreOnly ? " (scoring only)" : ""}`;
   });
@@ -75,36 +76,53 @@ async function adviceAfter(summary: RunSummary, { redis, cluster, dir, only }: R
   return [...late, ...describeFailures(summary), ...best.slice(0, MOST_BEST).flat(), ...more];
 }
 
-async function run(file: string, flags: RunOptions & NotificationOptions): Promise<void> {
-  const { webhook, notifyCommand, ...options } = flags;
+/** Runs with progress and notifications, and gives the exit status and the lines that sum the run up. */
+export async function followRun(
+  { file, source }: Target,
+  { webhook, notifyCommand, ...options }: RunOptions & NotificationOptions,
+  display: Progress,
+): Promise<{ summary: RunSummary; status: number; counts: string; advice: string[] }> {
   const notifier = new Notifier({ webhook, notifyCommand }, notify);
-  const interruption = new AbortController();
-  onShutdown((signal) => interruption.abort(signal));
-  const { runSweep } = await import("../coordinator/run.js");
-  const { createProgress } = await import("./progress.js");
-  const display = createProgress(process.stderr);
   const onStatus = (status: SweepStatus): void => {
     display.show(status);
     notifier.watch(status);
   };
-  const hooks = { signal: interruption.signal, notify: display.notify, onStatus, onProgress: progress };
-  const summary = await runSweep(file, { ...options, ...hooks })
+  const watched = { source, ...options, notify: display.notify, onStatus, onProgress: progress };
+  const running: Promise<RunSummary & { status?: number }> = (await import("../coordinator/run.js")).runSweep(
+    file,
+    watched,
+  );
+  const summary = await running
     .finally(display.close)
     .catch((error) => notifier.sendError(file, error).then(() => Promise.reject(error)));
 
   const advice = await adviceAfter(summary, options);
-  for (const line of advice) notify(line);
-  const { sweep, trials, planned, ending } = summary;
+  const { sweep, trials, planned, ending, halts } = summary;
   const counts = `${sweep}: ${formatCounts(trials)}`;
   const isStopped = ending === "interrupted" || ending === "cancelled";
-  const hasFailed = ending !== "detached" && trials.failed + summary.halts.length > 0;
-  if (isStopped || hasFailed) process.exitCode = isStopped ? INTERRUPTED : 1;
-  if (planned) console.log(`${counts} (${planned.reused} reused, ${planned.new} new)`);
+  // A script's own `catch` says whether a failed trial is its failure.
+  const status = summary.status ?? Number(ending !== "detached" && trials.failed + halts.length > 0);
   if (ending !== "detached") {
-    const event = isStopped ? "stopped" : hasFailed ? "failed" : "finished";
+    const event = isStopped ? "stopped" : status !== 0 ? "failed" : "finished";
     await notifier.send({ event, sweep, text: [counts, ...advice].join("\n"), trials });
-  } else if (notifier.isWanted) notify("Word of the end comes from the run that collects them.");
-  if (isStopped) {
+  } else if (notifier.isWanted) advice.push("Word of the end comes from the run that collects them.");
+  const origins = planned ? ` (${planned.reused} reused, ${planned.new} new)` : "";
+  return { summary, status: isStopped ? INTERRUPTED : status, counts: counts + origins, advice };
+}
+
+async function run(target: Target, flags: RunOptions & NotificationOptions): Promise<void> {
+  const interruption = new AbortController();
+  onShutdown((signal) => interruption.abort(signal));
+  const display = (await import("./progress.js")).createProgress(process.stderr);
+  const { summary, status, counts, advice } = await followRun(
+    target,
+    { ...flags, signal: interruption.signal },
+    display,
+  );
+  process.exitCode = status;
+  for (const line of advice) notify(line);
+  if (summary.planned) console.log(counts);
+  if (status === INTERRUPTED) {
     // A download that the task had begun cannot be called off.
     process.stdout.write("", () => process.stderr.write("", () => process.exit(INTERRUPTED)));
   }
@@ -145,8 +163,7 @@ export function registerRun(program: Command): void {
     .option("--detach", "leave the trials in Redis and return")
     .addOption(dirOption())
     .action(async (words: string[], options: RunOptions & { dryRun?: boolean }) => {
-      const { file, source } = await readTarget(words, process.argv);
-      await (options.dryRun ? dryRun : run)(file, { ...options, source });
+      await (options.dryRun ? dryRun : run)(await readTarget(words, process.argv), options);
     });
   for (const option of [...clusterOptions(), ...notificationOptions()]) command.addOption(option);
 }

@@ -4,18 +4,19 @@ import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { deserialize, serialize } from "node:v8";
 import { gunzipSync, gzipSync } from "node:zlib";
-import { formatCounts, oneLine, plural } from "../coordinator/format.js";
+import { oneLine, plural } from "../coordinator/format.js";
 import { type BestConfiguration, bestIn } from "../coordinator/manage.js";
-import { type RunSummary, runSweep } from "../coordinator/run.js";
+import type { RunSummary } from "../coordinator/run.js";
 import { framesOf } from "../python/frames.js";
 import { functionSweep, type PackedFunction } from "../python/function.js";
 import { tracebackOf } from "../python/traceback.js";
 import type { SweepRecord } from "../store/records.js";
 import { DEFAULT_DIR, withStore } from "../store/store.js";
 import { InputError } from "../support/errors.js";
+import { onShutdown } from "../support/machine/signals.js";
 import { asOverrides, keywordOf, readKeywords } from "./keywords.js";
-import { progress } from "./options.js";
 import { createProgress, type Progress, statusLines } from "./progress.js";
+import { followRun } from "./run.js";
 
 const ROWS_A_LINE = 5000;
 
@@ -105,19 +106,20 @@ async function run(request: RunRequest, notebook: boolean, signal: AbortSignal):
     ? await functionSweep(request.function, keys)
     : { set: [...(options.set ?? []), ...asOverrides(keys)] };
   const display = notebook ? notebookProgress() : createProgress(process.stderr);
-  const hooks = { signal, notify: display.notify, onStatus: display.show, onProgress: progress };
-  const summary = await runSweep(request.file ?? "", { ...options, ...described, ...hooks }).finally(display.close);
-  const { sweep, trials, planned } = summary;
+  const { summary, counts } = await followRun(
+    { file: request.file ?? "" },
+    { ...options, ...described, signal },
+    display,
+  );
   if (signal.aborted) {
     console.error("Interrupted. Finished trials are stored, and the same call carries on.");
     // A download that the task had begun cannot be called off.
     process.exit();
   }
-  const text = `${sweep}: ${formatCounts(trials)}${planned ? ` (${planned.reused} reused, ${planned.new} new)` : ""}`;
-  if (notebook) await send({ event: "progress", text });
-  else console.error(text);
+  if (notebook) await send({ event: "progress", text: counts });
+  else console.error(counts);
   const dir = options.dir as string;
-  return { ...(await load(sweep, dir)), failure: await failureOf(summary, dir) };
+  return { ...(await load(summary.sweep, dir)), failure: await failureOf(summary, dir) };
 }
 
 function answerTo(request: Request, signal: AbortSignal): Promise<object> {
@@ -128,7 +130,7 @@ function answerTo(request: Request, signal: AbortSignal): Promise<object> {
 
 const interruption = new AbortController();
 const input = createInterface({ input: process.stdin }).on("close", () => interruption.abort("SIGINT"));
-process.on("SIGTERM", () => interruption.abort("SIGTERM"));
+onShutdown((signal) => interruption.abort(signal));
 // Python may have been killed, and the run must still wind down.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => interruption.abort("SIGINT"));
 const request: Request = JSON.parse((await once(input, "line"))[0]);

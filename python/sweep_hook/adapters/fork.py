@@ -60,7 +60,8 @@ def _receive_number(connection: Any) -> int | None:
 def _stand_in(address: bytes) -> None:
     """Returns only if no server has taken the trial."""
     connection = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
-    request = marshal.dumps({"env": dict(os.environ), "cwd": os.getcwd(), "argv": sys.argv, "path": sys.path})
+    setting = {"env": dict(os.environ), "cwd": os.getcwd(), "argv": sys.argv, "path": sys.path}
+    request = marshal.dumps({**setting, "session": os.getsid(0)})
     streams = b"".join(descriptor.to_bytes(4, sys.byteorder) for descriptor in (0, 1, 2))
     try:
         connection.connect(address)

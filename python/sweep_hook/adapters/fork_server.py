@@ -164,12 +164,12 @@ class _Server:
 def _take_over(request: dict[str, Any], variables: dict[str, str]) -> None:
     """Makes this process what the one that stands in for it is."""
     libc = ctypes.CDLL(None)
-    # The worker finds a trial's processes by this mark in /proc/PID/environ, which shows only the first environment.
+    # The worker finds a trial's processes by these in /proc/PID/environ, which shows only the first environment.
     libc.getenv.restype = ctypes.c_void_p
-    mark = f"SWEEP_ATTEMPT={request['env']['SWEEP_ATTEMPT']}\0".encode()
+    marks = f"SWEEP_ATTEMPT={request['env']['SWEEP_ATTEMPT']}\0SWEEP_LEADER={request['session']}\0".encode()
     room = libc.getenv(b"SWEEP_ROOM") - len("SWEEP_ROOM=")
     os.environ.clear()
-    ctypes.memmove(room, mark, min(len(mark), 200))
+    ctypes.memmove(room, marks, min(len(marks), fork_trial.ROOM_BYTES))
     os.environ.update({**request["env"], **variables})
     if hasattr(libc, "sweep_trace_reset"):
         libc.sweep_trace_reset()

@@ -17,6 +17,8 @@ from typing import Any, NoReturn
 
 from .fork import common_environment
 
+# In the server's environment, for what a fork must write there.
+ROOM_BYTES = 200
 _INSTALLED = tuple(
     os.path.join(folder, "")
     for folder in (os.path.dirname(os.__file__), *site.getsitepackages(), site.getusersitepackages())
@@ -98,7 +100,7 @@ def start_server(address: bytes, plan: list[Any]) -> None:
             stderr=subprocess.DEVNULL,
             pass_fds=[listener.fileno()],
             cwd="/",
-            env={**environment, "SWEEP_ROOM": " " * 200},
+            env={**environment, "SWEEP_ROOM": " " * ROOM_BYTES},
             start_new_session=True,
         )
 
@@ -122,7 +124,11 @@ def run(hand_over: Callable[[list[Any]], object]) -> NoReturn:
     """`hand_over` takes the imports when the trial has ended."""
     global _hand_over, _server_setting
     _hand_over = hand_over
-    _server_setting = (common_environment(), [entry for entry in sys.path[1:] if is_installed(f"{entry}/")], os.getppid())
+    _server_setting = (
+        common_environment(),
+        [entry for entry in sys.path[1:] if is_installed(f"{entry}/")],
+        os.getppid(),
+    )
     put = os.putenv
 
     def putenv(name: Any, value: Any) -> None:

@@ -75,8 +75,8 @@ def _report(returned: Any) -> None:
     else:
         metrics = numbers({"value": returned})
     if METRIC == "value" and METRIC not in metrics:
-        # To Hydra this is a job that went well. The worker says that it cannot be ranked.
-        send({"sweep": "result", "metrics": metrics})
+        # To Hydra this is a job that went well, so it completes, with no value to be ranked by.
+        send({"sweep": "result", "metrics": {**metrics, METRIC: None}})
     elif metrics:
         # As a summary, it joins what the program has logged.
         report("wandb", summary=metrics)
