@@ -56,8 +56,11 @@ const STROKE_LEGEND = { symbolType: "stroke", symbolSize: 900, symbolStrokeWidth
 const MARKER_LEGEND = { symbolSize: 60, symbolStrokeWidth: 0, symbolOpacity: 1 };
 
 const shapeOf = ({ index }: Series): string => cycle(SHAPES, index);
+/** When the colours come round again, each has another dash. */
 const dashOf = ({ style, index }: Series): number[] =>
-  style ? DASHES[style] : cycle([...Object.values(DASHES), ...SPARE_DASHES], index);
+  style
+    ? DASHES[style]
+    : cycle([...Object.values(DASHES), ...SPARE_DASHES], index + Math.floor(index / COLOURS.length));
 
 /** On a screen, colours come first, and dashes change when they have run out. */
 const screenDashOf = ({ index }: Series): number[] => cycle(Object.values(DASHES), Math.floor(index / COLOURS.length));
