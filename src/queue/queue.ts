@@ -22,6 +22,8 @@ export interface TrialJob {
   maxSeconds?: number;
   fold?: Fold;
   segment?: Segment;
+  /** The parameters that the program must take, or the trial fails. */
+  decisive?: string[];
   resources?: Resources;
 }
 

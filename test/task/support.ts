@@ -41,7 +41,7 @@ export async function startPython(script: string, settings = {}) {
     inputs,
     seed: 7,
     retries: 0,
-    varied: settings.varied,
+    decisive: settings.decisive,
   };
   await queue.queue.enqueue([
     { ...job, metric: { name: metric, goal: "minimize", summary: settings.summary }, timeoutSeconds: 300 },

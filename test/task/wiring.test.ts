@@ -66,12 +66,12 @@ parameters: {x: {min: 0.0, max: 1.0}}`,
     expect((await run(board().job("a", script, { segment: { after: 2, until: 4 } }))).error).toContain(error);
   });
 
-  test("ends a program that runs on, and its result is its last step", async () => {
-    const { run, notices } = await coordinate();
-    const script = `${save}; say 1 1; say 2 5; say 3 0; await never`;
-    const { result } = await run(board().job("a", script, { segment: { after: 0, until: 2 } }));
-    expect(result).toEqual({ metrics: { loss: 5 }, best_step: 2, summary: "last" });
-    expect(notices).toContainEqual(expect.stringContaining("ran past SWEEP_UNTIL_STEP"));
+  test("has its last step for a result, and fails if the program runs on", async () => {
+    const { run } = await coordinate();
+    const job = (id: string, more: string) =>
+      board().job(id, `${save}; say 1 1; say 2 5; ${more}`, { segment: { after: 0, until: 2 } });
+    expect((await run(job("a", ""))).result).toEqual({ metrics: { loss: 5 }, best_step: 2, summary: "last" });
+    expect((await run(job("b", "say 3 0; await never"))).error).toContain("ran past SWEEP_UNTIL_STEP");
   });
 });
 

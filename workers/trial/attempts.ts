@@ -7,6 +7,7 @@ import type { TrialOutcome } from "../../src/queue/queue.js";
 import { secretsOf } from "../../src/support/secrets.js";
 import { unlessAborted } from "../../src/support/waiting.js";
 import { TrialFailure } from "../../src/task/failures.js";
+import { misfit } from "../../src/task/misfit.js";
 import { HOOK_FILE, type Runtime, type Step, type TrialResult } from "../../src/task/protocol.js";
 import { loadLauncher } from "../../src/task/registry.js";
 import type { DeviceChoice, Launch, Segment } from "../../src/task/task.js";
@@ -147,6 +148,8 @@ export class TrialRun {
     const reached = reported.reduce((most, { step }) => Math.max(most, step), reported[0]?.step);
     for (const step of this.steps.keys()) if (step > (reached ?? step)) this.steps.delete(step);
     if (segment) await this.endSegment(segment, monitor.overran);
+    const unarrived = readout.unarrived(claim.job.decisive);
+    if (unarrived) throw new TrialFailure(unarrived);
     if (metric && notices.result && !Object.hasOwn(notices.result.metrics, metric.name)) {
       throw new TrialFailure(`the trial's "result" line lacks the sweep's metric "${metric.name}"`);
     }
@@ -211,7 +214,13 @@ export class TrialRun {
     if (!this.workspace.hasCheckpoint()) {
       throw new TrialFailure('the trial saved nothing in SWEEP_CHECKPOINT_DIR, which "method: pbt" carries on from');
     }
-    if (overran) this.warn("the program ran past SWEEP_UNTIL_STEP and was ended, so its checkpoint may be a later one");
+    if (overran) {
+      throw new TrialFailure(
+        misfit(
+          "the program ran past SWEEP_UNTIL_STEP, so its checkpoint may be a later step's. Make it stop after that step.",
+        ),
+      );
+    }
     await this.workspace.keepCheckpoint();
   }
 }

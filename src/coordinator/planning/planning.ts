@@ -8,6 +8,7 @@ import { DEFAULT_DIR, type Store } from "../../store/store.js";
 import { InputError } from "../../support/errors.js";
 import { varyingKeys } from "../format.js";
 import { type RunOptions, refuseConflicts, refuseUnfitSearches } from "../options.js";
+import { decisiveParameters } from "./arrival.js";
 import { fitToTasks, openTasks, probesOf } from "./experiments.js";
 import { PathAliases } from "./path-aliases.js";
 import { Plan } from "./plan.js";
@@ -56,7 +57,10 @@ export async function checkSweep(file: string, options: RunOptions, isDry = fals
   refuseUnfitSearches(spec, sampler?.exports, options);
   const paths = new PathAliases(spec.allExperiments.map(({ task = spec.task, space }) => [task, space]));
   const varying = new Map(spec.experiments.map((experiment) => [experiment.name, varyingKeys(probesOf(experiment))]));
-  return { spec, tasks, project, sampler, paths, varying };
+  const decisive = new Map(
+    spec.experiments.map((experiment) => [experiment.name, decisiveParameters(spec, experiment)]),
+  );
+  return { spec, tasks, project, sampler, paths, varying, decisive };
 }
 
 /** The full ids of the trials that `--rerun` names. */

@@ -26,6 +26,8 @@ export interface CheckedSweep {
   paths: PathAliases;
   /** By experiment, the parameters that it varies. */
   varying: Map<string, string[]>;
+  /** By experiment, the parameters that its program must take. */
+  decisive: Map<string, string[]>;
 }
 
 export interface PlanContext extends CheckedSweep {

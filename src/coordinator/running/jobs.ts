@@ -34,7 +34,7 @@ async function inheritedInputs(store: Store, parent: string): Promise<InputFile[
   );
 }
 
-export async function jobFor({ store, spec, rerun }: PlanContext, trial: PlannedTrial): Promise<TrialJob> {
+export async function jobFor({ store, spec, rerun, decisive }: PlanContext, trial: PlannedTrial): Promise<TrialJob> {
   const { id, task, seed, metric, prepared, resources } = trial;
   const { fold, segment, parent } = trial.circumstances;
   const trained = rerun.has(id) ? undefined : trainedBy(store, trial);
@@ -54,6 +54,7 @@ export async function jobFor({ store, spec, rerun }: PlanContext, trial: Planned
     maxSeconds: spec.budget?.trialSeconds,
     fold,
     segment,
+    decisive: decisive.get(trial.experiment),
     resources,
   };
 }
