@@ -18,7 +18,7 @@ RUN apt-get update \
 FROM tools AS build
 WORKDIR /app
 COPY package.json package-lock.json ./
-# SQLite is the one package whose script is needed. That of tfjs-node-gpu would download TensorFlow.
+# SQLite is the one package whose script is needed.
 RUN npm ci --ignore-scripts \
  && npm_config_nodedir=/usr/local JOBS=max npm rebuild better-sqlite3
 COPY . .
