@@ -64,7 +64,7 @@ export function createTask(context: TaskContext): Task {
         scoring: scoring ?? {},
         payload: { ...training, ...scoring, ...(source && { encoder: source }) },
         steps: settings.epochs,
-        ...(deal && { deal }),
+        deal,
       };
     },
   };

@@ -79,6 +79,7 @@ const STEPS = {
     const spread = Math.max(...expected) - Math.min(...expected);
     assert.ok(Math.abs(mean(found) - mean(expected)) <= spread, "the means are further apart than the report's seeds");
   },
+  profile: () => node(["dist/bench/card-profile.js"]),
   bench: () => node(["dist/bench/training.js", "--gpu", ...process.argv.slice(split + 1)]),
 };
 

@@ -9,7 +9,7 @@ import { withLock } from "../../support/machine/cache.js";
 import { hasDriver, surveyCuda } from "../../support/machine/nvidia-driver.js";
 import { ProgramFailure } from "../../support/machine/programs.js";
 import { runScript } from "../../support/machine/script.js";
-import type { DeviceChoice, TaskContext } from "../../task/task.js";
+import type { TaskContext } from "../../task/task.js";
 import { computeEnvironment, provideRuntime, requestedBackend } from "../../tensor/install/runtime.js";
 import { countWords, type Document } from "../corpus/document.js";
 import { checkCard } from "../self-check/check.js";
@@ -25,7 +25,7 @@ export interface EncodingJob {
   shards: { path: string; documents: Text[] }[];
 }
 
-export type Audience = Pick<TaskContext, "notify" | "progress"> & { device?: DeviceChoice };
+export type Audience = Pick<TaskContext, "notify" | "progress" | "device">;
 
 /** Rises whenever the same encoder and text would give other files. */
 const FORMAT = 1;

@@ -6,7 +6,7 @@ import { installedNvrtc, installNvrtc } from "./cuda-nvrtc.js";
 
 /**
  * Reasoned, not measured on a card: a step keeps the host busy for longer than the card, and processes take turns on a
- * card, so a few fill it and more only wait. Four fit in 4 GB. `node bench/training.mjs --gpu` measures the best number.
+ * card, so a few fill it and more only wait. Four fit in 4 GB. `npm run bench -- --gpu` measures the best number.
  */
 export const TRIALS_PER_GPU = 4;
 
