@@ -106,3 +106,37 @@ export type Resource = "cpu" | "memory" | "cardBusy" | "cardMemory";
 
 /** `/api/resources`: the mean cores and busy share of a card, and the most bytes. What was not measured is absent. */
 export type TrialUse = { trial: string } & Partial<Record<Resource, number>>;
+
+/** `/api/versions` lists the latest first. */
+export interface ListedVersion {
+  version: number;
+  changed: string[];
+  trials: number;
+  /** In milliseconds since 1970. */
+  startedAt: number | null;
+  best: { experiment: string; metric: string; mean: number; sd?: number }[];
+}
+
+export interface FileDifference {
+  path: string;
+  note?: string;
+  /** As in a unified diff. */
+  lines: string[];
+}
+
+/** What happened to one experiment's metric, in the configurations that both versions scored. */
+export interface Effect {
+  experiment: string;
+  metric: string;
+  shared: number;
+  rose: number;
+  fell: number;
+  /** The later version's best few. The difference is over the seeds and folds that both have, with its 95% interval. */
+  pairs: { settings: string; before: number; after: number; difference: number; low?: number; high?: number }[];
+}
+
+/** `/api/difference` */
+export interface Difference {
+  files: FileDifference[];
+  effects: Effect[];
+}

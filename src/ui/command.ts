@@ -13,6 +13,7 @@ import type { Placed, Request } from "./reading.js";
 const PLAIN_TEXT = /^(?!(true|false|null|none|yes|no|on|off|nan|inf)$)[a-z/][\w./-]*$/i;
 
 const NO_ORIGIN = "This sweep was imported or is older, so check its paths and its floats, such as 2.0.";
+const EARLIER = "This runs today's code. sweep restore TRIAL DIR writes the project as a trial saw it.";
 const POPULATION = "A member's ancestors trained with other settings, so this repeats the whole population.";
 
 /** A searched value may be a whole group of parameters, or stand within one. */
@@ -88,7 +89,7 @@ function narrowed(sweep: SweepRecord, words: string[], place: Placed, trial?: Tr
  * It runs under a name of its own, so that the sweep keeps its other configurations. An Optuna script or a Python
  * function has none, since no flag fixes its parameters.
  */
-export function commandFor({ store, reading }: Request, place: Placed, trial?: TrialRecord): RunCommand | null {
+export function commandFor({ store, reading, query }: Request, place: Placed, trial?: TrialRecord): RunCommand | null {
   const sweep = store.sweeps.get(reading.results.sweep.name);
   const { command, origin } = sweep;
   const [program, verb, file = ""] = command;
@@ -107,5 +108,6 @@ export function commandFor({ store, reading }: Request, place: Placed, trial?: T
     ...withPaths(rest, origin),
   ];
   const move = origin && origin.folder !== process.cwd() ? `${shellLine(["cd", origin.folder])} && ` : "";
-  return { line: move + shellLine(words), caveat: lineage ? POPULATION : origin ? undefined : NO_ORIGIN };
+  const caveats = [lineage && POPULATION, !origin && NO_ORIGIN, query.get("at") && EARLIER];
+  return { line: move + shellLine(words), caveat: caveats.filter(Boolean).join(" ") || undefined };
 }

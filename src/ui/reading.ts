@@ -72,12 +72,12 @@ export class Readings {
   private scanned = { key: "", trials: new Set<string>(), metrics: new Set<string>() };
 
   /** At least as new as `revision`, which by default is the store's own. */
-  of(store: Store, sweep: string | undefined, at?: string, revision?: string): Reading {
+  of(store: Store, sweep: string | undefined, at?: number, revision?: string): Reading {
     const key = JSON.stringify([store.sweeps.get(sweep).name, at]);
     const wanted = revision ?? versionOf(store, sweep);
     if (this.latest?.key !== key || !this.latest.revisions.has(wanted)) {
       const revisions = new Set([wanted, revision ? versionOf(store, sweep) : wanted]);
-      this.latest = { key, revisions, reading: new Reading(store.results(sweep, { curves: false })) };
+      this.latest = { key, revisions, reading: new Reading(store.results(sweep, { at, curves: false })) };
     }
     return this.latest.reading;
   }

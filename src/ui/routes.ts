@@ -17,6 +17,7 @@ import { logTail, outputFile, outputFiles } from "./files.js";
 import { outcomesOf } from "./outcomes.js";
 import { Readings, type Request } from "./reading.js";
 import { useOf } from "./resources.js";
+import { differenceOf, listVersions, versionIn } from "./versions.js";
 
 export type Route = (query: URLSearchParams) => Content | Promise<Content>;
 
@@ -81,8 +82,8 @@ function command(request: Request): RunCommand | null {
   );
 }
 
-async function report(store: Store, sweep: string | undefined): Promise<Content> {
-  const results = store.results(sweep);
+async function report(store: Store, query: URLSearchParams, sweep?: string): Promise<Content> {
+  const results = store.results(sweep, { at: versionIn(query, "at") });
   return { type: "text/html", body: await reportPage(results, modulesFolder(results.sweep, store.dir)) };
 }
 
@@ -95,7 +96,7 @@ export function routesFor({ dir, first, fleet }: Source): Map<string, Route> {
       withStore(dir, { readOnly: true }, (store) => answer(store, query, query.get("sweep") || first));
   const fromResults = (answer: (request: Request) => Content | Promise<Content>): Route =>
     fromStore((store, query, sweep) => {
-      const reading = readings.of(store, sweep, query.get("at") || undefined, query.get("revision") || undefined);
+      const reading = readings.of(store, sweep, versionIn(query, "at"), query.get("revision") || undefined);
       return answer({ store, reading, query });
     });
   const trialOf = (query: URLSearchParams): string => query.get("trial") ?? "";
@@ -105,6 +106,8 @@ export function routesFor({ dir, first, fleet }: Source): Map<string, Route> {
     configurations: fromResults(({ reading }) => json(reading.configurations())),
     best: fromResults((request) => json(outcomesOf(request))),
     command: fromResults((request) => json(command(request))),
+    versions: fromResults((request) => json(listVersions(request))),
+    difference: fromResults((request) => json(differenceOf(request))),
     resources: fromStore((store, query) => json(query.getAll("trial").map((id) => useOf(store, store.trial(id).id)))),
     log: fromStore((store, query) => ({ type: "text/plain", body: logTail(store, trialOf(query)) })),
     files: fromStore((store, query) =>
@@ -117,6 +120,6 @@ export function routesFor({ dir, first, fleet }: Source): Map<string, Route> {
   return new Map<string, Route>([
     ...pageFiles().map(([path, content]): [string, Route] => [path, () => content]),
     ...Object.entries(routes).map(([name, route]): [string, Route] => [`/api/${name}`, route]),
-    ["/report", fromStore((store, _, sweep) => report(store, sweep))],
+    ["/report", fromStore(report)],
   ]);
 }

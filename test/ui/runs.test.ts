@@ -6,7 +6,7 @@ import { runProgram } from "../../src/support/machine/programs.js";
 import { MAIN, scratch, startSweep, sweep } from "../support/cli.js";
 import { useChromium } from "../support/programs.js";
 import { startRedis } from "../support/redis.js";
-import { openSettled, poll, startUi, texts } from "./serving.js";
+import { column, openSettled, poll, startUi, texts } from "./serving.js";
 
 const chromium = useChromium();
 
@@ -67,6 +67,46 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
     expect(calls()).toEqual([...before, before.find((call) => call.endsWith(" 2") && call.includes("scale"))]);
     expect(calls().at(-1)).toMatch(new RegExp(`^(?=.*--scale=\\d\\.0 )(?=.*--data=${outside}/)`));
     expect(await json("export", "it's toy", "--format", "json")).toHaveLength(5);
+  });
+
+  test("an edit shows as a version, with its lines, what it did to the score, and the earlier results", async () => {
+    const script = (bonus: number) =>
+      `const x = Number(process.argv[2].split("=")[1]);\nconst bonus = ${bonus}; // <b>\nconsole.log(JSON.stringify({ acc: x + bonus * (x - 1) }));\n`;
+    const cwd = scratch({
+      "toy.yaml":
+        'metric: {name: acc, goal: maximize}\ncommand: [node, train.js, "${args}"]\nparameters: {x: [1, 2]}\n',
+      "train.js": script(0),
+    });
+    expect((await sweep(["run", "toy.yaml"], { cwd })).status).toBe(0);
+    writeFileSync(join(cwd, "train.js"), script(5));
+    expect((await sweep(["run", "toy.yaml", "--set", "x=[1,2,3]"], { cwd })).status).toBe(0);
+
+    const { page, errors } = await openSettled(chromium, `${await startUi([], { cwd })}?tab=changes`);
+    await poll(() => texts(page, "#versions tbody td:is(:nth-child(3), :nth-child(4), :nth-child(5))")).toEqual([
+      "train.js",
+      "3",
+      "13.000",
+      "",
+      "2",
+      "2.000",
+    ]);
+    await poll(() => texts(page, "#code :is(del, ins)")).toEqual([
+      "-const bonus = 0; // <b>",
+      "+const bonus = 5; // <b>",
+    ]);
+    expect(await page.textContent("#effect .notes")).toContain(
+      "Of the 2 configurations that both versions ran, acc rose in 1 and fell in 0",
+    );
+    expect(await texts(page, "#effect tbody tr")).toEqual([
+      "x=22.0007.000+5.000 betterunknown",
+      "x=11.0001.000no changeunknown",
+    ]);
+
+    await page.click("#versions tr:last-child button");
+    await poll(() => column(page, "acc")).toEqual(["2", "1"]);
+    await page.click("#earlier button");
+    await poll(() => column(page, "acc")).toEqual(["13", "7", "1"]);
+    expect(errors).toEqual([]);
   });
 
   test("a detached sweep is watched live through Redis", async () => {

@@ -153,11 +153,12 @@ function RowFigures(): JSX.Element {
 }
 
 export function ResultsTab(): JSX.Element {
+  const isLatest = useScene().view.at === "";
   return (
     <>
-      <div class="panels top">
+      <div class={isLatest ? "panels top" : "panels"}>
         <Best />
-        <Progress />
+        {isLatest && <Progress />}
       </div>
       <SearchFigures />
       <RowControls />

@@ -107,7 +107,11 @@ export function timelineFigure({ store, reading, view, frame }: FigureRequest): 
   const { sweep, trials } = reading.results;
   const chosen = trials.filter(({ experiment }) => experiment === (view.experiment || experiment));
   const states = new Map(chosen.map(({ id, state }) => [id, state]));
-  const attempts = store.usage.timeline(sweep.name).filter(({ trial }) => states.has(trial));
+  const attempts = view.at
+    ? [...states.keys()]
+        .flatMap((trial) => store.usage.of(trial).map((attempt) => ({ ...attempt, trial })))
+        .sort((a, b) => a.startedAt - b.startedAt)
+    : store.usage.timeline(sweep.name).filter(({ trial }) => states.has(trial));
   if (attempts.length === 0) return { notes: ["No attempt has ended here. An imported trial has no times."] };
   const lasts = new Map(attempts.map((attempt) => [attempt.trial, attempt]));
   const { bars: all, skipped } = withoutBreaks(
