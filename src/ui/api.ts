@@ -21,6 +21,8 @@ export interface ListedTrial extends Pick<TrialRecord, TrialFacts | "worker" | "
   /** The id of its configuration. */
   configuration: string;
   device?: string;
+  /** The variant that its metrics are those of, which need not be the one chosen for its configuration. */
+  variant?: Params;
 }
 
 /** `/api/trials` */

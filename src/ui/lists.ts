@@ -1,10 +1,19 @@
 // A sweep's trials and configurations, as their routes list them.
 import { countRepeats } from "../report/caveats.js";
 import type { ReportContext } from "../report/context.js";
-import { type Choice, choiceOf, entryOf, summaryOf, variantSetting, wasStopped } from "../scoring/selection.js";
-import type { Configuration } from "../scoring/study.js";
+import {
+  type Choice,
+  choiceOf,
+  entryOf,
+  nameInAll,
+  summaryOf,
+  variantSetting,
+  wasStopped,
+} from "../scoring/selection.js";
+import { type Configuration, experimentOf } from "../scoring/study.js";
 import type { TrialRecord, TrialState } from "../store/records.js";
 import { distinct, groupBy } from "../support/collections.js";
+import { ownVariant } from "../task/variants.js";
 import type { ListedConfiguration, ListedTrial } from "./api.js";
 
 type Ids = Map<Configuration, string>;
@@ -13,12 +22,13 @@ type Ids = Map<Configuration, string>;
 const STATES: TrialState[] = ["running", "queued", "completed", "failed"];
 
 /** In the order that they were planned. */
-export function listTrials({ results }: ReportContext, ids: Ids): ListedTrial[] {
+export function listTrials({ results, study }: ReportContext, ids: Ids): ListedTrial[] {
   const holders = new Map<TrialRecord, string>();
   for (const [{ trials }, id] of ids) for (const trial of trials) holders.set(trial, id);
   return results.trials.map((trial) => {
     const { id, experiment, params, seed, fold, lineage, state, attempts, metrics, worker, seconds, error } = trial;
     const [configuration, device] = [holders.get(trial) as string, trial.runtime?.device];
+    const variant = ownVariant(trial);
     return {
       id,
       configuration,
@@ -34,13 +44,15 @@ export function listTrials({ results }: ReportContext, ids: Ids): ListedTrial[] 
       seconds,
       error,
       device,
+      variant: variant === undefined ? undefined : variantSetting(experimentOf(study, experiment), { variant }),
     };
   });
 }
 
 function scoresOf(choice: Choice | undefined): Pick<ListedConfiguration, "metrics" | "spreads" | "ranges"> {
   const names = distinct(choice?.trials.flatMap(({ metrics }) => Object.keys(metrics)) ?? []);
-  const summaries = names.map((name) => [name, summaryOf(choice as Choice, name)] as const);
+  const whole = names.filter((name) => nameInAll(choice?.trials ?? [], name) === name);
+  const summaries = whole.map((name) => [name, summaryOf(choice as Choice, name)] as const);
   return {
     metrics: Object.fromEntries(summaries.map(([name, summary]) => [name, summary?.mean ?? null])),
     spreads: Object.fromEntries(summaries.map(([name, summary]) => [name, summary?.sd])),

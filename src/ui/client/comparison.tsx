@@ -30,10 +30,11 @@ function FieldLine({ field, rows }: { field: Field; rows: Row[] }): JSX.Element 
   );
 }
 
-/** `omitted` are the keys of fields that are shown elsewhere. */
-export function SideBySide({ rows, omitted = [] }: { rows: Row[]; omitted?: string[] }): JSX.Element {
+/** `isOneConfiguration` leaves out the parameters that they share. */
+export function SideBySide({ rows, isOneConfiguration }: { rows: Row[]; isOneConfiguration?: boolean }): JSX.Element {
   const fields = fieldsOf(rows)
-    .filter(({ key }) => !["fact:id", "fact:configuration", ...omitted].includes(key))
+    .filter(({ key }) => key !== "fact:id" && key !== "fact:configuration")
+    .filter((field) => !isOneConfiguration || field.kind !== "parameter" || differs(field, rows))
     .sort((a, b) => Number(differs(b, rows)) - Number(differs(a, rows)));
   const groups = Object.entries(GROUPS).filter(([kind]) => fields.some((field) => field.kind === kind));
   return (

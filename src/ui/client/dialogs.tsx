@@ -17,6 +17,7 @@ import { routeOf, useScene } from "./scene.js";
 
 /** A log that is scrolled to within this many pixels of its end follows the trial. */
 const FOLLOWING_PIXELS = 20;
+const MOST_TRIALS = 50;
 
 interface DialogProps {
   id: string;
@@ -152,7 +153,7 @@ function ConfigurationDialog({ trials }: { trials: Row[] }): JSX.Element {
   const { configurations } = useScene();
   const id = trials[0].configuration;
   const mean = configurations.find((row) => row.id === id && row.kind === "configuration");
-  const parameters = fieldsOf(trials).flatMap(({ kind, key }) => (kind === "parameter" ? key : []));
+  const shown = trials.slice(0, MOST_TRIALS);
   return (
     <Dialog
       id="configuration"
@@ -160,7 +161,7 @@ function ConfigurationDialog({ trials }: { trials: Row[] }): JSX.Element {
       closed={{ configuration: "" }}
       tools={<CurveMenu id="configuration-curve" label="Curves of" />}
     >
-      <Values row={trials[0]} kind="parameter" />
+      <Values row={mean ?? trials[0]} kind="parameter" />
       {mean && <Values row={mean} kind="metric" />}
       {mean && (
         <p class="notes">
@@ -169,8 +170,13 @@ function ConfigurationDialog({ trials }: { trials: Row[] }): JSX.Element {
         </p>
       )}
       {mean && <CommandOf row={mean} />}
-      <Curves rows={trials} />
-      <SideBySide rows={trials} omitted={parameters} />
+      <Curves rows={shown} />
+      <SideBySide rows={shown} isOneConfiguration />
+      {shown.length < trials.length && (
+        <p class="notes">
+          The filter configuration={shortId(id)} lists all {trials.length} trials.
+        </p>
+      )}
     </Dialog>
   );
 }

@@ -4,7 +4,7 @@ import { flatten } from "../../scoring/parameters.js";
 import type { Params } from "../../task/task.js";
 import type { ListedConfiguration, ListedTrial, TrialList } from "../api.js";
 
-type Facts = Partial<Omit<ListedTrial, "params" | "lineage"> & Omit<ListedConfiguration, "params">>;
+type Facts = Partial<Omit<ListedTrial, "params" | "lineage" | "variant"> & Omit<ListedConfiguration, "params">>;
 
 export interface Row extends Facts {
   kind: "trial" | "configuration";
@@ -39,7 +39,7 @@ export function trialRows({ experiments, trials }: Pick<TrialList, "experiments"
       configuration,
       experiment,
       state,
-      params,
+      params: trial.variant ? { ...params, ...shownParams(trial.variant) } : params,
       metrics: trial.metrics,
       doubt: state === "completed" ? undefined : "the trial did not complete",
       seed: trial.seed,
