@@ -2,8 +2,8 @@ import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { globSync } from "tinyglobby";
 import { expect, test } from "vitest";
+import { generatedReference, MARK } from "../../scripts/reference.js";
 import { packageRoot } from "../../src/support/machine/package.js";
-import { sweep } from "../support/cli.js";
 
 const prose = (path: string) => readFileSync(path, "utf8").replace(/^```.*?^```$/gms, "");
 
@@ -24,18 +24,8 @@ test.each(globSync(["*.md", "docs/*.md"], { cwd: packageRoot }))("the links of %
   expect(broken).toEqual([]);
 });
 
-test("the page on the command line has every command and flag", async () => {
-  const page = readFileSync(join(packageRoot, "docs/cli.md"), "utf8");
-  const commands = [...(await sweep(["--help"])).stdout.matchAll(/^ {2}(?!help|data)([a-z]+) /gm)].map(
-    ([, name]) => name,
-  );
-  const missing = await Promise.all(
-    [...commands, "data get", "data stats"].map(async (command) => {
-      const { stdout } = await sweep([...command.split(" "), "--help"]);
-      const flags = [...stdout.matchAll(/^ {2}(?:-\w, )?(--[\w-]+)/gm)].map(([, flag]) => flag);
-      return [`sweep ${command}`, ...flags].filter((name) => !new RegExp(`${name}(?![\\w-])`).test(page));
-    }),
-  );
-  expect(commands).toContain("run");
-  expect(missing.flat()).toEqual([]);
+test("the reference is current (npm run schema writes it)", async () => {
+  const [, generated] = readFileSync(join(packageRoot, "docs/reference.md"), "utf8").split(MARK);
+  expect(generated).toBe(await generatedReference());
+  expect(generated).toMatch(/`run_cap`.*`sweep run .*`--dry-run`.*`sweep data stats/s);
 });

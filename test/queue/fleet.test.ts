@@ -159,8 +159,8 @@ describe("a remote worker", () => {
     await queue.enqueue([await board().job("a", "say 1 1")]);
     const connection = await Connection.open(redis.url, () => {});
     onTestFinished(() => connection.close());
-    const source = new JobSource(connection, { tasks: ["command@2"], capacity: {}, atHome: true, scratch: scratch() });
-    await source.refresh();
+    const source = new JobSource(connection, { tasks: ["command@2"], atHome: true, scratch: scratch() });
+    await source.refresh({});
     const claim = await source.take(source.offers()[0], "worker");
     source.close();
     const outcome = { state: "completed", attempts: 1, steps: [], worker: "worker", seconds: 1 };
