@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #define HERE AT_FDCWD
+#define MOVED_TO (REPLACE | NO_FOLLOW | DESTINATION)
 #define CALL(name) REAL(name)(a, b, c, d, e, f)
 #define AT(place, folder, argument, use)                \
   Place place;                                          \
@@ -17,7 +18,7 @@
 #define TWO(name, from_folder, from, from_use, to_folder, to) \
   WRAP(name) {                                                \
     AT(source, from_folder, from, from_use);                  \
-    AT(target, to_folder, to, REPLACE | NO_FOLLOW);           \
+    AT(target, to_folder, to, MOVED_TO);                      \
     return CALL(name);                                        \
   }
 
@@ -27,7 +28,7 @@ static long fail(int code) {
 }
 
 static int open_use(int flags) {
-  int links = flags & O_NOFOLLOW ? NO_FOLLOW : 0, mode = flags & O_ACCMODE;
+  int links = DESCRIPTOR | (flags & O_NOFOLLOW ? NO_FOLLOW : 0), mode = flags & O_ACCMODE;
   if (flags & O_PATH) return LOOK | links;
   if ((flags & O_TMPFILE) == O_TMPFILE) return ENTER;
   if ((flags & O_CREAT) && (flags & O_EXCL)) return LOOK | ALTER | NO_FOLLOW;
@@ -254,7 +255,7 @@ long wrap_syscall(long number, ARGUMENTS) {
     b = (long)place.path;
   } else if (number == SYS_renameat2) {
     locate(&place, a, (const char *)b, MOVED);
-    locate(&target, c, (const char *)d, REPLACE | NO_FOLLOW);
+    locate(&target, c, (const char *)d, MOVED_TO);
     b = (long)place.path;
     d = (long)target.path;
   } else if (number == SYS_getdents64) {

@@ -103,7 +103,11 @@ typedef struct {
 static void link_entry(const char *name, void *context) {
   const Unfolding *unfolding = context;
   char target[PATH_MAX];
-  if (join(target, unfolding->source, name)) RAW(symlinkat, target, unfolding->folder, name);
+  char *hidden = stpcpy(target, "/."), own_target[1];
+  if (strlen(unfolding->source) + strlen(name) + 4 > PATH_MAX || !join(hidden, unfolding->source, name)) return;
+  // A link among the data stays one, so that no walk goes further than it would in the project itself.
+  bool is_link = RAW(readlinkat, AT_FDCWD, hidden, own_target, 1) >= 0;
+  RAW(symlinkat, is_link ? target : hidden, unfolding->folder, name);
 }
 
 static bool copy_file(const char *source, const char *path, const struct stat *status) {
@@ -190,23 +194,26 @@ static bool is_passed(const char *path) {
   return false;
 }
 
-// What was sent along from outside the project lies in the tree, as does all else on a machine that has no such place.
-static bool stays_in_tree(const char *path) {
+// What is there in the tree is never taken for the real thing: a program that walks the tree, as `rm -r` does, must find
+// only the trial's own. A remote worker that has no place for the project keeps all that is beside it in the tree too.
+static bool stays_in_tree(const char *path, bool is_within, int use) {
   struct stat status;
+  if (RAW(newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW) == 0)
+    return is_within || !(use & DESTINATION) || !S_ISLNK(status.st_mode) || !settings.since;
   char parent[strlen(settings.origin) + 1];
   strrchr(strcpy(parent, settings.origin), '/')[1] = 0;
-  if (settings.since) return false;
-  return RAW(newfstatat, AT_FDCWD, path, &status, 0) == 0 || RAW(newfstatat, AT_FDCWD, parent, &status, 0) < 0;
+  return !is_within && !settings.since && RAW(newfstatat, AT_FDCWD, parent, &status, 0) < 0;
 }
 
 // Rewrites an absolute path without `..` to the one that it means for the trial.
-static void redirect(char *path) {
+static void redirect(char *path, int use) {
   char *real = below(path, settings.tree);
   if (!real && below(path, settings.folder)) return;
   bool is_within = below(real ? real : path, settings.origin);
   bool is_project = is_within && !is_passed(real ? real : path);
   size_t length = strlen(path), shift = strlen(settings.tree);
-  if (real && *real && !is_project && (is_within || !stays_in_tree(path))) {
+  // The folders above the copy are the tree's own, also once they have been removed.
+  if (real && !is_project && !below(settings.origin, real) && !stays_in_tree(path, is_within, use)) {
     memmove(path, real, length - shift + 1);
   } else if (!real && is_project && length + shift < PATH_MAX) {
     memmove(path + shift, path, length + 1);
@@ -225,6 +232,16 @@ static bool path_of(int folder, char *path) {
 static const char *relative(const char *path) {
   const char *rest = below(path, settings.root);
   return rest && *rest ? rest + 1 : rest;
+}
+
+// Whether `rest` below a link is a folder whose descriptor would not be known for the trial's copy again.
+static bool strays(const char *link, const char *rest) {
+  char path[PATH_MAX], real[PATH_MAX];
+  long folder = join(path, link, rest) ? RAW(openat, AT_FDCWD, path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+  if (folder < 0) return false;
+  bool leads_back = path_of(folder, real) && below(real, link + strlen(settings.tree)) && !is_passed(real);
+  RAW(close, folder);
+  return !leads_back;
 }
 
 static bool has_changed(const char *path) {
@@ -312,6 +329,9 @@ static bool follow(Place *place, char *rest, int use, bool *is_linked, bool *is_
         bool needs_own = use & (ALTER | REPLACE | MAKE_FOLDER | ENTER);
         // A link that is only removed or replaced, or that stands where a folder is asked for, can stay as it is.
         if (stays && !(use & (ALTER | ENTER))) needs_own = false;
+        // With a descriptor of the data's own folder, the trial could remove what is in it.
+        bool gets_descriptor = (use & DESCRIPTOR) || ((use & LIST) && !is_shown && is_last);
+        if (gets_descriptor && strays(path, at)) needs_own = true;
         if (needs_own && !(stays && is_shown)) {
           // A write that cannot be kept from the user's data must fail.
           if (!own(path, !(use & REPLACE))) return strcpy(path, "/dev/null/sweep"), true;
@@ -352,7 +372,7 @@ void locate(Place *place, int folder, const char *given, int use) {
     if (!follow(place, rest, use, &is_linked, &is_near_project) || round == MOST_LINKS) return;
     strcpy(rest, path);
     if (below(path, settings.tree) && !below(path, settings.root)) is_beside = true;
-    redirect(path);
+    redirect(path, use);
     if (!strcmp(rest, path) || !below(path, settings.root)) break;
     strcpy(rest, path);
   }

@@ -56,6 +56,8 @@ enum {
   WHOLE = 128,    // depends on all that is below it
   NO_FOLLOW = 256,
   SILENT = 512,
+  DESCRIPTOR = 1024,   // gets one, from which further paths may start
+  DESTINATION = 2048,  // of a rename or a link
 };
 
 typedef struct {

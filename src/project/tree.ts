@@ -180,7 +180,7 @@ export class Tree {
     mkdirSync(onDisk(place));
     const source = target && posix.normalize(target);
     for (const name of source ? readable(source) : [])
-      symlinkSync(onDisk(`${HIDDEN_LINK}${source}/${name}`), onDisk(`${place}/${name}`));
+      symlinkSync(onDisk(linkTo(`${source}/${name}`)), onDisk(`${place}/${name}`));
   }
 
   private async lay(path: string): Promise<void> {
@@ -202,7 +202,7 @@ export class Tree {
       if (atHome || look(this.sourceOf(path))) link(this.sourceOf(path));
       // Programs find their project's root by it.
       else if (nameOf(path) === ".git") mkdirSync(place);
-    } else if (isTraced || !(await this.layUntraced(path))) link(HIDDEN_LINK + this.sourceOf(path));
+    } else if (isTraced || !(await this.layUntraced(path))) link(linkTo(this.sourceOf(path)));
   }
 
   private layFile(path: string, entry: FileEntry): void {
@@ -312,6 +312,11 @@ export class Tree {
     symlinkSync(onDisk(posix.relative(parentOf(place), target) || "."), onDisk(kept));
     unlinkSync(onDisk(place));
   }
+}
+
+/** A link among linked data stays one, so that no walk goes further than it would in the project itself. */
+function linkTo(source: string): string {
+  return (look(source)?.isSymbolicLink() ? SHOWN_LINK : HIDDEN_LINK) + source;
 }
 
 function isOurLink(target: string): boolean {
