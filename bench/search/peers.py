@@ -1,4 +1,4 @@
-"""Replays a table of learning curves through other tools' schedulers. `curves.ts` describes the table and the replay.
+"""Replays a table of learning curves through other tools' schedulers. `curve-tables.ts` describes the table and the replay.
 
 Usage: python peers.py PEER TABLE STEPS SEED...
 For each seed, it prints a JSON line with the row of the table that each step trained, in order.

@@ -15,6 +15,9 @@ export interface ReplayedTrial {
   done: number;
   best: number;
   seconds: number;
+  /** The furthest that it has been, and the steps that it trained again. */
+  reached: number;
+  repeated: number;
 }
 
 /**
@@ -29,7 +32,15 @@ export function replay(
   const trials = new Map<string, ReplayedTrial>();
   const trialOf = (proposal: Proposal): ReplayedTrial => {
     const key = `${proposal.configuration} ${proposal.seed} ${proposal.fold}`;
-    const trial = trials.get(key) ?? { proposal, state: "waiting", done: 0, best: Infinity, seconds: 0 };
+    const trial = trials.get(key) ?? {
+      proposal,
+      state: "waiting",
+      done: 0,
+      best: Infinity,
+      seconds: 0,
+      reached: 0,
+      repeated: 0,
+    };
     trials.set(key, trial);
     return trial;
   };
@@ -57,7 +68,11 @@ export function replay(
       const loss = curve[trial.done++];
       trial.best = Math.min(trial.best, loss ?? Infinity);
       trial.seconds += timeStep?.(trial.proposal) ?? 0;
-      for (const { proposal, decision } of search.observe(trial.proposal, trial.done, loss)) {
+      const decisions =
+        trial.done > trial.reached
+          ? search.observe(trial.proposal, ++trial.reached, loss)
+          : search.observeRepeats?.(trial.proposal, ++trial.repeated);
+      for (const { proposal, decision } of decisions ?? []) {
         tell(trialOf(proposal), decision === "stop" ? "pruned" : "paused");
       }
       if (trial.done === curve.length && trial.state !== "ended") tell(trial, "completed");

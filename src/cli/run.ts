@@ -4,7 +4,9 @@ import type { RunOptions } from "../coordinator/options.js";
 import type { SweepPlan } from "../coordinator/planning/dry-run.js";
 import type { RunSummary } from "../coordinator/run.js";
 import type { SweepStatus } from "../store/status.js";
+import { NeedsCoordinatorError } from "../support/errors.js";
 import { onShutdown } from "../support/machine/signals.js";
+import { releaseStarter, runInBackground } from "./background.js";
 import { describeBest } from "./best.js";
 import { clusterOptions } from "./cluster.js";
 import { type NotificationOptions, Notifier, notificationOptions } from "./notifications.js";
@@ -86,15 +88,17 @@ export async function followRun(
   const onStatus = (status: SweepStatus): void => {
     display.show(status);
     notifier.watch(status);
+    releaseStarter(status.sweep);
   };
   const watched = { source, ...options, notify: display.notify, onStatus, onProgress: progress };
   const running: Promise<RunSummary & { status?: number }> = (await import("../coordinator/run.js")).runSweep(
     file,
     watched,
   );
-  const summary = await running
-    .finally(display.close)
-    .catch((error) => notifier.sendError(file, error).then(() => Promise.reject(error)));
+  const summary = await running.finally(display.close).catch(async (error) => {
+    if (!(error instanceof NeedsCoordinatorError)) await notifier.sendError(file, error);
+    throw error;
+  });
 
   const advice = await adviceAfter(summary, options);
   const { sweep, trials, planned, ending, halts } = summary;
@@ -160,10 +164,18 @@ export function registerRun(program: Command): void {
     .option("--dry-run", "list the missing trials and estimate their time")
     .option("--retry-failed", "run the failed trials again, and no others")
     .option("--rerun <trial>", "run this finished trial again (repeatable)", repeated)
-    .option("--detach", "leave the trials in Redis and return")
+    .option(
+      "--detach",
+      "return at once: the trials wait in Redis, and a search that results steer goes on in the background",
+    )
     .addOption(dirOption())
     .action(async (words: string[], options: RunOptions & { dryRun?: boolean }) => {
-      await (options.dryRun ? dryRun : run)(await readTarget(words, process.argv), options);
+      const target = await readTarget(words, process.argv);
+      if (options.dryRun) return dryRun(target, { ...options, detach: false });
+      await run(target, options).catch(async (error) => {
+        if (!(error instanceof NeedsCoordinatorError)) throw error;
+        process.exitCode = await runInBackground(options.dir as string);
+      });
     });
   for (const option of [...clusterOptions(), ...notificationOptions()]) command.addOption(option);
 }

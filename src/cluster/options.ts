@@ -1,7 +1,7 @@
 // What a run can say about a cluster, and what the coordinator needs of one.
 import type { WorkerInfo } from "../queue/queue.js";
 import type { SlurmSettings } from "../spec/spec.js";
-import { InputError } from "../support/errors.js";
+import { InputError, NeedsCoordinatorError } from "../support/errors.js";
 import type { DeviceChoice, Resources } from "../task/task.js";
 
 /** The clusters for which each flag has a meaning. */
@@ -62,6 +62,5 @@ export function refuseClusterConflicts(options: RunContext): void {
   if (hosts.length === 0) throw new InputError("--cluster ssh needs the hosts, as in --hosts a,b.");
   const odd = hosts.find((host, index) => /^-|^$|[\s\p{Cc}]/u.test(host) || hosts.indexOf(host) < index);
   if (odd !== undefined) throw new InputError(`--hosts must name each host once, as ssh takes it, and has "${odd}".`);
-  if (detach)
-    throw new InputError("the workers on the hosts end with this command. Leave out --detach, and use tmux or nohup.");
+  if (detach) throw new NeedsCoordinatorError("the workers on the hosts end with their coordinator. Leave out detach.");
 }

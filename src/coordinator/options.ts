@@ -8,7 +8,7 @@ import { plannedTrials } from "../search/plan.js";
 import { MAX_TRIALS } from "../search/space.js";
 import type { Experiment, LoadOptions, SweepSpec } from "../spec/spec.js";
 import type { SweepStatus } from "../store/status.js";
-import { InputError, type Location } from "../support/errors.js";
+import { InputError, type Location, NeedsCoordinatorError } from "../support/errors.js";
 import { loadLauncher } from "../task/registry.js";
 import type { DeviceChoice, Params, PreparedTrial, Task } from "../task/task.js";
 import type { CheckedSweep } from "./planning/resume.js";
@@ -43,16 +43,12 @@ export interface RunOptions extends LoadOptions, ClusterOptions {
 }
 
 export function refuseConflicts(options: RunOptions): void {
-  const { redis, workers, detach, cluster } = options;
+  const { redis, workers, cluster } = options;
   refuseClusterConflicts(options);
   if (workers !== undefined && !(Number.isInteger(workers) && workers >= 0)) {
     throw new InputError("workers must be a whole number, 0 or more.");
   }
   if (cluster) return;
-  if (detach && !redis) throw new InputError("--detach leaves the trials in Redis, so it needs --redis URL.");
-  if (detach && workers) {
-    throw new InputError("local workers would end with this command. Leave out --workers, and start `sweep worker`.");
-  }
   if (workers === 0 && !redis) {
     throw new InputError("with --workers 0 only remote workers could run the trials. Add --redis URL, or raise it.");
   }
@@ -77,17 +73,19 @@ function needsCoordinator(
 }
 
 /** Also refuses a space that its method cannot search, before anything is fetched. */
-export function refuseUnfitSearches(spec: SweepSpec, sampler: unknown, { detach, notify }: RunOptions): void {
+export function refuseUnfitSearches(spec: SweepSpec, sampler: unknown, options: RunOptions): void {
+  const { detach, notify, redis, workers, cluster } = options;
   for (const experiment of spec.experiments) {
     const { adaptiveBecause, warnings } = createSearch(spec, experiment, [], sampler);
     for (const warning of warnings) notify?.(`warning: ${warning}`);
     const need = detach && needsCoordinator(spec, experiment, adaptiveBecause);
     if (!need) continue;
-    throw new InputError(
-      `${need[0]}, so it needs its coordinator. Leave out --detach; ` +
-        "you can interrupt the run at any time, and the same command carries on.",
-      need[1],
-    );
+    throw new NeedsCoordinatorError(`${need[0]}, so it needs its coordinator. Leave out detach.`, need[1]);
+  }
+  if (detach && !cluster && !redis)
+    throw new InputError("--detach leaves the trials in Redis, so it needs --redis URL.");
+  if (detach && !cluster && workers) {
+    throw new InputError("local workers would end with this command. Leave out --workers, and start `sweep worker`.");
   }
   const trials = spec.experiments.reduce((sum, experiment) => sum + (plannedTrials(spec, experiment) ?? 0), 0);
   if (trials <= MAX_TRIALS) return;

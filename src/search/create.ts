@@ -5,6 +5,7 @@ import { InputError } from "../support/errors.js";
 import { canonicalJson } from "../support/json.js";
 import type { Params } from "../task/task.js";
 import { Asha } from "./asha.js";
+import { Budget, type Time } from "./budget.js";
 import { History, lossOf, objectivesOf, proposalsFor, repeatsOf } from "./configuration.js";
 import { type Domain, domainOf } from "./domain.js";
 import { FurtherSeeds } from "./further-seeds.js";
@@ -47,9 +48,9 @@ function fromSequence(sequence: Generator<Params>, known: Map<string, Params>, l
 /** What a search may know of the world around it. */
 export interface Surroundings {
   /** For `learn_from`, and the results of older versions. */
-  learnFrom?: readonly EarlierResults[];
+  learnFrom?(): readonly EarlierResults[];
   /** Under `budget.time`. */
-  secondsLeft?(): number;
+  time?: Time;
 }
 
 class ExperimentSearch implements Search {
@@ -62,6 +63,7 @@ class ExperimentSearch implements Search {
   private readonly promotion: Promotion | undefined;
   /** Only where steps are counted. */
   private readonly training: Training | undefined;
+  private readonly budget: Budget | undefined;
   private phase: "replaying" | "searching" | "seeding" = "searching";
 
   constructor(
@@ -70,21 +72,22 @@ class ExperimentSearch implements Search {
     private readonly plan: SearchPlan,
     earlier: Params[],
     samplerExports: unknown,
-    { learnFrom = [], secondsLeft }: Surroundings,
+    { learnFrom, time }: Surroundings,
   ) {
     const domain = domainOf(experiment);
-    const { earlyStopping, budget } = spec;
+    const { earlyStopping } = spec;
     this.adaptiveBecause = plan.adaptiveBecause;
     this.warnings = [...domain.warnings];
     this.history = new History(experiment);
     this.furtherSeeds = new FurtherSeeds(experiment);
     this.sources = this.openSources(domain, plan.paced ? earlier : [], samplerExports, learnFrom);
-    if (plan.promotes || plan.steps < Infinity) this.training = new Training(plan.steps);
     if (earlyStopping && earlyStopping !== true) this.asha = new Asha(earlyStopping, this.history.repeats);
-    if (!this.training || !plan.promotes) return;
-    const time = budget?.seconds && secondsLeft ? { seconds: budget.seconds, left: secondsLeft } : undefined;
-    const keptTrainings = this.furtherSeeds.trainings;
-    this.promotion = new Promotion(this.training, this.history.repeats.length, { time, keptTrainings });
+    if (!plan.promotes && plan.steps === Infinity) return;
+    this.training = new Training(plan.steps);
+    this.budget = new Budget(this.training, this.history.repeats.length, this.furtherSeeds.trainings, time);
+    const { sampler } = this.sources;
+    const guidance = (): number => (sampler instanceof GuidedSampler ? sampler.confidence : 0);
+    if (plan.promotes) this.promotion = new Promotion(this.training, this.budget, guidance);
   }
 
   ask(room: number): Proposal[] {
@@ -120,7 +123,7 @@ class ExperimentSearch implements Search {
     const loss = value !== null && Number.isFinite(value) ? lossOf(value, this.experiment.metric) : Infinity;
     const trial = training?.find(proposal);
     const live = this.phase !== "replaying";
-    if (trial) training?.observe(trial, step, loss, live);
+    if (trial) training?.observe(trial, loss, live);
     const pauses = [...((trial && this.promotion?.judge(trial, live)) ?? []), ...(training?.enforce() ?? [])];
     const repeat = history.openRepeat(proposal);
     if (!this.asha || loss === Infinity || repeat === undefined) return pauses;
@@ -130,6 +133,12 @@ class ExperimentSearch implements Search {
       .filter((loser) => history.openRepeat(loser) !== undefined)
       .map((loser): Decision => ({ proposal: loser, decision: "stop" }));
     return [...stops, ...pauses];
+  }
+
+  observeRepeats(proposal: Proposal, steps: number): Decision[] {
+    const trial = this.training?.find(proposal);
+    if (trial) this.training?.observeRepeats(trial, steps, this.phase !== "replaying");
+    return this.training?.enforce() ?? [];
   }
 
   tell(proposal: Proposal, verdict: Verdict): void {
@@ -142,7 +151,7 @@ class ExperimentSearch implements Search {
     const repeat = history.openRepeat(proposal);
     if (repeat === undefined) return;
     if (spec.budget?.seconds && seconds && (this.promotion || state === "completed")) {
-      configuration.seconds = seconds / ((this.promotion && trial?.numbers.length) || 1);
+      configuration.seconds = seconds / ((this.promotion && trial?.losses.length) || 1);
     }
     if (state !== "paused") {
       this.asha?.end(configuration, repeat, state);
@@ -165,18 +174,17 @@ class ExperimentSearch implements Search {
 
   /** Until a training's length is known, one configuration runs at a time, or the budget could end with none finished. */
   private affordsOne(): boolean {
-    const { training } = this;
-    if (!training) return true;
+    const { training, budget } = this;
+    if (!training || !budget) return true;
     if (!training.hasCompleted) return training.running.size === 0 && training.left > 0;
-    const kept = Math.min(training.limit / 2, this.furtherSeeds.trainings * training.longest);
-    return this.history.repeats.length * training.longest <= training.left - kept;
+    return budget.affords(undefined, Infinity, undefined);
   }
 
   private openSources(
     domain: Domain,
     earlier: Params[],
     samplerExports: unknown,
-    learnFrom: readonly EarlierResults[],
+    learnFrom: Surroundings["learnFrom"],
   ): Sources {
     const { spec, experiment } = this;
     const { method, samplerSeed: seed, earlyStopping } = spec;
@@ -199,7 +207,7 @@ class ExperimentSearch implements Search {
     return {
       resumed,
       queued,
-      sampler: learnFrom.length > 0 ? new GuidedSampler(model, domain, seed, learnFrom) : model,
+      sampler: learnFrom ? new GuidedSampler(model, domain, seed, learnFrom) : model,
     };
   }
 

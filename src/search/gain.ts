@@ -4,6 +4,8 @@ import type { Metric } from "../task/task.js";
 
 const LEAST_RESULTS = 10;
 const GAPS = 3;
+/** Scores have a floor, and paused runners-up have not caught up, so real searches gain about half of that. */
+const SHARE = 0.5;
 
 /**
  * How far twice the budget is likely to improve the best score, in the metric's unit. `scores` has each configuration's
@@ -14,5 +16,5 @@ export function likelyGain(scores: readonly number[], goal: Metric["goal"]): { g
   if (losses.length < LEAST_RESULTS) return undefined;
   const best = losses.sort((a, b) => a - b).slice(0, GAPS + 1);
   const scale = best.slice(1).reduce((sum, loss, at) => sum + (at + 1) * (loss - best[at]), 0) / GAPS;
-  return { gain: scale * Math.LN2 };
+  return { gain: SHARE * scale * Math.LN2 };
 }

@@ -8,31 +8,23 @@
 // - A configuration is trained further only while it and the leader could each still be finished within the budget.
 // - Trials that turn out to start again from nothing are not paused while they are among the best.
 // All seeds and folds of a configuration go from rung to rung together, and their mean is compared.
-import { meanScore } from "../scoring/scores.js";
+import type { Budget } from "./budget.js";
 import type { Configuration } from "./configuration.js";
 import type { Decision, Proposal } from "./search.js";
 import type { Training, Trial } from "./training.js";
 
 /** One in so many goes on from the first rung, and from each later one. */
 const ETA = { first: 2.4, later: 2.7 };
+/** Where earlier sweeps say what is good, telling the good ones apart matters more than trying many. */
+const GUIDED_ETA = { first: 1.7, later: 2.2 };
 /** How many times a configuration's gain since the last rung is credited to it: for promotion, and for the sampler. */
 const CREDIT = { promotion: 0.7, sampler: 3 };
-/** The leader is trained to its end once this share of the budget is spent, or so many configurations have started. */
-const FIRST_FINISH = { share: 0.45, configurations: 100 };
+/** The leader is trained to its end once so many configurations have started, if the budget has not called for it. */
+const FIRST_FINISH = 100;
 /** To save a restart, one in the better half of those that go on may overfill its next rung by this factor. */
 const OVERFILL = 1.5;
 /** A first look at a configuration takes at least this share of a training, or of the budget. */
 const FIRST_LOOK = { training: 1 / 32, budget: 1 / 1024 };
-/** A trial that has so many steps shows its own pace, rather than the time that it takes to start. */
-const PACED_STEPS = 8;
-const TIME_MARGIN = 1.25;
-
-export interface Limits {
-  /** The steps to leave for further seeds, in trainings. */
-  keptTrainings: number;
-  /** Under a budget of time: all of it, and what is left now. */
-  time?: { seconds: number; left(): number };
-}
 
 interface Candidate {
   configuration: Configuration;
@@ -52,7 +44,7 @@ function isWaiting({ configuration, trials }: Candidate): boolean {
 /** The steps that all its unfinished trials have reported. */
 function stepsOf({ trials }: Candidate): number {
   return trials.reduce(
-    (least, { state, numbers }) => (state === "ended" ? least : Math.min(least, numbers.length)),
+    (least, { state, losses }) => (state === "ended" ? least : Math.min(least, losses.length)),
     Infinity,
   );
 }
@@ -65,8 +57,9 @@ export class Promotion {
 
   constructor(
     private readonly training: Training,
-    private readonly repeats: number,
-    private readonly limits: Limits,
+    private readonly budget: Budget,
+    /** How far `learn_from` is to be trusted, from 0 to 1. */
+    private readonly guidance: () => number,
   ) {}
 
   /** One that an earlier run proposed pauses at its first step, stored or not, and then competes with all that it has. */
@@ -97,7 +90,7 @@ export class Promotion {
   judge(trial: Trial, live: boolean): Decision[] {
     const { training } = this;
     const candidate = this.candidates[trial.proposal.configuration];
-    const steps = trial.numbers.length;
+    const steps = trial.losses.length;
     // A pause at the last step would only cost another start.
     const hasArrived =
       trial.state === "running" && steps >= trial.until && trial.position === steps && steps !== training.length;
@@ -124,7 +117,7 @@ export class Promotion {
   private describe(candidate: Candidate): void {
     const { configuration, trials } = candidate;
     const steps = stepsOf(candidate);
-    const most = Math.max(...trials.map(({ numbers }) => numbers.length));
+    const most = Math.max(...trials.map(({ losses }) => losses.length));
     candidate.rung = Math.max(candidate.rung, steps === Infinity ? Math.ceil(Math.log2(most)) : rungBelow(steps));
     const isLost = [...configuration.outcomes.values()].includes(null);
     if (isLost) configuration.state = "failed";
@@ -136,20 +129,24 @@ export class Promotion {
     }
   }
 
+  private eta(rung: keyof typeof ETA): number {
+    return ETA[rung] + this.guidance() * (GUIDED_ETA[rung] - ETA[rung]);
+  }
+
   private get firstRung(): number {
     const { longest, limit } = this.training;
-    const byBudget = limit === Infinity ? 0 : (limit / this.repeats) * FIRST_LOOK.budget;
+    const byBudget = limit === Infinity ? 0 : (limit / this.budget.repeats) * FIRST_LOOK.budget;
     return rungBelow(
       this.training.length ? longest * FIRST_LOOK.training : Math.max(longest * FIRST_LOOK.training, byBudget),
     );
   }
 
   private lossAt({ trials }: Candidate, steps: number): number {
-    const scores = trials.map(({ losses, bests, proposal }) => ({
-      value: (this.training.scoresLast ? losses : bests)[Math.min(steps, losses.length) - 1] ?? Infinity,
-      fold: proposal.fold,
-    }));
-    return meanScore(scores);
+    const { scoresLast } = this.training;
+    let sum = 0;
+    for (const { losses, bests } of trials)
+      sum += (scoresLast ? losses : bests)[Math.min(steps, losses.length) - 1] ?? Infinity;
+    return sum / trials.length;
   }
 
   /** What a configuration is compared by at a rung. Before the first rung, losses can be of any size. */
@@ -167,7 +164,7 @@ export class Promotion {
       const { losses, stopped } = candidate.configuration;
       const loss = losses?.[0] ?? stopped?.loss ?? Infinity;
       if (loss > least || loss === Infinity || (loss === least && !losses)) continue;
-      if (length && this.cost(candidate, Infinity) > Math.max(0, limit - spent)) continue;
+      if (length && this.budget.cost(candidate.trials, Infinity) > Math.max(0, limit - spent)) continue;
       [leader, least] = [candidate, loss];
     }
     return leader;
@@ -175,16 +172,12 @@ export class Promotion {
 
   /** Whether it is time to learn how long a training is. One configuration at a time does so. */
   private mustFinish(): boolean {
-    const { training, limits } = this;
-    if (training.length || [...training.running].some(({ until }) => until === Infinity)) return false;
-    const isLate = limits.time !== undefined && limits.time.left() < (1 - FIRST_FINISH.share) * limits.time.seconds;
-    const isSpent = training.left - this.repeats * 2 ** this.firstRung < (1 - FIRST_FINISH.share) * training.limit;
+    const { training, budget } = this;
+    if (training.length || training.left <= 0 || [...training.running].some(({ until }) => until === Infinity))
+      return false;
+    const isLast = !this.mayStart && training.running.size === 0;
     return (
-      training.left > 0 &&
-      (isLate ||
-        isSpent ||
-        this.candidates.length >= FIRST_FINISH.configurations ||
-        (!this.mayStart && training.running.size === 0))
+      isLast || this.candidates.length >= FIRST_FINISH || budget.isLate(budget.cost(undefined, 2 ** this.firstRung))
     );
   }
 
@@ -223,10 +216,11 @@ export class Promotion {
   private excess(candidate: Candidate, sizes: number[]): number {
     const first = this.firstRung;
     const [rung, next] = [rungBelow(stepsOf(candidate)), this.nextRung(candidate)];
-    if (rung >= first) return (((sizes[next] ?? 0) + 1) * ETA.first * ETA.later ** (rung - first)) / sizes[first];
+    if (rung >= first)
+      return (((sizes[next] ?? 0) + 1) * this.eta("first") * this.eta("later") ** (rung - first)) / sizes[first];
     // New configurations now start beyond this one, so its own place must earn it the rest of a first look.
     const { place, of } = this.standing(candidate);
-    return (place * ETA.later ** Math.min(2, next - rung)) / of;
+    return (place * this.eta("later") ** Math.min(2, next - rung)) / of;
   }
 
   /** Whether a configuration that has just reached its rung goes on without a pause. */
@@ -236,8 +230,8 @@ export class Promotion {
     if (candidate === leader && (this.mustFinish() || !(this.mayStart && this.affords(undefined, leader)))) return true;
     if (!this.affords(candidate, leader)) return false;
     const { place, of } = this.standing(candidate);
-    if (!this.training.resumes) return place <= Math.max(1, of / ETA.later);
-    return place <= of / (2 * ETA.later) && this.excess(candidate, this.sizes()) <= OVERFILL;
+    if (!this.training.resumes) return place <= Math.max(1, of / this.eta("later"));
+    return place <= of / (2 * this.eta("later")) && this.excess(candidate, this.sizes()) <= OVERFILL;
   }
 
   private promote(candidate: Candidate, until?: number): Proposal[] {
@@ -247,48 +241,17 @@ export class Promotion {
     return candidate.trials.filter(({ state }) => state === "paused").map((trial) => this.training.resume(trial));
   }
 
-  private cost(candidate: Candidate | undefined, until: number): number {
-    const { training } = this;
-    if (!candidate) return this.repeats * training.stepsTo(until);
-    return candidate.trials.reduce((sum, trial) => sum + training.stepsTo(until, trial), 0);
-  }
-
-  /** What finishing it costs beyond the steps that it has been promised. */
-  private remainder(candidate: Candidate | undefined): number {
-    const running = candidate?.trials.filter(({ state }) => state === "running") ?? [];
-    const promised = running.reduce((sum, trial) => sum + this.training.stepsTo(trial.until, trial), 0);
-    return this.cost(candidate, Infinity) - promised;
-  }
-
-  /** Whether a configuration, or a new one, can go to its next rung and leave enough to finish either it or the leader. */
+  /** Whether a configuration, or a new one, may go to its next rung. */
   private affords(candidate: Candidate | undefined, leader: Candidate | undefined): boolean {
-    const { training, limits } = this;
-    const { length, limit } = training;
-    const step = this.cost(candidate, 2 ** (candidate ? this.nextRung(candidate) : this.firstRung));
-    if (!length && training.left - step < (1 - FIRST_FINISH.share) * limit) return this.candidates.length === 0;
-    if (!length) return this.mayStart || limit < Infinity || limits.time !== undefined;
-    const [whole, lead] = [this.remainder(candidate), leader && leader !== candidate ? this.remainder(leader) : 0];
-    const kept = Math.min(limit / 2, limits.keptTrainings * length);
-    if (Math.max(whole, step + lead) > training.left - kept) return false;
-    if (!limits.time)
-      return limit < Infinity || this.mayStart || training.spent + step + lead <= this.usualBudget(length);
-    const [own, leaders] = [this.pace(candidate), this.pace(leader)];
-    return TIME_MARGIN * Math.max(whole * own, step * own + lead * leaders) <= limits.time.left();
-  }
-
-  /** For a search that has tried all its configurations and has no budget. Of 100, it is about 14 trainings. */
-  private usualBudget(length: number): number {
-    const count = this.candidates.length;
-    return this.repeats * (length * Math.sqrt(count) + 2 * count * 2 ** this.firstRung);
-  }
-
-  /** Seconds for a step. */
-  private pace(candidate: Candidate | undefined): number {
-    const timed = (trials: Trial[]): Trial[] =>
-      trials.filter(({ seconds, numbers }) => seconds && numbers.length >= PACED_STEPS);
-    const own = timed(candidate?.trials ?? []);
-    const trials = own.length > 0 ? own : timed(this.candidates.flatMap((other) => other.trials));
-    const steps = trials.reduce((sum, { numbers, repeated }) => sum + numbers.length + repeated, 0);
-    return trials.reduce((sum, { seconds = 0 }) => sum + seconds, 0) / (steps || 1);
+    const { training, budget } = this;
+    const until = 2 ** (candidate ? this.nextRung(candidate) : this.firstRung);
+    const step = budget.cost(candidate?.trials, until);
+    const awaitsLength = !training.length && (leader ? !leader.configuration.losses : training.running.size > 0);
+    if (awaitsLength && budget.isLate(step)) return false;
+    if (budget.hasLimit || this.mayStart) return budget.affords(candidate?.trials, until, leader?.trials);
+    // All configurations have been tried, and no budget says when to end. For 100 of them, this is about 14 trainings.
+    const { length } = this.candidates;
+    const usual = budget.repeats * (training.longest * Math.sqrt(length) + 2 * length * 2 ** this.firstRung);
+    return !awaitsLength && training.committed + step <= usual;
   }
 }

@@ -38,7 +38,9 @@ export interface Search {
    * the room. The search is over when this gives none while every proposal has been told.
    */
   ask(room: number): Proposal[];
-  /** Takes a step of a trial, live or replayed from the store, even one of a paused trial or one that is repeated. */
+  /** Takes a new step of a trial, live or replayed from the store, even one of a paused trial. */
   observe(proposal: Proposal, step: number, value: number | null): Decision[];
+  /** Takes the number of steps that a trial has trained again so far, because it did not carry on from where it was. */
+  observeRepeats?(proposal: Proposal, steps: number): Decision[];
   tell(proposal: Proposal, verdict: Verdict): void;
 }

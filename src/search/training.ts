@@ -1,13 +1,13 @@
 // How far each trial of a search has trained, what that has cost, and what training it further would cost.
 // A step is one report of the metric, whatever its number. A step that is trained twice counts twice.
 import type { Decision, Proposal, Verdict } from "./search.js";
-import { countBelow } from "./statistics.js";
+
+/** After this many resumed trials that behave otherwise, a belief about checkpoints is given up. */
+const MEMORY = 2;
 
 export interface Trial {
   proposal: Proposal;
   state: "running" | "paused" | "ended";
-  /** The steps' own numbers, rising. */
-  numbers: number[];
   /** By step: the loss, which is Infinity where it was not finite, and the least so far. */
   losses: number[];
   bests: number[];
@@ -15,11 +15,11 @@ export interface Trial {
   position: number;
   /** It is to pause once it has reported this many steps. */
   until: number;
-  /** Whether it has been resumed and has not reported since. */
-  resuming: boolean;
   seconds?: number;
   /** The steps that it trained more than once. */
   repeated: number;
+  /** What `repeated` was when it was resumed, until it reports a new step. */
+  repeatedBefore?: number;
 }
 
 function keyOf({ configuration, seed, fold }: Proposal): string {
@@ -57,11 +57,19 @@ export class Training {
     return this.resumptions >= 0;
   }
 
-  /** The steps that are neither spent nor promised to a running trial. */
+  get all(): Trial[] {
+    return [...this.trials.values()];
+  }
+
+  /** The steps that are spent, or promised to a running trial. */
+  get committed(): number {
+    let steps = this.spent;
+    for (const trial of this.running) steps += this.stepsTo(trial.until, trial);
+    return steps;
+  }
+
   get left(): number {
-    let left = this.limit - this.spent;
-    for (const trial of this.running) left -= this.stepsTo(trial.until, trial);
-    return left;
+    return this.limit - this.committed;
   }
 
   /** What it costs to take a trial, or a new one, to `until` steps or its end. */
@@ -78,15 +86,19 @@ export class Training {
   }
 
   start(proposal: Proposal, until: number = Infinity): Trial {
-    const steps = { numbers: [], losses: [], bests: [], position: 0, repeated: 0 };
-    const trial: Trial = { proposal, state: "running", until, resuming: false, ...steps };
+    const steps = { losses: [], bests: [], position: 0, repeated: 0 };
+    const trial: Trial = { proposal, state: "running", until, ...steps };
     this.trials.set(keyOf(proposal), trial);
     this.running.add(trial);
     return trial;
   }
 
   resume(trial: Trial): Proposal {
-    Object.assign(trial, { state: "running", resuming: true, position: this.resumes ? trial.position : 0 });
+    Object.assign(trial, {
+      state: "running",
+      repeatedBefore: trial.repeated,
+      position: this.resumes ? trial.position : 0,
+    });
     this.running.add(trial);
     return trial.proposal;
   }
@@ -99,23 +111,29 @@ export class Training {
   }
 
   /** `live` is false for a step that an earlier run stored. */
-  observe(trial: Trial, step: number, loss: number, live: boolean): void {
-    const { numbers, losses, bests } = trial;
-    const before = countBelow(numbers, step);
-    // A first step that is lost says nothing: the pause may have come before its checkpoint.
-    if (trial.resuming && numbers.length > 1) this.resumptions += before > 0 ? 1 : -1;
+  observe(trial: Trial, loss: number, live: boolean): void {
+    const { losses, bests, repeatedBefore } = trial;
+    // One step that is lost says nothing: the pause may have come before its checkpoint.
+    if (repeatedBefore !== undefined && losses.length > 1)
+      this.noteResumption(trial.repeated - repeatedBefore < losses.length);
     if (trial.state === "paused" && live) this.lateSteps++;
-    trial.resuming = false;
-    trial.position = before + 1;
-    this.spent++;
-    if (before < numbers.length) {
-      trial.repeated++;
-      return;
-    }
-    numbers.push(step);
-    losses.push(loss);
+    trial.repeatedBefore = undefined;
+    trial.position = losses.push(loss);
     bests.push(Math.min(loss, bests.at(-1) ?? Infinity));
-    this.longest = Math.max(this.longest, numbers.length);
+    this.spent++;
+    this.longest = Math.max(this.longest, losses.length);
+  }
+
+  observeRepeats(trial: Trial, steps: number, live: boolean): void {
+    const added = steps - trial.repeated;
+    if (!live && steps > Math.max(2, trial.losses.length / 2)) this.noteResumption(false);
+    trial.repeated = steps;
+    trial.position = Math.min(trial.losses.length, trial.position + added);
+    this.spent += added;
+  }
+
+  private noteResumption(hasKeptSteps: boolean): void {
+    this.resumptions = Math.max(-MEMORY, Math.min(MEMORY, this.resumptions + (hasKeptSteps ? 1 : -1)));
   }
 
   /** Pauses every trial once the budget is spent, but for one that has nothing left to do than to end. */
@@ -130,6 +148,6 @@ export class Training {
     if (state === "paused") return;
     trial.state = "ended";
     this.running.delete(trial);
-    if (state === "completed") this.longestCompleted = Math.max(this.longestCompleted, trial.numbers.length);
+    if (state === "completed") this.longestCompleted = Math.max(this.longestCompleted, trial.losses.length);
   }
 }

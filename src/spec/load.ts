@@ -3,6 +3,7 @@
 import { dirname, parse, resolve } from "node:path";
 import { formatLocation, InputError } from "../support/errors.js";
 import { canonicalJson } from "../support/json.js";
+import { withStandIns } from "./carried.js";
 import { WrittenFloats } from "./floats.js";
 import { type Layer, layerOf, mergeParameters, readSpace, setting, settingNode, walkParameters } from "./layers.js";
 import { type Override, readOverrides } from "./overrides.js";
@@ -152,10 +153,11 @@ export function loadSpec(file: string, options: LoadOptions = {}): SweepSpec {
     return { name, at: declared.get(name) ?? child(root, "parameters") ?? root, layers: stack, task };
   });
   const { task } = stacks[0];
-  const allExperiments = stacks.map((stack) =>
+  const written = stacks.map((stack) =>
     readExperiment(stack, task, { ...reading, grid: method === "grid" }, dirname(resolve(file))),
   );
-  checkOrder(stacks, allExperiments);
+  checkOrder(stacks, written);
+  const allExperiments = withStandIns(written, task);
   const program = settingNode(layers, "program") ?? settingNode(layers, "command") ?? root;
 
   const runCap = setting(layers, sweepSettings, "run_cap")?.value;

@@ -86,7 +86,7 @@ export function readMethod(layers: Layer[], warn: Warn): Pick<SweepSpec, "method
 export function readEarlyStopping(layers: Layer[]): SweepSpec["earlyStopping"] {
   const found = setting(layers, sweepSettings, "early_terminate");
   if (!found?.value) return undefined;
-  if (found.value === true) return true as SweepSpec["earlyStopping"];
+  if (found.value === true) return true;
   const { min_iter: least, max_iter: most, s, eta, type, strict } = found.value;
   const powers = Array.from({ length: MAX_RUNGS }, (_, power) => eta ** power);
   let steps: number[];

@@ -64,6 +64,8 @@ export interface Experiment {
   start?: { params: Params; location: Location }[];
   /** The experiments that must be over before this one starts. */
   after?: string[];
+  /** With `${best:NAME.PARAMETER}`: the experiments named, and the space as written. `space` then has stand-ins. */
+  carries?: { from: string[]; written: Space };
   /** Where it differs from the sweep's. */
   task?: TaskSpec;
   resources?: Resources;
@@ -129,7 +131,7 @@ export interface SweepSpec {
   /** The most configurations that one experiment tries. */
   runCap?: number;
   /** With `true`, trials are paused and promoted. */
-  earlyStopping?: (EarlyStopping | true) & Pick<EarlyStopping, "strict">;
+  earlyStopping?: EarlyStopping | true;
   /** The names of sweeps, or the paths of exports relative to the sweep file. */
   learnFrom?: string[];
   retries: number;

@@ -225,11 +225,13 @@ export class Trials {
   }
 
   private recordStep(id: string, step: Step): void {
-    // The latest step may be reported again with more metrics.
+    // The latest step may be reported again with more metrics. As in a budget, only steps with the metric count.
     this.database
       .sql(
         `UPDATE trials SET repeated_steps = repeated_steps + 1 WHERE id = @id AND owner IS NOT NULL
-         AND last_step IS NOT @step AND EXISTS (SELECT 1 FROM steps WHERE trial = @id AND step = @step)`,
+         AND last_step IS NOT @step AND EXISTS (
+           SELECT 1 FROM steps, json_each(steps.metrics) WHERE trial = @id AND step = @step
+           AND key = coalesce(trials.metric ->> 'name', key))`,
       )
       .run({ id, step: step.step });
     if (this.move(id, "start", { last_step: step.step })) this.putStep(id, step);

@@ -22,6 +22,9 @@ export class InputError extends Error {
   }
 }
 
+/** The run cannot leave its trials in Redis and return. The command line then keeps a coordinator in the background. */
+export class NeedsCoordinatorError extends InputError {}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -84,7 +84,7 @@ test.each([
   ["method: bayes\nrun_cap: 3", /toy.yaml:5: method: bayes .* needs its coordinator/],
   [ASHA, /toy.yaml:5: early_terminate .* needs its coordinator/],
   ["confirm: {top: 1, seeds: [7]}", /toy.yaml:5: confirm .* needs its coordinator/],
-])("--detach is refused under %s", async (setting, message) => {
+])("the library cannot detach under %s", async (setting, message) => {
   const toy = await project(`${setting}\nparameters: {x: [1, 2, 3]}`);
   // A plan makes the same checks as a run, and never connects.
   const options = { dir: join(toy.folder, ".sweep"), redis: "redis://127.0.0.1:1", detach: true };

@@ -86,7 +86,13 @@ test("under a budget of time, it prefers what is cheap to train, and finishes it
     const spec = specOf(
       `early_terminate: true\nbudget: {${weighs ? "time: 3000" : "steps: 300"}}\nsampler_seed: ${seed}\n${RANGES}`,
     );
-    const search = createSearch(spec, spec.experiments[0], [], undefined, { secondsLeft: () => left });
+    const search = createSearch(
+      spec,
+      spec.experiments[0],
+      [],
+      undefined,
+      weighs ? { time: { seconds: left, left: () => left } } : {},
+    );
     const paceOf = ({ params }) => 30 ** plain(params.y);
     const timeStep = (proposal) => {
       left -= paceOf(proposal);

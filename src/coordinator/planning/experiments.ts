@@ -82,12 +82,13 @@ export async function openTasks(spec: SweepSpec, context: OpenContext): Promise<
   return tasks;
 }
 
+export function fitToTask(experiment: Experiment, task: Task): Experiment {
+  return check(task, withListsAsValues(experiment, task));
+}
+
 /** Experiments that `--only` leaves out are not checked, so that a fault in one does not hold up the others. */
 export function fitToTasks(spec: SweepSpec, tasks: Map<string, Task>): SweepSpec {
-  const experiments = spec.experiments.map((experiment) => {
-    const task = tasks.get(experiment.name) as Task;
-    return check(task, withListsAsValues(experiment, task));
-  });
+  const experiments = spec.experiments.map((experiment) => fitToTask(experiment, tasks.get(experiment.name) as Task));
   const allExperiments = spec.allExperiments.map(
     (other) => experiments.find(({ name }) => name === other.name) ?? other,
   );

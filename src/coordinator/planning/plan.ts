@@ -1,6 +1,6 @@
 // Turns the searches' proposals into trials, and tells the searches what the store knows of each, old or new.
 // It touches no queue, and writes only in `save`, which a dry run leaves out.
-import type { Proposal, Verdict } from "../../search/search.js";
+import type { Decision, Proposal, Verdict } from "../../search/search.js";
 import { isFinished } from "../../store/lifecycle.js";
 import type { StoredTrial } from "../../store/trials.js";
 import { suggestion } from "../../support/errors.js";
@@ -300,26 +300,38 @@ export class Plan {
   private observe(entry: Entry): void {
     const { spec, store } = this.context;
     const { metric } = entry.planned;
-    if (!spec.earlyStopping || !metric) return;
+    const { earlyStopping, budget } = spec;
+    if (!(earlyStopping || budget?.steps) || !metric) return;
+    const repeated = store.trials.find(entry.trial)?.repeatedSteps ?? 0;
+    // Live, the repeats come before the steps that follow them. Stored ones are judged by the whole curve.
+    const isLive = entry.observed !== undefined;
+    if (isLive) this.observeRepeats(entry, repeated);
     // W&B's rungs count the times that the metric was logged, whereas its steps count every call of `log`.
-    const countsReports = entry.planned.prepared.logsToWandb && spec.earlyStopping.strict !== undefined;
+    const countsReports =
+      entry.planned.prepared.logsToWandb && typeof earlyStopping === "object" && earlyStopping.strict !== undefined;
     for (const { step, metrics } of store.trials.steps(entry.trial, entry.observed)) {
       // The metric may still come for this step, on a later line.
       if (!Object.hasOwn(metrics, metric.name)) continue;
       entry.observed = step;
       entry.reports = (entry.reports ?? 0) + 1;
-      for (const { proposal, decision } of entry.study.search.observe(
-        entry.proposal,
-        countsReports ? entry.reports : step,
-        metrics[metric.name],
-      )) {
-        const loser = entryOf(entry.study, proposal);
-        if (!loser || !isOpen(loser) || loser.stopped === "pruned") continue;
-        const stored = store.trials.find(loser.trial);
-        if (stored && isFinished(stored)) continue;
-        if (decision === "stop") this.prune(loser);
-        else if (!loser.verdict) this.pause(loser);
-      }
+      const { study, proposal, reports } = entry;
+      this.carryOut(study, study.search.observe(proposal, countsReports ? reports : step, metrics[metric.name]));
+    }
+    if (!isLive) this.observeRepeats(entry, repeated);
+  }
+
+  private observeRepeats({ study, proposal }: Entry, steps: number): void {
+    if (steps > 0) this.carryOut(study, study.search.observeRepeats?.(proposal, steps) ?? []);
+  }
+
+  private carryOut(study: Study, decisions: Decision[]): void {
+    for (const { proposal, decision } of decisions) {
+      const loser = entryOf(study, proposal);
+      if (!loser || !isOpen(loser) || loser.stopped === "pruned") continue;
+      const stored = this.context.store.trials.find(loser.trial);
+      if (stored && isFinished(stored)) continue;
+      if (decision === "stop") this.prune(loser);
+      else if (!loser.verdict) this.pause(loser);
     }
   }
 
@@ -367,9 +379,17 @@ export class Plan {
 
   private tell(entry: Entry, verdict: Verdict, stored?: StoredTrial): void {
     const wasWanted = this.wanted.has(entry.trial);
-    entry.study.search.tell(entry.proposal, verdict);
+    entry.study.search.tell(entry.proposal, { ...verdict, seconds: this.secondsOf(entry) });
     this.settle(entry, verdict);
     if (wasWanted) this.onVerdict(entry, stored);
+  }
+
+  /** A trial that is being paused has not yet stored the time of its latest attempt. */
+  private secondsOf({ trial }: Entry): number | undefined {
+    const { spec, store } = this.context;
+    const stored = spec.budget?.seconds ? store.trials.find(trial) : undefined;
+    const running = stored?.state === "running" && stored.startedAt ? (Date.now() - stored.startedAt) / 1000 : 0;
+    return stored && (stored.seconds ?? 0) + running;
   }
 
   private settle(entry: Entry, verdict: Verdict): void {

@@ -1,6 +1,7 @@
 // Starts an experiment's search where earlier runs left it, unless an edit has made their decisions stale.
 
 import type { Project } from "../../project/project.js";
+import type { Time } from "../../search/budget.js";
 import { createSearch } from "../../search/create.js";
 import type { Search } from "../../search/search.js";
 import type { Experiment, SweepSpec } from "../../spec/spec.js";
@@ -11,6 +12,7 @@ import { canonicalJson } from "../../support/json.js";
 import type { Params, PreparedTrial, Task } from "../../task/task.js";
 import { prepare, probesOf } from "./experiments.js";
 import { shortHash } from "./identity.js";
+import { earlierResults } from "./learn-from.js";
 import type { PathAliases } from "./path-aliases.js";
 import { taskAsReleased, trialAsReleased } from "./release.js";
 import type { Reuse } from "./reuse.js";
@@ -150,17 +152,35 @@ async function recall(
   return reuse.holding([...under(keys), ...under(releasedKeys)]);
 }
 
-export async function resumeSearch(context: PlanContext, experiment: Experiment): Promise<ResumedSearch> {
+/** When each run had its inputs ready, which is when its `budget.time` starts. */
+const beginnings = new WeakMap<PlanContext, number>();
+
+/** A search leaves half of `budget.time` to the stages that wait for it. */
+function timeFor(context: PlanContext, { name }: Experiment): Time | undefined {
+  const { budget, experiments } = context.spec;
+  if (!budget?.seconds) return undefined;
+  const seconds = budget.seconds / (experiments.some(({ after }) => after?.includes(name)) ? 2 : 1);
+  return { seconds, left: () => seconds - (performance.now() - (beginnings.get(context) as number)) / 1000 };
+}
+
+/** `experiment` has the values of earlier winners, where `planned` has stand-ins. A search is stored under the latter. */
+export async function resumeSearch(
+  context: PlanContext,
+  planned: Experiment,
+  experiment: Experiment = planned,
+): Promise<ResumedSearch> {
   const { spec, tasks, sampler, paths, rerun } = context;
   const { name, seedParameter } = experiment;
   const task = tasks.get(name) as Task;
-  const probes = probesOf(experiment);
+  const probes = probesOf(planned);
   // This also finds a missing input before any training, however late the search would come to it.
   const prepared: PreparedTrial[] = [];
-  for (const params of probes) prepared.push(await prepare(task, experiment, params));
+  for (const params of probes) prepared.push(await prepare(task, planned, params));
   context.reuse.consider(name, prepared);
 
-  const keys = searchKeys(context, experiment, task, prepared);
+  if (experiment === planned) beginnings.set(context, performance.now());
+
+  const keys = searchKeys(context, planned, task, prepared);
   const fresh = createSearch(spec, experiment, [], sampler?.exports);
   if (!fresh.adaptiveBecause) {
     const record = { ...experimentRecord(experiment), search: { ...keys, fixed: true as const } };
@@ -177,12 +197,15 @@ export async function resumeSearch(context: PlanContext, experiment: Experiment)
     if (wasPruned && !rerun.has(trial)) pruned.add(trial);
     else if (wasPruned === false) pruned.delete(trial);
   }
-  const scoring = scoringValues(task, probes);
+  const scoring = scoringValues(task, probesOf(experiment));
   const earlier = [...configurations.values()].map((params) => ({ ...paths.restore(params), ...scoring }));
   return {
     experiment,
     task,
-    search: createSearch(spec, experiment, earlier, sampler?.exports),
+    search: createSearch(spec, experiment, earlier, sampler?.exports, {
+      learnFrom: earlierResults(context, experiment),
+      time: timeFor(context, experiment),
+    }),
     record: { ...experimentRecord(experiment), search: keys },
     pruned,
   };

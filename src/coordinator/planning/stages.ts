@@ -1,15 +1,17 @@
-// Experiments that come after others, and the output of an earlier one's best trial that `${best:NAME}` hands them.
+// Experiments that come after others, and the output and values of an earlier one's winner that `${best:…}` hands them.
 
 import { outputAsInputs } from "../../artifacts/outputs.js";
-import { bestTrial } from "../../scoring/best.js";
+import { bestOf, bestTrial } from "../../scoring/best.js";
+import { withWinners } from "../../spec/carried.js";
 import type { Experiment, SweepSpec } from "../../spec/spec.js";
 import type { SweepResults } from "../../store/records.js";
 import { InputError } from "../../support/errors.js";
 import type { Json } from "../../support/json.js";
 import { stagesNamed } from "../../task/command/macros.js";
 import { STAGES_FOLDER } from "../../task/protocol.js";
-import type { InputFile, PreparedTrial } from "../../task/task.js";
-import type { PlanContext } from "./resume.js";
+import type { InputFile, Params, PreparedTrial } from "../../task/task.js";
+import { fitToTask } from "./experiments.js";
+import { type PlanContext, resumeSearch } from "./resume.js";
 import { resultsOf, type Study } from "./study.js";
 
 /** The experiments that it names with `${best:NAME}`, in its command or among its parameters' values. */
@@ -62,9 +64,15 @@ export class Stages {
     const { experiment } = study;
     const used = stagesUsed(spec, experiment);
     const inputs: InputFile[] = [];
+    const winners = new Map<string, Params>();
     for (const name of experiment.after ?? []) {
       const results = this.resultsOf(name, experiment);
       if (this.studyNamed(name)?.stage === "halted" || results.trials.length === 0) return `${name} has not completed`;
+      if (experiment.carries?.from.includes(name)) {
+        const winner = this.winnerOf(results, name);
+        if (!winner) return `${name} has no winner. Give it a metric`;
+        winners.set(name, winner);
+      }
       if (!used.includes(name)) continue;
       const best = bestTrial(results);
       if (!best) return `${name} has no best trial. Give it a metric`;
@@ -78,6 +86,9 @@ export class Stages {
       for (const file of files) inputs.push(file);
     }
     if (inputs.length > 0) this.inputs.set(study, inputs);
+    if (!experiment.carries) return undefined;
+    const filled = withWinners(experiment, spec.allExperiments, (name) => winners.get(name) as Params);
+    Object.assign(study, await resumeSearch(this.context, experiment, fitToTask(filled, study.task)));
     return undefined;
   }
 
@@ -88,6 +99,15 @@ export class Stages {
     const inputs = joined.get(prepared.inputs) ?? [...prepared.inputs, ...earlier];
     this.joined.set(study, joined.set(prepared.inputs, inputs));
     return { ...prepared, inputs };
+  }
+
+  /** Its values as its own trials got them. */
+  private winnerOf(results: SweepResults, name: string): Params | undefined {
+    const { spec, paths } = this.context;
+    const [best] = bestOf(results);
+    const typed = spec.allExperiments.find((experiment) => experiment.name === name)?.typed;
+    const params = best && paths.restore(best.params);
+    return params && (typed?.(params) ?? params);
   }
 
   private studyNamed(name: string): Study | undefined {

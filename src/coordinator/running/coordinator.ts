@@ -143,10 +143,12 @@ export class Coordinator {
       if (performance.now() - this.audited > AUDIT_MS) {
         await this.audit(plan, reconciler);
         await retention.sweep();
+        this.logger.likelyGains(plan);
       }
       this.logger.status();
       await (reconciler.hasWork ? nextTurn() : this.waker.wait(POLL_MS, seen));
     }
+    this.logger.likelyGains(plan, true);
     await this.clearQueue(plan, reconciler);
     clearCheckpoints(plan);
     await retention.sweep({ isLast: true });

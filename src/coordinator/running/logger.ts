@@ -1,6 +1,9 @@
 // What a run tells its user as it goes.
 import type { WorkerInfo } from "../../queue/queue.js";
 import { whyUnrunnable } from "../../queue/resources.js";
+import { mean } from "../../scoring/statistics.js";
+import { domainOf } from "../../search/domain.js";
+import { likelyGain } from "../../search/gain.js";
 import type { Store } from "../../store/store.js";
 import type { StoredTrial } from "../../store/trials.js";
 import { taskName } from "../../task/registry.js";
@@ -19,6 +22,8 @@ const STATUS_SHARE = 0.01;
 export class RunLogger {
   readonly notify: (message: string) => void;
   private nextStatus = 0;
+  /** How many configurations each search had when its likely gain was last told. */
+  private readonly gainToldAt = new Map<Study, number>();
   /** What it has said that still holds. */
   private said = new Set<string>();
 
@@ -53,6 +58,25 @@ export class RunLogger {
     const count = `[${plan.trials.size - plan.wanted.size}/${plan.trials.size}]`;
     const said = details.filter(Boolean).join(", ");
     this.notify(oneLine(`${count} ${verdict?.state} ${trial} ${name}${said && `: ${said}`}`));
+  }
+
+  /** Says what more budget is likely to gain: each time that a search has doubled, and at the end. */
+  likelyGains({ studies }: Plan, isLast = false): void {
+    const { method } = this.sweep.spec;
+    for (const study of method === "grid" || method === "pbt" ? [] : studies) {
+      const { experiment, byConfiguration, search } = study;
+      const { name, metric, objectives } = experiment;
+      const isDue = isLast || byConfiguration.length >= 2 * (this.gainToldAt.get(study) ?? 0);
+      if (!isDue || !metric || objectives || !search.adaptiveBecause) continue;
+      const scores = byConfiguration.map((entries) => mean(entries.map(({ verdict }) => verdict?.value ?? Number.NaN)));
+      const { gain } = likelyGain(scores, metric.goal) ?? {};
+      if (gain === undefined || (isLast && byConfiguration.length >= domainOf(experiment).size)) continue;
+      this.gainToldAt.set(study, byConfiguration.length);
+      const where = name === "default" ? "" : ` in ${name}`;
+      this.notify(
+        `Twice the budget would gain about ${Number(gain.toPrecision(1))} of ${metric.name}${where}, by the gaps between the best so far.`,
+      );
+    }
   }
 
   /** Speaks once each time that a worker has trouble, or that the last one able to run one of `studies` goes. */

@@ -34,10 +34,10 @@ export class Retention {
 
   /** The completed trials whose output the study can never need again. */
   private spareOf(study: Study, keep: number): Set<string> {
-    const { confirm, metric } = study.experiment;
+    const { confirm, adaptiveSeeds, metric } = study.experiment;
     const isOver = study.stage === "over";
-    // Any member's checkpoint may be a later generation's start.
-    if (!metric || (this.plan.context.spec.population && !isOver)) return new Set();
+    // Any member's checkpoint may be a later generation's start, and further seeds may lift any configuration.
+    if (!metric || ((this.plan.context.spec.population || adaptiveSeeds) && !isOver)) return new Set();
     const settled = study.byConfiguration.filter((entries) => entries.every(({ verdict }) => verdict)).flat();
     const results = resultsOf(this.plan.context, { ...study, entries: settled });
     const kept = leadingTrials(results, isOver ? keep : Math.max(keep, confirm?.top ?? 0));

@@ -16,14 +16,16 @@ import { fitRanks, modelRanks } from "./ranks.js";
 /** The configurations of one earlier experiment, the best first. */
 export type EarlierResults = readonly Params[];
 
-/** The guide's share of the proposals at most. The rest show whether it is right. */
-const MOST_GUIDED = 0.75;
+/** The guide's share of the proposals at most, and after how many that has halved: it gives its best ones first. */
+const MOST_GUIDED = { share: 0.75, halvedAfter: 12 };
 /** The candidates are this share of a source's results, and draws this far from them. */
 const NEAR = { best: 0.15, width: 0.1 };
 /** A configuration that a source has tried counts for so much more than a draw near one. */
 const OWN_MERIT = 0.5;
 /** Before there are results, a source is taken to agree this well, as if over so many. */
-const BELIEF = { agreement: 0.3, results: 4 };
+const BELIEF = { agreement: 0.3, results: 4, guidePoints: 4, samplerPoints: 3 };
+/** The rank correlations at which the best source is not trusted at all, and fully. */
+const AGREEMENT = { none: 0.1, full: 0.3 };
 const MAX_SOURCES = 8;
 /** For each source. */
 const CANDIDATES = 100;
@@ -41,8 +43,6 @@ interface Candidate {
   position: Position;
   /** By source. */
   merits: number[];
-  /** Whether an earlier sweep tried this very configuration. */
-  isOwn: boolean;
 }
 
 /** Undefined for one that varied none of this search's parameters. */
@@ -65,24 +65,43 @@ function sourceOf(results: EarlierResults, { axes }: Observations): Source | und
   };
 }
 
-/** Kendall's correlation of the merits with their order, which is the best first. */
-function agreement(merits: number[]): number {
+/** From Kendall's correlation of a source's merits with their order here, which is the best first. */
+function trustIn(merits: number[]): number {
   let sum = 0;
-  for (const [at, merit] of merits.entries())
+  for (const [at, merit] of merits.entries()) {
     for (let other = 0; other < at; other++) sum += Math.sign(merits[other] - merit);
-  return sum / Math.max(1, (merits.length * (merits.length - 1)) / 2);
+  }
+  const { length } = merits;
+  const agreement = sum / Math.max(1, (length * (length - 1)) / 2);
+  return Math.max(0, (BELIEF.results * BELIEF.agreement + length * agreement) / (BELIEF.results + length));
+}
+
+/**
+ * Follows how many of the first places the guide's proposals take, beside the sampler's. A fair place counts for little,
+ * since early in training a configuration that never learns often has one.
+ */
+function guidedShare(ranked: boolean[]): number {
+  const [guide, sampler] = [true, false].map((side) => {
+    const points = ranked.flatMap((isGuided, place) => (isGuided === side ? [ranked.length / (place + 1)] : []));
+    return mean([...points, side ? BELIEF.guidePoints : BELIEF.samplerPoints]) ** 2;
+  });
+  return guide / (guide + sampler);
 }
 
 export class GuidedSampler implements Sampler {
+  /** How well the guide has done so far, from 0 to 1. */
+  confidence = 0;
   private readonly observations: Observations;
-  private readonly merits = new Map<Attempt, number[]>();
+  /** By the history's index. */
+  private readonly tried: { merits: number[]; isGuided: boolean }[] = [];
+  /** A candidate leaves once it is tried. */
   private prepared?: { sources: Source[]; candidates: Map<string, Candidate> };
 
   constructor(
     private readonly sampler: Sampler,
     domain: Domain,
     private readonly seed: number,
-    private readonly earlier: readonly EarlierResults[],
+    private readonly earlier: () => readonly EarlierResults[],
   ) {
     this.observations = new Observations(domain, seed, 1);
   }
@@ -92,46 +111,36 @@ export class GuidedSampler implements Sampler {
   }
 
   propose(history: readonly Attempt[]): Params | undefined {
+    const { observations, tried } = this;
     this.prepared ??= this.prepare();
     const { sources, candidates } = this.prepared;
-    const ranked = byLossSoFar(history.slice(-JUDGED));
-    const isGuided = ({ params }: Attempt): boolean => candidates.has(canonicalJson(params));
-    const weights = sources.map((_, at) => {
-      const seen = agreement(ranked.map((attempt) => this.meritsOf(attempt, sources)[at]));
-      return Math.max(0, (BELIEF.results * BELIEF.agreement + ranked.length * seen) / (BELIEF.results + ranked.length));
-    });
-    // How near the top each side's proposals come, from 0 to 1.
-    const success = (guided: boolean, belief: number): number => {
-      const own = ranked.flatMap((attempt, place) =>
-        isGuided(attempt) === guided ? [(1 - (place + 0.5) / ranked.length) ** 3] : [],
-      );
-      return mean([...own, belief, belief]);
-    };
-    const [ours, theirs] = [success(true, 0.4) ** 2, success(false, 0.15) ** 2];
-    const share = weights.some((weight) => weight > 0) ? Math.min(MOST_GUIDED, ours / (ours + theirs)) : 0;
+    if (sources.length === 0) return this.sampler.propose(history);
+    for (const attempt of history.slice(tried.length)) {
+      const merits = sources.map(({ merit }) => merit(observations.positionOf(attempt)));
+      tried.push({ merits, isGuided: candidates.delete(canonicalJson(attempt.params)) });
+    }
+    const ranked = byLossSoFar(history.slice(-JUDGED)).map(({ index }) => tried[index]);
+    const weights = sources.map((_, at) => trustIn(ranked.map(({ merits }) => merits[at])));
+    const agreed = Math.max(
+      0,
+      Math.min(1, (Math.max(...weights) - AGREEMENT.none) / (AGREEMENT.full - AGREEMENT.none)),
+    );
+    this.confidence = agreed * Math.min(1, 2 * guidedShare(ranked.map(({ isGuided }) => isGuided)));
+    const guided = tried.filter(({ isGuided }) => isGuided).length;
+    const share = (this.confidence * MOST_GUIDED.share) / (1 + guided / MOST_GUIDED.halvedAfter);
     const isTurn = history.length === 0 || new Random(this.seed, "guide", history.length).uniform() < share;
-    return (isTurn ? this.best(history, candidates, weights) : undefined) ?? this.sampler.propose(history);
-  }
-
-  private best(history: readonly Attempt[], candidates: Map<string, Candidate>, weights: number[]): Params | undefined {
-    const tried = new Set(history.map(({ params }) => canonicalJson(params)));
-    const worth = ({ merits, isOwn }: Candidate): number =>
-      merits.reduce((sum, merit, at) => sum + weights[at] * (merit + (isOwn ? OWN_MERIT : 0)), 0);
-    const untried = [...candidates].filter(([key]) => !tried.has(key)).map(([, candidate]) => candidate);
-    const [chosen] = untried.sort((a, b) => worth(b) - worth(a));
-    return chosen && this.observations.paramsOf(chosen.position);
-  }
-
-  private meritsOf(attempt: Attempt, sources: Source[]): number[] {
-    const merits = this.merits.get(attempt) ?? sources.map(({ merit }) => merit(this.observations.positionOf(attempt)));
-    this.merits.set(attempt, merits);
-    return merits;
+    if (!isTurn || candidates.size === 0) return this.sampler.propose(history);
+    const worth = ({ merits }: Candidate): number => merits.reduce((sum, merit, at) => sum + weights[at] * merit, 0);
+    const best = [...candidates.values()].reduce((one, other) => (worth(other) > worth(one) ? other : one));
+    return observations.paramsOf(best.position);
   }
 
   /** The candidates depend on the earlier sweeps alone, so a restarted search knows which proposals were the guide's. */
   private prepare(): { sources: Source[]; candidates: Map<string, Candidate> } {
     const { observations } = this;
-    const sources = this.earlier.flatMap((results) => sourceOf(results, observations) ?? []).slice(0, MAX_SOURCES);
+    const sources = this.earlier()
+      .flatMap((results) => sourceOf(results, observations) ?? [])
+      .slice(0, MAX_SOURCES);
     const candidates = new Map<string, Candidate>();
     for (const { best } of sources) {
       const random = new Random(this.seed, "guide");
@@ -141,7 +150,10 @@ export class GuidedSampler implements Sampler {
         if (!position) continue;
         const key = canonicalJson(observations.domain.paramsOf(position.point));
         if (!candidates.has(key))
-          candidates.set(key, { position, isOwn, merits: sources.map(({ merit }) => merit(position)) });
+          candidates.set(key, {
+            position,
+            merits: sources.map(({ merit }) => merit(position) + (isOwn ? OWN_MERIT : 0)),
+          });
       }
     }
     return { sources, candidates };
