@@ -4,7 +4,7 @@ import type { RunOptions } from "../coordinator/options.js";
 import type { SweepPlan } from "../coordinator/planning/dry-run.js";
 import type { RunSummary } from "../coordinator/run.js";
 import type { SweepStatus } from "../store/status.js";
-import { NeedsCoordinatorError } from "../support/errors.js";
+import { InputError, NeedsCoordinatorError } from "../support/errors.js";
 import { onShutdown } from "../support/machine/signals.js";
 import { releaseStarter, runInBackground } from "./background.js";
 import { describeBest } from "./best.js";
@@ -33,7 +33,8 @@ function formatEstimate({ seconds, workers }: SweepPlan): string {
   return `Estimated time: ${formatDuration(seconds)} on ${on}`;
 }
 
-async function dryRun({ file, source }: Target, options: RunOptions): Promise<void> {
+async function dryRun({ file, source, script }: Target, options: RunOptions): Promise<void> {
+  if (script) throw new InputError("an Optuna script's trials are known only as it runs.", { file: "--dry-run" });
   const { planSweep } = await import("../coordinator/planning/dry-run.js");
   const { formatOrigins } = await import("../coordinator/planning/planning.js");
   const plan = await planSweep(file, { ...options, source, notify, onProgress: progress });
@@ -80,7 +81,7 @@ async function adviceAfter(summary: RunSummary, { redis, cluster, dir, only }: R
 
 /** Runs with progress and notifications, and gives the exit status and the lines that sum the run up. */
 export async function followRun(
-  { file, source }: Target,
+  { file, source, script }: Target,
   { webhook, notifyCommand, ...options }: RunOptions & NotificationOptions,
   display: Progress,
 ): Promise<{ summary: RunSummary; status: number; counts: string; advice: string[] }> {
@@ -91,10 +92,9 @@ export async function followRun(
     releaseStarter(status.sweep);
   };
   const watched = { source, ...options, notify: display.notify, onStatus, onProgress: progress };
-  const running: Promise<RunSummary & { status?: number }> = (await import("../coordinator/run.js")).runSweep(
-    file,
-    watched,
-  );
+  const running: Promise<RunSummary & { status?: number }> = script
+    ? (await import("../python/optuna/script.js")).runScript(script, watched, display.close)
+    : (await import("../coordinator/run.js")).runSweep(file, watched);
   const summary = await running.finally(display.close).catch(async (error) => {
     if (!(error instanceof NeedsCoordinatorError)) await notifier.sendError(file, error);
     throw error;

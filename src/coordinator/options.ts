@@ -5,13 +5,14 @@ import { chooseGpus } from "../../workers/gpus.js";
 import { type ClusterOptions, refuseClusterConflicts } from "../cluster/options.js";
 import { createSearch } from "../search/create.js";
 import { plannedTrials } from "../search/plan.js";
+import type { AnySearch } from "../search/search.js";
 import { MAX_TRIALS } from "../search/space.js";
 import type { Experiment, LoadOptions, SweepSpec } from "../spec/spec.js";
 import type { SweepStatus } from "../store/status.js";
 import { InputError, type Location, NeedsCoordinatorError } from "../support/errors.js";
 import { loadLauncher } from "../task/registry.js";
 import type { DeviceChoice, Params, PreparedTrial, Task } from "../task/task.js";
-import type { CheckedSweep } from "./planning/resume.js";
+import type { CheckedSweep, PlanContext } from "./planning/resume.js";
 
 /** These are the flags of `sweep run`. No environment variable stands in for one that is left out. */
 export interface RunOptions extends LoadOptions, ClusterOptions {
@@ -32,6 +33,8 @@ export interface RunOptions extends LoadOptions, ClusterOptions {
   detach?: boolean;
   /** @internal Stands between the plan and the task, for a `source` whose trials need more than their parameters. */
   prepare?(params: Params, task: Pick<Task, "prepare">): Promise<PreparedTrial>;
+  /** @internal In place of the search that a sweep file describes. It resumes by itself. */
+  search?(context: PlanContext, experiment: Experiment): AnySearch;
   /** Ends the run within seconds. What is finished is kept, and another run carries on. */
   signal?: AbortSignal;
   /** Takes warnings, and a line for each trial that ends. */

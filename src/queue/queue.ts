@@ -2,6 +2,7 @@
 
 import type { Observation } from "../project/observation.js";
 import type { Json } from "../support/json.js";
+import type { Choice } from "../task/choice.js";
 import type { Runtime, Step, TrialResult } from "../task/protocol.js";
 import type { Fold, InputFile, Metric, Resources, Segment } from "../task/task.js";
 import type { AttemptUsage } from "../task/usage.js";
@@ -42,6 +43,7 @@ export interface TrialOutcome {
   result?: TrialResult;
   error?: string;
   runtime?: Runtime;
+  choice?: Choice;
   /** What it read of its project, over all attempts. */
   observation?: Observation;
   worker: string;

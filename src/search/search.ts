@@ -20,6 +20,8 @@ export interface Verdict {
   values?: (number | null)[];
   /** The time that it has trained so far, over all its attempts. */
   seconds?: number;
+  /** Its id. */
+  trial?: string;
 }
 
 /** A paused trial keeps its checkpoint, and goes on when `ask` gives it again. One with no decision continues. */
@@ -28,7 +30,7 @@ export interface Decision {
   decision: "pause" | "stop";
 }
 
-export interface Search {
+export interface Search<Asked = Proposal[]> {
   /** Why later trials depend on earlier results, such as "method: bayes"; undefined when all are known at once. */
   readonly adaptiveBecause: string | undefined;
   /** What the sweep file may not have meant, each with its place. */
@@ -37,10 +39,15 @@ export interface Search {
    * Trials to add now, given room for about `room` more. Those that no result can change all come at once, whatever
    * the room. The search is over when this gives none while every proposal has been told.
    */
-  ask(room: number): Proposal[];
+  ask(room: number): Asked;
+  /** The trials that it will still propose, for a search whose size no sweep file tells. */
+  unplanned?(): number;
   /** Takes a new step of a trial, live or replayed from the store, even one of a paused trial. */
   observe(proposal: Proposal, step: number, value: number | null): Decision[];
   /** Takes the number of steps that a trial has trained again so far, because it did not carry on from where it was. */
   observeRepeats?(proposal: Proposal, steps: number): Decision[];
   tell(proposal: Proposal, verdict: Verdict): void;
 }
+
+/** The coordinator also drives a search that must ask another process. */
+export type AnySearch = Search<Proposal[] | Promise<Proposal[]>>;

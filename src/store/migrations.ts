@@ -153,5 +153,13 @@ export const MIGRATIONS: readonly string[] = [
     PRIMARY KEY (sweep, version, experiment, position)
   ) STRICT, WITHOUT ROWID;
   CREATE INDEX version_members_by_trial ON version_members (trial);
+
+  -- What a trial chose for itself as it ran.
+  CREATE TABLE choices (
+    trial TEXT PRIMARY KEY REFERENCES trials ON DELETE CASCADE,
+    params TEXT NOT NULL,
+    pruned INTEGER NOT NULL,
+    data TEXT NOT NULL
+  ) STRICT;
   `,
 ];

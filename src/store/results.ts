@@ -3,6 +3,7 @@
 import { InputError } from "../support/errors.js";
 import { sha256 } from "../support/hash.js";
 import { bestStep, type Step, type TrialResult } from "../task/protocol.js";
+import { PRUNED_ITSELF } from "./choices.js";
 import type { SweepResults, TrialRecord, TrialState } from "./records.js";
 import { SHOWN_SEED } from "./sweeps.js";
 import type { Tables } from "./tables.js";
@@ -12,7 +13,7 @@ import type { Tables } from "./tables.js";
  * `currentRuns`. A trial whose local coordinator has gone is not running, whatever was last stored.
  */
 export const SHOWN_STATE = `CASE
-  WHEN state = 'completed' THEN state
+  WHEN state = 'completed' THEN iif(${PRUNED_ITSELF}, 'pruned', state)
   WHEN stopped <> 'deferred' THEN stopped
   WHEN state IN ('pending', 'paused') THEN 'queued'
   WHEN state = 'running' AND owner NOT IN (SELECT value FROM json_each(@runs)) THEN 'queued'

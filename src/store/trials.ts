@@ -1,9 +1,11 @@
 // Trials in the database. Their states change only in `move`, by the table in lifecycle.ts.
+
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type { TrialEvent, TrialOutcome } from "../queue/queue.js";
 import { bestStep, type Step, type TrialResult } from "../task/protocol.js";
 import type { DataSource, GitState, Metric, Metrics, Params } from "../task/task.js";
+import { Choices } from "./choices.js";
 import type { Database } from "./database.js";
 import { OWNED, type State, TRANSITIONS, type Transition } from "./lifecycle.js";
 import { Provenance } from "./provenance.js";
@@ -65,9 +67,11 @@ export function jsonOrNull(value: unknown): string | null {
 }
 
 export class Trials {
+  readonly choices: Choices;
   readonly reruns: Reruns<Outcome>;
 
   constructor(private readonly database: Database) {
+    this.choices = new Choices(database);
     this.reruns = new Reruns(database);
   }
 
@@ -246,6 +250,7 @@ export class Trials {
     if (!isEmpty) this.replaceSteps(id, steps);
     const earlier = state !== "paused" && this.reruns.end(id, state === "completed" ? "new" : "earlier");
     if (!earlier || state === "completed") {
+      if (state === "failed" || (state === "completed" && outcome.choice)) this.choices.set(id, outcome.choice);
       if (outcome.observation) new Provenance(this.database).observe(id, outcome.observation, state === "completed");
       return;
     }

@@ -1,4 +1,5 @@
 // Takes one claimed trial to its outcome: a child process an attempt.
+
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
@@ -6,6 +7,7 @@ import type { Claim } from "../../src/queue/claim.js";
 import type { TrialOutcome } from "../../src/queue/queue.js";
 import { secretsOf } from "../../src/support/secrets.js";
 import { unlessAborted } from "../../src/support/waiting.js";
+import type { Choice } from "../../src/task/choice.js";
 import { TrialFailure } from "../../src/task/failures.js";
 import { misfit } from "../../src/task/misfit.js";
 import { HOOK_FILE, type Runtime, type Step, type TrialResult } from "../../src/task/protocol.js";
@@ -52,6 +54,7 @@ export class TrialRun {
   private readonly warnings = new Set<string>();
   attempts: number;
   private runtime?: Runtime;
+  private choice?: Choice;
 
   constructor(
     private readonly claim: Claim,
@@ -63,13 +66,14 @@ export class TrialRun {
   }
 
   outcome(state: TrialOutcome["state"], details: Pick<TrialOutcome, "result" | "error"> = {}): TrialOutcome {
-    const { attempts, runtime } = this;
+    const { attempts, choice, runtime } = this;
     const seconds = this.seconds();
     const { worker, usage } = this.place;
     const { observation } = this.workspace;
     return {
       state,
       attempts,
+      choice,
       steps: this.curve(),
       runtime,
       observation,
@@ -133,6 +137,7 @@ export class TrialRun {
     const reported = [...(readout.curve?.steps.values() ?? [])];
     for (const step of reported) this.steps.set(step.step, step);
     const notices = await this.readNotices(readout);
+    this.choice = notices.choice;
     this.runtime = notices.runtime ?? this.runtime;
 
     const hasEnded = ending.how === "exited" && ending.status === 0;

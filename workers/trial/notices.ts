@@ -1,6 +1,7 @@
 // Checks the notices that a trial printed, so that whatever is stored also exports, imports and reports.
 
 import { z } from "zod";
+import type { Choice } from "../../src/task/choice.js";
 import type { Runtime, TrialResult } from "../../src/task/protocol.js";
 import { countsSchema, variantShape } from "../../src/task/schemas.js";
 import { variantName } from "../../src/task/variants.js";
@@ -42,19 +43,26 @@ function resultSchema(result: object, listener: Pick<Listener, "warn">): z.ZodTy
   });
 }
 
+const choiceSchema = z.object({ params: z.record(z.string(), z.json()), pruned: z.boolean(), data: z.json() });
+
 export interface Notices {
   runtime?: Runtime;
   result?: TrialResult;
+  choice?: Choice;
   failure?: string;
 }
 
-export function readNotices({ runtime, result, failure }: PrintedNotices, listener: Pick<Listener, "warn">): Notices {
+export function readNotices(
+  { runtime, result, choice, failure }: PrintedNotices,
+  listener: Pick<Listener, "warn">,
+): Notices {
   const parsed = result && resultSchema(result, listener).safeParse(result);
   const issue = parsed?.error?.issues[0];
   const refusal = issue && `the trial's "result" line has a wrong "${issue.path.join(".")}". ${issue.message}`;
   return {
     runtime: runtime && readRuntime(runtime),
     result: parsed?.data,
+    choice: choiceSchema.safeParse(choice).data,
     failure: failure ? textOf(failure.reason) || "the trial reported a failure, and gave no reason" : textOf(refusal),
   };
 }

@@ -24,6 +24,7 @@ from typing import IO, Any, NoReturn
 
 import sweep_hook
 
+from .. import imports
 from . import fork_trial
 from .fork import is_own_user
 
@@ -61,6 +62,7 @@ class _Server:
         self.is_usable = True
         # What the imports have set, and a fork must therefore keep.
         self.variables: dict[str, str] = {}
+        self.packages: list[str] = []
         self.woken, self.waker = socket.socketpair()
         self.waker.setblocking(False)
 
@@ -78,6 +80,8 @@ class _Server:
             self.is_usable = False
         if len(sys.modules) > known:
             self.is_usable = self.is_usable and _can_fork()
+            files = (getattr(module, "__file__", None) for name, module in list(sys.modules.items()) if "." not in name)
+            self.packages = [file for file in files if file and "-packages/" in file and "sweep_hook" not in file]
             # The collector of a fork would otherwise write to every page.
             gc.freeze()
 
@@ -154,6 +158,9 @@ class _Server:
                 os.dup2(stream, target)
                 os.close(stream)
             _take_over(request, self.variables)
+            # The tracer tells a trial's packages from the files that it opens.
+            for file in self.packages:
+                os.close(os.open(file, os.O_RDONLY))
             fork_trial.run(lambda plan: marshal.dump(plan, own.plan))
         except BaseException:
             traceback.print_exc()
@@ -171,10 +178,10 @@ def _take_over(request: dict[str, Any], variables: dict[str, str]) -> None:
     os.environ.clear()
     ctypes.memmove(room, marks, min(len(marks), fork_trial.ROOM_BYTES))
     os.environ.update({**request["env"], **variables})
-    if hasattr(libc, "sweep_trace_reset"):
-        libc.sweep_trace_reset()
+    fork_trial.reset_tracer()
     os.chdir(request["cwd"])
     sys.argv[:], sys.path[:] = request["argv"], request["path"]
+    imports.install()
     sweep_hook.install()
 
 

@@ -78,12 +78,22 @@ def end_prelude() -> None:
     _imports.is_prelude = False
 
 
+def reset_tracer() -> None:
+    """Has it read the environment again."""
+    import ctypes
+
+    getattr(ctypes.CDLL(None), "sweep_trace_reset", lambda: None)()
+
+
 def start_server(address: bytes, plan: list[Any]) -> None:
     import marshal
     import socket
     import subprocess
     import tempfile
 
+    # The tracer would follow the server as a process of this trial.
+    os.environ.pop("SWEEP_TRACE", None)
+    reset_tracer()
     environment, path, worker = _server_setting
     hook = os.path.dirname(sys.modules["sweep_hook"].__path__[0])
     start = "import sys; sys.path[0] = sys.argv[1]; from sweep_hook.adapters.fork_server import main; main()"

@@ -360,8 +360,10 @@ export class Plan {
     this.observe(entry);
     if (stored.error && stored.state === "completed" && this.context.rerun.has(stored.id))
       this.halts.push(oneLine(`Trial ${stored.id}: ${stored.error}`));
+    const choice = this.context.store.trials.choices.of(stored.id);
+    if (choice) entry.params = choice.params;
     if (stored.state === "failed") this.tell(entry, { state: "failed", value: null }, stored);
-    else this.tell(entry, { state: "completed", ...this.scoresOf(entry) }, stored);
+    else this.tell(entry, { state: choice?.pruned ? "pruned" : "completed", ...this.scoresOf(entry) }, stored);
   }
 
   private scoresOf({ trial, planned: { metric }, study }: Entry): Pick<Verdict, "value" | "values"> {
@@ -379,7 +381,7 @@ export class Plan {
 
   private tell(entry: Entry, verdict: Verdict, stored?: StoredTrial): void {
     const wasWanted = this.wanted.has(entry.trial);
-    entry.study.search.tell(entry.proposal, { ...verdict, seconds: this.secondsOf(entry) });
+    entry.study.search.tell(entry.proposal, { ...verdict, trial: entry.trial, seconds: this.secondsOf(entry) });
     this.settle(entry, verdict);
     if (wasWanted) this.onVerdict(entry, stored);
   }

@@ -37,7 +37,13 @@ export async function checkSweep(file: string, options: RunOptions, isDry = fals
   const hasCommand = loaded.experiments.some(({ task = loaded.task }) => task.kind === "command");
   const ships = Boolean(options.redis || options.cluster);
   const project = hasCommand
-    ? await Project.open({ directory, sweepFile: loaded.file, sweepFolder: options.dir ?? DEFAULT_DIR, isDry, ships })
+    ? await Project.open({
+        directory,
+        sweepFile: options.source ? undefined : loaded.file,
+        sweepFolder: options.dir ?? DEFAULT_DIR,
+        isDry,
+        ships,
+      })
     : undefined;
   const tasks = await openTasks(loaded, {
     directory,
@@ -104,7 +110,10 @@ export async function firstPlan(
     reuse: await Reuse.open(sweep, store),
   };
   const searches: ResumedSearch[] = [];
-  for (const experiment of sweep.spec.experiments) searches.push(await resumeSearch(context, experiment));
+  for (const experiment of sweep.spec.experiments) {
+    const resumed = await resumeSearch(context, experiment);
+    searches.push({ ...resumed, search: options.search?.(context, experiment) ?? resumed.search });
+  }
   const adaptive = searches.flatMap(({ experiment, search }) => (search.adaptiveBecause ? experiment.name : []));
   await context.reuse.reviewMembers(adaptive);
   const plan = new Plan(context, searches);
@@ -143,7 +152,7 @@ export function unplannedTrials(spec: SweepSpec, plan: Plan): number {
   let total = 0;
   for (const { experiment, search, entries, open, stage } of plan.studies) {
     if (stage !== "waiting" && (open === 0 || search.adaptiveBecause === undefined)) continue;
-    total += Math.max(0, (plannedTrials(spec, experiment) ?? 0) - entries.length);
+    total += search.unplanned?.() ?? Math.max(0, (plannedTrials(spec, experiment) ?? 0) - entries.length);
   }
   return total;
 }

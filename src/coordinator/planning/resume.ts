@@ -3,7 +3,7 @@
 import type { Project } from "../../project/project.js";
 import type { Time } from "../../search/budget.js";
 import { createSearch } from "../../search/create.js";
-import type { Search } from "../../search/search.js";
+import type { AnySearch } from "../../search/search.js";
 import type { Experiment, SweepSpec } from "../../spec/spec.js";
 import type { Remembered } from "../../store/history.js";
 import { configurationOf, type ExperimentRecord, type SearchKeys } from "../../store/records.js";
@@ -45,7 +45,7 @@ export interface PlanContext extends CheckedSweep {
 export interface ResumedSearch {
   experiment: Experiment;
   task: Task;
-  search: Search;
+  search: AnySearch;
   record: ExperimentRecord;
   /** The trials that it pruned before, and that stay pruned. */
   pruned: Set<string>;

@@ -54,7 +54,9 @@ export class RunLogger {
       typeof stored?.seconds === "number" && formatDuration(stored.seconds),
       stored?.error,
     ];
-    const name = formatTrial({ experiment, params, seed, fold: planned.fold }, this.sweep.varying.get(experiment));
+    // Those of a trial that chose its own are in no sweep file.
+    const keys = plan.context.store.trials.choices.of(trial) ? Object.keys(params) : this.sweep.varying.get(experiment);
+    const name = formatTrial({ experiment, params, seed, fold: planned.fold }, keys);
     const count = `[${plan.trials.size - plan.wanted.size}/${plan.trials.size}]`;
     const said = details.filter(Boolean).join(", ");
     this.notify(oneLine(`${count} ${verdict?.state} ${trial} ${name}${said && `: ${said}`}`));
