@@ -24,9 +24,11 @@ def loaded_files() -> dict[str, str]:
     for name, module in list(sys.modules.items()):
         try:
             # A lazy module would load itself if it were asked in the usual way.
-            path = object.__getattribute__(module, "__dict__").get("__file__")
+            names = object.__getattribute__(module, "__dict__")
         except AttributeError:
             continue
+        # Python takes a script's `__file__` away before the exit handlers run.
+        path = getattr(names.get("__loader__"), "path", None) if name == "__main__" else names.get("__file__")
         if isinstance(path, str) and (path.endswith(".py") or name == "__main__"):
             files[name] = path
     return files

@@ -274,5 +274,7 @@ test.each([
 ])("whether a stored trial must run again is %s, for %j with %j and the curve %j", (expected, code, params, values) => {
   const steps = values.map((acc, step) => ({ step, metrics: { acc } }));
   const result = { metrics: { acc: 9 }, best_step: values.indexOf(9) };
-  expect(isOutdated({ params, steps, result, metric: { name: "acc", goal: "maximize" } }, [code])).toBe(expected);
+  const stored = { params, steps, result, metric: { name: "acc", goal: "maximize" } };
+  expect(isOutdated({ ...stored, training: { command: ["train", "${args}"] } }, [code])).toBe(expected);
+  expect(isOutdated({ ...stored, params: { x: 1 }, training: { command: ["train"] } }, [""])).toBe(true);
 });

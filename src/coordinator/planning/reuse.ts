@@ -231,7 +231,9 @@ export class Reuse {
       if (!this.store.trials.find(id)) continue;
       const trial = this.store.trial(id);
       const code = prepared.guess?.python.map(({ text }) => text);
-      return code && isOutdated({ ...trial, result: trial, metric }, code) ? undefined : id;
+      return code && isOutdated({ ...trial, result: trial, metric, training: released.training }, code)
+        ? undefined
+        : id;
     }
     return undefined;
   }

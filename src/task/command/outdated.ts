@@ -2,12 +2,15 @@
 import type { Json } from "../../support/json.js";
 import type { Step, TrialResult } from "../protocol.js";
 import type { Metric, Params } from "../task.js";
+import { passedNames } from "./macros.js";
 
 export interface StoredTrial {
   params: Params;
   steps: Step[];
   result: TrialResult;
   metric?: Metric;
+  /** Its command and `env`. */
+  training: Params;
 }
 
 /** The text of the call that declares a parameter's option, as far as its line and the next few show. */
@@ -41,5 +44,7 @@ function wasScoredOtherwise({ steps, result, metric }: StoredTrial, code: string
 export function isOutdated(trial: StoredTrial, code: string[]): boolean {
   const text = code.join("\n");
   const params = Object.entries(trial.params);
+  const passed = passedNames(trial.training as Parameters<typeof passedNames>[0], trial.params);
+  if (params.length > 0 && passed.length === 0 && !/wandb/i.test(text)) return true;
   return wasScoredOtherwise(trial, text) || params.some(([name, value]) => arrivedWrongly(name, value, text));
 }
