@@ -163,9 +163,8 @@ describe.skipIf(!canRunSlurm()).concurrent("on a real Slurm", { timeout: 300_000
 
     const { password } = new URL(JSON.parse(readFileSync(join(toy.redis, "server.json"), "utf8")).url);
     expect(password).toMatch(/^[\da-f]{48}$/);
-    const [, address] = /Started Redis at rediss:\/\/(\S+)/.exec(first.output.stderr);
-    const port = address.split(":")[1];
-    expect(slurm.run(["ss", "-Hltn", `sport = ${port}`]).match(/\S+:\d+/g)).toEqual([address]);
+    const [, port] = /Started Redis at rediss:\/\/\S+:(\d+)/.exec(first.output.stderr);
+    expect(slurm.run(["ss", "-Hltn", `sport = ${port}`]).match(/\S+:\d+/g)).toEqual([`127.0.0.1:${port}`]);
     expect(() => slurm.run(["redis-cli", "-p", port, "ping"])).toThrow(/reset|closed/);
     const shown = [
       execFileSync("ps", ["-eww", "-o", "args"], { encoding: "utf8" }),
