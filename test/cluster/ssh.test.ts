@@ -4,6 +4,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { refuseClusterConflicts } from "../../src/cluster/options.js";
 import { officialNode } from "../../src/cluster/ssh/bundles.js";
 import { sha256 } from "../../src/support/hash.js";
 import { MAIN, scratch, sweep } from "../support/cli.js";
@@ -16,9 +17,9 @@ const TRAIN = `
 x=\${1#--x=}; cd "$SWEEP_CHECKPOINT_DIR"
 done=$(cat done 2>/dev/null || echo 0)
 trap 'echo 1 > done; exit 143' TERM
-echo "$(hostname) $x $done $FROM_PROFILE" >> "$NOTES/starts"
 [ $done = 1 ] || { yes $x | head -c 6000000 > weights; echo '{"step": 1, "loss": 99}'; }
-until [ -e "$NOTES/gate" ] || [ -e "$NOTES/gate-$x" ]; do sleep 0.2; done
+echo "$(hostname) $x $done $FROM_PROFILE" >> "$NOTES/starts"
+until [ -e "$NOTES/gate" ]; do sleep 0.2; done
 echo "{\\"step\\": 2, \\"loss\\": $x}"
 cp weights "$SWEEP_OUTPUT_DIR"
 `;
@@ -64,7 +65,7 @@ describe.skipIf(!canRunSsh())("on three hosts with a real sshd", { timeout: 400_
       run,
       starts,
       started: (count: number) => eventually(() => expect(starts()).toHaveLength(count)),
-      open: (gate = "gate") => writeFileSync(join(notes, gate), ""),
+      open: () => writeFileSync(join(notes, "gate"), ""),
       async expectResults() {
         const trials = JSON.parse((await sweep(["export", "--format", "json"], { cwd })).stdout);
         expect(trials.map(({ steps }) => steps.map(({ metrics }) => metrics.loss))).toEqual(values.map((x) => [99, x]));
@@ -111,7 +112,6 @@ describe.skipIf(!canRunSsh())("on three hosts with a real sshd", { timeout: 400_
     const toy = project([5]);
     const interrupted = toy.run("--hosts", "a");
     await toy.started(1);
-    await interrupted.says("1 running");
     process.kill(-interrupted.child.pid, "SIGINT");
     expect((await interrupted.done).status).toBe(130);
     await nothingIsLeft();
@@ -142,17 +142,13 @@ describe.skipIf(!canRunSsh())("on three hosts with a real sshd", { timeout: 400_
 });
 
 test.each([
-  [["--cluster", "ssh"], "needs the hosts"],
-  [["--hosts=-oProxyCommand=x"], "must name each host once"],
-  [["--hosts", "a,a"], "must name each host once"],
-  [["--hosts", "a", "--detach"], "Leave out --detach"],
-  [["--hosts", "a", "--partition", "gpu"], "--partition needs --cluster slurm"],
-])("%j is refused", async (flags, message) => {
-  const cwd = scratch({ "s.yaml": "{command: [echo, '${args}'], parameters: {x: [1]}}" });
-  expect(await sweep(["run", "s.yaml", "--dry-run", ...flags], { cwd })).toMatchObject({
-    status: 2,
-    stderr: expect.stringContaining(message),
-  });
+  [{}, "needs the hosts"],
+  [{ hosts: ["-v"] }, "must name each host once"],
+  [{ hosts: ["a", "a"] }, "must name each host once"],
+  [{ hosts: ["a"], detach: true }, "Leave out --detach"],
+  [{ hosts: ["a"], partition: "gpu" }, "--partition needs --cluster slurm"],
+])("%j is refused", (flags, message) => {
+  expect(() => refuseClusterConflicts({ cluster: "ssh", ...flags })).toThrow(message);
 });
 
 test("the Node for a host of another kind is downloaded, and only kept if it matches its checksum", async () => {

@@ -79,7 +79,7 @@ export function startScript({ node, sweep }: Installation, directory: string, se
   // The user's profile and set-up lines must neither read the tunnel nor write to it.
   return `${ENTER}
 touch ${node.name} ${sweep.name}
-find . -mindepth 1 -maxdepth 1 -mtime +${KEPT_DAYS} -exec rm -rf {} + 2>/dev/null
+find "$bundles"/sweep-* "$bundles"/node-* "$bundles"/partial-* -maxdepth 0 -mtime +${KEPT_DAYS} -exec rm -rf {} + 2>/dev/null
 cd; SWEEP_BUNDLES=$bundles SWEEP_READY=$(ready); export SWEEP_BUNDLES SWEEP_READY
 exec "$(command -v bash || echo sh)" -l -c ${shellWord(inLoginShell)} 3<&0 4>&1 </dev/null >&2`;
 }
