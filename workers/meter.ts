@@ -16,7 +16,7 @@ const SAMPLE_MS = 1000;
 /** Once no trial is younger than `YOUNG_SECONDS`. */
 const SLOW_SAMPLE_MS = 5000;
 const YOUNG_SECONDS = 60;
-/** Reading the processes takes at most this part of the time. */
+/** Reading the processes is to take no more than this part of the time. */
 const MOST_EFFORT = 0.1;
 const READING_KEPT_MS = 2000;
 
@@ -161,7 +161,7 @@ export class Meter {
 
   private readonly tick = async (): Promise<void> => {
     const isYoung = [...this.trials].some(({ footprint }) => footprint.seconds < YOUNG_SECONDS);
-    const restMs = Math.max(isYoung ? 0 : SLOW_SAMPLE_MS, this.sampled.tookMs / MOST_EFFORT);
+    const restMs = isYoung ? Math.min(SLOW_SAMPLE_MS, this.sampled.tookMs / MOST_EFFORT) : SLOW_SAMPLE_MS;
     if (performance.now() - this.sampled.at >= restMs) await this.sample();
     this.timer = this.trials.size > 0 ? setTimeout(this.tick, SAMPLE_MS).unref() : undefined;
   };

@@ -45,7 +45,7 @@ test("the images are given all that the npm package holds", () => {
   const read = (name: string) => readFileSync(join(packageRoot, name), "utf8");
   const given = read(".dockerignore").match(/(?<=^!).*/gm);
   const packed = JSON.parse(read("package.json")).files.filter((path) => !path.startsWith("!"));
-  expect(packed.filter((path) => !given.includes(path.split("/")[0]))).toEqual(["dist"]);
+  expect(packed.filter((path) => !["dist", ...given].includes(path.split("/")[0]))).toEqual([]);
 });
 
 test("the services' own commands make a password on first use, and run a sweep on two cards", async () => {
