@@ -1,5 +1,5 @@
 // The library: run a sweep, read and tidy its results, and extend it. docs/results.md and docs/extending.md have examples.
-import type { ReadOptions } from "./coordinator/manage.js";
+import type { ReadOptions, ResultOptions } from "./coordinator/manage.js";
 import type { SweepResults } from "./store/records.js";
 import type { SweepStatus } from "./store/status.js";
 import { DEFAULT_DIR, withStore } from "./store/store.js";
@@ -13,6 +13,7 @@ export {
   type ReadOptions,
   type RemovalResult,
   type RemoveOptions,
+  type ResultOptions,
   readBest,
   readImportance,
 } from "./coordinator/manage.js";
@@ -59,9 +60,9 @@ export {
   type TaskContext,
 } from "./task/task.js";
 
-/** What `sweep export` prints. Without a name, the latest sweep. */
-export function readResults(name?: string, { dir = DEFAULT_DIR }: ReadOptions = {}): Promise<SweepResults> {
-  return withStore(dir, { readOnly: true }, (store) => store.results(name));
+/** What `sweep export` prints, but with workers' real names. Without a name, the latest sweep. */
+export function readResults(name?: string, { dir = DEFAULT_DIR, at }: ResultOptions = {}): Promise<SweepResults> {
+  return withStore(dir, { readOnly: true }, (store) => store.results(name, { at }));
 }
 
 /** What `sweep status --json` prints. Without a name, the latest sweep. */

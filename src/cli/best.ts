@@ -2,8 +2,8 @@ import { isAbsolute, relative } from "node:path";
 import type { Command } from "commander";
 import { formatNumber, oneLine, plural } from "../coordinator/format.js";
 import type { BestConfiguration } from "../coordinator/manage.js";
-import type { ExperimentRecord } from "../store/records.js";
-import { dirOption, notify } from "./options.js";
+import type { ExperimentResults } from "../scoring/study.js";
+import { atOption, dirOption, notify } from "./options.js";
 
 const MOST_OUTPUTS = 5;
 
@@ -14,10 +14,9 @@ function nearPath(path: string): string {
 
 function formatBest(
   { experiment, params, metrics, trials, lost = [], outputs, ...variant }: BestConfiguration,
-  records: ExperimentRecord[],
+  { metric, objectives = metric ? [metric] : [] }: ExperimentResults,
   notes: string[],
 ): string[] {
-  const { metric, objectives = metric ? [metric] : [] } = records.find(({ name }) => name === experiment) ?? {};
   const scores = objectives.map(({ name }) => `${name} ${formatNumber(metrics[name])}`).join(", ");
   const all = plural(trials.length + lost.length, "trial");
   const some = lost.length > 0 ? `${trials.length} of ${all}` : all;
@@ -36,17 +35,24 @@ function formatBest(
 }
 
 /** The lines for each of a sweep's best configurations. */
-export async function describeBest(name: string | undefined, dir: string, only: string[] = []): Promise<string[][]> {
-  const [{ withStore }, { verdictsIn }] = await Promise.all([
+export async function describeBest(
+  name: string | undefined,
+  dir: string,
+  only: string[] = [],
+  at?: number,
+): Promise<string[][]> {
+  const [{ withStore }, { choicesIn }, { verdictOf }] = await Promise.all([
     import("../store/store.js"),
     import("../coordinator/manage.js"),
+    import("../report/verdict.js"),
   ]);
   return withStore(dir, { readOnly: true }, (store) => {
-    const { experiments } = store.sweeps.get(name);
-    return verdictsIn(store, name).flatMap(({ winners, verdict }) =>
+    return choicesIn(store, name, at).flatMap(({ selection, winners }) =>
       winners
         .filter(({ experiment }) => only.length === 0 || only.includes(experiment))
-        .map((best, at) => formatBest(best, experiments, at === winners.length - 1 ? verdict() : [])),
+        .map((best, index) =>
+          formatBest(best, selection.experiment, index === winners.length - 1 ? verdictOf(selection) : []),
+        ),
     );
   });
 }
@@ -57,11 +63,12 @@ export function registerBest(program: Command): void {
     .description("print each experiment's best configuration")
     .argument("[name]", "the sweep (default: the latest)")
     .option("--json", "print JSON")
+    .addOption(atOption())
     .addOption(dirOption())
-    .action(async (name: string | undefined, { dir, json }: { dir: string; json?: boolean }) => {
+    .action(async (name: string | undefined, { dir, json, at }: { dir: string; json?: boolean; at?: number }) => {
       const { readBest } = await import("../coordinator/manage.js");
-      if (json) return console.log(JSON.stringify(await readBest(name, { dir }), null, 2));
-      const lines = (await describeBest(name, dir)).flat();
+      if (json) return console.log(JSON.stringify(await readBest(name, { dir, at }), null, 2));
+      const lines = (await describeBest(name, dir, [], at)).flat();
       if (lines.length > 0) console.log(lines.join("\n"));
       else
         notify("No experiment has a best configuration yet. That takes a metric, and a completed trial that has it.");

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { type Command, Option } from "commander";
 import type { SweepResults } from "../store/records.js";
 import { InputError } from "../support/errors.js";
-import { dirOption } from "./options.js";
+import { atOption, dirOption } from "./options.js";
 
 const FORMATS = ["json", "csv", "parquet"] as const;
 
@@ -10,6 +10,7 @@ interface ExportOptions {
   format?: (typeof FORMATS)[number];
   curves?: boolean;
   compact?: boolean;
+  at?: number;
   dir: string;
 }
 
@@ -31,9 +32,10 @@ export function registerExport(program: Command): void {
     .addOption(new Option("--format <format>", "only json, the default, can be imported").choices(FORMATS))
     .option("--curves", "a row for each step in place of each trial, as csv or parquet")
     .option("--compact", "leave out the scores of steps and variants that the report does not read")
+    .addOption(atOption())
     .addOption(dirOption())
     .action(async (name: string | undefined, options: ExportOptions) => {
-      const { format, curves, compact, dir } = options;
+      const { format, curves, compact, dir, at } = options;
       if (curves && format === "json") {
         throw new InputError("a JSON export has the curves already, under steps. Leave out --curves or --format json.");
       }
@@ -41,7 +43,7 @@ export function registerExport(program: Command): void {
         throw new InputError("Parquet is not text. Send it to a file, as in: > results.parquet");
       }
       const { withStore } = await import("../store/store.js");
-      const whole = await withStore(dir, { readOnly: true }, (store) => store.results(name));
+      const whole = await withStore(dir, { readOnly: true }, (store) => store.results(name, { at }));
       const results = compact ? (await import("../report/compact.js")).compactResults(whole) : whole;
       for (const chunk of await chunksOf(results, options)) {
         if (!process.stdout.write(chunk)) await once(process.stdout, "drain");

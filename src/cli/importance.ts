@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { alignColumns, oneLine } from "../coordinator/format.js";
-import { dirOption } from "./options.js";
+import { atOption, dirOption } from "./options.js";
 
 const BAR_WIDTH = 40;
 
@@ -22,10 +22,11 @@ export function registerImportance(program: Command): void {
     .description("print how much each parameter matters to the metric")
     .argument("[name]", "the sweep (default: the latest)")
     .option("--json", "print JSON")
+    .addOption(atOption())
     .addOption(dirOption())
-    .action(async (name: string | undefined, { dir, json }: { dir: string; json?: boolean }) => {
+    .action(async (name: string | undefined, { dir, json, at }: { dir: string; json?: boolean; at?: number }) => {
       const { readImportance } = await import("../coordinator/manage.js");
-      const shares = await readImportance(name, { dir });
+      const shares = await readImportance(name, { dir, at });
       console.log(json ? JSON.stringify(shares, null, 2) : Object.entries(shares).flatMap(formatShares).join("\n"));
     });
 }

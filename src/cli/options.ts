@@ -82,3 +82,7 @@ export async function ask(otherwise: string): Promise<boolean> {
   notify("");
   throw new InputError(`there is no one to ask, so ${otherwise}. Add --yes to go on without a question.`);
 }
+
+export function atOption(): Option {
+  return new Option("--at <version>", "an older version, as `sweep history` numbers them").argParser(wholeNumber(1));
+}

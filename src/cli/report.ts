@@ -2,19 +2,20 @@ import { dirname, join, resolve } from "node:path";
 import type { Command } from "commander";
 import type { SweepResults } from "../store/records.js";
 import { InputError } from "../support/errors.js";
-import { dirOption, notify } from "./options.js";
+import { atOption, dirOption, notify } from "./options.js";
 
 interface ReportOptions {
   dir: string;
+  at?: number;
   from?: string;
   layout?: string;
   out?: string;
 }
 
-async function readResults(name: string | undefined, { dir, from }: ReportOptions): Promise<SweepResults> {
+async function readResults(name: string | undefined, { dir, from, at }: ReportOptions): Promise<SweepResults> {
   if (from === undefined) {
     const { withStore } = await import("../store/store.js");
-    return withStore(dir, { readOnly: true }, (store) => store.results(name));
+    return withStore(dir, { readOnly: true }, (store) => store.results(name, { at }));
   }
   const results = (await import("../store/export.js")).readExport(from);
   if (name === undefined || name === results.sweep.name) return results;
@@ -36,6 +37,7 @@ export function registerReport(program: Command): void {
     .option("--out <dir>", "folder to write (default: reports/NAME)")
     .option("--from <file>", "read an export in place of the database")
     .option("--layout <file>", "take the report: key from this sweep file, in place of the one stored with the results")
+    .addOption(atOption().conflicts("from"))
     .addOption(dirOption())
     .action(async (name: string | undefined, options: ReportOptions) => {
       const results = await readResults(name, options);

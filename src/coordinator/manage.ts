@@ -3,9 +3,8 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Shares } from "../report/importance.js";
-import { verdictOf } from "../report/verdict.js";
 import { type Best, bestAmong } from "../scoring/best.js";
-import { select } from "../scoring/selection.js";
+import { type Selection, select } from "../scoring/selection.js";
 import { studyOf } from "../scoring/study.js";
 import type { SweepRecord } from "../store/records.js";
 import { isEmpty, planCollection, planDeletion, type Removal, remove } from "../store/removal.js";
@@ -15,6 +14,11 @@ import { DEFAULT_DIR, type Store, withStore } from "../store/store.js";
 export interface ReadOptions {
   /** Default: `.sweep`. */
   dir?: string;
+}
+
+export interface ResultOptions extends ReadOptions {
+  /** An older version, as `sweep history` numbers them. */
+  at?: number;
 }
 
 export interface BestConfiguration extends Best {
@@ -37,33 +41,37 @@ export interface RemovalResult extends Removal {
   removed: boolean;
 }
 
-/** Each experiment's winners, with sentences on how far its choice can be trusted. */
-export function verdictsIn(store: Store, name?: string): { winners: BestConfiguration[]; verdict(): string[] }[] {
-  return [...studyOf(store.results(name, { curves: false })).values()].map((experiment) => {
+/** Each experiment's ranking, and its winners. */
+export function choicesIn(
+  store: Store,
+  name?: string,
+  at?: number,
+): { selection: Selection; winners: BestConfiguration[] }[] {
+  return [...studyOf(store.results(name, { curves: false, at })).values()].map((experiment) => {
     const selection = select(experiment);
     const winners = bestAmong(selection).map((best) => {
       return { ...best, outputs: best.trials.map((id) => resolve(store.modelFolder(id))).filter(existsSync) };
     });
-    return { winners, verdict: () => verdictOf(selection) };
+    return { selection, winners };
   });
 }
 
-export function bestIn(store: Store, name?: string): BestConfiguration[] {
-  return verdictsIn(store, name).flatMap(({ winners }) => winners);
+export function bestIn(store: Store, name?: string, at?: number): BestConfiguration[] {
+  return choicesIn(store, name, at).flatMap(({ winners }) => winners);
 }
 
 /** What `sweep best --json` prints. Without a name, the latest sweep. */
-export function readBest(name?: string, { dir = DEFAULT_DIR }: ReadOptions = {}): Promise<BestConfiguration[]> {
-  return withStore(dir, { readOnly: true }, (store) => bestIn(store, name));
+export function readBest(name?: string, { dir = DEFAULT_DIR, at }: ResultOptions = {}): Promise<BestConfiguration[]> {
+  return withStore(dir, { readOnly: true }, (store) => bestIn(store, name, at));
 }
 
 /** What `sweep importance --json` prints. Without a name, the latest sweep. */
 export async function readImportance(
   name?: string,
-  { dir = DEFAULT_DIR }: ReadOptions = {},
+  { dir = DEFAULT_DIR, at }: ResultOptions = {},
 ): Promise<Record<string, Shares>> {
   const { importanceOf } = await import("../report/importance.js");
-  return withStore(dir, { readOnly: true }, (store) => importanceOf(store.results(name, { curves: false })));
+  return withStore(dir, { readOnly: true }, (store) => importanceOf(store.results(name, { curves: false, at })));
 }
 
 /** What `sweep list --json` prints: the latest sweep first. */

@@ -9,11 +9,12 @@ import { publishable } from "./publishable.js";
 import type { SweepRecord, SweepResults, TrialRecord } from "./records.js";
 
 /** Rises only when an earlier release would misread the file. */
-const FORMAT = 2;
+const FORMAT = 3;
 
-/** A release that reads only format 1 would take folds and generations for seeds. */
+/** A release that reads only format 1 would take folds and generations for seeds, and format 2 has no paused trials. */
 function formatFor(trials: TrialRecord[]): number {
-  return trials.some(({ fold, lineage }) => fold !== undefined || lineage) ? FORMAT : 1;
+  if (trials.some(({ state }) => state === "paused")) return FORMAT;
+  return trials.some(({ fold, lineage }) => fold !== undefined || lineage) ? 2 : 1;
 }
 
 /** Just under the longest string that Node can hold. */
@@ -116,7 +117,8 @@ export function readExport(file: string): SweepResults {
       `a newer release of sweep wrote this (format ${format}; this one reads up to ${FORMAT}). Upgrade sweep.`,
     );
   }
-  if (format !== 1 && format !== FORMAT) refuse(first, `export.format must be the number 1 or ${FORMAT}. ${AGAIN}`);
+  if (![1, 2, FORMAT].includes(format as number))
+    refuse(first, `export.format must be a number from 1 to ${FORMAT}. ${AGAIN}`);
 
   const sweep = checked<SweepRecord>(first, "export.sweep", record, sweepSchema);
   const experiments = new Set(sweep.experiments.map(({ name }) => name));

@@ -42,6 +42,13 @@ test("a command sweep's report is byte for byte the same from the database and f
   expect(curves).toHaveLength(9);
   expect(curves[0]).toBe("id,experiment,seed,state,step,params.lr,metrics.loss");
   expect(curves[8]).toMatch(/,default,2,completed,2,0.5,0.27$/);
+
+  writeFileSync(join(cwd, "train.js"), TRAIN.replace("lr / step", "-lr / step"));
+  await sweep(["run", "toy.yaml"], { cwd });
+  expect((await sweep(["best"], { cwd })).stdout).toContain("lr=0.5");
+  expect((await sweep(["best", "--at", "1"], { cwd })).stdout).toContain("lr=0.1");
+  expect((await sweep(["export", "--at", "1"], { cwd })).stdout).toBe(files["results.json"]);
+  expect((await sweep(["report", "--at", "9"], { cwd })).stderr).toContain("toy has no version 9");
 });
 
 test("--layout takes a sweep file's report, which replaces the earlier one and nothing else", async () => {

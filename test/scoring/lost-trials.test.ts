@@ -143,3 +143,12 @@ test("a table says when one row is a best step and another a last", () => {
   ];
   expect(buildReport(resultsOf(trials)).tables[0].notes.join()).toContain("a by the best value; b by the last value");
 });
+
+test("a table names the packages in which its trials differ", () => {
+  const trials = ["2.1", "2.2"].map((torch, seed) =>
+    trial({ seed, metrics: { dev: seed }, packages: { torch, numpy: "1" } }),
+  );
+  expect(buildReport(resultsOf(trials)).tables[0].notes).toContain(
+    "These trials ran with different versions of packages: torch 2.1 and 2.2.",
+  );
+});

@@ -56,7 +56,7 @@ test("an export that was indented, zipped or saved by PowerShell reads the same"
 });
 
 test.each([
-  ["a newer format", (text) => text.replace('"format":1', '"format":3'), /:2: a newer release .* Upgrade sweep/],
+  ["a newer format", (text) => text.replace('"format":1', '"format":4'), /:2: a newer release .* Upgrade sweep/],
   ["a wrong value", (text) => text.replace('"pruned"', '"paused"'), /:3: trial 2, state/],
   ["an id that is a path", (text) => text.replace('"cc"', '"../cc"'), /:5: trial 4, id/],
   [
@@ -106,4 +106,9 @@ test("curves in Parquet keep their types, and tell NaN from a value that was not
     { id: "a1", "params.cap": "=1" },
     { id: "a1" },
   ]);
+});
+
+test("an export with a paused trial is one that the last release knows to refuse", () => {
+  const text = writeExport(results([trial("aa", { state: "paused" })]));
+  expect([JSON.parse(text)[0].export.format, read(text).trials[0].state]).toEqual([3, "paused"]);
 });

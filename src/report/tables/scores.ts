@@ -3,13 +3,13 @@
 import { foldsOf } from "../../scoring/folds.js";
 import { type Choice, lengthOf, metricAt, summaryOf } from "../../scoring/selection.js";
 import type { ColumnSpec, TableSpec } from "../../spec/report.js";
-import { fixedVariant } from "../../spec/report.js";
-import { distinct, groupBy } from "../../support/collections.js";
+import { distinct } from "../../support/collections.js";
 import { canonicalJson, type Json } from "../../support/json.js";
-import { alertsOf, caveatsOf, explainAbsence, hasIdenticalSeeds, nameSeeds } from "../caveats.js";
+import { hasIdenticalSeeds } from "../caveats.js";
 import { type Cell, type Column, NO_VALUE, type TableContent } from "../content.js";
-import { describeReference, type ReportContext, variantLabel } from "../context.js";
+import { describeReference, type ReportContext } from "../context.js";
 import { formatNumber, formatSetting, scoreFormatter, settingFormatter } from "../wording.js";
+import { rowCaveats, tableNotes } from "./notes.js";
 import { type SelectedRow, type SelectedTable, selectRows, settingNames, settingsOf } from "./rows.js";
 
 interface FilledColumn {
@@ -106,54 +106,6 @@ function referenceColumns(context: ReportContext, { spec, rows }: SelectedTable)
   });
 }
 
-function rowCaveats(context: ReportContext, { spec }: SelectedTable, { selection, choice }: SelectedRow): string[] {
-  if (!choice) return [explainAbsence(selection, fixedVariant(spec)) ?? []].flat();
-  const gaps = spec.columns.flatMap(({ metric }) => {
-    const seeds = choice.trials.filter((trial) => !Number.isFinite(metricAt(trial, metric, choice.variant)));
-    if (seeds.length === 0 || seeds.length === choice.trials.length) return [];
-    return `no finite ${metric} from ${nameSeeds(seeds)}`;
-  });
-  return [...caveatsOf(selection, choice), ...gaps, ...alertsOf(choice, context.spec.alerts)];
-}
-
-/** A best step flatters a row beside another's last step. */
-function summaryNotes(rows: SelectedRow[]): string[] {
-  const rules = rows.flatMap(({ name, choice }) =>
-    (choice?.trials ?? []).map(({ summary = "best" }) => ({ name, summary })),
-  );
-  const groups = [...groupBy(rules, ({ summary }) => summary)];
-  const parts = groups.map(
-    ([summary, all]) => `${distinct(all.map(({ name }) => name)).join(", ")} by the ${summary} value`,
-  );
-  return groups.length > 1 ? [`Steps were not scored alike: ${parts.join("; ")}. metric.summary sets one rule.`] : [];
-}
-
-function methodNotes(context: ReportContext, { spec, rows }: SelectedTable): string[] {
-  const metrics = distinct(rows.flatMap(({ selection }) => selection.experiment.metric?.name ?? []));
-  const by = metrics.join(" or ");
-  const rules = distinct(rows.flatMap(({ rule }) => rule ?? []));
-  const hasFolds = rows.some(({ choice }) => choice?.trials[0].fold !== undefined);
-  const bias = spec.columns.some(({ metric }) => metrics.includes(metric)) ? ", so its own column is optimistic" : "";
-  const sentences = [
-    hasFolds ? "Mean ± SD over folds, where n is folds × seeds." : "Mean ± SD over n seeds.",
-    rows.some(({ rule, choice }) => choice && !rule) || rules.length === 0
-      ? metrics.length > 0 && `Settings were chosen by the mean of ${by}${bias}.`
-      : false,
-    rules.includes("same-fold") && `Each fold's settings were chosen by that fold's own ${by}${bias}.`,
-    rules.includes("other-folds") && `Each fold's settings were chosen by ${by} on the other folds.`,
-    fixedVariant(spec) !== undefined &&
-      `Models with a threshold are scored at ${variantLabel(context)}=${fixedVariant(spec)}.`,
-  ];
-  const last = "A column marked last is of the model at the last step, and the others are of the best step.";
-  const population =
-    "In a population, a row is one generation of one member. Its settings held for that generation alone, and rows may share ancestors.";
-  return [
-    sentences.filter(Boolean).join(" "),
-    ...(rows.some(({ choice }) => choice?.configuration.lineage) ? [population] : []),
-    ...(spec.columns.some(({ metric }) => metric.startsWith("last.")) ? [last] : []),
-  ];
-}
-
 export function scoreTable(context: ReportContext, asked: TableSpec): TableContent {
   const table = selectRows(context, asked);
   const { spec, rows } = table;
@@ -202,8 +154,7 @@ export function scoreTable(context: ReportContext, asked: TableSpec): TableConte
       ruled: at > 0 && !isVariant(row) && (isVariant(rows[at - 1]) || isVariant(rows[at + 1])),
     })),
     notes: [
-      ...methodNotes(context, table),
-      ...summaryNotes(rows),
+      ...tableNotes(context, table),
       ...(references.length > 0 ? [describeReference(context).note] : []),
       ...(spec.note ? [spec.note] : []),
       ...rows.flatMap(({ name }, at) => (caveats[at].length > 0 ? `† ${name}: ${caveats[at].join("; ")}.` : [])),
