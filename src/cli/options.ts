@@ -20,7 +20,7 @@ export function deviceOption(): Option {
 export function trialsPerGpuOption(): Option {
   return new Option(
     "--trials-per-gpu <n>",
-    "trials that may share one card (default: the task's own number, or 1)",
+    "trials that may share one card (default: as many as fit and add throughput)",
   ).argParser(wholeNumber(1));
 }
 

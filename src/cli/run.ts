@@ -144,7 +144,7 @@ export function registerRun(program: Command): void {
     .option("--only <experiment>", "run this experiment alone (repeatable)", repeated)
     .option(
       "--workers <n>",
-      "local workers (default: one a core or GPU; none with --redis), or with --cluster the most jobs at once (default: 4)",
+      "trials at once here or on each ssh host (default: one a core, or as many as the cards hold; none with --redis), or the most Slurm jobs (default: 4)",
       wholeNumber(0),
     )
     .addOption(redisOption())

@@ -4,18 +4,16 @@ import { join } from "node:path";
 import type { SweepSpec } from "../spec/spec.js";
 import { type Store, withStore } from "../store/store.js";
 import { sha256 } from "../support/hash.js";
-import type { Resources } from "../task/task.js";
 import type { Cluster, RunContext } from "./options.js";
 import { cancellingSlurmJobs, describeScripts, SlurmCluster, slurmCapacity } from "./slurm/cluster.js";
 import { SshCluster, sshCapacity, sshRedis } from "./ssh/cluster.js";
 
-export type { Cluster } from "./options.js";
 export { describeJobs } from "./slurm/cluster.js";
 
 /** Another sweep's workers have been set up for that sweep, so they must not take this one's trials. */
 function keepApart({ name, experiments }: SweepSpec): void {
   for (const experiment of experiments)
-    experiment.resources = { ...experiment.resources, group: sha256(name).slice(0, 12) } as Resources;
+    experiment.resources = { ...experiment.resources, group: sha256(name).slice(0, 12) };
 }
 
 /** It adds to the resources of the sweep's experiments, so it comes before their trials are planned. */
@@ -29,7 +27,7 @@ export function clusterCapacity(spec: SweepSpec, options: RunContext): number {
 }
 
 /** The batch scripts that a run would submit. */
-export function describeCluster(spec: SweepSpec, options: RunContext): string | undefined {
+export async function describeCluster(spec: SweepSpec, options: RunContext): Promise<string | undefined> {
   keepApart(spec);
   return options.cluster === "slurm" ? describeScripts(spec, options) : undefined;
 }

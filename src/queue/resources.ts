@@ -65,13 +65,7 @@ export function whyUnrunnable(workers: Capacity[], resources: Resources | undefi
 }
 
 /** A short name that equal resources share. It is empty for a trial that asks for nothing. */
-export function resourcesKey({
-  gpus,
-  cpus,
-  memoryBytes,
-  tags = [],
-  group,
-}: Resources & { group?: string } = {}): string {
+export function resourcesKey({ gpus, cpus, memoryBytes, tags = [], group }: Resources = {}): string {
   if ((gpus ?? cpus ?? memoryBytes ?? tags[0] ?? group) === undefined) return "";
   return sha256(JSON.stringify([gpus, cpus, memoryBytes, tags.toSorted(), ...(group ? [group] : [])])).slice(0, 12);
 }

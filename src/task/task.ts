@@ -39,6 +39,8 @@ export interface Resources {
   cpus?: number;
   memoryBytes?: number;
   tags?: string[];
+  /** Any worker may take the trial, but of those that a cluster has started, only the ones for this group. */
+  group?: string;
 }
 
 export type DeviceChoice = "auto" | "cpu" | "gpu";

@@ -194,8 +194,8 @@ export function slurmCapacity(spec: SweepSpec, options: RunContext): number {
 }
 
 /** One for each set of resources. */
-export function describeScripts(spec: SweepSpec, options: RunContext): string {
-  const kinds = plannedKinds(spec, readSettings(spec, options), options.dir);
+export async function describeScripts(spec: SweepSpec, options: RunContext): Promise<string> {
+  const kinds = plannedKinds(spec, await settingsFor(spec, options), options.dir);
   return [...kinds.values()].map(({ script }) => script).join("\n");
 }
 

@@ -80,7 +80,7 @@ export async function planSweep(file: string, options: RunOptions = {}): Promise
       unplanned,
       workers,
       seconds,
-      ...(cluster && { script: cluster.describeCluster(sweep.spec, options) }),
+      ...(cluster && { script: await cluster.describeCluster(sweep.spec, options) }),
     };
   });
 }

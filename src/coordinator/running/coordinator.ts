@@ -3,7 +3,7 @@
 
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import type { WorkerPool } from "../../../workers/pool.js";
-import type { Cluster } from "../../cluster/cluster.js";
+import type { Cluster } from "../../cluster/options.js";
 import type { TrialQueue, WorkerInfo } from "../../queue/queue.js";
 import { placesFor } from "../../queue/resources.js";
 import type { Store } from "../../store/store.js";
