@@ -148,6 +148,7 @@ export class Asha {
   constructor(
     private readonly rule: EarlyStopping,
     private readonly repeats: Repeat[],
+    private readonly scoresLast: boolean,
   ) {
     const folds = new Set(repeats.map(({ fold }) => fold)).size;
     this.rungs = rule.rungs.map(() => new Rung(repeats.length, folds));
@@ -164,7 +165,7 @@ export class Asha {
     const rung = ++progress.rung;
     // W&B sets the cut by the values at the rung. It judges that value if strict, and else the trial's best to date.
     const { strict } = this.rule;
-    const ranked = strict === undefined ? progress.best : loss;
+    const ranked = strict === undefined && !this.scoresLast ? progress.best : loss;
     const judged = strict === false ? progress : { best: ranked };
     this.rungs[rung].record(configuration, { fold: this.repeats[repeat].fold ?? 0, loss: ranked, judged });
     if (this.rule.rungs[rung] >= (this.fullLength ?? Infinity)) return [];

@@ -51,6 +51,8 @@ export interface Surroundings {
   learnFrom?(): readonly EarlierResults[];
   /** Under `budget.time`. */
   time?: Time;
+  /** Such a program is scored by its last value, unless the metric says otherwise. */
+  logsToWandb?: boolean;
 }
 
 class ExperimentSearch implements Search {
@@ -72,22 +74,28 @@ class ExperimentSearch implements Search {
     private readonly plan: SearchPlan,
     earlier: Params[],
     samplerExports: unknown,
-    { learnFrom, time }: Surroundings,
+    { learnFrom, time, logsToWandb }: Surroundings,
   ) {
     const domain = domainOf(experiment);
     const { earlyStopping } = spec;
+    const scoresLast = (experiment.metric?.summary ?? (logsToWandb ? "last" : "best")) !== "best";
     this.adaptiveBecause = plan.adaptiveBecause;
     this.warnings = [...domain.warnings];
     this.history = new History(experiment);
     this.furtherSeeds = new FurtherSeeds(experiment);
     this.sources = this.openSources(domain, plan.paced ? earlier : [], samplerExports, learnFrom);
-    if (earlyStopping && earlyStopping !== true) this.asha = new Asha(earlyStopping, this.history.repeats);
+    if (earlyStopping && earlyStopping !== true) this.asha = new Asha(earlyStopping, this.history.repeats, scoresLast);
     if (!plan.promotes && plan.steps === Infinity) return;
-    this.training = new Training(plan.steps);
+    this.training = new Training(plan.steps, scoresLast);
     this.budget = new Budget(this.training, this.history.repeats.length, this.furtherSeeds.trainings, time);
     const { sampler } = this.sources;
     const guidance = (): number => (sampler instanceof GuidedSampler ? sampler.confidence : 0);
     if (plan.promotes) this.promotion = new Promotion(this.training, this.budget, guidance);
+  }
+
+  get steps(): Search["steps"] {
+    const { training } = this;
+    return training && training.limit < Infinity ? { spent: training.spent, limit: training.limit } : undefined;
   }
 
   ask(room: number): Proposal[] {

@@ -35,6 +35,8 @@ export interface Search<Asked = Proposal[]> {
   readonly adaptiveBecause: string | undefined;
   /** What the sweep file may not have meant, each with its place. */
   readonly warnings: string[];
+  /** Under `budget.steps`. */
+  readonly steps?: { spent: number; limit: number };
   /**
    * Trials to add now, given room for about `room` more. Those that no result can change all come at once, whatever
    * the room. The search is over when this gives none while every proposal has been told.

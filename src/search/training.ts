@@ -30,8 +30,6 @@ export class Training {
   spent = 0;
   /** The most steps that a trial has reported. */
   longest = 0;
-  /** Whether a trial's score is its last value rather than its best. */
-  scoresLast = false;
   readonly running = new Set<Trial>();
   private readonly trials = new Map<string, Trial>();
   private longestCompleted = 0;
@@ -41,7 +39,11 @@ export class Training {
   /** Of the resumed trials that had two steps or more, those that kept some of them, less those that kept none. */
   private resumptions = 0;
 
-  constructor(readonly limit: number) {}
+  constructor(
+    readonly limit: number,
+    /** Whether a trial is not scored by its best step. It is a guess until one has completed. */
+    public scoresLast: boolean,
+  ) {}
 
   /** The steps of a whole training. It is unknown until a trial completes, and again once another outlasts that. */
   get length(): number | undefined {
@@ -144,10 +146,15 @@ export class Training {
 
   tell(trial: Trial, { state, seconds }: Verdict, loss: number | undefined): void {
     trial.seconds = seconds ?? trial.seconds;
-    if (loss === trial.losses.at(-1) && loss !== trial.bests.at(-1)) this.scoresLast = true;
     if (state === "paused") return;
     trial.state = "ended";
     this.running.delete(trial);
-    if (state === "completed") this.longestCompleted = Math.max(this.longestCompleted, trial.losses.length);
+    // One that diverged may have ended early, and says nothing of the others' length.
+    if (state !== "completed" || loss === undefined) return;
+    // A score that came only with the result still cost a step, or a budget would never end.
+    if (trial.losses.length === 0) this.observe(trial, loss, false);
+    this.longestCompleted = Math.max(this.longestCompleted, trial.losses.length);
+    const [last, best] = [trial.losses.at(-1), trial.bests.at(-1)];
+    if (last !== best && (loss === last || loss === best)) this.scoresLast = loss === last;
   }
 }

@@ -1,5 +1,5 @@
 // Searches under a budget, through real processes.
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openStore } from "../../src/store/store.js";
@@ -60,7 +60,7 @@ test("through Redis, a search survives a kill, keeps to its budget, and goes on 
   expect(toy.steps().length).toBeGreaterThan(150 - 2 * EPOCHS);
   expect(toy.steps().length).toBeLessThan(150 + 2 * EPOCHS);
   expect(new Set(toy.steps()).size).toBeGreaterThan(0.9 * toy.steps().length);
-  expect(raised.stderr).toMatch(/Twice the budget would gain about/);
+  expect(raised.stderr).toMatch(/of 150 steps are spent. Twice the work so far would gain about/);
   for (const { child } of workers) child.kill();
 }, 240_000);
 
@@ -114,4 +114,40 @@ test("learn_from starts at what a sweep or an export found, and seeds go only to
   expect((await toy.sweep("run", "new.yaml")).stderr).toMatch(
     /new.yaml:4: learn_from names tyo, which is neither.*"toy"/,
   );
+}, 120_000);
+
+test("too small a budget names no winner, keep trims paused checkpoints, and new code starts from the old best", async () => {
+  const toy = await searching(
+    "early_terminate: true\nkeep: 1\nbudget: {steps: 16}\nparameters: {x: {min: 0.0, max: 1.0}, epochs: 90}",
+  );
+  const { status, stderr } = await toy.sweep("run", "toy.yaml", "--workers", "2");
+  expect([status, stderr]).toEqual([
+    1,
+    expect.stringContaining("toy has no winner, because no trial reached its end in 16 steps"),
+  ]);
+  const trials = toy.trials();
+  const kept = trials.filter(({ id }) => existsSync(join(toy.folder, ".sweep/work", id, "checkpoint/step")));
+  expect(kept).toContain(bestOf(trials));
+  const rungsOf = (some) => some.map(({ steps }) => Math.floor(Math.log2(steps.length))).sort();
+  expect(rungsOf(kept)).toEqual([...new Set(rungsOf(trials))]);
+
+  toy.write("toy.yaml", fileOf("method: bayes\nrun_cap: 4\nparameters: {x: {min: 0.0, max: 1.0}, epochs: 1}"));
+  await toy.run("--name", "short");
+  toy.write("train.sh", `${TRAIN}# edited`);
+  const { stdout } = await toy.sweep(
+    "run",
+    "toy.yaml",
+    "--name",
+    "short",
+    "--dry-run",
+    "--workers",
+    "1",
+    "--set",
+    "sampler_seed=5",
+  );
+  const nearest = toy
+    .trials("short")
+    .sort((a, b) => a.metrics.loss - b.metrics.loss)
+    .slice(0, 2);
+  expect(nearest.map(({ params }) => Number(params.x.toPrecision(4)))).toContain(Number(/x=([\d.]+)/.exec(stdout)[1]));
 }, 120_000);

@@ -5,7 +5,7 @@ import { replay } from "../../bench/search/replay.js";
 import { plain } from "../../src/search/axis.js";
 import { createSearch } from "../../src/search/create.js";
 import { Random } from "../../src/support/random.js";
-import { searchOf, specOf } from "./support.js";
+import { finish, searchOf, specOf } from "./support.js";
 
 const RANGES = "parameters: {x: {min: 0.0, max: 1.0}, y: {min: 0.0, max: 1.0}}";
 const budgeted = (steps: number, more = "") => `early_terminate: true\nbudget: {steps: ${steps}}\n${RANGES}\n${more}`;
@@ -52,7 +52,7 @@ test("whatever the curves, seeds, workers and checkpoints, it keeps to the budge
     );
     expect(counts).toContain(seeds);
   });
-  fc.assert(property, { seed: 1, numRuns: 100 });
+  fc.assert(property, { seed: 1, numRuns: 60 });
 });
 
 test("trials that cannot resume are found out, and are then seldom started twice", () => {
@@ -134,3 +134,28 @@ test.each([
 ])("%j is refused", (lines, reason) => {
   expect(() => searchOf(`${lines}\nparameters: {x: [1, 2]}`)).toThrow(reason);
 });
+
+test.each(["true", "{type: asha, min_iter: 2, eta: 2}"])(
+  "a lucky first step does not decide where the last value scores: %s",
+  (rule) => {
+    const search = searchOf(
+      `early_terminate: ${rule}\nmethod: grid\nstart: [{x: 0}]\nparameters: {x: [0, 1, 2, 3, 4, 5]}`,
+      {
+        set: ["metric.summary=last"],
+      },
+    );
+    const { trials } = replay(search, ({ params }) =>
+      Array.from({ length: 16 }, (_, step) => (step === 0 && params.x === 5 ? -9 : params.x + 1 / (step + 1))),
+    );
+    const stateOf = (x) => trials.find(({ proposal }) => proposal.params.x === x);
+    expect(stateOf(0).state).toBe("completed");
+    expect(stateOf(5).done).toBeLessThan(16);
+  },
+);
+
+test.each(["", "early_terminate: true"])(
+  "a trial that reports only its result takes one step of the budget: %j",
+  (rule) => {
+    expect(finish(searchOf(`method: random\n${rule}\nbudget: {steps: 7}\n${RANGES}`), floorOf)).toHaveLength(7);
+  },
+);

@@ -151,8 +151,18 @@ export class Plan {
     const hasRoom = this.wanted.size < capacity || (study.open === 0 && this.stages.isAwaited(study));
     const proposals = await study.search.ask(hasRoom && !this.context.retryFailed ? 1 : 0);
     if (proposals.length > 0) await this.admit(study, proposals);
-    else if (hasRoom && study.open === 0) study.stage = "over";
-    return proposals.length > 0 || study.stage === "over";
+    else if (hasRoom && study.open === 0) this.end(study);
+    return proposals.length > 0 || study.stage !== "searching";
+  }
+
+  private end(study: Study): void {
+    const { entries, experiment, search } = study;
+    const has = (state: Verdict["state"]): boolean => entries.some(({ verdict }) => verdict?.state === state);
+    study.stage = "over";
+    if (!search.steps || has("completed") || !has("paused") || this.context.retryFailed) return;
+    const name = experiment.name === "default" ? this.context.spec.name : experiment.name;
+    const mend = "Raise budget.steps to three trainings or more, and the same trials go on.";
+    this.halt(study, `${name} has no winner, because no trial reached its end in ${search.steps.limit} steps. ${mend}`);
   }
 
   private async admit(study: Study, proposals: Proposal[]): Promise<void> {

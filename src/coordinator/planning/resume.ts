@@ -205,6 +205,7 @@ export async function resumeSearch(
     search: createSearch(spec, experiment, earlier, sampler?.exports, {
       learnFrom: earlierResults(context, experiment),
       time: timeFor(context, experiment),
+      logsToWandb: prepared.some(({ logsToWandb }) => logsToWandb),
     }),
     record: { ...experimentRecord(experiment), search: keys },
     pruned,

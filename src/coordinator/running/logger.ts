@@ -70,13 +70,16 @@ export class RunLogger {
       const { name, metric, objectives } = experiment;
       const isDue = isLast || byConfiguration.length >= 2 * (this.gainToldAt.get(study) ?? 0);
       if (!isDue || !metric || objectives || !search.adaptiveBecause) continue;
+      // Until one has been trained to its end, the gaps say more of their lengths than of their worth.
+      if (!study.entries.some(({ verdict }) => verdict?.state === "completed")) continue;
       const scores = byConfiguration.map((entries) => mean(entries.map(({ verdict }) => verdict?.value ?? Number.NaN)));
       const { gain } = likelyGain(scores, metric.goal) ?? {};
       if (gain === undefined || (isLast && byConfiguration.length >= domainOf(experiment).size)) continue;
       this.gainToldAt.set(study, byConfiguration.length);
       const where = name === "default" ? "" : ` in ${name}`;
+      const spent = search.steps ? `${search.steps.spent} of ${search.steps.limit} steps are spent. ` : "";
       this.notify(
-        `Twice the budget would gain about ${Number(gain.toPrecision(1))} of ${metric.name}${where}, by the gaps between the best so far.`,
+        `${spent}Twice the work so far would gain about ${Number(gain.toPrecision(1))} of ${metric.name}${where}, by the gaps between the best so far.`,
       );
     }
   }

@@ -1,8 +1,14 @@
-// `keep: N`: removes the outputs of an experiment's trials once their configuration is out of its best N.
+// `keep: N`: removes the outputs of an experiment's trials once their configuration is out of its best N, and
+// the checkpoints of paused ones likewise.
+import { existsSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { SAVED_PARTS } from "../../queue/work-folder.js";
 import { leadingTrials } from "../../scoring/best.js";
+import { mean } from "../../scoring/statistics.js";
+import { groupBy } from "../../support/collections.js";
 import type { Plan } from "../planning/plan.js";
-import { resultsOf, type Study } from "../planning/study.js";
+import { type Entry, resultsOf, type Study } from "../planning/study.js";
 
 /** Ranking reads every result, so it is done less often in a larger sweep: at most this share of the time. */
 const SHARE = 0.02;
@@ -25,10 +31,33 @@ export class Retention {
         .holders(id)
         .every(({ sweep, experiment }) => sweep === spec.name && spare.get(experiment)?.has(id));
     });
+    for (const study of studies) this.trimPaused(study, spec.keep);
     this.next = start + (performance.now() - start) / SHARE;
     for (const id of unwanted) {
       this.removed.add(id);
       await rm(store.modelFolder(id), { recursive: true, force: true });
+    }
+  }
+
+  /** At each rung, only the best keep what they saved. Any other starts again if it is ever resumed. */
+  private trimPaused({ byConfiguration, experiment }: Study, keep: number): void {
+    const { store } = this.plan.context;
+    const paused = byConfiguration.filter((entries) => entries.every(({ stopped }) => stopped === "paused"));
+    const lossOf = (entries: Entry[]): number => {
+      const score = mean(entries.map(({ verdict }) => verdict?.value ?? Number.NaN));
+      return Number.isNaN(score) ? Infinity : experiment.metric?.goal === "maximize" ? -score : score;
+    };
+    const rungs = groupBy(paused, ([{ reports = 1 }]) => Math.floor(Math.log2(reports)));
+    const spare = [...rungs.values()].flatMap((rung) => rung.sort((a, b) => lossOf(a) - lossOf(b) || 0).slice(keep));
+    for (const { trial } of spare.flat()) {
+      const folders = SAVED_PARTS.map((part) => join(store.dir, "work", trial, part)).filter(existsSync);
+      if (
+        folders.length === 0 ||
+        store.sweeps.holders(trial).length > 1 ||
+        store.trials.find(trial)?.state !== "paused"
+      )
+        continue;
+      for (const folder of folders) rmSync(folder, { recursive: true, force: true });
     }
   }
 
