@@ -165,6 +165,22 @@ ${end}`;
     expect(notes()).toEqual(["0", "1", "2", "0"]);
   });
 
+  test("runs a later study again when the results that it builds on have changed", async () => {
+    const { cwd, sweep } = project({
+      "data.txt": "1",
+      "tune.py": `${START}
+first = optuna.create_study()
+first.optimize(lambda trial: float(open("data.txt").read()), n_trials=1)
+second = optuna.create_study()
+second.optimize(lambda trial: 10 * first.best_value, n_trials=1)
+print("=" + json.dumps(second.best_value))
+`,
+    });
+    expect(printed(await sweep("run", "tune.py"))).toBe(10);
+    writeFileSync(join(cwd, "data.txt"), "2");
+    expect(printed(await sweep("run", "tune.py"))).toBe(20);
+  });
+
   test("refuses by name, before anything trains, what it cannot honour", async () => {
     const { cwd, sweep, notes } = project();
     const refusal = async (code: string, ...flags: string[]) => {

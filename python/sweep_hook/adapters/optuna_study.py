@@ -8,6 +8,7 @@ from __future__ import annotations
 import atexit
 import base64
 import copy
+import hashlib
 import json
 import os
 import pickle
@@ -51,6 +52,7 @@ class Script:
         self.incoming = open(_CHANNEL, encoding="utf-8")
         self.outgoing = open(os.dup(_CHANNEL), "w", encoding="utf-8")
         self.mirrors: list[optuna_storage.Mirror] = []
+        # Those that it has created or loaded.
         self.studies: list[optuna.Study] = []
         # The study of each earlier call as that left it.
         self.earlier: list[tuple[Any, str]] = []
@@ -67,6 +69,12 @@ class Script:
         sys.stdout.flush()
         self.send({"refusal": reason})
         os._exit(2)
+
+    def results_digest(self) -> str:
+        """A later stage may read any of these results, as with `first.best_params`."""
+        trials = (trial for study in self.studies for trial in study.get_trials(deepcopy=False))
+        results = [_described(trial) for trial in trials if trial.state.is_finished()]
+        return hashlib.sha256(json.dumps(results).encode()).hexdigest()[:16]
 
     def write_through(self) -> None:
         for mirror in self.mirrors if os.getpid() == self.pid else ():
@@ -106,6 +114,7 @@ class Optimization:
             "hasSampler": self.has_sampler,
             "hasPruner": self.has_pruner,
             "code": code,
+            "before": script.results_digest(),
             "whySerial": self._why_serial(),
         }
         script.send({"optimize": opening, "finished": self._finished()})
@@ -236,6 +245,8 @@ class Optimization:
         return [_described(trial) for trial in new]
 
     def _end(self, ending: str) -> None:
+        if self.has_sampler and self.holder is not None:
+            self.study.sampler.reseed_rng()
         self.script.earlier.append((optuna_storage.snapshot(self.study._storage), self.study.study_name))
         self.script.earlier_variables.append(copy.deepcopy(self.variables.values()))
         if ending in ("interrupted", "cancelled"):
@@ -279,6 +290,8 @@ def _take_over(script: Script) -> None:
 
     def noting_defaults(self: Any, study_name: str, storage: Any, sampler: Any = None, pruner: Any = None) -> None:
         initialize(self, study_name, storage, sampler, pruner)
+        if type(self) is study_class and not script.is_optimizing:
+            script.studies.append(self)
         self._sweep_default_sampler = None if sampler else self.sampler
         self._sweep_default_pruner = None if pruner else self.pruner
 

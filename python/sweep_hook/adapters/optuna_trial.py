@@ -109,13 +109,16 @@ def _run(
     from ..report import numbers
 
     storage, trial, names = study._storage, _restored(study, ticket), ticket["metrics"]
-    set_value = storage.set_trial_intermediate_value
+    set_value = type(storage).set_trial_intermediate_value
 
-    def report(trial_id: int, step: int, value: float) -> None:
-        set_value(trial_id, step, value)
-        send({"step": step, names[0]: value})
+    def report(self: Any, trial_id: int, step: int, value: float) -> None:
+        set_value(self, trial_id, step, value)
+        # The worker would end a trial whose loss is NaN, and here that is for the script to do.
+        if self is storage and math.isfinite(value):
+            send({"step": step, names[0]: value})
 
-    storage.set_trial_intermediate_value = report
+    # On the class, so that the trial can still be pickled.
+    type(storage).set_trial_intermediate_value = report
     count, attributes = len(study.get_trials(deepcopy=False)), pickle.dumps(study.user_attrs)
     study._stop_flag, study._thread_local.in_optimize_loop = False, True
     seeding.branch(ticket["seed"], int(os.environ["SWEEP_SEED"]))
@@ -125,7 +128,7 @@ def _run(
         returned = objective(trial)
     except optuna.TrialPruned:
         state = TrialState.PRUNED
-    except Exception as raised:
+    except (Exception, SystemExit) as raised:
         state, error = TrialState.FAIL, raised
 
     frozen = storage.get_trial(trial._trial_id)

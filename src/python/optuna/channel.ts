@@ -26,6 +26,8 @@ export interface Optimization {
   hasPruner: boolean;
   /** A digest of the code that its trials run, for the first call alone. */
   code: string | null;
+  /** A digest of the results that the script has at hand. */
+  before: string;
   whySerial: string | null;
 }
 

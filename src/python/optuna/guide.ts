@@ -67,6 +67,7 @@ export class Guide {
   ) {}
 
   learn(trial: FinishedTrial): void {
+    if (this.finished.some(({ number }) => number === trial.number)) return;
     this.running.delete(trial.number);
     this.finished.push(trial);
     for (const { name, range } of trial.params) {

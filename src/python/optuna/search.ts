@@ -103,7 +103,8 @@ export class StudySearch implements AnySearch {
       if (repeats.length > 0 || room === 0) return repeats;
       const replays = this.isReplay && this.open === 0 ? (this.earlierCounts.get(this.call.call) ?? 0) : 0;
       const { number, enqueued = null } = await this.request("ask", { cap: this.spec.runCap ?? null, replays });
-      if (number !== undefined) return this.begin(number, { call: this.call.call, number, enqueued });
+      if (number !== undefined)
+        return this.begin(number, { call: this.call.call, before: this.call.before, number, enqueued });
       if (this.open > 0) return [];
       const confirmations = this.confirmations();
       if (confirmations.length > 0) return confirmations;
