@@ -15,6 +15,8 @@ export interface ProjectOptions {
   /** The folder that trials start in. */
   directory: string;
   sweepFile?: string;
+  /** The secrets in `env`. A sweep file that spells one out is not stored. */
+  secrets?: string[];
   /** Keeps the snapshot, unless the run is dry. */
   sweepFolder: string;
   isDry?: boolean;
@@ -92,7 +94,9 @@ export class Project {
     this.start = pathBelow(realpathSync(options.directory), origin) as string;
     this.sweepFile = options.sweepFile && pathBelow(realPath(resolve(options.sweepFile)), origin);
     const sweepFolders = [sweepFolder, realPath(cachePath())];
-    this.scanner = new Scanner({ origin, start: this.start, sweepFolders, shared: this.shared });
+    const isSpeltOut = (secret: string): boolean => readFileSync(options.sweepFile as string, "utf8").includes(secret);
+    const secretFile = this.sweepFile && options.secrets?.some(isSpeltOut) ? this.sweepFile : undefined;
+    this.scanner = new Scanner({ origin, start: this.start, sweepFolders, shared: this.shared, secretFile });
   }
 
   /** A path from the project's root. One that lies outside stays absolute if it is `fixed`. */

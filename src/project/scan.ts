@@ -65,6 +65,8 @@ export interface ScanOptions {
   /** Folders that `sweep` writes to, and those that trials share. They are no part of a snapshot. */
   sweepFolders: string[];
   shared: string[];
+  /** A file that holds a secret, whatever its name. */
+  secretFile?: string;
 }
 
 /** A file has its stats until it has been hashed. */
@@ -232,7 +234,7 @@ export class Scanner {
     if (isLitter(name) || this.ours.has(path)) return undefined;
     if (name === ".git" || name === "node_modules") return alone(path, { kind: "machine" });
     if (type.isSymbolicLink()) return alone(path, { kind: "link", target: this.linkTarget(path) });
-    const isPrivate = isSecret(name) || this.ignored.has(path);
+    const isPrivate = isSecret(name) || this.ignored.has(path) || path === this.options.secretFile;
     if (type.isDirectory() && !isBelow(this.options.start, path)) {
       if (look(`${absolute}/pyvenv.cfg`) || look(`${absolute}/conda-meta`)) return alone(path, { kind: "machine" });
       if (name === ".sweep" || (look(`${absolute}/results.sqlite`) && isSweepDatabase(`${absolute}/results.sqlite`)))

@@ -64,7 +64,7 @@ test("a stream is cleared wherever it is cut", () => {
 test("a program gets its secrets, and may print them, but no stored file has them", async () => {
   const cwd = scratch({
     "s.yaml":
-      'command: [sh, t.sh, "${param:x}", --password, "${envvar:FIRST}"]\nmetric: loss\nretries: 0\nenv: {SERVICE_KEY: "${envvar:SECOND}"}\nparameters: {x: [0, 1]}',
+      'command: [sh, t.sh, "${param:x}", --password, "${envvar:FIRST}"]\nmetric: loss\nretries: 0\nenv: {SERVICE_KEY: "${envvar:SECOND}", MY_SECRET: zebra-5}\nparameters: {x: [0, 1]}',
     "t.sh": `all="$3 $SERVICE_KEY $HF_TOKEN $WANDB_API_KEY"; echo "$all"; echo "error: $all" >&2
       echo "{\\"sweep\\": \\"runtime\\", \\"device\\": \\"$3\\"}"; echo "{\\"loss\\": \${#all}}"; exit $1`,
   });
@@ -75,7 +75,7 @@ test("a program gets its secrets, and may print them, but no stored file has the
     { metrics: { loss: 31 } },
     { error: expect.stringContaining("error: *** *** *** ***") },
   ]);
-  expect([stdout.includes("zebra"), filesWith(/zebra/, cwd)]).toEqual([false, []]);
+  expect([stdout.includes("zebra"), filesWith(/zebra/, cwd)]).toEqual([false, ["s.yaml"]]);
 });
 
 test("an upgrade clears the secrets that a database and its logs already hold", () => {

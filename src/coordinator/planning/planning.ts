@@ -6,6 +6,7 @@ import { loadSpec } from "../../spec/load.js";
 import type { SweepSpec } from "../../spec/spec.js";
 import { DEFAULT_DIR, type Store } from "../../store/store.js";
 import { InputError } from "../../support/errors.js";
+import { secretsOf } from "../../support/secrets.js";
 import { varyingKeys } from "../format.js";
 import { type RunOptions, refuseConflicts, refuseUnfitSearches } from "../options.js";
 import { decisiveParameters } from "./arrival.js";
@@ -40,6 +41,9 @@ export async function checkSweep(file: string, options: RunOptions, isDry = fals
     ? await Project.open({
         directory,
         sweepFile: options.source ? undefined : loaded.file,
+        secrets: loaded.allExperiments.flatMap(({ task = loaded.task }) =>
+          secretsOf((task.kind === "command" && task.env) || {}),
+        ),
         sweepFolder: options.dir ?? DEFAULT_DIR,
         isDry,
         ships,
