@@ -67,7 +67,8 @@ export class Stages {
     const winners = new Map<string, Params>();
     for (const name of experiment.after ?? []) {
       const results = this.resultsOf(name, experiment);
-      if (this.studyNamed(name)?.stage === "halted" || results.trials.length === 0) return `${name} has not completed`;
+      const hasResult = results.trials.some(({ state }) => state === "completed");
+      if (this.studyNamed(name)?.stage === "halted" || !hasResult) return `${name} has not completed`;
       if (experiment.carries?.from.includes(name)) {
         const winner = this.winnerOf(results, name);
         if (!winner) return `${name} has no winner. Give it a metric`;
@@ -137,6 +138,6 @@ export class Stages {
         waiting.locate("after"),
       );
     }
-    return { sweep: stored.sweep, trials: trials.filter(({ state }) => state === "completed") };
+    return { sweep: stored.sweep, trials };
   }
 }

@@ -41,29 +41,17 @@ export interface Study extends ResumedSearch {
   stage: "waiting" | "searching" | "paused" | "over" | "halted";
 }
 
-/** The study's completed trials as a report would see them, although a dry run has not stored the plan. */
+/** The study's trials as a report would see them, although a dry run has not stored the plan. Lost ones count in a ranking too. */
 export function resultsOf({ store, spec }: PlanContext, { record, entries }: Study): SweepResults {
   const trials = store.database.read(() =>
     entries.flatMap(({ trial: id, experiment, params, seed, lineage, planned, verdict }): TrialRecord[] => {
-      const result = verdict?.state === "completed" && store.trials.result(id);
+      const state = verdict?.state ?? "queued";
+      const result = state === "completed" ? store.trials.result(id) : { metrics: {} };
       if (!result) return [];
       const { task, sources, fold } = planned;
-      return [
-        {
-          ...result,
-          id,
-          experiment,
-          params,
-          seed,
-          fold,
-          lineage,
-          state: "completed",
-          attempts: 0,
-          task,
-          steps: [],
-          sources,
-        },
-      ];
+      // They tell a trial that diverged from one that crashed.
+      const steps = state === "failed" ? store.trials.steps(id) : [];
+      return [{ ...result, id, experiment, params, seed, fold, lineage, state, attempts: 0, task, steps, sources }];
     }),
   );
   return { sweep: { name: spec.name, command: [], version: "", experiments: [record] }, trials };

@@ -73,6 +73,6 @@ export class Retention {
     // A run with more generations would start from the last one.
     const last = study.entries.at(-1)?.lineage?.generation;
     for (const { trial, lineage } of study.entries) if (lineage && lineage.generation === last) kept.add(trial);
-    return new Set(results.trials.flatMap(({ id }) => (kept.has(id) ? [] : [id])));
+    return new Set(results.trials.flatMap(({ id, state }) => (state !== "completed" || kept.has(id) ? [] : [id])));
   }
 }
