@@ -170,15 +170,15 @@ ${end}`;
       "data.txt": "1",
       "tune.py": `${START}
 first = optuna.create_study()
-first.optimize(lambda trial: float(open("data.txt").read()), n_trials=1)
+first.optimize(lambda trial: float(open("data.txt").read()), timeout=0.001)
 second = optuna.create_study()
 second.optimize(lambda trial: 10 * first.best_value, n_trials=1)
 print("=" + json.dumps(second.best_value))
 `,
     });
-    expect(printed(await sweep("run", "tune.py"))).toBe(10);
+    expect(printed(await sweep("run", "tune.py", "--workers", "1"))).toBe(10);
     writeFileSync(join(cwd, "data.txt"), "2");
-    expect(printed(await sweep("run", "tune.py"))).toBe(20);
+    expect(printed(await sweep("run", "tune.py", "--workers", "1"))).toBe(20);
   });
 
   test("refuses by name, before anything trains, what it cannot honour", async () => {

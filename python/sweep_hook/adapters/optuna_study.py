@@ -127,6 +127,9 @@ class Optimization:
 
     def ask(self, cap: int | None, replays: int) -> dict[str, Any]:
         """`replays` is how many trials the last run had, so long as this one repeats it."""
+        if self.asked == 0:
+            # The run's own start is no part of the script's timeout.
+            self.began = time.monotonic()
         is_late = self.timeout is not None and time.monotonic() - self.began >= self.timeout
         limit = self.n_trials if cap is None else cap
         if self.error or (limit is not None and self.asked >= limit):
