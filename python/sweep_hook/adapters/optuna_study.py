@@ -140,12 +140,16 @@ class Optimization:
             return {}
         if self.has_sampler and self.holder is not None:
             self.study.sampler.reseed_rng()
-        trial = self.study.ask()
+        try:
+            trial = self.study.ask()
+            # Here the sampler sees all the trials that are running.
+            if self.has_sampler and not trial._fixed_params:
+                _ = trial.relative_params
+        except Exception as error:
+            self.error = error
+            return {}
         self.asked += 1
         self.running[trial.number], self.holder = trial, trial.number
-        # Here the sampler sees all the trials that are running.
-        if self.has_sampler and not trial._fixed_params:
-            _ = trial.relative_params
         return {"number": trial.number, "enqueued": repr(trial._fixed_params) if trial._fixed_params else None}
 
     def pack(self, path: str, number: int, chosen: str | None, **guidance: Any) -> dict[str, Any]:
