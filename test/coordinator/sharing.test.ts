@@ -6,7 +6,7 @@ import { describe, expect, test } from "vitest";
 import { eventually, HELD, noneAlive, project, QUEUES, startsOf, states, sweepFile } from "./project.js";
 
 const FINISHING = "toy is done. Its workers are finishing 1 trial that another run needs";
-const ASHA = "early_terminate: {type: hyperband, min_iter: 2, eta: 2}";
+const ASHA = "early_terminate: {type: asha, min_iter: 2, eta: 2}";
 /** Once the gate opens, x=5 is pruned at its second step, after which it waits for the late gate. */
 const GATED = "steps: 4, hold: 5, late: 2";
 const PRUNING = `${ASHA}\nparameters: {x: [1, 5], ${GATED}}`;
