@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #define HERE AT_FDCWD
-#define MOVED_TO (REPLACE | NO_FOLLOW | DESTINATION)
 #define CALL(name) REAL(name)(a, b, c, d, e, f)
 #define AT(place, folder, argument, use)                \
   Place place;                                          \
@@ -18,7 +17,7 @@
 #define TWO(name, from_folder, from, from_use, to_folder, to) \
   WRAP(name) {                                                \
     AT(source, from_folder, from, from_use);                  \
-    AT(target, to_folder, to, MOVED_TO);                      \
+    AT(target, to_folder, to, REPLACE | NO_FOLLOW);           \
     return CALL(name);                                        \
   }
 
@@ -255,7 +254,7 @@ long wrap_syscall(long number, ARGUMENTS) {
     b = (long)place.path;
   } else if (number == SYS_renameat2) {
     locate(&place, a, (const char *)b, MOVED);
-    locate(&target, c, (const char *)d, MOVED_TO);
+    locate(&target, c, (const char *)d, REPLACE | NO_FOLLOW);
     b = (long)place.path;
     d = (long)target.path;
   } else if (number == SYS_getdents64) {

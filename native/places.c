@@ -12,6 +12,12 @@ static bool is_set_up;
 static unsigned long seen[SEEN_SLOTS], generation;
 extern char **environ;
 
+static long number_in(const char *digits) {
+  long number = 0;
+  for (; *digits; digits++) number = number * 10 + (*digits - '0');
+  return number;
+}
+
 // For a process that was forked before its trial began.
 EXPORTED void sweep_trace_reset(void) {
   const char *text = getenv(SETTINGS_VARIABLE);
@@ -21,11 +27,12 @@ EXPORTED void sweep_trace_reset(void) {
   if (!text || strlen(text) >= sizeof settings.text) return;
   strcpy(settings.text, text);
   char *rest = strcpy(settings.fields, text);
-  const char *since, **fields[] = {&settings.log,    &settings.library, &settings.folder, &settings.tree,
-                                   &settings.origin, &settings.root,    &since};
+  const char *since, *began, **fields[] = {&settings.log,    &settings.library, &settings.folder, &settings.tree,
+                                   &settings.origin, &settings.root,    &since,           &began};
   for (size_t index = 0; index < sizeof fields / sizeof *fields; index++)
     if (!(*fields[index] = strsep(&rest, "\n"))) return;
-  for (settings.since = 0; *since; since++) settings.since = settings.since * 10 + (*since - '0');
+  settings.since = number_in(since);
+  settings.began = number_in(began);
   for (settings.passed_count = 0; rest && settings.passed_count < MOST_PASSED;)
     settings.passed[settings.passed_count++] = strsep(&rest, "\n");
   settings.muted = program_invocation_short_name && !strcmp(program_invocation_short_name, "git");
@@ -194,28 +201,40 @@ static bool is_passed(const char *path) {
   return false;
 }
 
-// What is there in the tree is never taken for the real thing: a program that walks the tree, as `rm -r` does, must find
-// only the trial's own. A remote worker that has no place for the project keeps all that is beside it in the tree too.
-static bool stays_in_tree(const char *path, bool is_within, int use) {
+// Beside the copy, the tree has a link to each thing that lies beside the project, and gets one here if it lacks it.
+// The system follows those as it does any link, so a program that walks the tree to remove it does not.
+static void link_neighbour(const char *path) {
+  const char *real = below(path, settings.tree);
+  char parent[strlen(path) + 1];
   struct stat status;
-  if (RAW(newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW) == 0)
-    return is_within || !(use & DESTINATION) || !S_ISLNK(status.st_mode) || !settings.since;
-  char parent[strlen(settings.origin) + 1];
-  strrchr(strcpy(parent, settings.origin), '/')[1] = 0;
-  return !is_within && !settings.since && RAW(newfstatat, AT_FDCWD, parent, &status, 0) < 0;
+  if (!real || !*real || below(settings.origin, real)) return;
+  *strrchr(strcpy(parent, real), '/') = 0;
+  if (below(settings.origin, parent) && RAW(newfstatat, AT_FDCWD, real, &status, AT_SYMLINK_NOFOLLOW) == 0)
+    RAW(symlinkat, real, AT_FDCWD, path);
 }
 
-// Rewrites an absolute path without `..` to the one that it means for the trial.
+// Whether a new name beside the copy should be made beside the project, where the user will look for it.
+static bool is_new_neighbour(const char *path, const char *real) {
+  char parent[strlen(real) + 2];
+  struct stat status;
+  *strrchr(strcpy(parent, real), '/') = 0;
+  if (below(real, settings.origin) || below(settings.origin, real) || !below(settings.origin, parent)) return false;
+  strrchr(strcpy(parent, real), '/')[1] = 0;
+  return RAW(newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW) == -ENOENT &&
+         RAW(newfstatat, AT_FDCWD, real, &status, AT_SYMLINK_NOFOLLOW) == -ENOENT &&
+         RAW(newfstatat, AT_FDCWD, parent, &status, 0) == 0;
+}
+
+// Rewrites an absolute path without `..` to the one that it means for the trial. A path in the tree is only ever
+// rewritten to one where there is nothing, so no call can be led to change or remove a real file.
 static void redirect(char *path, int use) {
   char *real = below(path, settings.tree);
-  if (!real && below(path, settings.folder)) return;
-  bool is_within = below(real ? real : path, settings.origin);
-  bool is_project = is_within && !is_passed(real ? real : path);
   size_t length = strlen(path), shift = strlen(settings.tree);
-  // The folders above the copy are the tree's own, also once they have been removed.
-  if (real && !is_project && !below(settings.origin, real) && !stays_in_tree(path, is_within, use)) {
-    memmove(path, real, length - shift + 1);
-  } else if (!real && is_project && length + shift < PATH_MAX) {
+  if (real) {
+    if (*real && (use & (ALTER | REPLACE | MAKE_FOLDER)) && is_new_neighbour(path, real))
+      memmove(path, real, length - shift + 1);
+  } else if (!below(path, settings.folder) && below(path, settings.origin) && !is_passed(path)) {
+    if (length + shift >= PATH_MAX) return;
     memmove(path + shift, path, length + 1);
     memcpy(path, settings.tree, shift);
   }
@@ -244,10 +263,10 @@ static bool strays(const char *link, const char *rest) {
   return !leads_back;
 }
 
-static bool has_changed(const char *path) {
+static bool has_changed(const char *path, long since) {
   struct stat status;
-  if (!settings.since || RAW(newfstatat, AT_FDCWD, path, &status, 0) < 0) return false;
-  return status.st_ctim.tv_sec * 1000 + status.st_ctim.tv_nsec / 1000000 > settings.since;
+  if (!since || !is_new('C', path) || RAW(newfstatat, AT_FDCWD, path, &status, 0) < 0) return false;
+  return status.st_ctim.tv_sec * 1000 + status.st_ctim.tv_nsec / 1000000 > since;
 }
 
 static void record_use(int use, const char *name) {
@@ -315,6 +334,7 @@ static bool follow(Place *place, char *rest, int use, bool *is_linked, bool *is_
       *(char *)mempcpy(path + length + 1, name, size) = 0;
       if (!below(path, settings.root)) {
         if (is_near(path)) *is_near_project = true;
+        link_neighbour(path);
         continue;
       }
       place->is_hidden_link = false;
@@ -383,10 +403,12 @@ void locate(Place *place, int folder, const char *given, int use) {
     if (name && !(use & SILENT)) record_use(use & (ALTER | REPLACE | MAKE_FOLDER), name);
   } else if (name) {
     record_use(use, name);
-    if (is_linked && (use & (READ | LIST)) && !settings.muted && is_new('C', name) && has_changed(path)) record('c', name);
+    if (is_linked && (use & (READ | LIST)) && !settings.muted && has_changed(path, settings.since)) record('c', name);
   } else if (is_beside || (!below(path, settings.folder) && !is_machines(path))) {
     // What is beside the project is named from the project, so that the two can move together.
     record_use(below(path, settings.origin) ? use : use & ~LOOK, is_beside ? rest : path);
+    // Any later change to the file then came after this read.
+    if ((use & (READ | LIST)) && has_changed(path, settings.began)) record('n', is_beside ? rest : path);
   }
   if (!is_near_project) return;
   if (given[size - 1] == '/') strcat(path, "/");

@@ -35,6 +35,8 @@ typedef struct {
   const char *origin, *root;
   // In milliseconds: linked data that has changed since is not the snapshot's. 0 on a remote worker.
   long since;
+  // When this attempt began.
+  long began;
   // The starts of paths in `origin` that mean the real thing.
   const char *passed[MOST_PASSED];
   int passed_count;
@@ -57,7 +59,6 @@ enum {
   NO_FOLLOW = 256,
   SILENT = 512,
   DESCRIPTOR = 1024,   // gets one, from which further paths may start
-  DESTINATION = 2048,  // of a rename or a link
 };
 
 typedef struct {

@@ -100,7 +100,9 @@ export class Fetched {
     }
     for (const other of this.earlier) {
       const [free, paths] = [differences(setting, other.setting), common(writing, other)];
-      if (free.length > 0 && paths.length > 0) return this.keep(written, paths, writing, free);
+      if (free.length === 0 || paths.length === 0) continue;
+      await this.keep(written, paths, writing, free);
+      for (const path of paths) files.delete(path);
     }
     if (this.earlier.unshift(writing) > MOST_REMEMBERED) this.earlier.pop();
   }

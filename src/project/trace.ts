@@ -36,6 +36,8 @@ export class Trace {
   readonly lent = new Set<string>();
   /** Linked data that had changed since the snapshot when the trial opened it. */
   readonly changed = new Set<string>();
+  /** What it read outside the project, and that had been written since the attempt began. */
+  readonly recent = new Set<string>();
   /** Private files that it tried to read on a remote worker. */
   readonly withheld = new Set<string>();
   /** The folders of the installed packages that it loaded. */
@@ -70,18 +72,23 @@ export class Trace {
     return [path, ...ancestorsOf(path)].some((each) => this.asked.has(ASK.presence + each) || this.rewritten.has(each));
   }
 
+  isLent(path: string): boolean {
+    return this.lent.size > 0 && [path, ...ancestorsOf(path)].some((each) => this.lent.has(each));
+  }
+
   questions({ isLoose, isShared, isWhole }: Places): string[] {
     const isOwn = (path: string): boolean =>
       ancestorsOf(path).some((each) => this.folders.has(each) && DATED.test(nameOf(each)));
+    const filled = new Set([...this.written, ...this.folders].map(parentOf));
     const listed = [...this.listings].flatMap(([path, count]) => (count > 0 ? [ASK.listing + path] : []));
     const kept = [...this.asked, ...listed].filter((question) => {
       const [kind, path] = [question[0], question.slice(1)];
-      if (BYTECODE.test(path) || isOwn(path)) return false;
+      if (BYTECODE.test(path) || isOwn(path) || this.isLent(path)) return false;
       if (kind !== ASK.code && this.asked.has(ASK.code + path)) return false;
       if (isLoose(path)) {
         // Out there, a file that the trial writes is its log or its lock. In a shared folder it may be a download.
         if (this.rewritten.has(path) || (!isShared(path) && this.written.has(path))) return false;
-        return kind !== ASK.presence;
+        return kind !== ASK.presence && !(kind === ASK.listing && filled.has(path));
       }
       if (kind === ASK.content || kind === ASK.code) return true;
       if (LOGGERS_FOLDERS.test(path) && (path.includes("wandb") || !path.includes("."))) return false;
@@ -103,6 +110,7 @@ export class Trace {
     } else if (event === "d") this.folders.add(path);
     else if (event === "o") this.lent.add(path);
     else if (event === "c") this.changed.add(path);
+    else if (event === "n") this.recent.add(path);
     else if (event === "h") this.withheld.add(path);
     // The hook in python/ names the listings, the modules and the sources of Python's imports.
     else if (event === "l" || event === "i") listings.set(path, (listings.get(path) ?? 0) + (event === "l" ? 1 : -1));

@@ -25,6 +25,7 @@ export interface TracerSettings {
   tree: string;
   origin: string;
   since: number;
+  began: number;
   passed: string[];
 }
 
@@ -43,8 +44,18 @@ export function buildTracer(compiler: string, output: string): void {
 }
 
 export function tracerEnvironment(library: string, settings: TracerSettings, preload?: string): Record<string, string> {
-  const { log, folder, tree, origin, since, passed } = settings;
-  const fields = [log, library, folder, tree, origin, tree + origin, Math.ceil(since), ...passed.slice(0, MOST_PASSED)];
+  const { log, folder, tree, origin, since, began, passed } = settings;
+  const fields = [
+    log,
+    library,
+    folder,
+    tree,
+    origin,
+    tree + origin,
+    Math.ceil(since),
+    Math.floor(began),
+    ...passed.slice(0, MOST_PASSED),
+  ];
   return { [VARIABLE]: fields.join("\n"), LD_PRELOAD: preload ? preload + delimiter + library : library };
 }
 
@@ -53,7 +64,7 @@ function works(library: string): boolean {
   if (!existsSync(library) || /[\s:]/.test(library)) return false;
   const log = join(tmpdir(), `sweep-trace-${randomUUID()}`);
   writeFileSync(log, "", { flag: "wx" });
-  const env = tracerEnvironment(library, { log, folder: log, tree: log, origin: log, since: 0, passed: [] });
+  const env = tracerEnvironment(library, { log, folder: log, tree: log, origin: log, since: 0, began: 0, passed: [] });
   const isSeen = spawnSync("/bin/sh", ["-c", ":"], { env }).status === 0 && readFileSync(log).length > 0;
   rmSync(log, { force: true });
   return isSeen;

@@ -80,11 +80,10 @@ export class Tree {
   }
 
   async layOut(): Promise<void> {
-    const { origin, atHome, shared } = this.layout;
+    const { origin, atHome } = this.layout;
     mkdirSync(onDisk(parentOf(this.root)), { recursive: true });
     await this.lay("");
-    for (const path of shared.keys()) if (!look(this.at(path))) await this.lay(path);
-    // The tracer leads paths such as ../data to the real place. These links do that for a program that it cannot see.
+    // For paths such as ../data. The tracer adds any further link when a trial asks for its name.
     for (const folder of atHome ? ancestorsOf(origin).slice(0, 2) : []) {
       const neighbours = readable(folder).filter((name) => !isBelow(origin, `${folder}/${name}`));
       for (const name of neighbours.length <= MOST_NEIGHBOURS ? neighbours : [])
@@ -99,6 +98,9 @@ export class Tree {
     { bytes, executable }: { bytes: number; executable?: boolean },
   ): Promise<void> {
     const place = this.folder + path;
+    // A link on the way would lead to the machine's own files.
+    for (const folder of ancestorsOf(path).reverse())
+      if (look(this.folder + folder)?.isSymbolicLink()) unlinkSync(this.folder + folder);
     mkdirSync(parentOf(place), { recursive: true });
     rmSync(place, { force: true });
     if (bytes > LARGEST_COPY) symlinkSync(source, place);
@@ -130,11 +132,28 @@ export class Tree {
    */
   async harvest(into: string, written: Iterable<string> | undefined, cleanAt: number): Promise<void> {
     const tops = new Set<string>();
+    // The trial may have removed the folders above its copy, and must not have put a link in place of one.
+    for (const folder of ancestorsOf(this.layout.origin).reverse()) {
+      if (look(this.folder + folder)?.isDirectory()) continue;
+      await remove(this.folder + folder);
+      mkdirSync(onDisk(this.folder + folder));
+    }
     for (const path of written ?? [""]) {
       const way = ["", ...ancestorsOf(path).reverse()];
       tops.add(way.find((folder) => !look(this.at(folder))?.isDirectory() || !this.mayBeFolder(folder)) ?? path);
     }
     for (const path of [...tops].sort()) await this.mend(path, into, cleanAt);
+  }
+
+  /** A file that the trial has moved onto a link beside the copy would be lost there, and seen by the next trial. */
+  async harvestBeside(into: string, path: string): Promise<void> {
+    const place = posix.resolve(this.root, path);
+    const isNeighbour =
+      isBelow(this.root, parentOf(place)) && isBelow(place, this.folder) && !isBelow(this.root, place);
+    if (!isNeighbour || look(place)?.isSymbolicLink() !== false) return;
+    mkdirSync(onDisk(into), { recursive: true });
+    await remove(within(into, nameOf(place)));
+    renameSync(onDisk(place), onDisk(within(into, nameOf(place))));
   }
 
   private at(path: string): string {
@@ -150,10 +169,14 @@ export class Tree {
     const place = shared.get(path);
     if (place) return { kind: "shared", place };
     const [at, entry] = snapshot.nearest(path);
-    if (at === path) return entry;
+    if (at === path) return entry.kind === "link" && this.holdsShared(path) ? { kind: "linked" } : entry;
     const isLinked = entry.kind === "linked" || (entry.kind === "link" && leaves(at, entry.target));
     if (isLinked && look(this.sourceOf(path))) return { kind: "linked" };
-    return [...shared.keys()].some((folder) => isBelow(folder, path)) ? { kind: "folder" } : undefined;
+    return this.holdsShared(path) ? { kind: "folder" } : undefined;
+  }
+
+  private holdsShared(path: string): boolean {
+    return [...this.layout.shared.keys()].some((folder) => folder !== path && isBelow(folder, path));
   }
 
   /** The tracer turns a link to a folder into a folder of links before it lets the trial write there. */
@@ -165,9 +188,9 @@ export class Tree {
 
   private namesIn(path: string): string[] {
     const { snapshot, shared } = this.layout;
-    if (this.expected(path)?.kind === "linked") return readable(this.sourceOf(path));
+    const own = this.expected(path)?.kind === "linked" ? readable(this.sourceOf(path)) : snapshot.namesIn(path);
     const toShared = [...shared.keys()].flatMap((folder) => [folder, ...ancestorsOf(folder)]);
-    return [...new Set([...snapshot.namesIn(path), ...toShared.filter((each) => parentOf(each) === path).map(nameOf)])];
+    return [...new Set([...own, ...toShared.filter((each) => parentOf(each) === path).map(nameOf)])];
   }
 
   private makeOwnFolder(path: string): void {
@@ -175,10 +198,9 @@ export class Tree {
     const stats = look(place);
     if (stats?.isDirectory()) return;
     const target = stats?.isSymbolicLink() ? targetOf(place) : "";
-    if (target && !target.startsWith(`${HIDDEN_LINK}/`) && look(place, { follow: true })?.isDirectory()) return;
     if (stats) unlinkSync(onDisk(place));
     mkdirSync(onDisk(place));
-    const source = target && posix.normalize(target);
+    const source = isOurLink(target) && posix.normalize(target);
     for (const name of source ? readable(source) : [])
       symlinkSync(onDisk(linkTo(`${source}/${name}`)), onDisk(`${place}/${name}`));
   }
@@ -189,15 +211,13 @@ export class Tree {
     const link = (target: string): void => symlinkSync(onDisk(target), place);
     await this.pace();
     if (!entry) return;
-    if (entry.kind === "folder" || entry.kind === "unlisted") {
+    if (entry.kind === "folder" || entry.kind === "unlisted" || (entry.kind === "linked" && this.holdsShared(path))) {
       mkdirSync(place);
       for (const name of this.namesIn(path)) await this.lay(within(path, name));
     } else if (entry.kind === "file") this.layFile(path, entry);
     else if (entry.kind === "link") link(this.targetFor(path, entry.target));
-    else if (entry.kind === "shared") {
-      mkdirSync(onDisk(parentOf(this.at(path))), { recursive: true });
-      if (look(this.at(parentOf(path)))?.isDirectory()) link(entry.place);
-    } else if (entry.kind === "withheld") link(this.standIn(entry.bytes));
+    else if (entry.kind === "shared") link(entry.place);
+    else if (entry.kind === "withheld") link(this.standIn(entry.bytes));
     else if (entry.kind === "machine") {
       if (atHome || look(this.sourceOf(path))) link(this.sourceOf(path));
       // Programs find their project's root by it.

@@ -1,5 +1,6 @@
 // What a worker needs of a queue. The local and the BullMQ queue each provide it, and so drive the same worker code.
 
+import type { Observation } from "../project/observation.js";
 import type { Step } from "../task/protocol.js";
 import type { InputFile, Resources } from "../task/task.js";
 import type { Profile } from "./profile.js";
@@ -59,6 +60,8 @@ export interface Claim {
   locate(input: InputFile): Promise<string>;
   started(attempt: number, crashes: number): void;
   step(step: Step): void;
+  /** For a queue that ends a stopped trial without its worker's word: what the steps so far were made from. */
+  observed?(observation: Observation): void;
   log(text: string): void;
   /** The trial was told to stop and has ended by itself, so what lies in its folder is a whole checkpoint. */
   saved(): void;

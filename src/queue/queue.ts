@@ -56,6 +56,7 @@ export interface TrialOutcome {
 export type TrialEvent =
   | { type: "started"; trial: string; worker: string; attempt: number }
   | { type: "step"; trial: string; step: Step }
+  | { type: "observed"; trial: string; observation: Observation }
   | { type: "finished"; trial: string; outcome: TrialOutcome };
 
 export function stoppedUnstarted(trial: string, state: Stop): TrialEvent {

@@ -6,6 +6,7 @@ import { dirname, join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { InputError, messageOf } from "../support/errors.js";
 import { SILENT_WAIT_MS } from "../support/waiting.js";
+import { settleIn } from "./copies.js";
 import { chooseJournal, type Journal } from "./journal.js";
 import { MIGRATIONS } from "./migrations.js";
 import { clearStoredSecrets } from "./secrets.js";
@@ -194,7 +195,7 @@ function migrate(sqlite: Sqlite.Database, file: string): Sqlite.Database {
     for (const script of MIGRATIONS.slice(format)) sqlite.exec(script);
     hadSecrets = format > 0 && format <= LAST_FORMAT_WITH_SECRETS;
     if (hadSecrets) clearStoredSecrets(sqlite, sqlite.memory ? undefined : join(dirname(file), "logs"));
-    if (format === 0) sqlite.prepare("INSERT INTO identity VALUES (?)").run(randomUUID());
+    if (format === 0) sqlite.prepare("INSERT INTO identity (uuid) VALUES (?)").run(randomUUID());
     sqlite.pragma(`application_id = ${APPLICATION_ID}`);
     sqlite.pragma(`user_version = ${MIGRATIONS.length}`);
   });
@@ -227,7 +228,9 @@ function openToWrite(dir: string, file: string): Sqlite.Database {
     // 64 MB holds all that planning 100,000 trials writes, so no page is written twice.
     sqlite.pragma("cache_size = -64000");
     sqlite.pragma("temp_store = MEMORY");
-    return migrate(sqlite, file);
+    migrate(sqlite, file);
+    patiently(sqlite, () => settleIn(sqlite, file));
+    return sqlite;
   } catch (error) {
     sqlite.close();
     throw error;

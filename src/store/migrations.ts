@@ -131,6 +131,8 @@ export const MIGRATIONS: readonly string[] = [
     UNIQUE (trial, document)
   ) STRICT;
 
+  ALTER TABLE identity ADD COLUMN place TEXT;    -- JSON: where this file lay when it was last written
+
   CREATE TABLE versions (
     sweep TEXT NOT NULL,
     version INTEGER NOT NULL,

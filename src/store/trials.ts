@@ -225,7 +225,9 @@ export class Trials {
       const { worker, attempt: attempts } = event;
       this.move(trial, "start", { worker, attempts, started_at: Date.now(), last_step: null });
     } else if (event.type === "step") this.recordStep(trial, event.step);
-    else this.finish(trial, this.withTrainingTime(trial, event.outcome));
+    else if (event.type === "observed") {
+      if (this.find(trial)?.owner) new Provenance(this.database).observe(trial, event.observation, false);
+    } else this.finish(trial, this.withTrainingTime(trial, event.outcome));
   }
 
   private recordStep(id: string, step: Step): void {

@@ -19,7 +19,7 @@ async function commandLine(command: string[], params = {}, more = {}, folder = s
 }
 
 async function inputNames(files: Record<string, string>, command: string[], params = {}, more = {}) {
-  return (await prepare(scratch(files), command, params, more)).inputs.map(({ name }) => name);
+  return (await prepare(scratch(files), command, params, more)).guess.files.toSorted();
 }
 
 describe("W&B's macros", () => {
@@ -104,7 +104,7 @@ describe("W&B's macros", () => {
   });
 });
 
-describe("a command's inputs", () => {
+describe("the files that a command seems to need", () => {
   test("are the files that its words and its parameters name", async () => {
     const files = { "t.sh": "", "a.cfg": "", "b c.csv": "", "d.txt": "", "unused.txt": "", "out/old": "" };
     const params = {
@@ -153,30 +153,30 @@ describe("a command's inputs", () => {
     const folder = scratch({ "t.js": "" });
     mkdirSync(join(folder, "venv"));
     symlinkSync(process.execPath, join(folder, "venv/node"));
-    expect((await prepare(folder, ["venv/node", "t.js"])).inputs.map(({ name }) => name)).toEqual(["t.js"]);
+    expect((await prepare(folder, ["venv/node", "t.js"])).guess.files).toEqual(["t.js"]);
   });
 
-  test("identify a trial wherever its folder lies, and by their content", async () => {
+  test("identify an earlier release's trial wherever its folder lies, and by their content", async () => {
     const identity = async (name: string, data: string) => {
       const folder = join(scratch({ "t.py": "", [`${name}/data`]: data }), name);
-      const { training, inputs } = await prepare(folder, ["python", "../t.py"], {
+      const { training, guess } = await prepare(folder, ["python", "../t.py"], {
         a: join(folder, "data"),
         b: `../${name}/data`,
       });
-      return [training, inputs.map(({ name, sha256 }) => [name, sha256])];
+      return [training, (await guess.inputs()).map(({ name, sha256 }) => [name, sha256])];
     };
     expect(await identity("here", "1")).toEqual(await identity("there", "1"));
     expect(await identity("here", "1")).not.toEqual(await identity("here", "2"));
   });
 
-  test("may be written by the trials where only an argument names them", async () => {
+  test("stay as they are when the trials write to them", async () => {
     const folder = scratch({ "t.sh": `#!/bin/sh\necho ran >> "$1"; echo '{"loss": 1}'` });
     chmodSync(join(folder, "t.sh"), 0o755);
     writeFileSync(join(folder, "runs.txt"), "");
-    const { run } = await coordinate();
+    const { run, file } = await coordinate();
     const job = await jobFor("a", folder, ["t.sh", "runs.txt"]);
     await run(job);
     await run({ ...job, id: "b" });
-    expect(readFileSync(join(folder, "runs.txt"), "utf8")).toBe("ran\nran\n");
+    expect([readFileSync(join(folder, "runs.txt"), "utf8"), file("models/b/runs.txt")]).toEqual(["", "ran\n"]);
   });
 });

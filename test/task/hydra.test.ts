@@ -53,10 +53,10 @@ describe.skipIf(lacks("hydra"))("the real Hydra", () => {
   });
 });
 
-describe("the inputs of a Hydra program", () => {
+describe("the files that a Hydra program seems to need", () => {
   async function inputs(files, params = {}, ...words: string[]) {
     const task = await commandTask(scratch(files), ["python", Object.keys(files)[0], ...words, "${args_no_hyphens}"]);
-    return (await task.prepare(params)).inputs.map(({ name }) => name);
+    return (await task.prepare(params)).guess.files.toSorted();
   }
 
   test("are its config folder but for sweep files, and the modules of its targets with their imports", async () => {

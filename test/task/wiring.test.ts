@@ -87,7 +87,10 @@ test("a trial records the commit, and whether anything differs from it but files
   git("commit", "-qm", "first");
   const commit = git("rev-parse", "HEAD").trim();
   writeFileSync(join(folder, "new.csv"), "");
-  expect([await state(), await state("new.csv")]).toEqual([false, true].map((dirty) => ({ commit, dirty })));
+  expect([await state(), await state("new.csv")]).toEqual([
+    { commit, dirty: false },
+    { commit, dirty: true, changed: ["new.csv"] },
+  ]);
   writeFileSync(join(folder, "notes.txt"), "edited");
-  expect(await state()).toEqual({ commit, dirty: true });
+  expect(await state()).toEqual({ commit, dirty: true, changed: ["notes.txt"] });
 });

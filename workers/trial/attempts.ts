@@ -127,7 +127,13 @@ export class TrialRun {
     const resumes =
       this.steps.size > 0 && this.workspace.hasCheckpoint() && !(await isInherited(checkpointFolder, inputs));
     const earlier = resumes ? this.curve() : [];
-    const readout = openReadout(earlier, claim);
+    const readout = openReadout(earlier, {
+      log: (text) => claim.log(text),
+      step: (step) => {
+        claim.step(step);
+        this.workspace.reportReads();
+      },
+    });
     const started = (pid: number): void => place.usage.begin(pid, () => readout.curve?.steps.size ?? 0);
     const request = { ...launch, env, copies: transcript?.begin(earlier, launch) ?? {}, started };
     const monitor = new Monitor(claim, readout, request, place.supervisor);

@@ -53,7 +53,7 @@ export class Workspace {
   }
 
   get observation(): Observation | undefined {
-    return this.visit?.observation;
+    return this.visit?.observation();
   }
 
   /** Makes all that an attempt needs. Gives the launch with the folder to start in. */
@@ -81,6 +81,11 @@ export class Workspace {
     const entering = this.visit.enter(tree, launch, host, resumes);
     this.entering = entering.catch(() => {});
     return entering;
+  }
+
+  /** While the attempt runs. */
+  reportReads(): void {
+    if (this.claim.observed) this.visit?.report();
   }
 
   /** Once the attempt's processes are gone. `printed` is the end of a failed program's output. */

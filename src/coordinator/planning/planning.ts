@@ -118,8 +118,10 @@ export async function firstPlan(
     const resumed = await resumeSearch(context, experiment);
     searches.push({ ...resumed, search: options.search?.(context, experiment) ?? resumed.search });
   }
-  const adaptive = searches.flatMap(({ experiment, search }) => (search.adaptiveBecause ? experiment.name : []));
-  await context.reuse.reviewMembers(adaptive);
+  const later = searches.flatMap(({ experiment, search }) =>
+    search.adaptiveBecause || experiment.after ? experiment.name : [],
+  );
+  await context.reuse.reviewMembers(later);
   const plan = new Plan(context, searches);
   await plan.extend(capacity);
   for (const notice of context.reuse.notices()) context.notify(notice);

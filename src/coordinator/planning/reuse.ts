@@ -74,8 +74,8 @@ export class Reuse {
     this.guessed = [...new Set([...this.guessed, ...probes.flatMap(({ guess }) => guess?.files ?? [])])];
   }
 
-  /** Finds which of the sweep's members an edit has made stale. The `adaptive` experiments will not ask for them again. */
-  async reviewMembers(adaptive: string[]): Promise<void> {
+  /** Finds which of the sweep's members an edit has made stale. The `later` experiments ask for theirs only as results come in. */
+  async reviewMembers(later: string[]): Promise<void> {
     const { store, staleness } = this;
     const { name } = this.sweep.spec;
     const before = store.versions.groundOf(name).inputs ?? {};
@@ -91,8 +91,7 @@ export class Reuse {
       if (!state || state === "failed") continue;
       this.stale.add(trial);
       for (const file of reasons) this.changed.add(file);
-      if (adaptive.includes(experiment) || (edits.length > 0 && experiment in this.inputs))
-        this.lost.set(trial, reasons);
+      if (later.includes(experiment) || (edits.length > 0 && experiment in this.inputs)) this.lost.set(trial, reasons);
     }
   }
 
@@ -214,7 +213,7 @@ export class Reuse {
         if (trial.state !== "failed") nearest ??= [trial.id, reasons];
         continue;
       }
-      if (trial.state === "pending" && !trial.isBegun) this.note(trial.id, request);
+      if (staleness.isUntouched(trial)) this.note(trial.id, request);
       else if (!isFinished(trial)) this.doubted.set(trial.id, request);
       return trial.id;
     }

@@ -3,8 +3,9 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { isBelow, onDisk, parentOf, within } from "../../project/names.js";
 import type { Project, Taken } from "../../project/project.js";
-import { ASK, type Reads, View } from "../../project/reads.js";
+import { ASK, type Reads, UNKNOWN, View } from "../../project/reads.js";
 import { TRACE_FILE } from "../../project/trace.js";
+import { isFinished, OWNED } from "../../store/lifecycle.js";
 import type { Candidate } from "../../store/provenance.js";
 import type { Store } from "../../store/store.js";
 
@@ -22,10 +23,17 @@ export class Staleness {
   /** None if it holds. `guessed` are the files that its command is likely to read. */
   async reasons(trial: Candidate, guessed: string[] = []): Promise<string[]> {
     const all = this.store.provenance.readsOf(trial.id);
-    if (all.length > 0) return this.reasonsOf(all, trial.snapshot);
-    if (trial.snapshot === this.taken.content.sha256 || (!trial.isBegun && trial.state === "pending")) return [];
-    const edits = await this.editsSince(trial.snapshot);
-    return trial.state === "completed" || trial.state === "failed" ? edits : this.likelyReasons(trial, edits, guessed);
+    const known = all.length > 0 ? await this.reasonsOf(all, trial.snapshot) : undefined;
+    // One that is under way has yet to read the rest.
+    if (known && (known.length > 0 || !OWNED.includes(trial.state))) return known;
+    if (this.isUntouched(trial)) return [];
+    const edits = trial.snapshot === this.taken.content.sha256 ? [] : await this.editsSince(trial.snapshot);
+    return isFinished(trial) ? edits : this.likelyReasons(trial, edits, guessed);
+  }
+
+  /** A kill may come before the store hears of a start, so the trial's folder counts too. */
+  isUntouched({ id, state, isBegun }: Candidate): boolean {
+    return state === "pending" && !isBegun && !existsSync(join(this.store.dir, "work", id));
   }
 
   async reasonsOf(all: Reads[], snapshot: string | null): Promise<string[]> {
@@ -42,14 +50,17 @@ export class Staleness {
   /** A trial that has not ended has not said what it read. If this guess is wrong, its outcome will show it. */
   private async likelyReasons({ id, snapshot }: Candidate, edits: string[], guessed: string[]): Promise<string[]> {
     const file = join(this.store.dir, "work", id, TRACE_FILE);
-    const log = existsSync(file) ? readFileSync(file) : undefined;
+    const log = edits.length > 0 && existsSync(file) ? readFileSync(file) : undefined;
     const isRead = (path: string): boolean => guessed.includes(path) || log?.includes(onDisk(`\0r${path}\0`)) === true;
     if (edits.some(isRead) || snapshot === null) return edits.filter(isRead);
     if (!this.siblings.has(snapshot)) this.siblings.set(snapshot, this.store.provenance.readsOn(snapshot));
     const siblings = this.siblings.get(snapshot) as Reads[];
-    const wasRead = (path: string): boolean =>
-      siblings.some((reads) => ASK.content + path in reads || ASK.code + path in reads);
-    return edits.filter(wasRead);
+    for (const reads of siblings) {
+      const reasons = await this.reasonsOf([reads], snapshot);
+      // What changed during a sibling's own run says nothing of this trial.
+      if (reasons.length > 0 && !Object.values(reads).includes(UNKNOWN)) return reasons;
+    }
+    return [];
   }
 
   /** Without those of comments alone. */

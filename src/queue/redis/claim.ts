@@ -4,6 +4,7 @@ import type { Artifacts } from "../../artifacts/artifacts.js";
 import type { Bundle, StoreFolder } from "../../artifacts/bundle.js";
 import type { InputCache } from "../../artifacts/cache.js";
 import { CheckpointSaver } from "../../artifacts/checkpoints.js";
+import type { Observation } from "../../project/observation.js";
 import { messageOf } from "../../support/errors.js";
 import { unlessAborted } from "../../support/waiting.js";
 import type { Step } from "../../task/protocol.js";
@@ -139,6 +140,11 @@ export class RedisClaim implements Claim {
     this.events.push({ type: "step", trial: this.job.id, step });
     this.sendSoon();
     this.saver.afterStep();
+  }
+
+  observed(observation: Observation): void {
+    this.events.push({ type: "observed", trial: this.job.id, observation });
+    this.sendSoon();
   }
 
   log(text: string): void {

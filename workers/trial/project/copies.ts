@@ -5,10 +5,11 @@ import { chmod, copyFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { hasContent } from "../../../src/artifacts/inputs.js";
 import { Fetched } from "../../../src/project/fetched.js";
-import { isBelow, look, onDisk, parentOf, within } from "../../../src/project/names.js";
+import { isBelow, look, nameOf, onDisk, parentOf, within } from "../../../src/project/names.js";
 import { type ProjectJob, realPath, type Setup } from "../../../src/project/project.js";
-import { type Reads, View } from "../../../src/project/reads.js";
+import { ASK, type Reads, UNKNOWN, View } from "../../../src/project/reads.js";
 import { type Entries, type FileEntry, Snapshot, unpack } from "../../../src/project/snapshot.js";
+import type { Trace } from "../../../src/project/trace.js";
 import { findTracer } from "../../../src/project/tracer.js";
 import { DamagedContent, type Layout, remove, Tree } from "../../../src/project/tree.js";
 import type { Claim } from "../../../src/queue/claim.js";
@@ -78,11 +79,11 @@ export class Copies {
     const { atHome, scratch } = host;
     const snapshot = new Snapshot(entries);
     const shared = new Map(job.shared.map((folder) => [folder, this.sharedPlace(folder)]));
-    // Without the tracer, nothing else leads a path such as .sweep/models to its place.
     const isTraced = findTracer() !== undefined && !/\n/.test(origin + scratch);
-    const reached = new Map(
-      isTraced || !atHome ? shared : [...shared, ...ours.map((path) => [path, within(origin, path)] as const)],
-    );
+    // A command may name an earlier trial's output. The rest of a sweep folder holds these copies, and so a circle.
+    const outputs = ours.map((path) => (nameOf(path) === "models" ? path : `${path}/models`));
+    const kept = atHome ? outputs.filter((path) => look(within(origin, path))) : [];
+    const reached = new Map([...shared, ...kept.map((path) => [path, within(origin, path)] as const)]);
     const contentOf = ({ sha256 }: FileEntry): string | undefined =>
       atHome ? join(dirname(job.snapshot.path), sha256) : this.places.get(sha256);
     this.declared = declared;
@@ -118,6 +119,39 @@ export class Copies {
   giveBack(tree: Tree): void {
     tree.moveTo(this.newFolder());
     this.idle.push(tree);
+  }
+
+  /** The questions of a trial that may have read anything. `outside` are the files that its command names out there. */
+  everything(outside: string[]): string[] {
+    const { job, layout, surroundings } = this;
+    const isBusy = (path: string): boolean => (look(within(job.origin, path))?.ctimeMs ?? 0) > job.since;
+    const leftOut = [job.sweepFile ?? [], surroundings.named.filter(isBusy)].flat();
+    const rest = layout.atHome ? [ASK.rest] : [];
+    return [ASK.project + leftOut.join("\n"), ...rest, ...outside.map((path) => ASK.content + path)];
+  }
+
+  /** As they were for an attempt that `began` then. 0 says that this is not known. */
+  async answers(questions: string[], trace: Trace, began: number): Promise<Reads> {
+    const { view, surroundings, layout, job } = this;
+    const reads: Reads = {};
+    for (const question of questions) {
+      const [kind, path] = [question[0], question.slice(1)];
+      if (kind === ASK.project || kind === ASK.modules || !surroundings.isLoose(path)) {
+        reads[question] = await view.answer(question);
+        continue;
+      }
+      const stats = look(view.placeOf(path), { follow: true });
+      const isNamed = surroundings.isNamed(path);
+      // What is missing on this worker, or is a pipe or a device, says nothing of the user's files.
+      if (!isNamed && (stats ? kind === ASK.content && !stats.isFile() : !layout.atHome)) continue;
+      const changedAt = stats?.ctimeMs ?? 0;
+      const isFilling = surroundings.isShared(path) && (stats?.isDirectory() || (stats?.birthtimeMs ?? 0) > job.since);
+      const wasEdited = isNamed
+        ? layout.atHome && changedAt > job.since
+        : Math.floor(changedAt) > (began || job.since) && !trace.recent.has(path) && !isFilling;
+      reads[question] = wasEdited ? UNKNOWN : await view.answer(question, { afresh: true });
+    }
+    return reads;
   }
 
   /** What trials of this command have downloaded on this machine. */

@@ -56,6 +56,7 @@ export class Surroundings implements Places {
   naming(folder: string, tree: string): Naming {
     const { origin } = this.job;
     return (logged) => {
+      if (/(^|\/)(site|dist)-packages$/.test(logged)) return undefined;
       if (!logged.startsWith("/")) return logged;
       const isBeside = isBelow(logged, tree);
       if (!isBeside && isBelow(logged, folder)) return undefined;

@@ -5,7 +5,7 @@ import { ancestorsOf, list, look, nameOf, onDisk, within } from "../../../src/pr
 import type { Observation } from "../../../src/project/observation.js";
 import { packageVersions } from "../../../src/project/packages.js";
 import { realPath } from "../../../src/project/project.js";
-import { ABSENT, ASK, isOutside, type Reads, UNKNOWN } from "../../../src/project/reads.js";
+import { ASK, isOutside, UNKNOWN } from "../../../src/project/reads.js";
 import { leaves } from "../../../src/project/snapshot.js";
 import { TRACE_FILE, Trace } from "../../../src/project/trace.js";
 import { findTracer, tracerEnvironment } from "../../../src/project/tracer.js";
@@ -41,7 +41,9 @@ export class Visit {
   private readonly folder: string;
   private seen: Seen = { reads: {}, packages: {} };
   private trace?: Trace;
-  private cleanAt = 0;
+  private readonly reported = { size: -1, questions: -1, isBusy: false, restUntil: 0 };
+  /** By the clock of the trial's file system. */
+  private began = 0;
   private tree?: Tree;
 
   constructor(
@@ -53,26 +55,44 @@ export class Visit {
     this.folder = realPath(resolve(claim.folder));
   }
 
-  get observation(): Observation {
+  observation({ reads, packages }: Seen = this.seen): Observation {
     const { job, command } = this.project;
-    const reads = { ...this.seen.reads, ...this.copies.declared };
-    return {
-      snapshot: job.snapshot.sha256,
-      reads,
-      packages: this.seen.packages,
-      command: { folder: job.start, words: command },
+    const all = { ...reads, ...this.copies.declared };
+    return { snapshot: job.snapshot.sha256, reads: all, packages, command: { folder: job.start, words: command } };
+  }
+
+  /** Tells the queue what the running trial has read, if that is more than before. It takes a small share of the time. */
+  report(): void {
+    const { tree, copies, claim, reported } = this;
+    if (!tree || reported.isBusy || performance.now() < reported.restUntil) return;
+    const size = look(join(this.folder, TRACE_FILE))?.size ?? 0;
+    if (size === reported.size) return;
+    const start = performance.now();
+    const tell = async (): Promise<void> => {
+      const trace = await this.readTrace(tree, copies);
+      const questions = this.questionsOf(trace, copies);
+      if (questions.length === reported.questions) return;
+      const seen = await this.joined(questions, copies, trace, this.began);
+      if (this.tree) claim.observed?.(this.observation(seen));
+      reported.questions = questions.length;
     };
+    Object.assign(reported, { size, isBusy: true });
+    // Whatever goes wrong here does so again when the attempt ends.
+    tell()
+      .catch(() => {})
+      .finally(() => Object.assign(reported, { isBusy: false, restUntil: start + 20 * (performance.now() - start) }));
   }
 
   /** `resumes` says that an earlier attempt has left a checkpoint or some output. */
   async enter(tree: Tree, launch: Launch, host: Host, resumes: boolean): Promise<Launch & { cwd: string }> {
     const { copies, folder } = this;
-    if (!(await this.takeOver(host)) && resumes) await this.note(this.everything(copies, []), copies);
+    if (!(await this.takeOver(host)) && resumes)
+      this.seen = await this.joined(copies.everything(this.project.outside), copies);
     tree.moveTo(join(folder, PROJECT_FOLDER));
     this.tree = tree;
     const log = join(folder, TRACE_FILE);
     writeFileSync(log, "");
-    this.cleanAt = statSync(log).ctimeMs;
+    this.began = statSync(log).ctimeMs;
     const lay = async (event: string, source: string, keeps: boolean): Promise<void> => {
       const paths = await tree.overlay(source, keeps);
       appendFileSync(log, onDisk(paths.map((path) => `${event}${path}\0`).join("")));
@@ -92,9 +112,12 @@ export class Visit {
     const { tree, copies } = this;
     if (!tree) return;
     this.tree = undefined;
-    // A trial may have removed its own folder.
-    if (!existsSync(tree.folder)) return;
-    this.trace = await this.collect(tree, copies, this.cleanAt);
+    // A trial may have removed its own folder, and the log with it.
+    if (!look(tree.folder)?.isDirectory()) {
+      this.seen = await this.joined(copies.everything(this.project.outside), copies);
+      return;
+    }
+    this.trace = await this.collect(tree, copies, this.began);
     this.failure ??= this.trace.isBlind ? this.withheldIn(printed) : undefined;
     copies.giveBack(tree);
   }
@@ -147,7 +170,11 @@ export class Visit {
     const preload = env.LD_PRELOAD ?? host.environment.LD_PRELOAD;
     Object.assign(
       env,
-      tracerEnvironment(findTracer() as string, { ...settings, since: layout.atHome ? job.since : 0 }, preload),
+      tracerEnvironment(
+        findTracer() as string,
+        { ...settings, since: layout.atHome ? job.since : 0, began: this.began },
+        preload,
+      ),
     );
     // Started by a traced program, one that cannot be traced is known for that before it runs.
     const { program, args } = launch;
@@ -179,22 +206,18 @@ export class Visit {
     return isKnown;
   }
 
-  private async collect(tree: Tree, copies: Copies, cleanAt: number): Promise<Trace> {
-    const { folder } = this;
-    const { surroundings, layout } = copies;
-    const trace = await Trace.read(join(folder, TRACE_FILE), surroundings.naming(folder, tree.folder));
+  private async collect(tree: Tree, copies: Copies, began: number): Promise<Trace> {
+    const { layout } = copies;
+    const [trace, written] = [await this.readTrace(tree, copies), join(this.folder, WRITTEN)];
     const touched = [...trace.written, ...trace.lent, ...trace.folders].filter(
       (path) => !isOutside(path) && (trace.written.has(path) || layout.snapshot.entries.get(path)?.kind !== "folder"),
     );
-    await tree.harvest(join(folder, WRITTEN), trace.isBlind ? undefined : touched, trace.isBlind ? cleanAt : 0);
-
-    const isLent = (path: string): boolean => [path, ...ancestorsOf(path)].some((each) => trace.lent.has(each));
-    const asked = trace
-      .questions(surroundings)
-      .filter((question) => trace.lent.size === 0 || !isLent(question.slice(1)));
-    await this.note(trace.isBlind ? [...asked, ...this.everything(copies, this.project.outside)] : asked, copies);
-    Object.assign(this.seen.packages, packageVersions(trace.packages));
-    const changed = [...trace.changed].find((path) => !isLent(path) && this.hasAsked(path));
+    await tree.harvest(written, trace.isBlind ? undefined : touched, trace.isBlind ? began : 0);
+    for (const path of layout.atHome ? trace.written : [])
+      if (path.startsWith("../")) await tree.harvestBeside(written, path);
+    const asked = this.questionsOf(trace, copies);
+    this.seen = await this.joined(asked, copies, trace, began);
+    const changed = [...trace.changed].find((path) => !trace.isLent(path) && this.hasAsked(path));
     const missed = layout.atHome ? undefined : ([...trace.withheld][0] ?? this.missedIn(asked, trace, tree));
     const path = changed ?? missed;
     // So that the next run tries it again, here or elsewhere.
@@ -208,37 +231,27 @@ export class Visit {
     return trace;
   }
 
+  private readTrace(tree: Tree, { surroundings }: Copies): Promise<Trace> {
+    return Trace.read(join(this.folder, TRACE_FILE), surroundings.naming(this.folder, tree.folder));
+  }
+
+  private questionsOf(trace: Trace, copies: Copies): string[] {
+    const asked = trace.questions(copies.surroundings);
+    return trace.isBlind ? [...asked, ...copies.everything(this.project.outside)] : asked;
+  }
+
+  /** An earlier attempt's answers stand, since its checkpoint was made from those. */
+  private async joined(questions: string[], copies: Copies, trace = new Trace(), began = 0): Promise<Seen> {
+    return {
+      reads: { ...(await copies.answers(questions, trace, began)), ...this.seen.reads },
+      packages: { ...this.seen.packages, ...packageVersions(trace.packages) },
+    };
+  }
+
   private hasAsked(path: string): boolean {
     const { reads } = this.seen;
     const isInTree = ancestorsOf(path).some((folder) => ASK.tree + folder in reads);
     return isInTree || [ASK.content, ASK.code, ASK.listing].some((kind) => kind + path in reads);
-  }
-
-  /** The questions of a trial that may have read anything. */
-  private everything({ job, layout, surroundings }: Copies, named: string[]): string[] {
-    const isBusy = (path: string): boolean => (look(within(job.origin, path))?.ctimeMs ?? 0) > job.since;
-    const leftOut = [job.sweepFile ?? [], surroundings.named.filter(isBusy)].flat();
-    return [
-      ASK.project + leftOut.join("\n"),
-      ...(layout.atHome ? [ASK.rest] : []),
-      ...named.map((path) => ASK.content + path),
-    ];
-  }
-
-  /** An earlier attempt's answer stands, since its checkpoint was made from that. */
-  private async note(questions: string[], { view, surroundings, layout, job }: Copies): Promise<void> {
-    const reads: Reads = this.seen.reads;
-    for (const question of questions) {
-      const path = question.slice(1);
-      const isLoose = question[0] !== ASK.project && surroundings.isLoose(path);
-      const stats = isLoose && question[0] !== ASK.modules ? look(view.placeOf(path), { follow: true }) : undefined;
-      const wasEdited = stats && layout.atHome && surroundings.isNamed(path) && stats.ctimeMs > job.since;
-      const answer = wasEdited ? UNKNOWN : await view.answer(question, { afresh: true });
-      // What is missing on this worker, or is a pipe or a device, says nothing of the user's files.
-      const isIdle =
-        isLoose && (answer === ABSENT ? !layout.atHome : question[0] === ASK.content && stats && !stats.isFile());
-      if (!isIdle) reads[question] ??= answer;
-    }
   }
 
   /** What a remote trial looked for in a place of which this worker knows only the name. */
@@ -250,7 +263,7 @@ export class Visit {
       );
     const missed = questions.find((question) => {
       const [kind, path] = [question[0], question.slice(1)];
-      if (kind === ASK.modules || isOutside(path)) return false;
+      if (kind === ASK.modules || kind === ASK.project || isOutside(path)) return false;
       const [at, entry] = snapshot.nearest(path);
       if (entry.kind === "link") return leaves(at, entry.target) && !look(within(tree.root, at), { follow: true });
       return entry.kind === "unlisted" && (at === path ? kind === ASK.listing : !isOwn(path, at));
