@@ -10,7 +10,7 @@ import { Footprint, Packing } from "./cards/packing.js";
 import { type CardReading, negligibleBytes, readCards, usedBytes } from "./cards/readings.js";
 import type { Gpu } from "./gpus.js";
 import { countMemoryKills, type ProcessTree, ProcessTrees } from "./processes.js";
-import { TrialUsage } from "./usage.js";
+import type { TrialUsage } from "./usage.js";
 
 const SAMPLE_MS = 1000;
 /** Once no trial is younger than `YOUNG_SECONDS`. */
@@ -94,8 +94,8 @@ export class Meter {
     return lines.join(", ");
   }
 
-  add(worker: string, offer: Offer, lease: CardLease | undefined, isPacked: boolean): MeteredTrial {
-    const [usage, packing, footprint] = [new TrialUsage(worker), this.packingOf(offer), new Footprint()];
+  add(usage: TrialUsage, offer: Offer, lease: CardLease | undefined, isPacked: boolean): MeteredTrial {
+    const [packing, footprint] = [this.packingOf(offer), new Footprint()];
     const trial = {
       usage,
       packing,

@@ -16,6 +16,7 @@ import { type Allocation, Scheduler } from "./scheduler.js";
 import { TrialRun } from "./trial/attempts.js";
 import { graceSeconds } from "./trial/child.js";
 import { Supervisor } from "./trial/supervisor.js";
+import { TrialUsage } from "./usage.js";
 
 /** New trials wake the loop. This is for what does not: a card that another process has freed, or the end of a rest. */
 const LOOK_AGAIN_MS = 500;
@@ -244,8 +245,8 @@ export class WorkerPool implements Consumer {
     const shared = Math.max(1, Math.floor(this.facts.cpus / source.slotsOnMachine()));
     const threads = cpus ? Math.ceil(cpus) : (this.options.threads ?? shared);
     const device = gpus.length > 0 ? "gpu" : asked === 0 ? "cpu" : this.options.device;
-    const metered = this.meter.add(worker, offer, allocation.lease, allocation.isPacked === true);
-    const { usage } = metered;
+    const usage = new TrialUsage(worker, (attempt) => claim.used(attempt));
+    const metered = this.meter.add(usage, offer, allocation.lease, allocation.isPacked === true);
     const trial = new TrialRun(claim, {
       worker,
       device,
@@ -280,7 +281,7 @@ export class WorkerPool implements Consumer {
       for (const card of cards) this.health.succeeded(offer, card);
     if (state === "completed") this.health.completedElsewhere(claim.job.id);
     if (state === "completed" || metered.footprint.isUnderWay)
-      metered.packing.remember(metered.footprint, usage.attempts.at(-1)?.seconds ?? 0);
+      metered.packing.remember(metered.footprint, usage.lastSeconds);
   }
 
   private policy(

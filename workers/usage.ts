@@ -3,6 +3,8 @@ import type { AttemptUsage, UsageSample } from "../src/task/usage.js";
 import type { ProcessTree } from "./processes.js";
 
 const MOST_SAMPLES = 120;
+/** A running attempt is reported whenever its age has grown by this factor, since a killed one reports no end. */
+const REPORT_FACTOR = 1.5;
 
 /** A mean of the loads and the peak of the memories. */
 function merge(samples: UsageSample[]): UsageSample {
@@ -44,21 +46,25 @@ interface RunningAttempt {
   startedAt: number;
   since: number;
   cpuSeconds: number;
+  reportedSeconds: number;
   series: Series;
   latest?: UsageSample;
 }
 
 export class TrialUsage {
-  readonly attempts: AttemptUsage[] = [];
   running?: RunningAttempt;
+  lastSeconds = 0;
   /** The end of what the last attempt printed. */
   lastOutput = "";
 
-  constructor(private readonly worker: string) {}
+  constructor(
+    private readonly worker: string,
+    private readonly listener: (usage: AttemptUsage) => void,
+  ) {}
 
   begin(leader: number, steps: () => number): void {
     const [startedAt, since] = [Date.now(), performance.now()];
-    this.running = { leader, steps, startedAt, since, cpuSeconds: 0, series: new Series() };
+    this.running = { leader, steps, startedAt, since, cpuSeconds: 0, reportedSeconds: 0, series: new Series() };
   }
 
   /** For an attempt that is running. */
@@ -70,14 +76,19 @@ export class TrialUsage {
     running.cpuSeconds = tree.cpuSeconds;
     running.latest = { t, cpu, memory: tree.memoryBytes, ...card };
     running.series.add(running.latest);
+    if (t >= REPORT_FACTOR * running.reportedSeconds) this.report(running);
     return running.latest;
   }
 
   end(lastOutput: string): void {
-    const { running, worker } = this;
+    if (this.running) this.report(this.running);
+    this.lastSeconds = this.running?.reportedSeconds ?? 0;
     [this.running, this.lastOutput] = [undefined, lastOutput];
-    if (!running) return;
+  }
+
+  private report(running: RunningAttempt): void {
     const seconds = Math.round(performance.now() - running.since) / 1000;
-    this.attempts.push({ worker, startedAt: running.startedAt, seconds, samples: running.series.samples });
+    running.reportedSeconds = seconds;
+    this.listener({ worker: this.worker, startedAt: running.startedAt, seconds, samples: [...running.series.samples] });
   }
 }

@@ -3,6 +3,7 @@
 import type { Observation } from "../project/observation.js";
 import type { Step } from "../task/protocol.js";
 import type { InputFile, Resources } from "../task/task.js";
+import type { AttemptUsage } from "../task/usage.js";
 import type { Profile } from "./profile.js";
 import type { Stop, TrialJob, TrialOutcome, TrialQueue } from "./queue.js";
 
@@ -62,6 +63,8 @@ export interface Claim {
   step(step: Step): void;
   /** For a queue that ends a stopped trial without its worker's word: what the steps so far were made from. */
   observed?(observation: Observation): void;
+  /** An attempt's usage so far, which replaces what was said of that attempt before. */
+  used(usage: AttemptUsage): void;
   log(text: string): void;
   /** The trial was told to stop and has ended by itself, so what lies in its folder is a whole checkpoint. */
   saved(): void;

@@ -48,8 +48,6 @@ export interface TrialOutcome {
   observation?: Observation;
   worker: string;
   seconds: number;
-  /** The attempts that this worker made. */
-  usage?: AttemptUsage[];
 }
 
 /** Events may come twice or late. Only `finished` is certain to come. */
@@ -57,6 +55,7 @@ export type TrialEvent =
   | { type: "started"; trial: string; worker: string; attempt: number }
   | { type: "step"; trial: string; step: Step }
   | { type: "observed"; trial: string; observation: Observation }
+  | { type: "usage"; trial: string; usage: AttemptUsage }
   | { type: "finished"; trial: string; outcome: TrialOutcome };
 
 export function stoppedUnstarted(trial: string, state: Stop): TrialEvent {

@@ -220,11 +220,11 @@ export class Trials {
 
   private recordOne(event: TrialEvent): void {
     const { trial } = event;
-    if (event.type === "finished") new Usage(this.database).add(trial, event.outcome.usage);
     if (event.type === "started") {
       const { worker, attempt: attempts } = event;
       this.move(trial, "start", { worker, attempts, started_at: Date.now(), last_step: null });
     } else if (event.type === "step") this.recordStep(trial, event.step);
+    else if (event.type === "usage") new Usage(this.database).add(trial, [event.usage]);
     else if (event.type === "observed") {
       if (this.find(trial)?.owner) new Provenance(this.database).observe(trial, event.observation, false);
     } else this.finish(trial, this.withTrainingTime(trial, event.outcome));

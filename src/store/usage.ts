@@ -9,8 +9,8 @@ const COLUMNS = "worker, started_at AS startedAt, seconds";
 export class Usage {
   constructor(private readonly database: Database) {}
 
-  /** Adding an attempt twice changes nothing. */
-  add(trial: string, attempts: AttemptUsage[] = []): void {
+  /** An attempt that is added again replaces what it was. */
+  add(trial: string, attempts: AttemptUsage[]): void {
     for (const { startedAt, worker, seconds, samples } of attempts) {
       this.database
         .sql("REPLACE INTO usage SELECT id, ?, ?, ?, ? FROM trials WHERE id = ?")

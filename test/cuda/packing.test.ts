@@ -66,7 +66,7 @@ test.each([false, true])(
   "packs a card, and tries alone what runs out of memory (in a container: %s)",
   async (inContainer) => {
     const { job, signal } = useCards(1, { inContainer });
-    const { queue, of, outcome, notices, file } = await coordinate(MEASURED);
+    const { queue, of, outcome, notices, file, usages } = await coordinate(MEASURED);
     const small = await job("a", "hold 3000 20; say 1 1; await go");
     const large = await job("large", "hold 14000; say 1 1");
     await queue.enqueue([small, { ...small, id: "b" }]);
@@ -77,8 +77,10 @@ test.each([false, true])(
     await vi.waitFor(() => expect(file("logs", "large.log")).toContain("waits to be tried alone"), 40_000);
     signal("go");
     expect(await outcome("large")).toMatchObject({ state: "completed", attempts: 2 });
-    const [{ samples }] = (await outcome("a")).usage;
-    expect(samples[0]).toMatchObject({ cardMemory: 3000 * 2 ** 20, cardBusy: 0.2 });
+    expect(usages.findLast(({ trial }) => trial === "a").usage.samples[0]).toMatchObject({
+      cardMemory: 3000 * 2 ** 20,
+      cardBusy: 0.2,
+    });
   },
 );
 
@@ -103,13 +105,15 @@ test("keeps off a card that another program has filled, and waits when there is 
 test("on a remote worker, a trial fails for lack of memory only once it has had the card to itself", async () => {
   const { job, occupy, env } = useCards(1);
   occupy(0, 8000);
-  const { redis, queue, outcome, run } = await fleet();
+  const { redis, queue, outcome, run, usages } = await fleet();
   const { output } = await startWorker(redis.url, [...COMMANDS, "--device=gpu"], env);
   await queue.enqueue([await job("fits", "hold 12000; say 1 1")]);
   await until(() => output.stderr.includes("waits to be tried elsewhere"));
   expect((await run(job("small", "hold 1000; say 1 1"))).state).toBe("completed");
   occupy(0, 0);
   expect(await outcome("fits")).toMatchObject({ state: "completed", attempts: 2 });
+  const starts = usages.flatMap(({ trial, usage }) => (trial === "fits" ? usage.startedAt : []));
+  expect(new Set(starts).size).toBe(2);
   expect(await run(job("huge", "hold 20000"))).toMatchObject({ state: "failed", attempts: 1 });
 });
 

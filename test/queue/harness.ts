@@ -55,6 +55,7 @@ export function board() {
 export async function coordinate(options = {}, { consume = true } = {}) {
   const notices: string[] = [];
   const events: TrialEvent[] = [];
+  const usages: TrialEvent[] = [];
   const failures: unknown[] = [];
   const settings = {
     databaseId: randomUUID(),
@@ -85,7 +86,9 @@ export async function coordinate(options = {}, { consume = true } = {}) {
   if (slots > 0) pool = await openLocalWorkers(opened, { ...settings, slots });
   if (consume) {
     queue.consume(
-      (batch) => events.push(...batch),
+      (batch) => {
+        for (const event of batch) (event.type === "usage" ? usages : events).push(event);
+      },
       (error) => failures.push(error),
     );
   }
@@ -101,7 +104,7 @@ export async function coordinate(options = {}, { consume = true } = {}) {
     return outcome((await job).id);
   };
   const file = (...parts: string[]) => readFileSync(join(settings.dir, ...parts), "utf8");
-  return { queue, settings, events, notices, failures, of, outcome, run, file };
+  return { queue, settings, events, usages, notices, failures, of, outcome, run, file };
 }
 
 /** A `sweep worker` with an empty cache of its own. */

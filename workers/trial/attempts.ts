@@ -68,7 +68,7 @@ export class TrialRun {
   outcome(state: TrialOutcome["state"], details: Pick<TrialOutcome, "result" | "error"> = {}): TrialOutcome {
     const { attempts, choice, runtime } = this;
     const seconds = this.seconds();
-    const { worker, usage } = this.place;
+    const { worker } = this.place;
     const { observation } = this.workspace;
     return {
       state,
@@ -79,7 +79,6 @@ export class TrialRun {
       observation,
       worker,
       seconds,
-      usage: usage.attempts,
       ...details,
     };
   }

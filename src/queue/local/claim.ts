@@ -5,6 +5,7 @@ import { changedInput, hasContent } from "../../artifacts/inputs.js";
 import { TrialFailure } from "../../task/failures.js";
 import type { Step } from "../../task/protocol.js";
 import type { InputFile } from "../../task/task.js";
+import type { AttemptUsage } from "../../task/usage.js";
 import type { Claim, FailureHistory, Progress } from "../claim.js";
 import { hasOutput, type SweepFolder } from "../folder.js";
 import type { TrialEvent, TrialJob, TrialOutcome } from "../queue.js";
@@ -57,6 +58,10 @@ export class LocalClaim implements Claim {
   step(step: Step): void {
     this.record({ step, seconds: this.progress.seconds + (performance.now() - this.takenAt) / 1000 });
     this.queue.emit({ type: "step", trial: this.job.id, step });
+  }
+
+  used(usage: AttemptUsage): void {
+    this.queue.emit({ type: "usage", trial: this.job.id, usage });
   }
 
   log(text: string): void {

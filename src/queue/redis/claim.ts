@@ -9,6 +9,7 @@ import { messageOf } from "../../support/errors.js";
 import { unlessAborted } from "../../support/waiting.js";
 import type { Step } from "../../task/protocol.js";
 import type { InputFile } from "../../task/task.js";
+import type { AttemptUsage } from "../../task/usage.js";
 import type { Claim, FailureHistory, Interruption, Progress } from "../claim.js";
 import { GATHER_MS, type TrialEvent, type TrialJob, type TrialOutcome } from "../queue.js";
 import type { TrialFolders } from "../trial-folders.js";
@@ -144,6 +145,11 @@ export class RedisClaim implements Claim {
 
   observed(observation: Observation): void {
     this.events.push({ type: "observed", trial: this.job.id, observation });
+    this.sendSoon();
+  }
+
+  used(usage: AttemptUsage): void {
+    this.events.push({ type: "usage", trial: this.job.id, usage });
     this.sendSoon();
   }
 
