@@ -62,6 +62,10 @@ test.skipIf(lacks("optuna"))("imports Optuna's SQLite and journal storages alike
   // The worse configuration was tried twice.
   expect(JSON.parse((await sweep("best", "tuned", "--json")).stdout)[0].params).toEqual({ kind: "a", n: 2 });
   expect((await sweep("report", "tuned")).status).toBe(0);
+  const next =
+    "command: [echo, '${args}']\nmetric: loss\nmethod: bayes\nrun_cap: 2\nlearn_from: tuned\nparameters: {n: [1, 2]}";
+  writeFileSync(join(cwd, "next.yaml"), next);
+  expect(await sweep("run", "next.yaml", "--dry-run")).toMatchObject({ status: 0 });
 
   writeFileSync(journal, readFileSync(journal, "utf8").replace("\n", "\nbroken\n"));
   expect(() => readStudies(journal, () => {})).toThrow(/study\.log:2: this is no entry of an Optuna journal/);

@@ -69,6 +69,8 @@ class _Imports:
 
 
 _imports = _Imports()
+# Those that the program might have ended later, had it run on.
+_earlier_threads = [threading.main_thread()]
 _hand_over: Callable[[list[Any]], object]
 _server_setting: tuple[dict[str, str], list[str], int]
 
@@ -76,6 +78,7 @@ _server_setting: tuple[dict[str, str], list[str], int]
 def end_prelude() -> None:
     """From here on, what the program does depends on the trial's parameters."""
     _imports.is_prelude = False
+    _earlier_threads.extend(threading.enumerate())
 
 
 def reset_tracer() -> None:
@@ -120,6 +123,9 @@ def leave(status: int) -> NoReturn:
     plan = _imports.plan()
     for stop_pool in reversed(getattr(threading, "_threading_atexits", [])):
         stop_pool()
+    for thread in threading.enumerate():
+        if not thread.daemon and thread not in _earlier_threads:
+            thread.join()
     atexit._run_exitfuncs()
     for found in gc.get_objects():
         if type(found) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):

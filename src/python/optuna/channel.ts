@@ -11,7 +11,7 @@ import type { FinishedTrial } from "./guide.js";
 import { parsePythonJson } from "./study.js";
 
 const START =
-  "import sys; sys.path[0] = sys.argv[1]; from sweep_hook.adapters.optuna_study import main; main(*sys.argv[2:])";
+  "import sys; sys.path[0] = sys.argv[1]; from sweep_hook.adapters.optuna_script import main; main(*sys.argv[2:])";
 
 /** One call of `study.optimize`. */
 export interface Optimization {

@@ -1,5 +1,5 @@
 // `sweep run script.py`: runs an Optuna script, and each of its studies as an experiment of one sweep.
-import { mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, parse } from "node:path";
 import type { RunOptions } from "../../coordinator/options.js";
@@ -9,7 +9,6 @@ import { loadSpec } from "../../spec/load.js";
 import type { SweepSource } from "../../spec/spec.js";
 import { DEFAULT_DIR } from "../../store/store.js";
 import { InputError } from "../../support/errors.js";
-import { readText } from "../../support/files/text.js";
 import { findProgram } from "../../support/machine/programs.js";
 import { literal } from "../words.js";
 import { type Message, type Optimization, ScriptChannel } from "./channel.js";
@@ -120,7 +119,7 @@ function added<Counts extends object>(a: Counts, b: Counts): Counts {
 /** `onResume` is called whenever the script is about to print again. */
 export async function runScript(script: Script, options: RunOptions, onResume: () => void): Promise<ScriptSummary> {
   refuseUnfit(options);
-  readText(script.file);
+  if (!existsSync(script.file)) throw new InputError("there is no such file.", { file: script.file });
   const { name } = loadSpec(script.file, { ...options, source: sourceOf(script, {}) });
   const python = findProgram(...(script.python ? [script.python] : ["python", "python3"]));
   if (!python) throw new InputError(`there is no ${script.python ?? "python"} on the PATH to run ${script.file}.`);
