@@ -4,13 +4,15 @@ import { extentOf } from "../support/collections.js";
 /**
  * Whether an axis reads better in logarithms: its values are positive, span `ratio` or more, and crowd at the low end.
  * A uniform sample that happens to come near 0 spans a large ratio too, but its median lies in the middle.
+ * So may that of a search that closed in on a high value, but then many of its first tries would all read as 0.
  */
 export function suitsLogScale(values: number[], ratio: number): boolean {
   const sorted = Float64Array.from(values)
     .sort()
     .filter((value, at, all) => value !== all[at - 1]);
   const [least, median, most] = [sorted[0], sorted[(sorted.length - 1) >> 1], sorted[sorted.length - 1]];
-  return least > 0 && most / least >= ratio && median < most / 4;
+  const nearZero = sorted.filter((value) => value < most / 25).length;
+  return least > 0 && most / least >= ratio && (median < most / 4 || nearZero >= Math.max(4, sorted.length / 8));
 }
 
 /**

@@ -27,10 +27,8 @@ function winnerOf(request: Request, experiment: ExperimentResults, choice: Choic
   const { configuration, trials, variant } = choice;
   const scores = headlineMetrics(experiment, choice).map((name) => {
     const sd = summaryOf(choice, name)?.sd;
-    const format = scoreFormatter(
-      rivals.flatMap((rival) => meanOf(rival, name) ?? []),
-      sd ? [sd] : [],
-    );
+    const means = rivals.flatMap((rival) => meanOf(rival, name) ?? []);
+    const format = [...means, sd ?? 0].every(Number.isSafeInteger) ? String : scoreFormatter(means, sd ? [sd] : []);
     return { name, mean: format(meanOf(choice, name) as number), sd: sd === undefined ? undefined : format(sd) };
   });
   const settings = experiment.searched.flatMap((name): [string, string][] => {

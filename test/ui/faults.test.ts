@@ -80,7 +80,7 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
     ]);
     expect(await column(page, "dev")).toEqual(["2", "1", "99"]);
     expect(await page.textContent("#rows .notes")).toContain("rank below their value: the trial did not complete");
-    expect(await page.textContent("#best .outcome")).toMatch(/^dev 2\.000.*lr 2/);
+    expect(await page.textContent("#best .outcome")).toMatch(/^dev 21 seed.*lr 2/);
     for (const figure of ["history", "scatter"]) expect(await tips(page, figure)).toHaveLength(2);
     expect(await page.textContent("#axes .axis:last-child")).not.toContain("99");
 

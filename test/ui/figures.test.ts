@@ -52,6 +52,12 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
     expect([labels.length > 12, labels.filter((label) => !/^\d+$/.test(label))]).toEqual([true, []]);
   });
 
+  test("a search that closed in on a high rate still shows its low ones apart", async () => {
+    const rates = [0.001, 0.003, 0.01, 0.02, 0.2, 0.21, 0.22, 0.23, 0.24, 0.25, 0.26, 0.3, 0.4, 0.5, 0.6, 0.7];
+    const { page } = await open(rates.map((lr) => trial({ params: { lr }, metrics: { dev: 1 + lr } })));
+    expect(await axisLabels(page, "scatter", "lr")).toEqual(expect.arrayContaining(["0.01", "0.1"]));
+  });
+
   test("a mean is over the same seeds at every step, and a NaN is a gap with a mark", async () => {
     const uneven = [5, 10, 15].map((length, at) =>
       trial({

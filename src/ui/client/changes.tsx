@@ -11,14 +11,13 @@ import { routeOf, useScene } from "./scene.js";
 const MOST_FILES_NAMED = 6;
 const LINE_TAGS: Record<string, "ins" | "del" | "i"> = { "+": "ins", "-": "del", "@": "i", "\\": "i" };
 
-function Change({ by, format }: { by: number; format(value: number): string }): JSX.Element {
-  const isBetter = by > 0 === (useScene().view.goal === "maximize");
-  if (by === 0) return <span class="soft">no change</span>;
-  return (
-    <span
-      class={isBetter ? "better" : "worse"}
-    >{`${by > 0 ? "+" : ""}${format(by)} ${isBetter ? "better" : "worse"}`}</span>
-  );
+function Change({ pair, format }: { pair: Effect["pairs"][number]; format(value: number): string }): JSX.Element {
+  const { difference, low = difference, high = difference } = pair;
+  const verdict = difference > 0 === (useScene().view.goal === "maximize") ? "better" : "worse";
+  const amount = `${difference > 0 ? "+" : ""}${format(difference)}`;
+  if (difference === 0) return <span class="soft">no change</span>;
+  if (low <= 0 && high >= 0) return <span class="soft">{amount}, within the noise</span>;
+  return <span class={verdict}>{`${amount} ${verdict}`}</span>;
 }
 
 function Versions({ versions }: { versions: ListedVersion[] }): JSX.Element {
@@ -117,13 +116,13 @@ function EffectTable({ effect, from, to }: { effect: Effect; from: string; to: s
           </tr>
         </thead>
         <tbody>
-          {pairs.map(({ settings, before, after, difference, low, high }) => (
+          {pairs.map(({ settings, before, after, low, high }, at) => (
             <tr key={settings}>
               <td class="wrapping">{settings}</td>
               <td class="number">{format(before)}</td>
               <td class="number">{format(after)}</td>
               <td class="number">
-                <Change by={difference} format={format} />
+                <Change pair={pairs[at]} format={format} />
               </td>
               <td class="number soft">
                 {low === undefined || high === undefined ? "unknown" : `${format(low)} to ${format(high)}`}

@@ -77,7 +77,7 @@ export function Command({ line, caveat }: RunCommand): JSX.Element {
     <>
       <div class="command">
         <code>{line}</code>
-        <button type="button" title={line} onClick={copy}>
+        <button type="button" title={[line, caveat].join("\n")} onClick={copy}>
           {outcome || "Copy command"}
         </button>
       </div>

@@ -44,13 +44,16 @@ function Workers(): JSX.Element {
   }, [trials]);
   const busy = running.flatMap(({ worker }) => worker ?? []);
   const names = distinct([...workers.map(({ name }) => name), ...busy, ...finished.keys()]);
+  const deviceOf = (name: string): string | undefined =>
+    workers.find((worker) => worker.name === name)?.device ?? finished.get(name)?.at(-1)?.device;
+  const hasDevices = names.some(deviceOf);
   if (names.length === 0) return <p class="soft">No worker has taken a trial.</p>;
   return (
     <table id="workers">
       <thead>
         <tr>
           <th>Worker</th>
-          <th>Device</th>
+          {hasDevices && <th>Device</th>}
           <th class="number">Trials</th>
           <th>Now</th>
         </tr>
@@ -63,7 +66,7 @@ function Workers(): JSX.Element {
           return (
             <tr key={name}>
               <td>{name}</td>
-              <td>{connected?.device ?? done.at(-1)?.device}</td>
+              {hasDevices && <td>{deviceOf(name)}</td>}
               <td class="number">{done.length.toLocaleString("en-US")}</td>
               <td>
                 {now.map((trial) => (

@@ -1,6 +1,7 @@
 // Learning curves: one line for each trial, or the mean of each configuration.
 import { chartOf, type Series } from "../../report/figures/chart.js";
 import { curveNotes, overSteps, withAncestors } from "../../report/figures/curves.js";
+import type { Frame } from "../../report/figures/style.js";
 import { count } from "../../report/wording.js";
 import { choiceOf } from "../../scoring/selection.js";
 import type { TrialRecord } from "../../store/records.js";
@@ -12,11 +13,13 @@ import { MOST_CURVES } from "../view/view.js";
 import type { Drawn, FigureRequest } from "./drawer.js";
 
 const LONGEST_SETTINGS = 40;
+/** On a screen the legend stands beside the plot, and gets a character of settings for this many pixels of width. */
+const PIXELS_A_CHARACTER = 30;
 
 const lastPart = (name: string): string => name.slice(name.lastIndexOf(".") + 1);
 
 /** Each row's id, with the settings in which the rows differ if those are short. */
-export function labelsOf(rows: Row[]): string[] {
+export function labelsOf(rows: Row[], { screenWidth }: Frame): string[] {
   const inputs = inputsOf(rows);
   const repeats = [factField("seed"), factField("fold")].filter(({ of }) =>
     rows.some((row) => of(row) !== of(rows[0])),
@@ -29,7 +32,9 @@ export function labelsOf(rows: Row[]): string[] {
     return (row: Row) => (field.of(row) === undefined ? [] : prefix + split(format(field.of(row))).join(""));
   });
   const settings = rows.map((row) => printers.flatMap((print) => print(row)).join(" "));
-  const areShort = settings.every(({ length }) => length <= LONGEST_SETTINGS);
+  const areShort = settings.every(
+    ({ length }) => length <= (screenWidth ? screenWidth / PIXELS_A_CHARACTER : LONGEST_SETTINGS),
+  );
   return rows.map(({ id, experiment, state }, at) => {
     const about = areShort ? settings[at] : inputs[0]?.key === "fact:experiment" && experiment;
     return [shortId(id), about, state !== "completed" && `(${state})`].filter(Boolean).join(" ");
@@ -63,7 +68,7 @@ export function curvesFigure(request: FigureRequest): Drawn {
   const means = ids.length > 0 ? rowsWithIds(reading.rows.configurations(), ids) : [];
   const asked = [...namedTrials(request), ...means];
   const rows = asked.slice(0, MOST_CURVES);
-  const series = labelsOf(rows)
+  const series = labelsOf(rows, frame)
     .map((label, index): Series => ({ ...overSteps(trialsOf(request, rows[index]), view.metric), index, label }))
     .filter(({ points, tails, gaps }) => points.length > 0 || tails?.length || gaps?.length);
   if (series.length === 0) return { notes: [`There are no steps with ${view.metric || "a metric"} to draw.`] };

@@ -52,7 +52,7 @@ export function usageFigure(request: FigureRequest): Drawn {
     samplesOf(store.usage.of(id)).filter((sample) => sample[resource] !== undefined),
   );
   const { name: timeName, seconds: time } = timeUnit(extentOf(measured.flat().map(({ t }) => t))[1]);
-  const series = labelsOf(rows).flatMap((label, index): Series[] => {
+  const series = labelsOf(rows, frame).flatMap((label, index): Series[] => {
     const points = measured[index].map((sample) => {
       const y = Number(sample[resource]) / unit;
       return { x: sample.t / time, y, low: y, high: y };

@@ -54,9 +54,9 @@ function ticksAt(values: (number | string)[], position: Axis["position"]): Axis[
   }));
 }
 
-function smoothScale(sorted: number[]): Scale {
+function smoothScale(sorted: number[], ratio: number): Scale {
   const hasZero = sorted[0] === 0;
-  if (!suitsLogScale(sorted.slice(Number(hasZero)), 100)) return [Number, Number];
+  if (!suitsLogScale(sorted.slice(Number(hasZero)), ratio)) return [Number, Number];
   // This is a logarithm that passes through zero.
   return hasZero
     ? [(value) => Math.asinh(value / sorted[1]), (place) => sorted[1] * Math.sinh(place)]
@@ -81,7 +81,7 @@ function evenScale(sorted: number[]): Scale {
 
 function numericAxis(field: Field, sorted: number[]): Axis {
   const isListed = sorted.length <= MOST_LISTED && field.kind !== "metric";
-  const smooth = smoothScale(sorted);
+  const smooth = smoothScale(sorted, field.kind === "metric" ? 10 : 100);
   const places = isListed ? sorted.map(smooth[0]) : [];
   const room = LABEL_HEIGHT * (places[places.length - 1] - places[0]);
   const [scale, unscale] = places.some((place, at) => place - places[at - 1] < room) ? evenScale(sorted) : smooth;
