@@ -23,13 +23,14 @@ const RESOURCES: Record<Resource, { title: string; unit: number }> = {
   cardMemory: { title: "card memory (GB)", unit: 2 ** 30 },
 };
 
-const INTERRUPTED = "earlier attempt";
+const INTERRUPTED = "interrupted";
 const STATE_COLOURS: Record<string, string> = {
   completed: "#0072b2",
   pruned: "#56b4e9",
   paused: "#cc79a7",
   failed: "#d55e00",
-  [INTERRUPTED]: "#e69f00",
+  running: "#e69f00",
+  [INTERRUPTED]: "#777777",
 };
 
 /** A trial's attempts follow each other, without the waits between them. */
@@ -59,8 +60,7 @@ export function usageFigure(request: FigureRequest): Drawn {
     });
     return points.length === 0 ? [] : [{ form: points.length > 1 ? "line" : "dots", points, index, label }];
   });
-  if (series.length === 0)
-    return { notes: ["Nothing was measured. A trial's use is known once an attempt of a second or more has ended."] };
+  if (series.length === 0) return { notes: ["Nothing was measured. That takes an attempt of a second or more."] };
   const plot = { series, xTitle: `running time (${timeName})`, yTitle: title, withoutLegend: rows.length === 1 };
   return { chart: chartOf({ ...frame, ...plot, kind: "steps" }), notes: [] };
 }
@@ -112,7 +112,7 @@ export function timelineFigure({ store, reading, view, frame }: FigureRequest): 
         .flatMap((trial) => store.usage.of(trial).map((attempt) => ({ ...attempt, trial })))
         .sort((a, b) => a.startedAt - b.startedAt)
     : store.usage.timeline(sweep.name).filter(({ trial }) => states.has(trial));
-  if (attempts.length === 0) return { notes: ["No attempt has ended here. An imported trial has no times."] };
+  if (attempts.length === 0) return { notes: ["No attempt has been measured here. An imported trial has no times."] };
   const lasts = new Map(attempts.map((attempt) => [attempt.trial, attempt]));
   const { bars: all, skipped } = withoutBreaks(
     attempts.map((attempt): Bar => {
@@ -167,7 +167,7 @@ export function timelineFigure({ store, reading, view, frame }: FigureRequest): 
     },
   });
   const notes = [
-    "Each bar is an attempt that has ended.",
+    "Each bar is one attempt at a trial.",
     skipped > 0 && `Left out: ${formatDuration(skipped)} in which nothing ran.`,
     names.length > workers.length && `Left out: ${count(names.length - workers.length, "worker")}.`,
   ];
