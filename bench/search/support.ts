@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
-import { createSearch, type Surroundings } from "../../src/search/create.js";
+import { createSearch, type SearchContext } from "../../src/search/create.js";
 import type { Search } from "../../src/search/search.js";
 import { mean } from "../../src/search/statistics.js";
 import { loadSpec } from "../../src/spec/load.js";
@@ -11,10 +11,10 @@ import { folderWith } from "../support.js";
 const file = join(folderWith(), "sweep.json");
 
 /** The search of a sweep file with these keys, read as a user's would be. */
-export function searchOf(keys: object, earlier: Params[] = [], surroundings?: Surroundings): Search {
+export function searchOf(keys: object, earlier: Params[] = [], context?: SearchContext): Search {
   writeFileSync(file, JSON.stringify({ command: ["none"], metric: { name: "loss", goal: "minimize" }, ...keys }));
   const spec = loadSpec(file);
-  return createSearch(spec, spec.experiments[0], earlier, undefined, surroundings);
+  return createSearch(spec, spec.experiments[0], earlier, undefined, context);
 }
 
 export function geometricMean(numbers: readonly number[]): number {

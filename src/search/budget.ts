@@ -51,7 +51,8 @@ export class Budget {
     if (Math.max(whole, step + lead) > training.left - kept) return false;
     if (!time) return true;
     const [own, leaders] = [this.pace(trials), this.pace(leader)];
-    return TIME_MARGIN * Math.max(whole * own, step * own + lead * leaders) <= time.left();
+    const keptTime = Math.min(time.seconds / 2, this.keptTrainings * training.longest * leaders);
+    return TIME_MARGIN * Math.max(whole * own, step * own + lead * leaders) <= time.left() - keptTime;
   }
 
   /** What finishing it costs beyond the steps that it has been promised. */

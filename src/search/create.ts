@@ -2,51 +2,24 @@
 
 import type { Experiment, SweepSpec } from "../spec/spec.js";
 import { InputError } from "../support/errors.js";
-import { canonicalJson } from "../support/json.js";
 import type { Params } from "../task/task.js";
 import { Asha } from "./asha.js";
 import { Budget, type Time } from "./budget.js";
-import { History, lossOf, objectivesOf, proposalsFor, repeatsOf } from "./configuration.js";
-import { type Domain, domainOf } from "./domain.js";
+import { History, lossOf, proposalsFor, repeatsOf } from "./configuration.js";
+import { domainOf } from "./domain.js";
 import { FurtherSeeds } from "./further-seeds.js";
 import { planSearch, type SearchPlan } from "./plan.js";
 import { PopulationSearch } from "./population.js";
 import { Promotion } from "./promotion.js";
-import type { Sampler } from "./sampler.js";
-import { GpSampler } from "./samplers/gp/sampler.js";
 import { type EarlierResults, GuidedSampler } from "./samplers/guide.js";
-import { PartialCurveSampler } from "./samplers/partial.js";
-import { grid, random, sobol, startingWith } from "./samplers/sequences.js";
-import { Tpe } from "./samplers/tpe.js";
-import { UserSampler } from "./samplers/user.js";
 import type { Decision, Proposal, Search, Verdict } from "./search.js";
+import { openSources, type Sources } from "./sources.js";
 import { startingConfigurations } from "./start.js";
+import { mean } from "./statistics.js";
 import { Training } from "./training.js";
 
-/** The samplers that need no results, and those that model them. */
-const SEQUENCES = { random, sobol };
-const MODELS = { bayes: Tpe, gp: GpSampler };
-
-/** Where a search's configurations come from, in this order. */
-interface Sources {
-  /** What an earlier run of the sweep proposed, and this one would have too. */
-  resumed: Params[];
-  queued: Params[];
-  sampler: Sampler;
-}
-
-/** A sequence goes over the same configurations again, so it resumes as far as the earlier run had come. */
-function fromSequence(sequence: Generator<Params>, known: Map<string, Params>, limit: number): Sources {
-  const resumed: Params[] = [];
-  let next = sequence.next();
-  for (; !next.done && resumed.length < limit && known.has(canonicalJson(next.value)); next = sequence.next()) {
-    resumed.push(next.value);
-  }
-  return { resumed, queued: next.done ? [] : [next.value], sampler: { propose: () => sequence.next().value } };
-}
-
 /** What a search may know of the world around it. */
-export interface Surroundings {
+export interface SearchContext {
   /** For `learn_from`, and the results of older versions. */
   learnFrom?(): readonly EarlierResults[];
   /** Under `budget.time`. */
@@ -74,8 +47,9 @@ class ExperimentSearch implements Search {
     private readonly plan: SearchPlan,
     earlier: Params[],
     samplerExports: unknown,
-    { learnFrom, time, logsToWandb }: Surroundings,
+    private readonly context: SearchContext,
   ) {
+    const { learnFrom, time, logsToWandb } = context;
     const domain = domainOf(experiment);
     const { earlyStopping } = spec;
     const scoresLast = (experiment.metric?.summary ?? (logsToWandb ? "last" : "best")) !== "best";
@@ -83,7 +57,13 @@ class ExperimentSearch implements Search {
     this.warnings = [...domain.warnings];
     this.history = new History(experiment);
     this.furtherSeeds = new FurtherSeeds(experiment);
-    this.sources = this.openSources(domain, plan.paced ? earlier : [], samplerExports, learnFrom);
+    const start = startingConfigurations(domain, experiment, spec.samplerSeed, this.warnings);
+    this.sources = openSources(spec, experiment, plan, {
+      start,
+      earlier: plan.paced ? earlier : [],
+      samplerExports,
+      learnFrom,
+    });
     if (earlyStopping && earlyStopping !== true) this.asha = new Asha(earlyStopping, this.history.repeats, scoresLast);
     if (!plan.promotes && plan.steps === Infinity) return;
     this.training = new Training(plan.steps, scoresLast);
@@ -107,7 +87,7 @@ class ExperimentSearch implements Search {
       return resumed.splice(0).flatMap((params) => this.add(params));
     }
     if (this.phase === "replaying") this.phase = "searching";
-    const proposals: Proposal[] = [];
+    const proposals = this.promotion?.takeDue() ?? [];
     while (this.phase === "searching" && !history.reachedTarget) {
       if (plan.paced && proposals.length >= room && (training || history.configurations.length < plan.limit))
         return proposals;
@@ -174,7 +154,8 @@ class ExperimentSearch implements Search {
     const { history, promotion } = this;
     const { queued, sampler } = this.sources;
     const mayStart = history.configurations.length < this.plan.limit;
-    const choice = promotion?.next(mayStart) ?? (mayStart && this.affordsOne() ? "start" : []);
+    const choice =
+      promotion?.next(mayStart) ?? (mayStart && this.affordsOne() && !this.needsTimeForSeeds() ? "start" : []);
     if (choice !== "start") return choice;
     const params = queued.shift() ?? sampler.propose(history.configurations);
     return params ? this.add(params) : ((promotion?.next(false) as Proposal[] | undefined) ?? []);
@@ -188,35 +169,12 @@ class ExperimentSearch implements Search {
     return budget.affords(undefined, Infinity, undefined);
   }
 
-  private openSources(
-    domain: Domain,
-    earlier: Params[],
-    samplerExports: unknown,
-    learnFrom: Surroundings["learnFrom"],
-  ): Sources {
-    const { spec, experiment } = this;
-    const { method, samplerSeed: seed, earlyStopping } = spec;
-    const { limit } = this.plan;
-    const start = startingConfigurations(domain, experiment, seed, this.warnings);
-    const adopted = earlier.map((params) => domain.adopt(params)).filter((params) => params !== undefined);
-    const known = new Map(adopted.map((params) => [canonicalJson(params), params]));
-    if (method === "grid" || method === "random" || method === "sobol") {
-      // In a grid's own order each point is often better than the last, and then early stopping stops none.
-      const sequence = method === "grid" ? grid(domain, limit, earlyStopping && seed) : SEQUENCES[method](domain, seed);
-      return fromSequence(startingWith(start, sequence), known, limit);
-    }
-    const objectives = objectivesOf(experiment);
-    const resumed = [...known.values()].slice(0, limit);
-    const queued = start.filter((params) => !known.has(canonicalJson(params)));
-    if (method === "module")
-      return { resumed, queued, sampler: new UserSampler(samplerExports, spec, domain, objectives) };
-    const Model = this.plan.promotes ? PartialCurveSampler : MODELS[method as keyof typeof MODELS];
-    const model = new Model(domain, seed, objectives.length);
-    return {
-      resumed,
-      queued,
-      sampler: learnFrom ? new GuidedSampler(model, domain, seed, learnFrom) : model,
-    };
+  /** Under a budget of time, a search that never ended would never get to its further seeds. */
+  private needsTimeForSeeds(): boolean {
+    const { time } = this.context;
+    if (!time || !this.experiment.adaptiveSeeds) return false;
+    const usual = mean(this.history.configurations.flatMap(({ seconds }) => seconds ?? []));
+    return time.left() < Math.min(time.seconds / 2, (this.furtherSeeds.trainings + 1) * usual);
   }
 
   private add(params: Params): Proposal[] {
@@ -239,10 +197,10 @@ export function createSearch(
   experiment: Experiment,
   earlier: Params[] = [],
   samplerExports?: unknown,
-  surroundings: Surroundings = {},
+  context: SearchContext = {},
 ): Search {
   const plan = planSearch(spec, experiment);
-  if (spec.method !== "pbt") return new ExperimentSearch(spec, experiment, plan, earlier, samplerExports, surroundings);
+  if (spec.method !== "pbt") return new ExperimentSearch(spec, experiment, plan, earlier, samplerExports, context);
   if (spec.population) return new PopulationSearch(spec, experiment, spec.population);
   const reason = "method: pbt needs a population. Add population: {size: 8, generations: 10, interval: 2}.";
   throw new InputError(reason, spec.locate("method"));

@@ -69,10 +69,13 @@ export class Promotion {
     this.candidates[configuration.index] = { configuration, trials, rung };
   }
 
+  takeDue(): Proposal[] {
+    return this.due.splice(0);
+  }
+
   /** The trials to resume, or "start" for a new configuration. None if nothing is worth training now. */
   next(mayStart: boolean): Proposal[] | "start" {
     this.mayStart = mayStart;
-    if (this.due.length > 0) return this.due.splice(0);
     const leader = this.leader();
     if (leader && isWaiting(leader) && this.mustFinish()) return this.promote(leader, Infinity);
     const sizes = this.sizes();

@@ -56,11 +56,8 @@ function seedParameter(
   }
   const fix = seeds ? "Remove the key seeds" : "List its values as whole numbers";
   if (asked) fail(node, `${name} cannot be taken as seeds. ${fix}.`);
-  warn(
-    node,
-    `${name} is searched like any parameter, so the best trial may have a lucky seed. ${fix} to average over them. ${turnOff}`,
-  );
-  return undefined;
+  if ("values" in dimension && dimension.values.every((value) => typeof value === "string")) return undefined;
+  return fail(node, `a search over ${name} would pick a lucky seed. ${fix} to average over them. ${turnOff}`);
 }
 
 /** A parameter that is taken as seeds leaves the space. */

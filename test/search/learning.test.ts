@@ -1,5 +1,6 @@
 // `learn_from` and `seeds: {max}`, in process.
 import { expect, test } from "vitest";
+import { replay } from "../../bench/search/replay.js";
 import { assessWinner } from "../../src/scoring/winner.js";
 import { axesOf, plain } from "../../src/search/axis.js";
 import { createSearch } from "../../src/search/create.js";
@@ -73,3 +74,22 @@ test("among equals, the fair score takes out the winner's luck, and the choice i
   const clear = [0, 5].map((level) => new Map([1, 2, 3].map((seed) => [seed, level + seed / 10])));
   expect(assessWinner(clear, "minimize")).toEqual({ winner: 0, chance: 1, fairScore: expect.closeTo(0.2) });
 });
+
+test.each(["method: random", "early_terminate: true"])(
+  "a budget of time leaves room for the further seeds: %s",
+  (rule) => {
+    let left = 1000;
+    const spec = specOf(`${rule}\nbudget: {time: 1000}\nseeds: {max: 3}\nparameters: {x: {min: 0.0, max: 9.0}}`);
+    const search = createSearch(spec, spec.experiments[0], [], undefined, {
+      time: { seconds: left, left: () => left },
+    });
+    const curveOf = ({ params }) => Array.from({ length: 20 }, (_, step) => plain(params.x) - step);
+    const timeStep = () => {
+      left--;
+      return 1;
+    };
+    const { trials } = replay(search, curveOf, { timeStep });
+    expect(trials.at(-1)).toMatchObject({ state: "completed", proposal: { seed: 3 } });
+    expect(left).toBeGreaterThan(-40);
+  },
+);

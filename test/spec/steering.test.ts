@@ -75,7 +75,6 @@ test.each([
   ["parameters: {seed: {min: 0, max: 2}}", [0, 1, 2], "seed"],
   ["seed_parameter: rng\nparameters: {rng: [5, 6]}", [5, 6], "rng"],
   ["seed_parameter: false\nparameters: {seed: [1, 4]}", [1], undefined],
-  ["seeds: [2, 3]\nparameters: {seed: [1, 4]}", [2, 3], undefined],
   ["parameters: {seed: 42}", [1], undefined],
   ["parameters: {seed: [a, b]}", [1], undefined],
 ])("%j has the seeds %j", (lines, seeds, seedParameter) => {
@@ -112,6 +111,8 @@ test.each([
   ["patterns:\n  - 'loss=(?<loss>\\S+'", 3, "cannot be read"],
   ["parameters:\n  optimizer: [a]\n  x: {value: 1, when: {optimiser: a}}", 4, 'Did you mean "optimizer"'],
   ["parameters: {rate: [1]}\nstart:\n  - {rte: 1}", 4, 'Did you mean "rate"'],
+  ["seeds: [2, 3]\nparameters: {seed: [1, 4]}", 3, "would pick a lucky seed. Remove the key seeds"],
+  ["method: random\nparameters: {seed: {min: 1, max: 99}}", 3, "would pick a lucky seed. List its values"],
   ["seed_parameter: rng", 2, 'no parameter "rng"'],
   ["experiments:\n  first:\n  then: {after: frist}", 4, 'Did you mean "first"'],
   ["experiments:\n  a: {after: b}\n  b: {after: a}", 3, "a after b after a"],
