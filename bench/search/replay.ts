@@ -4,6 +4,8 @@ export interface ReplayOptions {
   workers?: number;
   /** Without them, a trial that is resumed starts again from its first step. */
   checkpoints?: boolean;
+  /** The steps that a trial trains on before a pause reaches it. */
+  lateSteps?: number;
   /** Called for each step, and gives the seconds that it takes. */
   timeStep?(proposal: Proposal): number;
 }
@@ -27,7 +29,7 @@ export interface ReplayedTrial {
 export function replay(
   search: Search,
   curveOf: (proposal: Proposal) => readonly (number | null)[],
-  { workers = 1, checkpoints = true, timeStep }: ReplayOptions = {},
+  { workers = 1, checkpoints = true, lateSteps = 0, timeStep }: ReplayOptions = {},
 ): { trials: ReplayedTrial[]; steps: number; starts: number } {
   const trials = new Map<string, ReplayedTrial>();
   const trialOf = (proposal: Proposal): ReplayedTrial => {
@@ -48,6 +50,18 @@ export function replay(
     trial.state = state === "pruned" ? "ended" : state;
     search.tell(trial.proposal, { state, value: trial.best < Infinity ? trial.best : null, seconds: trial.seconds });
   };
+  const train = (trial: ReplayedTrial, curve: readonly (number | null)[]): void => {
+    const loss = curve[trial.done++];
+    trial.best = Math.min(trial.best, loss ?? Infinity);
+    trial.seconds += timeStep?.(trial.proposal) ?? 0;
+    const decisions =
+      trial.done > trial.reached
+        ? search.observe(trial.proposal, ++trial.reached, loss)
+        : search.observeRepeats?.(trial.proposal, ++trial.repeated);
+    for (const { proposal, decision } of decisions ?? []) {
+      tell(trialOf(proposal), decision === "stop" ? "pruned" : "paused");
+    }
+  };
   let active: ReplayedTrial[] = [];
   let [steps, starts] = [0, 0];
   for (;;) {
@@ -65,16 +79,9 @@ export function replay(
     steps += running.length;
     for (const trial of running) {
       const curve = curveOf(trial.proposal);
-      const loss = curve[trial.done++];
-      trial.best = Math.min(trial.best, loss ?? Infinity);
-      trial.seconds += timeStep?.(trial.proposal) ?? 0;
-      const decisions =
-        trial.done > trial.reached
-          ? search.observe(trial.proposal, ++trial.reached, loss)
-          : search.observeRepeats?.(trial.proposal, ++trial.repeated);
-      for (const { proposal, decision } of decisions ?? []) {
-        tell(trialOf(proposal), decision === "stop" ? "pruned" : "paused");
-      }
+      train(trial, curve);
+      for (let late = 0; late < lateSteps && trial.state === "paused" && trial.done < curve.length; late++, steps++)
+        train(trial, curve);
       if (trial.done === curve.length && trial.state !== "ended") tell(trial, "completed");
     }
   }

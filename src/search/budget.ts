@@ -45,7 +45,7 @@ export class Budget {
   /** Whether a configuration can go on to `until` steps, and leave enough to finish either it or the leader. */
   affords(trials: Trial[] | undefined, until: number, leader: Trial[] | undefined): boolean {
     const { training, time } = this;
-    const [step, whole] = [this.cost(trials, until), this.remainder(trials)];
+    const [step, whole] = [this.cost(trials, until), this.remainder(training.mayNotResume ? undefined : trials)];
     const lead = leader && leader !== trials ? this.remainder(leader) : 0;
     const kept = Math.min(training.limit / 2, this.keptTrainings * training.longest);
     if (Math.max(whole, step + lead) > training.left - kept) return false;

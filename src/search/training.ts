@@ -30,11 +30,12 @@ export class Training {
   spent = 0;
   /** The most steps that a trial has reported. */
   longest = 0;
+  /** Whether an earlier run repeated steps, and this one has not yet seen a trial resume. */
+  mayNotResume = false;
   readonly running = new Set<Trial>();
   private readonly trials = new Map<string, Trial>();
   private longestCompleted = 0;
-  private pauses = 0;
-  /** The steps that trials trained after they were told to pause. */
+  /** The most steps that a trial has trained after it was told to pause. */
   private lateSteps = 0;
   /** Of the resumed trials that had two steps or more, those that kept some of them, less those that kept none. */
   private resumptions = 0;
@@ -78,9 +79,8 @@ export class Training {
   stepsTo(until: number, trial?: Trial): number {
     if (trial?.state === "ended") return 0;
     const from = trial && (trial.state === "running" || this.resumes) ? trial.position : 0;
-    const late = this.pauses > 0 ? this.lateSteps / this.pauses : 0;
     const end = this.length ?? (until === Infinity ? this.longest + 1 : Infinity);
-    return Math.max(0, Math.min(until + late, end) - from);
+    return Math.max(0, Math.min(until + this.lateSteps, end) - from);
   }
 
   find(proposal: Proposal): Trial | undefined {
@@ -108,17 +108,20 @@ export class Training {
   pause(trial: Trial): Decision {
     trial.state = "paused";
     this.running.delete(trial);
-    this.pauses++;
+    trial.until = Math.min(trial.until, trial.losses.length);
     return { proposal: trial.proposal, decision: "pause" };
   }
 
   /** `live` is false for a step that an earlier run stored. */
   observe(trial: Trial, loss: number, live: boolean): void {
     const { losses, bests, repeatedBefore } = trial;
-    // One step that is lost says nothing: the pause may have come before its checkpoint.
-    if (repeatedBefore !== undefined && losses.length > 1)
-      this.noteResumption(trial.repeated - repeatedBefore < losses.length);
-    if (trial.state === "paused" && live) this.lateSteps++;
+    // One step more or less says nothing: the pause may have come before its checkpoint.
+    const lost = trial.repeated - (repeatedBefore ?? 0);
+    if (repeatedBefore !== undefined && losses.length > 1) {
+      this.noteResumption(lost < Math.max(2, losses.length - 1));
+      this.mayNotResume = false;
+    }
+    if (trial.state === "paused" && live) this.lateSteps = Math.max(this.lateSteps, losses.length + 1 - trial.until);
     trial.repeatedBefore = undefined;
     trial.position = losses.push(loss);
     bests.push(Math.min(loss, bests.at(-1) ?? Infinity));
@@ -129,6 +132,7 @@ export class Training {
   observeRepeats(trial: Trial, steps: number, live: boolean): void {
     const added = steps - trial.repeated;
     if (!live && steps > Math.max(2, trial.losses.length / 2)) this.noteResumption(false);
+    if (!live && steps > 1) this.mayNotResume = true;
     trial.repeated = steps;
     trial.position = Math.min(trial.losses.length, trial.position + added);
     this.spent += added;

@@ -5,14 +5,16 @@ import { expect, test } from "vitest";
 import { openStore } from "../../src/store/store.js";
 import { eventually, isAlive, project } from "../coordinator/project.js";
 
-/** Its loss is |x − 0.3| + 1/step. It notes every step that it trains, and resumes unless FORGETS is set. */
+/** Its loss is |x − 0.3| + 1/step. It notes every step that it trains. Unless FORGETS is set, it resumes and tells its past steps again. */
 const TRAIN = `
 for word; do case $word in --x=*) x=\${word#*=};; --epochs=*) epochs=\${word#*=};; esac; done
 saved=$SWEEP_CHECKPOINT_DIR/step
 step=$(cat "$saved" 2>/dev/null || echo 0)
+tell() { awk -v x=$x -v from=$1 -v to=$2 'BEGIN { for (s = from; s <= to; s++) printf "{\\"step\\": %d, \\"loss\\": %.6f}\\n", s, sqrt((x - 0.3) ^ 2) + 1 / s }'; }
+tell 1 $step
 while [ $step -lt $epochs ]; do
   step=$((step + 1)); sleep 0.1
-  awk -v x=$x -v step=$step 'BEGIN { printf "{\\"step\\": %d, \\"loss\\": %.6f}\\n", step, sqrt((x - 0.3) ^ 2) + 1 / step }'
+  tell $step $step
   echo "$x $step" >> "$NOTES/starts"
   [ -n "$FORGETS" ] || { echo $step > "$saved.partial"; mv "$saved.partial" "$saved"; }
 done
@@ -27,7 +29,13 @@ async function searching(rest: string, queue?: "redis") {
   toy.write("train.sh", TRAIN);
   toy.write("toy.yaml", fileOf(rest));
   const steps = () => readFileSync(join(toy.env.NOTES, "starts"), "utf8").split("\n").filter(Boolean);
-  return { ...toy, steps };
+  const countedSteps = () => {
+    const store = openStore(join(toy.folder, ".sweep"), { readOnly: true });
+    const counts = toy.trials().map(({ id, steps }) => steps.length + store.trials.find(id).repeatedSteps);
+    store.close();
+    return counts.reduce((sum, count) => sum + count);
+  };
+  return { ...toy, steps, countedSteps };
 }
 
 const bestOf = (trials) =>
@@ -44,11 +52,12 @@ test("through Redis, a search survives a kill, keeps to its budget, and goes on 
   const before = toy.trials();
   expect(before.length).toBeGreaterThan(80 / EPOCHS);
   expect(new Set(before.map(({ state }) => state))).toEqual(new Set(["completed", "paused"]));
-  expect(bestOf(before).steps).toHaveLength(EPOCHS);
   // A pause takes a moment to arrive, and each worker may have trained on meanwhile.
   expect(toy.steps().length).toBeLessThan(80 + 2 * EPOCHS);
   expect(new Set(toy.steps()).size).toBeGreaterThan(0.9 * toy.steps().length);
-  expect(stderr).toMatch(/Best: /);
+  expect(stderr).toContain(`(trial ${bestOf(before.filter(({ steps }) => steps.length === EPOCHS)).id})`);
+
+  expect(toy.countedSteps()).toBeLessThanOrEqual(toy.steps().length + 2);
 
   const spent = toy.steps().length;
   await toy.run("--workers", "0");
@@ -78,12 +87,7 @@ test("a detached search counts the steps of trials that cannot resume, and hands
     toy.trials().filter(({ experiment, state }) => experiment === "search" && state === "completed"),
   );
   expect([final.params, final.steps.length, others]).toEqual([{ x: winner.params.x, epochs: 14 }, 14, []]);
-  const store = openStore(join(toy.folder, ".sweep"), { readOnly: true });
-  const counted = toy
-    .trials()
-    .reduce((sum, { id, steps }) => sum + steps.length + store.trials.find(id).repeatedSteps, 0);
-  store.close();
-  expect(Math.abs(counted - toy.steps().length)).toBeLessThanOrEqual(2);
+  expect(Math.abs(toy.countedSteps() - toy.steps().length)).toBeLessThanOrEqual(2);
   expect(toy.steps().length - 14).toBeLessThan(80 + 2 * EPOCHS);
 }, 240_000);
 

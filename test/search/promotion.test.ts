@@ -159,3 +159,13 @@ test.each(["", "early_terminate: true"])(
     expect(finish(searchOf(`method: random\n${rule}\nbudget: {steps: 7}\n${RANGES}`), floorOf)).toHaveLength(7);
   },
 );
+
+test.each([1, 4])("steps that come after a pause are allowed for, with %i workers", (workers) => {
+  for (const budget of [200, 211, 222]) {
+    const { trials, steps } = replay(searchOf(budgeted(budget, "method: random")), falling(20), {
+      workers,
+      lateSteps: 5,
+    });
+    expect([best(trials).state, steps <= budget]).toEqual(["completed", true]);
+  }
+});

@@ -1,7 +1,9 @@
 // All that one attempt prints and logs, sorted into its curves, its notices and its log.
 import { existsSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
 import type { Claim } from "../../src/queue/claim.js";
 import { SecretFilter } from "../../src/support/secrets.js";
+import type { Step } from "../../src/task/protocol.js";
 import type { Launch } from "../../src/task/task.js";
 import { Arrival } from "./arrival.js";
 import type { Stream } from "./child.js";
@@ -17,6 +19,7 @@ import type { Evidence } from "./result.js";
 
 const MOST_LOG = 64 * 2 ** 20;
 const TAIL = 65_536;
+const AT_ONCE_MS = 50;
 const HOOK_SHUT_OUT =
   "wandb ran without the hook that reads its metrics. The hook is found through PYTHONPATH, so do not run Python with -I, -E or -S, and in a script write PYTHONPATH=src:$PYTHONPATH.";
 
@@ -49,9 +52,12 @@ export class Readout {
   private quoted?: string;
   private sent?: Curve;
   private logged = 0;
+  private readonly earlier: Map<number, Step>;
+  private steppedAt?: number;
 
   constructor(private readonly options: ReadoutOptions) {
     const { readers, lastStep, earlier = [], segment, metric, warn, secrets = [] } = options;
+    this.earlier = new Map(earlier.map((step) => [step.step, step]));
     this.curves = new Curves(options);
     this.arrival = new Arrival(readers?.passed);
     this.listener = {
@@ -171,8 +177,16 @@ export class Readout {
   private send(): void {
     const { curve } = this;
     if (!curve) return;
-    for (const step of curve.takeChanges(curve !== this.sent)) this.options.claim.step(step);
+    for (const step of curve.takeChanges(curve !== this.sent)) if (!this.isRetold(step)) this.options.claim.step(step);
     this.sent = curve;
+  }
+
+  /** A program that resumes may report its earlier steps again all at once, which must not count as training them again. */
+  private isRetold(step: Step): boolean {
+    const before = this.steppedAt;
+    this.steppedAt = performance.now();
+    const isAtOnce = before === undefined || this.steppedAt - before < AT_ONCE_MS;
+    return isAtOnce && isDeepStrictEqual(step, this.earlier.get(step.step));
   }
 
   private log(stream: Stream, text: string): void {

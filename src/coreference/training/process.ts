@@ -31,6 +31,8 @@ const { backend, tf } = await import("../../tensor/tf.js").catch((error: unknown
   throw error;
 });
 const [{ Divergence }, { runTrial }] = await Promise.all([import("./train.js"), import("./trial.js")]);
+// A library has put in a handler, which could never run while training blocks the event loop.
+process.removeAllListeners("SIGTERM");
 const versions = { sweep: packageVersion, node: process.versions.node, tfjs: tf.version_core };
 send({
   sweep: "runtime",
