@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { collectGarbage, deleteResults, listSweeps, readImportance } from "../../src/index.js";
 import { HELD, project } from "./project.js";
 import { script, shellProject } from "./shell-project.js";
@@ -33,15 +33,17 @@ test("importance names the parameter that decides the metric", async () => {
 });
 
 test("--rerun runs one finished trial again, and replaces its result and output", async () => {
-  const toy = shellProject(GRID, 'cp extra "$SWEEP_OUTPUT_DIR"; say $((x + $(cat extra)))', { extra: "0" });
+  const toy = shellProject(GRID, "echo ${EXTRA:-0} > extra; say $((x + $(cat extra)))");
   await toy.run();
   const [{ id }] = await toy.trials();
-  toy.write("extra", "10");
+  // What a trial inherits from its worker is no read.
+  vi.stubEnv("EXTRA", "10");
+  onTestFinished(() => void vi.unstubAllEnvs());
   toy.starts();
   await toy.run({ rerun: [id.slice(0, 8)] });
   expect(toy.starts()).toEqual(["--x=3"]);
   expect((await toy.trials()).map(({ metrics }) => metrics.loss)).toEqual([13, 1, 2]);
-  expect(readFileSync(join(toy.dir, "models", id, "extra"), "utf8")).toBe("10");
+  expect(readFileSync(join(toy.dir, "models", id, "extra"), "utf8")).toBe("10\n");
 
   toy.write("t.sh", script("say 0"));
   await expect(toy.run({ rerun: [id] })).rejects.toThrow("the sweep no longer has such a trial");
@@ -90,11 +92,11 @@ test("gc frees what no sweep has, but a search's history only when asked", async
   const search = ["name=search", "method=bayes", "x={min: 10, max: 99}"];
   await toy.run({ set: [...search, "run_cap=3"] });
   await toy.run({ set: [...search, "run_cap=1"] });
-  mkdirSync(join(toy.dir, "models", "stray"));
+  mkdirSync(join(toy.dir, "models", "0123456789abcdef"));
 
   expect((await collectGarbage(toy)).trials.sort()).toEqual([grid[0].id, grid[2].id].sort());
   expect(grid.map(toy.hasOutput)).toEqual([false, true, false]);
-  expect(existsSync(join(toy.dir, "models", "stray"))).toBe(false);
+  expect(existsSync(join(toy.dir, "models", "0123456789abcdef"))).toBe(false);
   expect((await toy.sweep(["gc"])).stderr).toBe("There is nothing to remove.\n");
   expect((await collectGarbage({ dir: toy.dir, all: true })).trials).toHaveLength(2);
 });

@@ -121,17 +121,17 @@ test("a search that only fails stops, shows its error once, and exits with 1", a
 });
 
 test("quick failures do not stop a search while a slow trial may yet succeed", async () => {
-  const body = "if [ $x = 1 ]; then until [ $(wc -l < starts) = 6 ]; do sleep 0.05; done; say 1; else exit 1; fi";
+  const body = "if [ $x = 1 ]; then until [ $(wc -l < ../starts) = 6 ]; do sleep 0.05; done; say 1; else exit 1; fi";
   const toy = shellProject("metric: loss\nbudget: {failures: 2}\nparameters: {x: [1, 2, 3, 4, 5, 6]}", body);
   expect(await toy.run({ workers: 2 })).toMatchObject({ trials: { completed: 1, failed: 5 }, halts: [] });
 });
 
 test("budget.time keeps what is finished and what is saved, and the same command carries on", async () => {
   const body = `saved="$SWEEP_CHECKPOINT_DIR/saved"
-if [ -e "$saved" ]; then say 0; elif [ $x = 1 ]; then say 1; else touch "$saved" ready; sleep 100; fi`;
+if [ -e "$saved" ]; then say 0; elif [ $x = 1 ]; then say 1; else touch "$saved" ../ready; sleep 100; fi`;
   const toy = shellProject("metric: loss\nparameters: {x: [1, 2]}", body);
   await toy.run({ set: ["x=1"] });
-  for (let seconds = 0.3; !existsSync(join(toy.folder, "ready")); seconds *= 2) {
+  for (let seconds = 0.3; !existsSync(join(toy.folder, "../ready")); seconds *= 2) {
     const summary = await toy.run({ set: [`budget.time=${seconds}`] });
     expect(summary).toMatchObject({ ending: "out of time", trials: { completed: 1, queued: 1 } });
   }

@@ -57,7 +57,7 @@ test("an export that was indented, zipped or saved by PowerShell reads the same"
 
 test.each([
   ["a newer format", (text) => text.replace('"format":1', '"format":4'), /:2: a newer release .* Upgrade sweep/],
-  ["a wrong value", (text) => text.replace('"pruned"', '"paused"'), /:3: trial 2, state/],
+  ["a wrong value", (text) => text.replace('"pruned"', '"asleep"'), /:3: trial 2, state/],
   ["an id that is a path", (text) => text.replace('"cc"', '"../cc"'), /:5: trial 4, id/],
   [
     "an unknown experiment",
