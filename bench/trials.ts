@@ -3,7 +3,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { runProgram } from "../src/support/machine/programs.js";
-import type { Params } from "../src/task/task.js";
+import type { Metrics, Params } from "../src/task/task.js";
 import { CLI, median } from "./support.js";
 import type { Cut, Measured } from "./training/one-trial.js";
 import { ONTOGUM, prepareFolder, trainingEnvironment } from "./training/support.js";
@@ -17,11 +17,7 @@ async function trial(params: Params, cut: Cut): Promise<Measured> {
   return JSON.parse(await runProgram(process.execPath, [...args, request], { env }));
 }
 
-async function secondsOf(args: string[]): Promise<number> {
-  const started = performance.now();
-  await runProgram(process.execPath, [CLI, ...args], { cwd: folder });
-  return (performance.now() - started) / 1000;
-}
+const sweep = (args: string[]): Promise<string> => runProgram(process.execPath, [CLI, ...args], { cwd: folder });
 
 const peaks = ({ epochs }: Measured): string => epochs.map(({ peak }) => Math.round(peak / 1e6)).join(", ");
 // With τ below ρ the cap on candidates binds, which is the resolver's worst case.
@@ -56,15 +52,23 @@ const CASES: Record<string, () => Promise<void>> = {
       console.log(`threads: ${threads}: ${Math.round(words / median(epochs.map(({ seconds }) => seconds)))} words/s`);
     }
   },
+  // A whole run also reads the corpus and starts its processes, which a second worker cannot share.
   async workers() {
-    const parameters = { ...ONTOGUM, epochs: 2, tau: 0.5 };
+    const parameters = { ...ONTOGUM, epochs: 1, tau: 0.5 };
     writeFileSync(join(folder, "two.yaml"), JSON.stringify({ task: "mentions", seeds: [1, 2], parameters }));
-    const run = (workers: string): Promise<number> =>
-      secondsOf(["run", "two.yaml", "--device", "cpu", "--workers", workers, "--dir", `on-${workers}`]);
+    const run = async (workers: string): Promise<{ seconds: number; speed: number }> => {
+      const started = performance.now();
+      await sweep(["run", "two.yaml", "--device", "cpu", "--workers", workers, "--dir", workers]);
+      const seconds = (performance.now() - started) / 1000;
+      const trials: { metrics: Metrics }[] = JSON.parse(await sweep(["export", "--format", "json", "--dir", workers]));
+      return {
+        seconds,
+        speed: Number(workers) * median(trials.map(({ metrics }) => Number(metrics["train/tokens_per_second"]))),
+      };
+    };
     const [one, two] = [await run("1"), await run("2")];
-    console.log(
-      `two trials: ${one.toFixed(1)} s on one worker, ${two.toFixed(1)} s on two (${(one / two).toFixed(2)} times)`,
-    );
+    const [training, whole] = [two.speed / one.speed, one.seconds / two.seconds].map((ratio) => ratio.toFixed(2));
+    console.log(`two workers against one: ${training} times in training, and ${whole} over a whole run of one epoch`);
   },
 };
 

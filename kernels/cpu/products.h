@@ -36,6 +36,8 @@ struct Panel {
     const int width = vectors * LANES, used = std::min(width, from.columns - column);
     if (from.columnStride == 1) {
       for (int row = 0; row < from.rows; row++, to += width) {
+        // The processor does not foresee reads that are a whole row apart, so this asks for the next panel's.
+        for (int at = width; at <= 2 * width; at += 16) __builtin_prefetch(from[row] + column + at, 0, 2);
         for (int at = 0; at < width; at += LANES) store(to + at, load(from[row] + column + at, used - at));
       }
       return;

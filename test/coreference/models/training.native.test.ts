@@ -5,8 +5,11 @@ import { Example } from "../../../src/coreference/models/input/example.js";
 import { resolveSettings } from "../../../src/coreference/settings.js";
 import { launcher } from "../../../src/coreference/task.js";
 import { evaluate } from "../../../src/coreference/training/evaluate.js";
+import { learningRate } from "../../../src/coreference/training/train.js";
 import { Adam } from "../../../src/tensor/adam.js";
 import { noDropout } from "../../../src/tensor/dropout.js";
+import { Parameters } from "../../../src/tensor/parameters.js";
+import { valuesOf } from "../../../src/tensor/tf.js";
 import { scratch } from "../../support/cli.js";
 import { DOCUMENT, INPUTS, MODELS, SIZES } from "./tiny.mjs";
 import { trial } from "./trial.js";
@@ -87,6 +90,16 @@ describe("a trial", () => {
     expect(by_tau[0].metrics["dev/capped_documents"]).toBe(generateSample(4).dev.length);
     expect(by_tau[0].metrics["dev/candidates_per_word"]).toBeGreaterThan(1);
     expect(by_tau[2].metrics["dev/capped_documents"]).toBe(0);
+  });
+
+  test("warms its rate up from near 0, and decays matrices alone", () => {
+    const settings = resolveSettings({ learning_rate: 1, warmup: 0.1 });
+    expect([0, 4, 9, 50, 75].map((step) => learningRate(settings, step, 100))).toEqual([0.1, 0.5, 1, 1, 0.5]);
+
+    const parameters = new Parameters(1);
+    const weights = [parameters.add("matrix", [1, 1], 2, 0.5), parameters.add("bias", [1], 2)];
+    new Adam(parameters, 5, undefined, 0.5).step([undefined, undefined], 1);
+    expect(weights.map(({ value }) => valuesOf(value)[0])).toEqual([1.5, 2]);
   });
 
   test("whose loss is not finite says so", async () => {

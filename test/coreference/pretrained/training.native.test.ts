@@ -47,6 +47,20 @@ test("before training, tuned layers give the frozen vectors, for a document and 
   ]);
 });
 
+test("speakers' names change the words' vectors and not their number, frozen or tuned", async () => {
+  const [plain, frozen, tuned] = [
+    await wordsOf({ encoder_layers: "1-3" }),
+    await wordsOf({ encoder_layers: "1-3", speaker_names: true }),
+    await wordsOf({ encoder_layers: "1-3", speaker_names: true, tuned_layers: 2 }),
+  ];
+  const document = plain.corpus.train.find(({ speakers }) => speakers?.some(Boolean));
+  const part = new Example(document, 3, 2);
+  const named = frozen.vectors(part);
+  expect(named).toHaveLength(part.words.length * SIZE);
+  expect(named).not.toEqual(plain.vectors(part));
+  expect(tuned.vectors(part)).toEqual(named.map((value) => expect.closeTo(value, 1.5)));
+});
+
 test("the top layers alone are tuned, at their own rate, and a stopped trial carries on exactly", async () => {
   const params = { encoder: scratch(tinyEncoder()), tuned_layers: 2, encoder_learning_rate: 1e-4 };
   const [output, checkpoint] = [scratch(), scratch()];
