@@ -18,8 +18,17 @@ constexpr int LANES = 8, TILE_ROWS = 4, TILE_VECTORS = 3;
 constexpr int LANES = 4, TILE_ROWS = 4, TILE_VECTORS = 3;
 #endif
 
-typedef float Vector __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
-typedef int32_t Integers __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+typedef float Vector __attribute__((vector_size(4 * LANES)));
+typedef int32_t Integers __attribute__((vector_size(4 * LANES)));
+
+// Memory need not be aligned, so vectors are copied from and to it. A vector type of a lesser alignment will not do:
+// clang gives its variables that alignment, and then assumes the full one.
+template <class Lanes>
+inline Lanes lanesAt(const void* from) {
+  Lanes lanes;
+  std::memcpy(&lanes, from, sizeof lanes);
+  return lanes;
+}
 
 inline int vectorsFor(int count) { return (count + LANES - 1) / LANES; }
 
@@ -46,7 +55,7 @@ inline void forEachStrip(int columns, Work work) {
 
 inline Integers laneNumbers() {
   static constexpr int32_t NUMBERS[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  return *reinterpret_cast<const Integers*>(NUMBERS);
+  return lanesAt<Integers>(NUMBERS);
 }
 
 // clang gives `1 << laneNumbers()` another kind of vector type.
@@ -54,9 +63,9 @@ inline Integers laneBits() { return (Integers{} + 1) << laneNumbers(); }
 
 inline Vector splat(float value) { return value - Vector{}; }
 
-inline Vector load(const float* from) { return *reinterpret_cast<const Vector*>(from); }
+inline Vector load(const float* from) { return lanesAt<Vector>(from); }
 
-inline void store(float* to, Vector value) { *reinterpret_cast<Vector*>(to) = value; }
+inline void store(float* to, Vector value) { std::memcpy(to, &value, sizeof value); }
 
 // Reads no more than `count` floats, and gives zeros for the rest.
 inline Vector load(const float* from, int count) {
