@@ -1,6 +1,6 @@
 // The order of configurations that need not have the same trials. The search, `sweep best`, the report and the
 // dashboard all rank by it.
-import { extentOf } from "../support/collections.js";
+import { extentOf, groupBy } from "../support/collections.js";
 import type { Metric } from "../task/task.js";
 import { differenceOf, marginOf } from "./comparison.js";
 import { paretoFront } from "./pareto.js";
@@ -38,14 +38,19 @@ function placesOf(entries: Entry[], goal: Metric["goal"]): Place[] {
     .filter((at) => places[at].weight === most)
     .reduce((best, at) => (behind(at, best) < 0 ? at : best));
 
-  return entries.map(({ scores, planned }, at) => {
-    if (repeats[at] === repeats[leader] || planned < most || 2 * scores.length <= most) return places[at];
+  const lacking = entries.flatMap(({ scores, planned }, at) => {
+    if (repeats[at] === repeats[leader] || planned < most || 2 * scores.length <= most) return [];
     // What it lacks may have been its worst trials, so it gets the bad end of what the others allow.
     const margin = scores.length < most ? marginOf(scores, entries[leader].scores) : 0;
-    return margin === undefined
-      ? places[at]
-      : { weight: most, loss: places[leader].loss + behind(at, leader) + margin };
+    return margin === undefined ? [] : { at, loss: places[leader].loss + behind(at, leader) + margin };
   });
+  // Those that lack the same trials can be compared outright, so the better mean takes the better of their places.
+  for (const alike of groupBy(lacking, ({ at }) => repeats[at]).values()) {
+    const losses = alike.map(({ loss }) => loss).sort((a, b) => a - b);
+    alike.sort((a, b) => places[a.at].loss - places[b.at].loss);
+    for (const [place, { at }] of alike.entries()) places[at] = { weight: most, loss: losses[place] };
+  }
+  return places;
 }
 
 /**

@@ -166,9 +166,11 @@ export function rankChoices({ metric }: ExperimentResults, choices: Choice[]): C
   return rank(entries, metric.goal).map(({ choice }) => choice);
 }
 
-/** The last step of the shortest and of the longest trial. Undefined where the curves were not read. */
-export function lengthOf({ trials }: Pick<Choice, "trials">): [number, number] | undefined {
-  const ends = trials.flatMap(({ steps }) => steps.at(-1)?.step ?? []);
+/** The last step, with `metric` if one is named, of the shortest and of the longest trial. It needs their curves. */
+export function lengthOf({ trials }: Pick<Choice, "trials">, metric?: string): [number, number] | undefined {
+  const ends = trials.flatMap(
+    ({ steps }) => (steps.findLast(({ metrics }) => Object.hasOwn(metrics, metric ?? "")) ?? steps.at(-1))?.step ?? [],
+  );
   return ends.length > 0 ? extentOf(ends) : undefined;
 }
 

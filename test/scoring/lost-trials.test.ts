@@ -26,6 +26,7 @@ test.each([
   ["not one that was stopped early", { a: [90, 91, "pruned"], b: [50, 51, 52] }, "b"],
   ["the better on the shared seeds, when each lost another", { a: [F, 80, 81], b: [10, 82, F] }, "b"],
   ["the better one, when all lost the same seed", { a: [80, 81, F], b: [80, 82, F] }, "b"],
+  ["the better of two that lost the same seed, however their noise fell", { a: [78, 78.1, F], b: [77.9, 78.7, F], c: [70, 70.2, 70] }, "b"],
   ["not one whose further seeds all failed", { a: [90, F, F], b: [80] }, "b"],
   ["one whose further seeds were cancelled", { a: [90, "cancelled", "cancelled"], b: [80] }, "a"],
 ])("the winner is %s", (_, configurations, winner) => {

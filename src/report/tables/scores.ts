@@ -72,8 +72,8 @@ function seedsCell({ choice, selection }: SelectedRow): Cell {
 
 /** Only where rows trained for different lengths. */
 function lengthColumns(context: ReportContext, rows: SelectedRow[]): FilledColumn[] {
-  const cells = rows.map(({ choice }): Cell => {
-    const length = choice && lengthOf(choice);
+  const cells = rows.map(({ choice, selection }): Cell => {
+    const length = choice && lengthOf(choice, selection.experiment.metric?.name);
     return length ? { text: distinct(length).map(formatSetting).join("–"), data: length } : NO_VALUE;
   });
   if (distinct(cells.filter(({ absent }) => !absent).map(({ text }) => text)).length < 2) return [];
