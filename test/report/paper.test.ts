@@ -50,7 +50,7 @@ test("the paper's figures are not called another corpus's when ours is the same"
 
 test("the comparisons of Tables 1 and 2 allow for seeds and documents", () => {
   const compared = rowsOf(report, "comparisons").filter(({ Table }) => Table <= "2");
-  expect(compared.map(({ Noise }) => Noise)).toEqual(Array(8).fill("seeds and documents"));
+  expect(compared.map(({ Noise }) => Noise)).toEqual(Array(9).fill("seeds and documents"));
 });
 
 test("Figure 3 has a dotted line, a solid one and two levels, each with a band", () => {
@@ -63,9 +63,9 @@ test("Figure 3 has a dotted line, a solid one and two levels, each with a band",
 });
 
 test("every file says that it comes from a generated sample", () => {
-  // A PNG is its SVG drawn.
+  // A PNG or a PDF is its SVG drawn.
   for (const [name, content] of files) {
-    if (!name.endsWith(".png")) expect(content, name).toMatch(/generated sample: no evidence about the paper/);
+    if (!/\.(png|pdf)$/.test(name)) expect(content, name).toMatch(/generated sample: no evidence about the paper/);
   }
 });
 
@@ -77,6 +77,7 @@ test("experiments that --only left out say that they were not run", () => {
   expect(rowsOf(some, "table2").map(({ F1 }) => F1)).toEqual([
     ...Array(6).fill("not run"),
     expect.stringContaining("±"),
+    "not run",
   ]);
   expect(rowsOf(some, "comparisons")[7].Difference).toBe("baseline: not run");
   expect(some.figures[0].chart).toBeUndefined();

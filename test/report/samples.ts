@@ -95,6 +95,7 @@ const PAPER_EXPERIMENTS: Record<string, TrialRecord["params"][]> = {
   span: [{ train_tau: 0.3 }],
   "span-weighted": [0.1, 0.3, 0.6].map((w) => ({ w, train_tau: 0.3 })),
   "span-soft": [0.05, 0.1, 0.2].map((rho) => ({ rho, train_tau: 0.3 })),
+  "span-ratio": [{ entity_ratio: 0.25, train_tau: 0.3 }],
 };
 
 function scoredAt(tau: number, experiment: string, params: TrialRecord["params"], seed: number) {
@@ -124,7 +125,7 @@ function scoredAt(tau: number, experiment: string, params: TrialRecord["params"]
   return { metrics, counts };
 }
 
-/** The paper's 13 experiments, with three seeds. */
+/** The experiments of sweeps/soft-target.yaml, with three seeds. */
 export function paperResults(report?: ReportSpec): SweepResults {
   const metricOf = (name: string) => (name.startsWith("detect") ? "dev/mention_f1" : "dev/conll_f1");
   const trials = Object.entries(PAPER_EXPERIMENTS).flatMap(([experiment, configurations]) =>

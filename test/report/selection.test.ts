@@ -43,7 +43,7 @@ test("changing test scores never changes what is selected", () => {
         { rho: Math.floor(at / 3) },
       ),
     );
-    return [reportOf(trials).report.selection, buildReport(resultsOf(trials)).selection];
+    return [reportOf(trials).report.selection.rows, buildReport(resultsOf(trials)).selection.rows];
   };
   fc.assert(
     fc.property(dev, tests, tests, (devs, before, after) => {
