@@ -76,7 +76,8 @@ class _Listdir:
     __name__ = "listdir"
 
     def __call__(self, path: Any = None) -> Any:
-        if isinstance(path, (str, os.PathLike)) and sys._getframe(1).f_globals.get("__name__", "").startswith(_METADATA):
+        caller = str(sys._getframe(1).f_globals.get("__name__"))
+        if isinstance(path, (str, os.PathLike)) and caller.startswith(_METADATA):
             _record("i", os.fsdecode(path))
         return _listdir(path)
 

@@ -87,7 +87,8 @@ export async function coordinate(options = {}, { consume = true } = {}) {
   if (consume) {
     queue.consume(
       (batch) => {
-        for (const event of batch) (event.type === "usage" ? usages : events).push(event);
+        for (const event of batch)
+          if (event.type !== "observed") (event.type === "usage" ? usages : events).push(event);
       },
       (error) => failures.push(error),
     );

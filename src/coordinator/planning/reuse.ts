@@ -143,6 +143,9 @@ export class Reuse {
       files.length > 0 &&
         `${formatFiles(files)} ${files.length === 1 ? "has" : "have"} changed, which costs ${count}. ` +
           `\`sweep history\` keeps their results.${this.staleness ? ` ${accept}` : ""}`,
+      files.length > 0 &&
+        this.staleness?.metUntraced &&
+        "What some of them read could not be traced, so every file of the project counts.",
     ];
     return notices.filter((notice) => typeof notice === "string");
   }

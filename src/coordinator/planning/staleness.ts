@@ -10,6 +10,8 @@ import type { Candidate } from "../../store/provenance.js";
 import type { Store } from "../../store/store.js";
 
 export class Staleness {
+  /** Whether a stale trial counts as having read the whole project. */
+  metUntraced = false;
   private readonly edits = new Map<string, Promise<string[]>>();
   private readonly names = new WeakMap<string[], Promise<string[]>>();
   private readonly siblings = new Map<string, Reads[]>();
@@ -88,6 +90,7 @@ export class Staleness {
     for (const question of questions) {
       const [kind, path] = [question[0], question.slice(1)];
       let found = [path];
+      if (kind === ASK.project || kind === ASK.rest) this.metUntraced = true;
       if (kind === ASK.modules) {
         const [then, now] = [reads[question], await this.taken.view.answer(question)].map((names) => names.split(" "));
         found = [...then, ...now].flatMap((name) =>

@@ -127,14 +127,16 @@ export class Shipper {
       .map((input) => {
         if (this.large.location) return { ...input, shipped: false };
         room -= input.bytes;
-        if (room < 0) {
-          const size = megabytes(input.bytes);
-          this.tellOnce(
-            `${input.path} (${size}) does not fit in Redis, so each worker needs it at that path. See --files.`,
-          );
-        }
         return { ...input, shipped: room >= 0 };
       });
+    const left = this.large.location ? [] : manifest.filter(({ shipped }) => !shipped);
+    const largest = left.at(-1);
+    if (largest) {
+      const others = left.length > 1 ? ` Nor do ${left.length - 1} smaller files.` : "";
+      this.tellOnce(
+        `${largest.path} (${megabytes(largest.bytes)}) does not fit in Redis, so each worker needs it at that path. See --files.${others}`,
+      );
+    }
     const text = JSON.stringify(manifest);
     const listing = { id: sha256(text), text };
     this.listings.set(inputs, listing);
