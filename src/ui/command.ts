@@ -1,6 +1,9 @@
 // The command that runs one configuration of a sweep, or one of its trials.
 import { relative, resolve } from "node:path";
+import type { ReportContext } from "../report/context.js";
 import { shellLine } from "../report/wording.js";
+import { winners } from "../scoring/best.js";
+import { experimentOf } from "../scoring/study.js";
 import { WrittenFloats } from "../spec/floats.js";
 import type { ExperimentRecord, Origin, SweepRecord, TrialRecord } from "../store/records.js";
 import { DEFAULT_DIR } from "../store/store.js";
@@ -67,22 +70,30 @@ function seedSettings({ experiment, configuration }: Placed, record?: Experiment
     : [`seeds=${list}`];
 }
 
-function narrowed(sweep: SweepRecord, words: string[], place: Placed, trial?: TrialRecord): string[] {
+function setFlags({ experiments, origin }: SweepRecord, place: Placed, trial?: TrialRecord): string[] {
   const { experiment, configuration } = place;
-  const records = new Map(sweep.experiments.map((record) => [record.name, record]));
-  const needed = new Set([experiment.name]);
-  for (const name of needed) for (const earlier of records.get(name)?.after ?? []) needed.add(earlier);
-  const only = records.size > 1 ? [...needed].flatMap((name) => ["--only", name]) : [];
-
-  const record = records.get(experiment.name);
-  const params = new WrittenFloats(own(sweep.origin?.floats, experiment.name)).restore(configuration.params);
+  const record = experiments.find(({ name }) => name === experiment.name);
+  const params = new WrittenFloats(own(origin?.floats, experiment.name)).restore(configuration.params);
   const settings = (record?.varied ?? experiment.searched).flatMap((name) => {
     const value = valueAt(params, name);
-    return value === undefined ? [] : `${name}=${settingOf(value, sweep.origin?.paths ?? {})}`;
+    return value === undefined ? [] : `${name}=${settingOf(value, origin?.paths ?? {})}`;
   });
   const scope = experiment.name === "default" ? "" : `${experiment.name}.`;
-  const sets = [...settings, ...seedSettings(place, record, trial)].flatMap((flag) => ["--set", scope + flag]);
-  return [...withoutFlags(words, ["--only", "--name"]), ...only, ...sets, "--name", `${sweep.name}-again`];
+  return [...settings, ...seedSettings(place, record, trial)].flatMap((flag) => ["--set", scope + flag]);
+}
+
+/** The stages before it are held to their winners, since a search that ran again might find others. */
+function narrowing(sweep: SweepRecord, { study, select }: ReportContext, place: Placed, trial?: TrialRecord): string[] {
+  const records = new Map(sweep.experiments.map((record) => [record.name, record]));
+  const needed = new Set([place.experiment.name]);
+  for (const name of needed) for (const earlier of records.get(name)?.after ?? []) needed.add(earlier);
+  const only = records.size > 1 ? [...needed].flatMap((name) => ["--only", name]) : [];
+  const stages = [...needed].slice(1).flatMap((name) => {
+    const experiment = experimentOf(study, name);
+    const configuration = winners(experiment, select(name).ranking)[0]?.configuration;
+    return configuration && !configuration.lineage ? setFlags(sweep, { experiment, configuration }) : [];
+  });
+  return [...only, ...stages, ...setFlags(sweep, place, trial), "--name", `${sweep.name}-again`];
 }
 
 /**
@@ -104,7 +115,9 @@ export function commandFor({ store, reading, query }: Request, place: Placed, tr
     program,
     verb,
     ...start,
-    ...(lineage ? given : narrowed(sweep, given, place, trial)),
+    ...(lineage
+      ? given
+      : [...withoutFlags(given, ["--only", "--name"]), ...narrowing(sweep, reading.context, place, trial)]),
     ...withPaths(rest, origin),
   ];
   const move = origin && origin.folder !== process.cwd() ? `${shellLine(["cd", origin.folder])} && ` : "";

@@ -17,7 +17,7 @@ metric: loss
 command: [node, train.js, "\${args}"]
 experiments:
   idle: {parameters: {x: 1}}
-  first: {parameters: {x: 2}}
+  first: {parameters: {x: [2, 30]}}
   second:
     after: first
     confirm: {top: 1, seeds: [2]}
@@ -45,7 +45,8 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
     const dir = ["--dir", "the results"];
     const json = async (...args: string[]) => JSON.parse((await sweep([...args, ...dir], { cwd })).stdout);
     const calls = () => readFileSync(env.CALLS, "utf8").trim().split("\n");
-    expect((await sweep(["run", "deep/toy.yaml", ...dir], { cwd, env })).status).toBe(0);
+    const first = await sweep(["run", "deep/toy.yaml", ...dir], { cwd, env });
+    expect(first.status, first.stderr).toBe(0);
     const [best, before] = [await json("best", "--json"), calls()];
 
     const { page } = await openSettled(chromium, await startUi(["--dir", join(cwd, dir[1])], { cwd: outside }));
@@ -66,7 +67,7 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
     expect(await runCopied("#trial", `--rerun ${confirming}`)).toEqual([...best[1].trials, confirming]);
     expect(calls()).toEqual([...before, before.find((call) => call.endsWith(" 2") && call.includes("scale"))]);
     expect(calls().at(-1)).toMatch(new RegExp(`^(?=.*--scale=\\d\\.0 )(?=.*--data=${outside}/)`));
-    expect(await json("export", "it's toy", "--format", "json")).toHaveLength(5);
+    expect(await json("export", "it's toy", "--format", "json")).toHaveLength(6);
   });
 
   test("an edit shows as a version, with its lines, what it did to the score, and the earlier results", async () => {
@@ -128,8 +129,11 @@ describe.skipIf(chromium.absent)("in Chromium", () => {
     startSweep(["worker", "--allow-commands", "--concurrency", "1"], { cwd: scratch(), env });
     await poll(() => page.textContent("#progress")).toMatch(/1 running1 queued.*cpu.*step 2, 0\.5/i);
     await poll(() => page.locator("#curves .mark-line path").count()).toBe(1);
-    await page.click("#workers [data-id]");
+    await page.click("nav >> text=Resources");
+    await poll(() => page.textContent("#timeline .drawing")).toContain("running");
+    await page.click("#uses [data-id]");
     await poll(() => page.textContent("#log")).toContain("half way");
+    await page.goto(url);
     writeFileSync(gate, "");
     await poll(() => page.textContent("#headline")).toBe("finished: 2 of 2 trials ended");
     await poll(() => texts(page, "#trials .state")).toEqual(["completed", "completed"]);

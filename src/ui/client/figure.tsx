@@ -5,13 +5,12 @@ import type { Drawing, FigureName } from "../api.js";
 import { type View, writeView } from "../view/view.js";
 import { open } from "./controls.js";
 import { tipAt } from "./popovers.js";
-import { useAnswer } from "./requests.js";
+import { type AskOptions, useAnswer } from "./requests.js";
 import { routeOf, type Scene, useScene } from "./scene.js";
 
-interface FigureProps {
+interface FigureProps extends AskOptions {
   name: FigureName;
   query: URLSearchParams;
-  isSlow?: boolean;
 }
 
 export function useWidth(element: RefObject<HTMLElement | null>): number {
@@ -56,12 +55,12 @@ function openDot({ trials, view }: Scene, name: FigureName, id: string | undefin
   open(isMean ? { kind: "configuration", id: trial.configuration } : trial);
 }
 
-export function Figure({ name, query, isSlow }: FigureProps): JSX.Element {
+export function Figure({ name, query, ...options }: FigureProps): JSX.Element {
   const scene = useScene();
   const frame = useRef<HTMLDivElement>(null);
   const width = useWidth(frame);
   const address = routeOf(scene, name, [...query, ["format", "json"], ["width", `${width}`]]);
-  const { value, error, isStale } = useAnswer<Drawing>(width > 0 ? address : undefined, { isSlow });
+  const { value, error, isStale } = useAnswer<Drawing>(width > 0 ? address : undefined, options);
   const svg = value?.svg;
   useLayoutEffect(() => {
     const drawn = svg ? [new DOMParser().parseFromString(svg, "image/svg+xml").documentElement] : [];

@@ -10,7 +10,7 @@ import { type Row, rowsOfExperiment } from "../view/rows.js";
 import { IdButton, Panel } from "./controls.js";
 import { Figure, partsOf } from "./figure.js";
 import { useAnswer } from "./requests.js";
-import { routeOf, useScene } from "./scene.js";
+import { routeOf, usageRenewal, useScene } from "./scene.js";
 
 const MOST_LISTED = 50;
 const TOP_CURVES = 5;
@@ -27,16 +27,23 @@ const COLUMNS: [resource: Resource, heading: string, format: (value: number) => 
 /** What the trials used, and the columns of what was measured for any of them. */
 function useUses(trials: Row[]): { uses: TrialUse[]; columns: typeof COLUMNS } {
   const query = trials.map(({ id }) => ["trial", id]);
-  const uses = useAnswer<TrialUse[]>(routeOf(useScene(), "resources", query)).value ?? [];
+  const scene = useScene();
+  const uses = useAnswer<TrialUse[]>(routeOf(scene, "resources", query), { renewal: usageRenewal(scene) }).value ?? [];
   return { uses, columns: COLUMNS.filter(([resource]) => uses.some((use) => use[resource] !== undefined)) };
 }
 
 export function UsageFigures({ trials }: { trials: Row[] }): JSX.Element {
+  const renewal = usageRenewal(useScene());
   const query = trials.map(({ id }) => ["trial", id]);
   return (
     <>
       {useUses(trials).columns.map(([resource]) => (
-        <Figure key={resource} name="usage" query={new URLSearchParams([["resource", resource], ...query])} />
+        <Figure
+          key={resource}
+          name="usage"
+          renewal={renewal}
+          query={new URLSearchParams([["resource", resource], ...query])}
+        />
       ))}
     </>
   );
@@ -119,17 +126,20 @@ export function Resources(): JSX.Element {
   const scene = useScene();
   const { view, ticked, shown } = scene;
   const trials = useMemo(() => {
+    const running = new Map(scene.status.running.map(({ id, seconds }) => [id, seconds]));
+    const timed = rowsOfExperiment(scene.trials, view.experiment)
+      .map((row) => (running.has(row.id) ? { ...row, seconds: running.get(row.id) } : row))
+      .filter(({ seconds }) => seconds !== undefined);
     // A trial that two experiments share ran once.
-    const timed = rowsOfExperiment(scene.trials, view.experiment).filter(({ seconds }) => seconds !== undefined);
     return sortBy([...new Map(timed.map((row) => [row.id, row])).values()], factField("seconds"), true);
-  }, [scene.trials, view.experiment]);
+  }, [scene.trials, scene.status, view.experiment]);
   const ids = new Set((ticked.length > 0 ? ticked : shown).map(({ id }) => id));
   const listed = trials.filter(({ id, configuration }) => ids.has(id) || ids.has(configuration)).slice(0, MOST_LISTED);
   return (
     <>
       <Hours trials={trials} />
       <Panel id="timeline" title="Workers">
-        <Figure name="timeline" query={partsOf(scene, "experiment")} />
+        <Figure name="timeline" renewal={usageRenewal(scene)} query={partsOf(scene, "experiment")} />
       </Panel>
       <Uses trials={listed} isTicked={ticked.length > 0} />
     </>

@@ -11,6 +11,7 @@ import { type Fact, type Field, factField, fieldsOf, inputsOf, metricField, sort
 import { filterRows } from "../view/filter.js";
 import { type Row, rowsOfExperiment, rowsWithIds } from "../view/rows.js";
 import { type View, writeView } from "../view/view.js";
+import { beat } from "./requests.js";
 
 const MOST_METRIC_COLUMNS = 6;
 /** Enough rows to tell which parameter has the most values. */
@@ -136,6 +137,11 @@ export const SceneContext = createContext<Scene | undefined>(undefined);
 
 export function useScene(): Scene {
   return useContext(SceneContext) as Scene;
+}
+
+/** What trials use of their machines changes without a new revision, so it is asked for at each update while any runs. */
+export function usageRenewal({ status }: Scene): number | undefined {
+  return status.trials.running > 0 ? beat.value : undefined;
 }
 
 /** The address of a route, for the sweep and the reading of its results that the page shows. */

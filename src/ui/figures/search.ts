@@ -31,9 +31,16 @@ function outlookOf(selection: Selection, isNamed: boolean): string[] {
   return sentences.length > 0 ? [`${isNamed ? `${name}: ` : ""}${sentences.join(" ")}`] : [];
 }
 
-function history({ store, view }: FigureRequest, context: ReportContext, figure: FigureSpec): Drawn {
-  const steps = store.database.sql<number>("SELECT count(*) FROM steps WHERE trial = ?").pluck();
-  const { chart, notes } = historyFigure(context, figure, ({ id }) => steps.get(id) ?? 0);
+function history({ store, reading, view }: FigureRequest, context: ReportContext, figure: FigureSpec): Drawn {
+  // As in a budget, only the steps that have the experiment's own metric count.
+  const steps = store.database
+    .sql<number>("SELECT count(*) FROM steps, json_each(metrics) WHERE trial = ? AND key = ?")
+    .pluck();
+  const { chart, notes } = historyFigure(
+    context,
+    figure,
+    ({ id, experiment }) => steps.get(id, reading.context.study.get(experiment)?.metric?.name ?? view.metric) ?? 0,
+  );
   const names = view.experiment ? [view.experiment] : [...context.study.keys()].slice(0, COLOURS.length);
   return { chart, notes, outlook: names.flatMap((name) => outlookOf(context.select(name), names.length > 1)) };
 }
