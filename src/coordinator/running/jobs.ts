@@ -54,7 +54,8 @@ export async function jobFor({ store, spec, rerun, decisive }: PlanContext, tria
     maxSeconds: spec.budget?.trialSeconds,
     fold,
     segment,
-    decisive: decisive.get(trial.experiment),
+    // A parameter whose `when` does not hold is not there to be given.
+    decisive: decisive.get(trial.experiment)?.filter((name) => Object.hasOwn(trial.params, name)),
     resources,
   };
 }
