@@ -92,7 +92,7 @@ def main() -> None:
         _stand_in(address)
     from . import fork_trial
 
-    fork_trial.run(lambda imports: fork_trial.start_server(address, imports) if address else None)
+    fork_trial.run(lambda imports, _: fork_trial.start_server(address, imports) if address else None)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ import sys
 import tempfile
 import time
 import traceback
+import weakref
 from dataclasses import dataclass
 from typing import IO, Any, NoReturn
 
@@ -36,6 +37,13 @@ class _Fork:
     connection: socket.socket
     # Where the trial leaves the imports that it still had to do.
     plan: IO[bytes]
+
+    def end(self, plan: list[Any], status: int) -> None:
+        """Called in the fork. The worker need not wait while the system takes its memory apart."""
+        marshal.dump(plan, self.plan)
+        for stream in (1, 2):
+            os.close(stream)
+        _send_number(self.connection, status & 0xFF)
 
 
 def _send_number(connection: socket.socket, number: int) -> None:
@@ -82,6 +90,9 @@ class _Server:
             self.is_usable = self.is_usable and _can_fork()
             files = (getattr(module, "__file__", None) for name, module in list(sys.modules.items()) if "." not in name)
             self.packages = [file for file in files if file and "-packages/" in file and "sweep_hook" not in file]
+            # What the imports have made is this process's to clear up. PyTorch's takes longer than all the rest.
+            for finalizer in list(weakref.finalize._registry):  # type: ignore[attr-defined]
+                finalizer.atexit = False
             # The collector of a fork would otherwise write to every page.
             gc.freeze()
 
@@ -100,10 +111,9 @@ class _Server:
             standing_in = {fork.connection: pid for pid, fork in self.forks.items() if fork.connection.fileno() >= 0}
             ready = select.select([self.listener, self.woken, *standing_in], [], [], 0.2)[0]
             for connection in standing_in.keys() & ready:
-                # The process that stood in for it has been killed.
+                # The process that stood in for it has ended, or been killed.
                 connection.close()
-                with contextlib.suppress(OSError):
-                    os.killpg(standing_in[connection], signal.SIGKILL)
+                os.kill(standing_in[connection], signal.SIGKILL)
             if self.woken in ready:
                 self.woken.recv(4096)
                 self._reap()
@@ -138,9 +148,7 @@ class _Server:
             pid = os.fork()
             if pid == 0:
                 self._become_trial(request, streams, fork)
-            os.setpgid(pid, pid)
             self.forks[pid] = fork
-            _send_number(connection, pid)
         finally:
             for stream in streams:
                 os.close(stream)
@@ -148,9 +156,10 @@ class _Server:
     def _become_trial(self, request: dict[str, Any], streams: list[int], own: _Fork) -> NoReturn:
         try:
             os.setpgid(0, 0)
+            _send_number(own.connection, os.getpid())
             signal.set_wakeup_fd(-1)
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-            for connection in (self.listener, self.woken, self.waker, own.connection):
+            for connection in (self.listener, self.woken, self.waker):
                 connection.close()
             for other in self.forks.values():
                 other.connection.close()
@@ -161,7 +170,7 @@ class _Server:
             # The tracer tells a trial's packages from the files that it opens.
             for file in self.packages:
                 os.close(os.open(file, os.O_RDONLY))
-            fork_trial.run(lambda plan: marshal.dump(plan, own.plan))
+            fork_trial.run(own.end)
         except BaseException:
             traceback.print_exc()
         finally:

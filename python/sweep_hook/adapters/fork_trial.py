@@ -39,7 +39,8 @@ class _Imports:
         self.is_closed = False
 
     def find_spec(self, name: str, *_: Any) -> None:
-        if not self.is_closed and not name.startswith("sweep_hook"):
+        # The rest of our modules read the trial's environment as they are imported.
+        if not self.is_closed and (not name.startswith("sweep_hook") or name.startswith(f"{__package__}.optuna")):
             self.steps.append(name)
 
     def note_variable(self, name: bytes, value: bytes) -> None:
@@ -63,7 +64,7 @@ class _Imports:
                 plan.append(step)
                 continue
             spec = getattr(sys.modules.get(step), "__spec__", None)
-            if spec and spec.origin and is_installed(spec.origin):
+            if spec and spec.origin and (is_installed(spec.origin) or step.startswith("sweep_hook")):
                 plan.append((step, spec.origin))
         return plan
 
@@ -71,7 +72,7 @@ class _Imports:
 _imports = _Imports()
 # Those that the program might have ended later, had it run on.
 _earlier_threads = [threading.main_thread()]
-_hand_over: Callable[[list[Any]], object]
+_hand_over: Callable[[list[Any], int], object]
 _server_setting: tuple[dict[str, str], list[str], int]
 
 
@@ -132,12 +133,12 @@ def leave(status: int) -> NoReturn:
             with contextlib.suppress(OSError, ValueError):
                 found.flush()
     with contextlib.suppress(OSError):
-        _hand_over(plan)
+        _hand_over(plan, status)
     os._exit(status)
 
 
-def run(hand_over: Callable[[list[Any]], object]) -> NoReturn:
-    """`hand_over` takes the imports when the trial has ended."""
+def run(hand_over: Callable[[list[Any], int], object]) -> NoReturn:
+    """`hand_over` takes the imports and the exit status when the trial has ended."""
     global _hand_over, _server_setting
     _hand_over = hand_over
     _server_setting = (
