@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { appendFileSync, chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { parseEnv } from "node:util";
 import { type Command, InvalidArgumentError, Option } from "commander";
@@ -45,8 +45,8 @@ function providePassword(path: string): void {
     notify(`warning: Redis's password in ${path} is change-me, which anyone can guess. Delete it and run this again.`);
   } else if (password) notify(`Kept the Redis password in ${path}.`);
   else {
+    if (existsSync(path)) chmodSync(path, PRIVATE);
     append(path, `${/[^\n]$/.test(text) ? "\n" : ""}REDIS_PASSWORD=${newPassword()}\n`, PRIVATE);
-    if (statSync(path).mode & 0o044) notify(`warning: others can read ${path}. Run chmod 600 on it.`);
   }
 }
 

@@ -21,9 +21,10 @@ test("init writes a random password that others cannot read, shows it nowhere, a
 });
 
 test("init adds to a .env that has no password", async () => {
-  const { env, stderr } = await init(scratch({ ".env": "REDIS_PORT=7000" }));
+  const cwd = scratch({ ".env": "REDIS_PORT=7000" });
+  const { env } = await init(cwd);
   expect(env).toMatch(/^REDIS_PORT=7000\nREDIS_PASSWORD=[\da-f]{48}\n$/);
-  expect(stderr).toContain("warning: others can read .env");
+  expect(statSync(join(cwd, ".env")).mode & 0o077).toBe(0);
 });
 
 test("init, run, worker and doctor warn of the password change-me", async () => {
