@@ -145,7 +145,7 @@ test.each([
   [{}, "needs the hosts"],
   [{ hosts: ["-v"] }, "must name each host once"],
   [{ hosts: ["a", "a"] }, "must name each host once"],
-  [{ hosts: ["a"], detach: true }, "Leave out --detach"],
+  [{ hosts: ["a"], detach: true }, "end with their coordinator"],
   [{ hosts: ["a"], partition: "gpu" }, "--partition needs --cluster slurm"],
 ])("%j is refused", (flags, message) => {
   expect(() => refuseClusterConflicts({ cluster: "ssh", ...flags })).toThrow(message);
