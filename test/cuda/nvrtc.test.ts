@@ -80,7 +80,7 @@ describe.skipIf(!available)("without a card", { timeout: 900_000 }, () => {
     const functions = (table, result) =>
       Object.entries<string>(table).flatMap(([name, parameters]) => [
         // A name that the header redirects, as cuMemAlloc to cuMemAlloc_v2, is an older function with other types.
-        `#ifdef ${name}\n#error ${name} is redirected\n#endif`,
+        `static_assert(std::string_view(EXPANDED(${name})) == "${name}");`,
         `static_assert(std::is_same_v<decltype(${name}), ${result}(${parameters.replace("_Out_", "")})>);`,
       ]);
     const emulator = readFileSync(join(import.meta.dirname, "emulator/driver.cc"), "utf8");
@@ -90,7 +90,8 @@ describe.skipIf(!available)("without a card", { timeout: 900_000 }, () => {
     ]);
     expect(statuses.length).toBeGreaterThan(10);
     const source = [
-      ...["cstdint", "type_traits", "cuda.h", "nvrtc.h"].map((name) => `#include <${name}>`),
+      ...["cstdint", "string_view", "type_traits", "cuda.h", "nvrtc.h"].map((name) => `#include <${name}>`),
+      "#define QUOTED(name) #name\n#define EXPANDED(name) QUOTED(name)",
       ...functions(DRIVER_FUNCTIONS, "CUresult"),
       ...functions(NVRTC_FUNCTIONS, "nvrtcResult"),
       ...Object.entries(ALIASES).flatMap(([type, names]) =>
