@@ -2,6 +2,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { scratch } from "../support/cli.js";
 import { lacks, runPython, startPython } from "./support.js";
 
 /** A server on the namespace's loopback that answers as much as wandb needs to start a run, and counts its callers. */
@@ -115,14 +116,15 @@ describe.skipIf(lacks("wandb", "numpy"))("wandb", { timeout: 300_000 }, () => {
   });
 
   test("hands a step over while the program runs, and names the exception that ends it", async () => {
+    const gate = join(scratch(), "go");
     const trial = await startPython(`
     import os, time, wandb
     wandb.init()
     wandb.log({"loss": 2})
-    while not os.path.exists("go"): time.sleep(0.05)
+    while not os.path.exists("${gate}"): time.sleep(0.05)
     raise ValueError("no such optimizer")`);
     await expect.poll(() => trial.of("step", "a"), { timeout: 200_000 }).toHaveLength(1);
-    writeFileSync(join(trial.folder, "go"), "");
+    writeFileSync(gate, "");
     expect((await trial.finished()).error).toBe("the trial exited with status 1: ValueError: no such optimizer");
   });
 
