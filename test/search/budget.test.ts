@@ -114,6 +114,9 @@ test("learn_from starts at what a sweep or an export found, and seeds go only to
   expect(countOf(bestOf(trials))).toBe(3);
   expect(trials).toHaveLength(5 + 4 + 1);
 
+  toy.write("new.yaml", file("toy").replace("{x:", "{y:"));
+  const unrelated = await toy.sweep("run", "new.yaml", "--dry-run");
+  expect([unrelated.status, unrelated.stderr]).toEqual([0, expect.stringContaining("without toy, which varied none")]);
   toy.write("new.yaml", file("tyo"));
   expect((await toy.sweep("run", "new.yaml")).stderr).toMatch(
     /new.yaml:4: learn_from names tyo, which is neither.*"toy"/,

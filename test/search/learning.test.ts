@@ -75,7 +75,7 @@ test("among equals, the fair score takes out the winner's luck, and the choice i
   expect(assessWinner(clear, "minimize")).toEqual({ winner: 0, chance: 1, fairScore: expect.closeTo(0.2) });
 });
 
-test.each(["method: random", "early_terminate: true"])(
+test.each(["method: random", "method: random\nearly_terminate: true"])(
   "a budget of time leaves room for the further seeds: %s",
   (rule) => {
     let left = 1000;

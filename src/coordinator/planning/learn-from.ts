@@ -18,6 +18,7 @@ interface Context {
   spec: SweepSpec;
   store: Store;
   reuse: Reuse;
+  notify(message: string): void;
 }
 
 const LEAST_RESULTS = 3;
@@ -56,37 +57,21 @@ function read({ spec, store }: Context, source: string): SweepResults {
   );
 }
 
+/** The experiments of one source that varied some parameter that this sweep varies. */
+function usefulIn(context: Context, source: string): EarlierResults[] {
+  const axes = context.spec.allExperiments.flatMap((experiment) => domainOf(experiment).parameters);
+  const varied = axes.filter(({ size }) => size > 1).map(({ name }) => name);
+  const alike = [...studyOf(read(context, source)).values()].filter(({ searched }) =>
+    searched.some((name) => varied.includes(name)),
+  );
+  const useful = alike.map(ranked).filter(({ length }) => length > 0);
+  const reason = alike.length > 0 ? `has fewer than ${LEAST_RESULTS} scores` : "varied none of this sweep's parameters";
+  if (useful.length === 0) context.notify(`The search goes on without ${source}, which ${reason}.`);
+  return useful;
+}
+
 /** Reading and ranking are done once for all experiments. */
 const named = new WeakMap<Context, EarlierResults[]>();
-
-function namedResults(context: Context): EarlierResults[] {
-  const { spec } = context;
-  const varied = spec.allExperiments.flatMap((experiment) =>
-    domainOf(experiment)
-      .parameters.filter(({ size }) => size > 1)
-      .map(({ name }) => name),
-  );
-  const results =
-    named.get(context) ??
-    (spec.learnFrom ?? []).flatMap((source) => {
-      const experiments = [...studyOf(read(context, source)).values()];
-      const rankings = experiments.map(ranked);
-      const useful = rankings.filter(
-        ({ length }, at) => length > 0 && experiments[at].searched.some((name) => varied.includes(name)),
-      );
-      if (useful.length > 0) return useful;
-      const theirs = experiments.flatMap(({ searched }) => searched).join(", ");
-      const reason = rankings.every(({ length }) => length === 0)
-        ? `it has no experiment with ${LEAST_RESULTS} or more scored configurations`
-        : `it varied ${theirs}, and this sweep varies none of those`;
-      throw new InputError(
-        `nothing can be learned from ${source}, because ${reason}. Remove it from learn_from.`,
-        spec.locate("learn_from"),
-      );
-    });
-  named.set(context, results);
-  return results;
-}
 
 /** The members that an edit has made stale become the last version only once the run has stored its plan. */
 function lastVersion({ spec, store, reuse }: Context): SweepResults | undefined {
@@ -98,7 +83,8 @@ function lastVersion({ spec, store, reuse }: Context): SweepResults | undefined 
 
 /** Checks `learn_from` now. Which version is the last is known only when the search first proposes. */
 export function earlierResults(context: Context, { name, metric, objectives }: Experiment): () => EarlierResults[] {
-  const fromFile = namedResults(context);
+  const fromFile = named.get(context) ?? (context.spec.learnFrom ?? []).flatMap((source) => usefulIn(context, source));
+  named.set(context, fromFile);
   return () => {
     const older = objectives ? undefined : lastVersion(context);
     const own = older && studyOf(older).get(name);
