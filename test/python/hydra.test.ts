@@ -78,12 +78,15 @@ w: 0
   });
 
   test("needs no value from main, and refuses by name what it cannot honour", async () => {
-    const { sweep, notes } = project({ "app.py": app("pass"), "conf/config.yaml": "x: 0" });
+    const { sweep, notes } = project({
+      "app.py": app("return cfg.x if cfg.x == 2 else None"),
+      "conf/config.yaml": "x: 0",
+    });
     const run = (...words: string[]) => sweep("run", "--", "python", "app.py", "-m", ...words);
     expect((await run("x=${hydra:job.num}")).stderr).toMatch(/error: \$\{hydra:job.num\}: a trial has no number/);
     expect((await run("hydra.sweeper._target_=a.AxSweeper")).stderr).toMatch(/error: hydra\/sweeper: .*AxSweeper/);
     expect((await run("x=1,2", "y=3")).stderr).toMatch(/Could not override 'y'.*error: the command failed/s);
     expect(notes()).toEqual([]);
-    expect((await run("x=1,2")).stdout).toContain("2 of 2 completed");
+    expect(await run("x=1,2")).toMatchObject({ status: 0, stderr: expect.stringContaining("Best: value 2") });
   });
 });

@@ -52,6 +52,7 @@ def _may_return(function: Any) -> bool:
     steps = list(dis.get_instructions(function))
     return any(
         (step.opname == "RETURN_CONST" and step.argval is not None)
+        or (step.opname == "RETURN_VALUE" and step.is_jump_target)
         or (step.opname == "RETURN_VALUE" and (before.opname, before.argval) != ("LOAD_CONST", None))
         for before, step in zip(steps, steps[1:])
     )
