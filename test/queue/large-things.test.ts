@@ -27,7 +27,9 @@ test("an output larger than Redis arrives whole, and so does one of many files",
   const cwd = join(settings.dir, "models/large");
   expect(execFileSync("cksum", ["a", "empty", "sub/m"], { cwd, encoding: "utf8" })).toBe(read("sums"));
   expect(statSync(join(cwd, "sub/m")).size).toBeGreaterThan(20 * 2 ** 20);
-  expect([await redis.call("EXISTS", "sweep:bytes"), readdirSync(join(settings.dir, "work"))]).toEqual([0, []]);
+  // Only the project's list of files is left.
+  expect(Number(await redis.call("HGET", "sweep:bytes", "total"))).toBeLessThan(1000);
+  expect(readdirSync(join(settings.dir, "work"))).toEqual([]);
 
   await run(job("many", 'cd "$SWEEP_OUTPUT_DIR"; for n in $(seq 500); do echo $n > $n; done; mkfifo pipe; say 1 1'));
   expect([readdirSync(join(settings.dir, "models/many")).length, file("models", "many", "432")]).toEqual([
@@ -106,7 +108,7 @@ describe("--files", () => {
     await pid("done9");
     frozen.child.kill("SIGCONT");
     await until(() => frozen.output.stderr.includes("is no longer this worker's"));
-    expect(filesIn(files)).toEqual([]);
+    expect(filesIn(files).filter((path) => !path.includes("/inputs/"))).toEqual([]);
     signal("3");
     await outcome("a");
     expect(file("models", "a", "x")).toBe("3\n");

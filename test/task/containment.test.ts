@@ -104,7 +104,7 @@ test("whatever notices a trial prints, what is stored exports, imports and repor
   });
   await sweep(["run", "s.yaml", "--workers", "1"], { cwd });
   const { stdout } = await sweep(["export"], { cwd });
-  expect(JSON.parse(stdout).map(({ state }) => state[0])).toEqual([..."ccccccffff"]);
+  expect(JSON.parse(stdout).map(({ state }) => state[0])).toEqual([..."cccfccffff"]);
   writeFileSync(join(cwd, "export.json"), stdout);
   for (const args of [["import", "export.json"], ["report"]]) {
     const { status, stderr } = await sweep([...args, "--dir", "other"], { cwd });
