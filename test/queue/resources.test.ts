@@ -104,8 +104,8 @@ test("a trial saves when its worker is told to stop, and keeps that checkpoint w
   first.child.kill("SIGTERM");
   expect((await first.done).status).toBe(0);
 
-  expect(await queue.holding(["a"], () => job.resources)).toEqual(new Set(["a"]));
-  expect(await queue.holding(["a"], () => undefined)).toEqual(new Set());
+  expect(await queue.holding(["a"], new Map([["a", job]]))).toEqual(new Set(["a"]));
+  expect(await queue.holding(["a"], new Map([["a", { task: job.task }]]))).toEqual(new Set());
   await queue.enqueue([{ ...job, resources: undefined }]);
   const second = await startWorker(redis.url, [...COMMANDS, "--idle-exit=2s"]);
   expect(await outcome("a")).toMatchObject({ state: "completed", attempts: 2, result: { metrics: { loss: 0.5 } } });
