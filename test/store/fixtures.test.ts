@@ -48,3 +48,15 @@ test("folds and a parameter that is the seed survive in a database of format 3 a
   importing.merge(expected);
   expect(importing.results("steered")).toMatchObject(expected);
 });
+
+test("paused trials and versions survive in a database of format 4 and an export of format 3", () => {
+  const expected = readExport(fixture("export-3-paused.json"));
+  const outcomes = ({ trials }) => trials.map(({ params, state, metrics }) => [params.x, state, metrics.loss]).sort();
+  expect(outcomes(expected).map(([, state]) => state)).toEqual(["completed", "completed", "paused", "paused"]);
+  const stored = storeAt(scratch({ "results.sqlite": readFileSync(fixture("format-4.sqlite")) }));
+  expect(outcomes(stored.results("paused"))).toEqual(outcomes(expected));
+  expect(outcomes(stored.results("paused", { at: 1 }))[0]).toEqual([1, "completed", 1]);
+  const importing = storeAt();
+  importing.merge(expected);
+  expect(outcomes(importing.results("paused"))).toEqual(outcomes(expected));
+});
