@@ -51,12 +51,16 @@ export interface TrialOutcome {
 }
 
 /** Events may come twice or late. Only `finished` is certain to come. */
-export type TrialEvent =
+export type TrialEvent = {
+  /** Rises from each of the queue's messages to the next, where several coordinators may be given the same one. */
+  order?: number;
+} & (
   | { type: "started"; trial: string; worker: string; attempt: number }
   | { type: "step"; trial: string; step: Step }
   | { type: "observed"; trial: string; observation: Observation }
   | { type: "usage"; trial: string; usage: AttemptUsage }
-  | { type: "finished"; trial: string; outcome: TrialOutcome };
+  | { type: "finished"; trial: string; outcome: TrialOutcome }
+);
 
 export function stoppedUnstarted(trial: string, state: Stop): TrialEvent {
   return { type: "finished", trial, outcome: { state, attempts: 0, steps: [], worker: "", seconds: 0 } };

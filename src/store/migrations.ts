@@ -108,6 +108,7 @@ export const MIGRATIONS: readonly string[] = [
   -- The states are now those of lifecycle.ts.
   UPDATE trials SET state = 'pending' WHERE state IN ('queued', 'running') AND owner IS NULL;
   ALTER TABLE trials ADD COLUMN repeated_steps INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE trials ADD COLUMN last_event INTEGER;   -- the order of the latest event that is stored
 
   -- The outcome that a completed trial had, for as long as its rerun has not completed.
   CREATE TABLE reruns (trial TEXT PRIMARY KEY REFERENCES trials ON DELETE CASCADE, outcome TEXT NOT NULL) STRICT;

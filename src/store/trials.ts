@@ -214,8 +214,19 @@ export class Trials {
   record(events: TrialEvent[]): void {
     const isCostly = events.some((event) => event.type === "finished" && event.outcome.seconds >= DURABLE_FROM_SECONDS);
     this.database[isCostly ? "writeDurably" : "write"](() => {
-      for (const event of events) this.recordOne(event);
+      for (const event of events.filter((each) => !this.isKnown(each))) {
+        this.recordOne(event);
+        if (event.order)
+          this.database.sql("UPDATE trials SET last_event = ? WHERE id = ?").run(event.order, event.trial);
+      }
     });
+  }
+
+  /** A result is never passed over, since after a failover the order rests on another machine's clock. */
+  private isKnown(event: TrialEvent): boolean {
+    const isResult = event.type === "finished" && ["completed", "failed"].includes(event.outcome.state);
+    const isLater = this.database.sql("SELECT 1 FROM trials WHERE id = ? AND last_event >= ?");
+    return event.order !== undefined && !isResult && isLater.get(event.trial, event.order) !== undefined;
   }
 
   private recordOne(event: TrialEvent): void {

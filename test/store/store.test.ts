@@ -84,6 +84,18 @@ test("events that come twice or late change nothing", () => {
   expect(store.trial("bb")).toEqual(stored);
 });
 
+test("steps that two coordinators store count once, and those that a trial makes again count as repeated", () => {
+  const store = storeAt();
+  running(store);
+  const message = (order, ...steps) =>
+    steps.map((step) => ({ type: "step", trial: "bb", order, step: { step, metrics: { loss: 1 } } }));
+  for (const events of [message(5, 2, 3), message(5, 2, 3), message(6, 4), message(5, 2, 3)])
+    store.trials.record(events);
+  expect([store.trials.steps("bb").length, store.trials.find("bb").repeatedSteps]).toEqual([4, 0]);
+  store.trials.record(message(7, 1, 2));
+  expect(store.trials.find("bb").repeatedSteps).toBe(2);
+});
+
 test("a reader sees live steps, workers and the time left", () => {
   const store = storeAt();
   const worker = { name: "w2", host: "h", device: "cpu", tasks: [], trials: ["bb"] };

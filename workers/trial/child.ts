@@ -10,6 +10,7 @@ import { Tee } from "./tee.js";
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** How long the pipes may stay open once the processes have gone. Only one that we could not find holds them. */
 const LINGER_MS = 500;
+const MOST_LINGERS = 120;
 const POLL_MS = 50;
 /** After this much output at once, the event loop gets a turn before more is read. */
 const FLOOD = 16_384;
@@ -112,13 +113,19 @@ export class Child {
         );
       });
       const streams = STREAMS.map((name, index) => this.listen(name, tees[index]?.output ?? (child[name] as Readable)));
-      return await this.outlast(child.pid, mark, exited, streams);
+      return await this.outlast(child.pid, mark, exited, streams, tees);
     } finally {
       for (const tee of tees) tee?.close();
     }
   }
 
-  private async outlast(group: number, mark: string, exited: Promise<Ending>, streams: Readable[]): Promise<Ending> {
+  private async outlast(
+    group: number,
+    mark: string,
+    exited: Promise<Ending>,
+    streams: Readable[],
+    tees: (Tee | undefined)[],
+  ): Promise<Ending> {
     const descendants = new Descendants(group, mark);
     [this.group, this.descendants] = [group, descendants];
     this.supervisor.watch(group);
@@ -143,7 +150,10 @@ export class Child {
     kill(-group);
     await descendants.killAll();
     this.supervisor.forget(group);
-    if (open) await atMost(LINGER_MS, closed);
+    for (let waits = 0; open && waits < MOST_LINGERS; waits++) {
+      await atMost(LINGER_MS, closed);
+      if (open && !tees.some((tee) => tee?.isBusy())) break;
+    }
     if (open) await nextTurn();
     for (const stream of streams) stream.destroy();
     return ending;

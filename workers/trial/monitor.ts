@@ -4,7 +4,7 @@ import { FileSet } from "../../src/artifacts/file-set.js";
 import type { Claim } from "../../src/queue/claim.js";
 import { messageOf } from "../../src/support/errors.js";
 import { TrialFailure } from "../../src/task/failures.js";
-import { Child, type ChildRequest, type Ending, graceSeconds, isBySigterm, setLongTimeout } from "./child.js";
+import { Child, type ChildRequest, type Ending, isBySigterm, setLongTimeout } from "./child.js";
 import type { Readout } from "./readout.js";
 import type { Supervisor } from "./supervisor.js";
 
@@ -17,6 +17,7 @@ const SHUTDOWN_MS = 1000;
 const DOUBT = { saved: 0.5, unsaved: 0.02 };
 /** A program that prints a step and then saves has begun to by now. */
 const SAVING_BEGINS_MS = 1000;
+const SAVING_ENDS_MS = 60_000;
 const STEPS_BEFORE_PAUSE = 2;
 
 export class Monitor {
@@ -58,9 +59,14 @@ export class Monitor {
     const { child, claim } = this;
     const { signal } = claim.control;
     const { maxSeconds } = claim.job;
+    let isAtRest = false;
     // What a trial saves is of no use once another worker has it, or this one's disk has failed.
     const interrupt = (): void => {
-      if (signal.reason === "paused") void this.untilSaved().then(() => child.terminate());
+      if (signal.reason === "paused")
+        void this.untilSaved().then((isQuiet) => {
+          isAtRest = isQuiet;
+          child.terminate();
+        });
       else if (signal.reason === "stopped" || signal.reason === "leaving") child.terminate();
       else child.kill();
     };
@@ -86,7 +92,7 @@ export class Monitor {
     const isAmiss = isLate || this.overran || this.hung || this.failure !== undefined;
     const doubtMs = isAmiss || signal.aborted ? 0 : await this.doubtMs(ending, seconds);
     await (doubtMs >= POLL_MS / 10 ? sleep(doubtMs, undefined, { signal }).catch(() => {}) : nextTurn());
-    const isWhole = ending.how === "exited" || child.handledSigterm || signal.reason === "paused";
+    const isWhole = ending.how === "exited" || child.handledSigterm || isAtRest;
     if (signal.aborted && isWhole && !child.wasKilled) claim.saved();
     this.wasDone = signal.reason === "paused" && !child.wasTerminated && ending.how === "exited" && ending.status === 0;
     return this.hung ? { how: "hung" } : ending;
@@ -102,17 +108,18 @@ export class Monitor {
     return Math.min(SHUTDOWN_MS, ranMs * ((await this.savedAt()) > 0 ? DOUBT.saved : DOUBT.unsaved));
   }
 
-  /** A pause is decided just after a step, which is when a program writes its checkpoint. */
-  private async untilSaved(): Promise<void> {
+  /** A pause is decided just after a step, which is when a program writes its checkpoint. False if it still does. */
+  private async untilSaved(): Promise<boolean> {
     const lastStep = this.steps.count + STEPS_BEFORE_PAUSE;
-    const deadline = performance.now() + 1000 * graceSeconds();
+    const deadline = performance.now() + SAVING_ENDS_MS;
     while (!this.hasEnded && this.steps.count < lastStep && performance.now() < deadline) {
       const quietMs = Math.min(SAVING_BEGINS_MS, this.steps.ms / 2);
       const sinceSaving = Math.abs(Date.now() - (await this.savedAt()));
       const restMs = quietMs - Math.min(sinceSaving, performance.now() - this.steps.at);
-      if (restMs <= 0) return;
+      if (restMs <= 0) return true;
       await sleep(restMs);
     }
+    return false;
   }
 
   /** When the checkpoint last changed, or 0 if there is none. */

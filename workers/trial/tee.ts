@@ -1,7 +1,7 @@
 // Copies what a trial prints to a file on its way to the worker. The copying process outlives a worker that is killed,
 // so the next attempt can read the steps that its checkpoint covers and that the worker had not stored yet.
 import { type ChildProcessByStdio, spawn } from "node:child_process";
-import { closeSync, ftruncateSync, openSync, rmSync } from "node:fs";
+import { closeSync, existsSync, ftruncateSync, openSync, readFileSync, rmSync } from "node:fs";
 import type { Readable, Writable } from "node:stream";
 
 /** A copy that grows past this is given up, so that it cannot fill the disk. */
@@ -12,6 +12,7 @@ export class Tee {
   readonly output: Readable;
   private readonly process: ChildProcessByStdio<Writable, Readable, null>;
   private readonly file: number;
+  private hasPassedOn = false;
 
   constructor(path: string) {
     rmSync(path, { force: true });
@@ -24,12 +25,21 @@ export class Tee {
     ({ stdin: this.input, stdout: this.output } = this.process.on("error", () => {}));
     let copied = 0;
     this.output.on("data", ({ length }: string) => {
+      this.hasPassedOn = true;
       copied += length;
       if (copied < MOST_COPIED) return;
       copied = 0;
       rmSync(path, { force: true });
       ftruncateSync(this.file);
     });
+  }
+
+  /** Whether it has passed anything on since the last call, or waits for the processor or the disk. */
+  isBusy(): boolean {
+    const wasActive = this.hasPassedOn;
+    this.hasPassedOn = false;
+    const stat = `/proc/${this.process.pid}/stat`;
+    return wasActive || (existsSync(stat) && /\) [RD] /.test(readFileSync(stat, "latin1")));
   }
 
   close(): void {

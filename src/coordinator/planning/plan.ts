@@ -322,6 +322,8 @@ export class Plan {
     for (const { step, metrics } of store.trials.steps(entry.trial, entry.observed)) {
       // The metric may still come for this step, on a later line.
       if (!Object.hasOwn(metrics, metric.name)) continue;
+      // Pruning a trial shows the search the rest of its steps.
+      if (step <= (entry.observed ?? Number.NEGATIVE_INFINITY)) continue;
       entry.observed = step;
       entry.reports = (entry.reports ?? 0) + 1;
       const { study, proposal, reports } = entry;

@@ -17,7 +17,7 @@ export function clearCheckpoints({ context: { store }, trials }: Plan): void {
       const stored = trials.get(id)?.entries.every(({ verdict }) => verdict) && store.trials.find(id);
       if (!stored || stored.owner !== null || (!isFinished(stored) && store.runs.demandFor(runs, id))) continue;
       rmSync(join(folder, id), { recursive: true, force: true });
-      if (stored.state === "paused") store.trials.move(id, "stop");
+      if (!isFinished(stored)) store.trials.finish(id, { state: "stopped", attempts: 0, steps: [] });
     }
   });
 }

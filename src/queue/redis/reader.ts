@@ -26,7 +26,8 @@ function isTrialsFault(error: unknown): boolean {
 function eventsOf(entry: Entry): TrialEvent[] {
   const events: TrialEvent[] = JSON.parse(entry.events);
   for (const event of events) if (event.type === "finished") event.outcome.steps.sort((a, b) => a.step - b.step);
-  return events;
+  const [ms, count] = entry.id.split("-").map(Number);
+  return events.map((event) => ({ ...event, order: 1000 * ms + Math.min(count, 999) }));
 }
 
 export class EventReader {
@@ -40,7 +41,7 @@ export class EventReader {
     private readonly folder: SweepFolder,
   ) {}
 
-  /** Rejects with what `handle` throws, leaving those events for the next coordinator. `ended` gets acknowledged trials. */
+  /** Rejects with what `handle` throws, leaving those events for the next coordinator. `ended` gets the trials whose results are acknowledged. */
   async run(handle: EventHandler, ended: (trials: string[]) => void): Promise<void> {
     const blocking = this.redis.another();
     let cursor = await this.acknowledge([]);
@@ -69,13 +70,14 @@ export class EventReader {
       // No wait may come between handling and acknowledging: what a handler enqueues must reach Redis after both.
       const kept = events.filter((_, index) => !lost.has(entries[index])).flat();
       if (kept.length > 0) handle(kept);
-      for (const event of kept) {
-        const isOver = event.type === "finished" && event.outcome.state !== "paused";
-        if (isOver) rmSync(this.folder.trialPath("work", event.trial), { recursive: true, force: true });
-      }
+      // A trial that was stopped or paused may be running again by now, if another coordinator read this first.
+      const over = kept.flatMap((event) =>
+        event.type === "finished" && ["completed", "failed"].includes(event.outcome.state) ? event.trial : [],
+      );
+      for (const trial of over) rmSync(this.folder.trialPath("work", trial), { recursive: true, force: true });
       const finished = entries.filter((_, index) => events[index].at(-1)?.type === "finished");
       cursor = await this.acknowledge([...entries.filter(({ model }) => model), ...finished], entries.at(-1)?.id);
-      ended(finished.map(({ trial }) => trial));
+      ended(over);
     }
   }
 
@@ -131,6 +133,8 @@ export class EventReader {
       if (!arrived) return;
       rmSync(work, { recursive: true, force: true });
       renameSync(partial, work);
+      const { store }: Bundle = JSON.parse(model);
+      if (store) await this.artifacts.discard(store);
     } finally {
       await rm(partial, { recursive: true, force: true });
     }

@@ -126,7 +126,13 @@ export class TrialFiles {
     for (let restMs = 10; ; restMs = Math.min(2 * restMs, BUDGET_POLL_MS)) {
       const done = await attempt();
       if (done !== undefined) return done;
-      await sleep(restMs, undefined, { signal: this.options.interrupted });
+      const { interrupted, fenced } = this.options;
+      // A trial that has completed has nothing left to pause.
+      await sleep(restMs, undefined, { signal: interrupted.reason === "paused" ? fenced : interrupted }).catch(
+        (error) => {
+          if (fenced.aborted || interrupted.reason !== "paused") throw error;
+        },
+      );
     }
   }
 
