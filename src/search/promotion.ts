@@ -231,6 +231,7 @@ export class Promotion {
     if (!Number.isFinite(candidate.configuration.stopped?.loss)) return false;
     const leader = this.leader();
     if (candidate === leader && (this.mustFinish() || !(this.mayStart && this.affords(undefined, leader)))) return true;
+    if (candidate === leader && !this.training.resumes) return true;
     if (!this.affords(candidate, leader)) return false;
     const { place, of } = this.standing(candidate);
     if (!this.training.resumes) return place <= Math.max(1, of / this.eta("later"));
