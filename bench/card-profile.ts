@@ -59,16 +59,17 @@ for (const name of flags.model ?? Object.keys(PROFILED)) {
   const { model, parameters } = buildModel(settings, inputs, 1);
   const dropout = new DropoutMasks(1).drawnWith(new Random(1));
   const optimiser = new Adam(parameters, settings.clip_norm);
-  const documents = corpus.train.filter((_, index) => !card.facts.emulated || index % 2 === 0);
   const epoch = (): void => {
-    for (const document of documents) {
+    for (const document of corpus.train) {
       optimiser.minimise(() => model.loss(new Example(document), dropout), settings.learning_rate);
     }
     card.stream.finish();
   };
-  const perStep = (total: number, digits = 0): string => (total / documents.length).toFixed(digits);
+  const perStep = (total: number, digits = 0): string => (total / corpus.train.length).toFixed(digits);
 
   card.pool.peak = 0;
+  // The JavaScript compiler takes some hundreds of steps to settle.
+  epoch();
   epoch();
   const [before, started, usage] = [{ ...card.stream.counts }, performance.now(), process.cpuUsage()];
   epoch();
