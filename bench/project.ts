@@ -1,6 +1,6 @@
 // What a large project costs: a run with nothing to do, and the time added to each trial beside Optuna's. The project
 // has 20,000 files: 4,000 of code, 15,990 small ones of data, and ten shards of 1 GB, which are sparse to spare the disk.
-//   node dist/bench/project.js [--trials 300]
+//   node dist/bench/project.js [--trials 300] [--shard-mb 1024]
 import { execFileSync } from "node:child_process";
 import { mkdirSync, truncateSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -9,7 +9,9 @@ import { packageRoot } from "../src/support/machine/package.js";
 import { pythonWithOptuna } from "./search/samplers.js";
 import { CLI, folderWith, median, printHeader, printRow } from "./support.js";
 
-const { values: flags } = parseArgs({ options: { trials: { type: "string", default: "300" } } });
+const { values: flags } = parseArgs({
+  options: { trials: { type: "string", default: "300" }, "shard-mb": { type: "string", default: "1024" } },
+});
 const trials = Number(flags.trials);
 const python = await pythonWithOptuna();
 const folder = folderWith();
@@ -33,7 +35,7 @@ function run(file: string, expected: string): number {
 
 for (let index = 0; index < 10; index++) {
   write(`shards/${index}.bin`, String(index));
-  truncateSync(join(folder, `shards/${index}.bin`), 2 ** 30);
+  truncateSync(join(folder, `shards/${index}.bin`), Number(flags["shard-mb"]) * 2 ** 20);
 }
 for (let index = 0; index < 4000; index++) write(`src/${index % 100}/${index}.py`, `VALUE = ${index}\n`.repeat(100));
 for (let index = 0; index < 15_990; index++) write(`images/${index % 10}/${index}.txt`, String(index));

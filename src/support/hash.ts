@@ -7,7 +7,7 @@ export function sha256(content: string | Uint8Array): string {
 
 export async function sha256OfFile(path: string | Buffer): Promise<string> {
   const hash = createHash("sha256");
-  for await (const chunk of createReadStream(path)) hash.update(chunk);
+  for await (const chunk of createReadStream(path, { highWaterMark: 2 ** 21 })) hash.update(chunk);
   return hash.digest("hex");
 }
 
