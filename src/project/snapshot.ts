@@ -1,8 +1,8 @@
 // A project's files at one moment, and the folder that keeps snapshots and their files by content.
-import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { isAbsolute, join, posix } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
-import { writeFileAtomically } from "../support/files/paths.js";
 import { sha256 } from "../support/hash.js";
 import { nameOf, parentOf } from "./names.js";
 
@@ -110,11 +110,16 @@ export class Contents {
     return this.names;
   }
 
-  put(content: Buffer, hash: string = sha256(content)): Content {
+  /** A project's file comes with its hash, and a list of files without. */
+  put(content: Buffer, known?: string): Content {
+    const [hash, isList] = [known ?? sha256(content), known === undefined];
     if (!this.isDry && !this.hashes().has(hash)) {
       // The sweep folder itself is not made again if it has been taken away.
       if (!existsSync(this.folder)) mkdirSync(this.folder);
-      writeFileAtomically(this.pathOf(hash), content, { mode: 0o444 });
+      // Waiting for the disk thousands of times would take minutes. A file is checked by its hash when it is laid out.
+      const partial = `${this.pathOf(hash)}.${randomUUID()}.partial`;
+      writeFileSync(partial, content, { mode: 0o444, flush: isList });
+      renameSync(partial, this.pathOf(hash));
       this.hashes().add(hash);
     }
     return { path: this.pathOf(hash), sha256: hash, bytes: content.length };
