@@ -16,4 +16,4 @@ await build({
   external: ["/figures.ttf"],
 });
 chmodSync("dist/src/cli/main.js", 0o755);
-await import("./build-tracer.mjs");
+process.exitCode = spawnSync(process.execPath, ["dist/scripts/build-tracer.js"], { stdio: "inherit" }).status ?? 1;

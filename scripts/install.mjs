@@ -3,9 +3,10 @@
 import { spawnSync } from "node:child_process";
 import { statSync } from "node:fs";
 
-const modified = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+const modified = (/** @type {string} */ path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 const sqliteLoads = () => spawnSync(process.execPath, ["-e", 'require("better-sqlite3")(":memory:")']).status === 0;
 
+/** @param {string[]} args */
 function npm(...args) {
   const { status } = spawnSync("npm", args, {
     stdio: "inherit",

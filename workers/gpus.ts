@@ -1,8 +1,10 @@
 // Finds the machine's cards. A MIG instance counts as a card, and the card that it is cut from does not.
+
 import { existsSync } from "node:fs";
 import { InputError, messageOf } from "../src/support/errors.js";
 import { hasDriver, surveyCuda } from "../src/support/machine/nvidia-driver.js";
 import { findProgram, runProgram } from "../src/support/machine/programs.js";
+import { warning } from "../src/support/messages.js";
 import type { DeviceChoice } from "../src/task/task.js";
 
 /** A sound driver answers in a few seconds even when it must first wake eight cards. */
@@ -118,7 +120,7 @@ export async function chooseGpus(device: DeviceChoice, notify: (message: string)
   let cause = "this machine has no NVIDIA driver or no card, or CUDA_VISIBLE_DEVICES hides them all";
   const gpus = await listGpus().catch((error) => {
     cause = messageOf(error);
-    if (device === "auto") notify(`warning: trials will use the CPU, because ${cause}`);
+    if (device === "auto") notify(warning(`trials will use the CPU, because ${cause}`));
     return [];
   });
   if (device === "gpu" && gpus.length === 0) {

@@ -1,7 +1,9 @@
 // What a worker knows against itself: cards that failed a task's self-check, and trials that it failed and others completed.
+
 import type { Offer } from "../src/queue/claim.js";
 import type { Trouble } from "../src/queue/profile.js";
 import { messageOf } from "../src/support/errors.js";
+import { warning } from "../src/support/messages.js";
 import { whileWaiting } from "../src/support/waiting.js";
 import { loadLauncher } from "../src/task/registry.js";
 import { DOUBTFUL_STREAK } from "./placement.js";
@@ -124,7 +126,7 @@ export class Health {
   }
 
   private say(streak: FailureStreak, message: string): void {
-    if (!streak.message || isStopped(streak)) this.notify(`warning: worker ${this.name}: ${message}`);
+    if (!streak.message || isStopped(streak)) this.notify(warning(`worker ${this.name}: ${message}`));
     streak.message = message;
     this.changed();
   }
@@ -141,7 +143,7 @@ export class Health {
         check.failures.delete(card);
       } catch (error) {
         const message = `${subject(card)} takes no trial of ${task}, because its self-check failed: ${messageOf(error)}`;
-        if (!earlier) this.notify(`warning: worker ${this.name}: ${message}`);
+        if (!earlier) this.notify(warning(`worker ${this.name}: ${message}`));
         check.failures.set(card, message);
       }
     }

@@ -1,10 +1,12 @@
 // `sweep worker`: takes trials from Redis until a signal says to stop, or it has been idle for long enough.
+
 import { writeFile } from "node:fs/promises";
 import { Connection } from "../src/queue/redis/connection.js";
 import { RedisSource } from "../src/queue/redis/source.js";
 import { describeRedis } from "../src/queue/redis/url.js";
 import { messageOf } from "../src/support/errors.js";
 import { onShutdown } from "../src/support/machine/signals.js";
+import { warning } from "../src/support/messages.js";
 import { taskNames } from "../src/task/registry.js";
 import type { DeviceChoice } from "../src/task/task.js";
 import { chooseGpus } from "./gpus.js";
@@ -46,7 +48,7 @@ function signOfLife(notify: (message: string) => void): () => void {
   return () => {
     if (!path) return;
     writeFile(path, "").catch((error) => {
-      if (path) notify(`warning: cannot write SWEEP_ALIVE_FILE: ${messageOf(error)}`);
+      if (path) notify(warning(`cannot write SWEEP_ALIVE_FILE: ${messageOf(error)}`));
       path = undefined;
     });
   };
@@ -68,7 +70,7 @@ export async function serve(options: WorkerOptions, log: WorkerLog): Promise<Cau
   try {
     return await new Promise<Cause>((leave, fail) => {
       onShutdown(leave);
-      for (const risk of redis.server.risks) notify(`warning: ${risk}`);
+      for (const risk of redis.server.risks) notify(warning(risk));
       const device = gpus.length > 0 ? `${gpus.length} GPU${gpus.length > 1 ? "s" : ""}` : "the CPU";
       const ready = `worker ready at ${where}: ${pool.slots.length} at a time on ${device}, of ${tasks.join(", ")}`;
       void pool.start(fail).then(() => {

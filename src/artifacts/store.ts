@@ -1,4 +1,5 @@
 // The place that `--files` names. It holds bytes alone: which key is a trial's checkpoint is kept, and fenced, in Redis.
+
 import { createHash, type Hash, randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { createWriteStream, read } from "node:fs";
@@ -11,6 +12,7 @@ import { promisify } from "node:util";
 import { InputError, messageOf } from "../support/errors.js";
 import { explainDiskError } from "../support/files/disk.js";
 import { resolveUserPath } from "../support/files/paths.js";
+import { warning } from "../support/messages.js";
 import { SharedFolder } from "./folder.js";
 import type { Content, Key, Medium } from "./medium.js";
 
@@ -95,7 +97,7 @@ export class FileStore {
       if (intact) return true;
       // Otherwise `has` would keep a damaged input from being sent again.
       await this.medium.remove(parseKey(key), halt);
-      this.notify(`warning: ${this.location}/${key} does not match its hash, so it is discarded`);
+      this.notify(warning(`${this.location}/${key} does not match its hash, so it is discarded`));
       return false;
     });
   }
@@ -134,7 +136,7 @@ export class FileStore {
         halt.throwIfAborted();
         if (!this.medium.mayPass(error)) throw this.explain(error);
         if (tries > 0 && !this.complained) {
-          this.notify(`warning: ${this.location} is away (${causeOf(error)}); waiting for it`);
+          this.notify(warning(`${this.location} is away (${causeOf(error)}); waiting for it`));
           this.complained = true;
         }
         await sleep(Math.min(100 * 2 ** tries, LONGEST_REST_MS), undefined, { signal: halt }).catch(() => {});

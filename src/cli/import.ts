@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { warning } from "../support/messages.js";
 import { dirOption, notify } from "./options.js";
 
 export function registerImport(program: Command): void {
@@ -18,8 +19,10 @@ export function registerImport(program: Command): void {
           console.log(`${results.sweep.name}: ${added} imported, ${known} already here`);
           for (const experiment of conflicting) {
             notify(
-              `warning: the experiment "${experiment}" is already here from another program, data or settings, and ` +
-                "keeps its own trials. The imported ones are stored for reuse; to report them, import into another --dir.",
+              warning(
+                `the experiment "${experiment}" is already here from another program, data or settings, and ` +
+                  "keeps its own trials. The imported ones are stored for reuse; to report them, import into another --dir.",
+              ),
             );
           }
         }

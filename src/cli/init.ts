@@ -6,6 +6,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { InputError, messageOf } from "../support/errors.js";
 import { readText } from "../support/files/text.js";
 import { packageRoot } from "../support/machine/package.js";
+import { warning } from "../support/messages.js";
 import { notify } from "./options.js";
 
 const PRIVATE = 0o600;
@@ -42,7 +43,7 @@ function providePassword(path: string): void {
   const text = existsSync(path) ? readText(path) : "";
   const { REDIS_PASSWORD: password } = parseEnv(text) as NodeJS.Dict<string>;
   if (password === "change-me") {
-    notify(`warning: Redis's password in ${path} is change-me, which anyone can guess. Delete it and run this again.`);
+    notify(warning(`Redis's password in ${path} is change-me, which anyone can guess. Delete it and run this again.`));
   } else if (password) notify(`Kept the Redis password in ${path}.`);
   else {
     if (existsSync(path)) chmodSync(path, PRIVATE);

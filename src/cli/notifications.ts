@@ -1,11 +1,13 @@
 // Word of a run that has ended or gone wrong, through a command or a webhook of the user's.
 // A webhook's address is a secret: it is in no message, and in no environment that a trial inherits.
+
 import { unescape as percentDecoded } from "node:querystring";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Option } from "commander";
 import type { SweepStatus, TrialCounts } from "../store/status.js";
 import { InputError, messageOf } from "../support/errors.js";
 import { runProgram } from "../support/machine/programs.js";
+import { warning } from "../support/messages.js";
 
 const PATIENCE_MILLISECONDS = 20_000;
 /** The pause before each try of a webhook. */
@@ -102,7 +104,7 @@ export class Notifier {
     if (this.sent.has(notification.event)) return;
     this.sent.add(notification.event);
     const attempt = ([name, send]: Notifier["targets"][number]): Promise<void> =>
-      send(notification).catch((error) => this.warn(`warning: no word went through ${name}: ${messageOf(error)}`));
+      send(notification).catch((error) => this.warn(warning(`no word went through ${name}: ${messageOf(error)}`)));
     this.sending = this.sending.then(() => Promise.all(this.targets.map(attempt)));
     await this.sending;
   }

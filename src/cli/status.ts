@@ -14,6 +14,7 @@ import {
 } from "../coordinator/format.js";
 import type { SweepStatus } from "../store/status.js";
 import { InputError } from "../support/errors.js";
+import { warning } from "../support/messages.js";
 import { dirOption, notify, redisOption } from "./options.js";
 
 interface Options {
@@ -84,7 +85,7 @@ async function currentStatus(name: string | undefined, { dir, redis }: Options):
     });
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    notify(`warning: this is how the sweep stood when its coordinator left, because: ${error.message}`);
+    notify(warning(`this is how the sweep stood when its coordinator left, because: ${error.message}`));
     return stored;
   }
 }

@@ -1,4 +1,5 @@
 // `sweep metrics`: what one Redis knows of its queues and workers, in Prometheus's format. It is read at each scrape.
+
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -6,6 +7,7 @@ import { Counter, Gauge, Registry } from "prom-client";
 import { Connection } from "../queue/redis/connection.js";
 import { type FleetStatus, fleetStatus } from "../queue/redis/fleet-status.js";
 import { InputError, messageOf } from "../support/errors.js";
+import { warning } from "../support/messages.js";
 import { unlessAborted } from "../support/waiting.js";
 
 const ANSWER_MS = 5000;
@@ -63,7 +65,7 @@ export async function serveMetrics(
   notify: (message: string) => void,
 ): Promise<string> {
   const redis = await Connection.open(url, notify);
-  for (const risk of redis.server.risks) notify(`warning: ${risk}`);
+  for (const risk of redis.server.risks) notify(warning(risk));
   const server = createServer(async (request, response) => {
     const [path] = (request.url ?? "").split("?");
     if (path === "/healthz") response.end("ok\n");

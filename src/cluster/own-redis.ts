@@ -1,4 +1,5 @@
 // A sweep folder's own Redis, for a run that is given none.
+
 import { spawn } from "node:child_process";
 import { randomBytes, randomInt } from "node:crypto";
 import { once } from "node:events";
@@ -12,6 +13,7 @@ import type { Store } from "../store/store.js";
 import { InputError, messageOf } from "../support/errors.js";
 import { cachePath, withLock } from "../support/machine/cache.js";
 import { findConda, findProgram, installFromCondaForge } from "../support/machine/programs.js";
+import { warning } from "../support/messages.js";
 import { lastLines, writePrivately } from "./files.js";
 
 const ANSWER_MS = 5000;
@@ -155,7 +157,7 @@ export class OwnRedis {
       const server = this.read();
       if (server) await ask(server.url, "SHUTDOWN");
       if (server && (await this.isUp(server))) {
-        this.notify(`warning: Redis at ${describeRedis(server.url)} has not stopped. Its log is in ${this.folder}.`);
+        this.notify(warning(`Redis at ${describeRedis(server.url)} has not stopped. Its log is in ${this.folder}.`));
       } else rmSync(keepData ? this.record : this.folder, { recursive: true, force: true });
     });
   }

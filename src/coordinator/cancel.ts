@@ -6,6 +6,7 @@ import { cancellingJobs } from "../cluster/cluster.js";
 import type { Run } from "../store/runs.js";
 import { type Store, withStore } from "../store/store.js";
 import { InputError } from "../support/errors.js";
+import { warning } from "../support/messages.js";
 import { type Collector, collecting } from "./collect.js";
 import { NO_DEMAND, Reconciler } from "./running/reconciler.js";
 
@@ -36,7 +37,7 @@ async function cancelInStore(store: Store, name: string, { notify }: CancelOptio
   });
   const living = (): Run[] => runsOf(store, name, "living").filter(({ cancelled }) => cancelled);
   if (await waitUntil(() => living().length === 0)) return;
-  notify(`warning: the run in process ${living()[0]?.pid} has not ended yet. It will as soon as it is able to.`);
+  notify(warning(`the run in process ${living()[0]?.pid} has not ended yet. It will as soon as it is able to.`));
 }
 
 async function stopDetached({ store, queue }: Collector, name: string, { notify }: CancelOptions): Promise<void> {
@@ -49,7 +50,7 @@ async function stopDetached({ store, queue }: Collector, name: string, { notify 
       await reconciler.update();
       return !reconciler.isStopping;
     });
-    if (!stopped) notify("warning: some workers have not answered yet. Run this command again to clear up after them.");
+    if (!stopped) notify(warning("some workers have not answered yet. Run this command again to clear up after them."));
   } finally {
     store.runs.end(run);
   }

@@ -10,6 +10,7 @@ import { MAX_TRIALS } from "../search/space.js";
 import type { Experiment, LoadOptions, SweepSpec } from "../spec/spec.js";
 import type { SweepStatus } from "../store/status.js";
 import { InputError, type Location, NeedsCoordinatorError } from "../support/errors.js";
+import { warning } from "../support/messages.js";
 import { loadLauncher } from "../task/registry.js";
 import type { DeviceChoice, Params, PreparedTrial, Task } from "../task/task.js";
 import type { CheckedSweep, PlanContext } from "./planning/resume.js";
@@ -80,7 +81,7 @@ export function refuseUnfitSearches(spec: SweepSpec, sampler: unknown, options: 
   const { detach, notify, redis, workers, cluster } = options;
   for (const experiment of spec.experiments) {
     const { adaptiveBecause, warnings } = createSearch(spec, experiment, [], sampler);
-    for (const warning of warnings) notify?.(`warning: ${warning}`);
+    for (const text of warnings) notify?.(warning(text));
     const need = detach && needsCoordinator(spec, experiment, adaptiveBecause);
     if (!need) continue;
     throw new NeedsCoordinatorError(`${need[0]}, so it needs its coordinator. Leave out detach.`, need[1]);

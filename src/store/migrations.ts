@@ -139,7 +139,7 @@ export const MIGRATIONS: readonly string[] = [
     version INTEGER NOT NULL,
     changed TEXT NOT NULL DEFAULT '[]',
     started_at INTEGER,
-    ground TEXT NOT NULL DEFAULT '{}',   -- JSON: Ground
+    ground TEXT NOT NULL DEFAULT '{}',   -- JSON: VersionSource
     record TEXT,                     -- JSON: SweepRecord, once a later version has begun
     PRIMARY KEY (sweep, version)
   ) STRICT;

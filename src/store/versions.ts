@@ -17,7 +17,7 @@ export interface Version {
 }
 
 /** What the latest run of a version ran on. */
-export interface Ground {
+export interface VersionSource {
   snapshot?: string;
   /** The project, from the sweep folder. */
   origin?: string;
@@ -63,7 +63,7 @@ export class Versions {
     return this.database.sql<number>("SELECT max(version) FROM versions WHERE sweep = ?").pluck().get(sweep) ?? 1;
   }
 
-  groundOf(sweep: string, version: number = this.latest(sweep)): Ground {
+  groundOf(sweep: string, version: number = this.latest(sweep)): VersionSource {
     const text = this.database.sql<string>("SELECT ground FROM versions WHERE sweep = ? AND version = ?").pluck();
     return JSON.parse(text.get(sweep, version) ?? "{}");
   }
@@ -107,7 +107,7 @@ export class Versions {
     for (const trial of stale) run("DELETE FROM members WHERE sweep = @sweep AND trial = @trial", { trial });
   }
 
-  setGround(sweep: string, ground: Ground): void {
+  setGround(sweep: string, ground: VersionSource): void {
     this.database
       .sql(
         "INSERT INTO versions (sweep, version, started_at, ground) VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET ground = excluded.ground",

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { Claim } from "../../src/queue/claim.js";
 import type { TrialOutcome } from "../../src/queue/queue.js";
+import { once, warning } from "../../src/support/messages.js";
 import { secretsOf } from "../../src/support/secrets.js";
 import { unlessAborted } from "../../src/support/waiting.js";
 import type { Choice } from "../../src/task/choice.js";
@@ -51,7 +52,6 @@ export class TrialRun {
   private readonly steps: Map<number, Step>;
   private readonly workspace: Workspace;
   private readonly startedAt = performance.now();
-  private readonly warnings = new Set<string>();
   attempts: number;
   private runtime?: Runtime;
   private choice?: Choice;
@@ -166,13 +166,11 @@ export class TrialRun {
     return { result: notices.result ?? resultOf({ steps: this.curve(), ...readout.evidence }, claim.job) };
   }
 
-  private readonly warn = (message: string): void => {
-    if (this.warnings.has(message)) return;
-    this.warnings.add(message);
+  private readonly warn = once((message) => {
     this.claim.log(`sweep: ${message}\n`);
-    if (!told.has(message)) this.place.notify(`warning: trial ${this.claim.job.id.slice(0, 12)}: ${message}`);
+    if (!told.has(message)) this.place.notify(warning(`trial ${this.claim.job.id.slice(0, 12)}: ${message}`));
     told.add(message);
-  };
+  });
 
   private seconds(): number {
     return this.claim.progress.seconds + (performance.now() - this.startedAt) / 1000;

@@ -1,4 +1,5 @@
 // `sweep run --cluster slurm`: a run's Redis and worker jobs, from before its queue opens until after it has closed.
+
 import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -11,6 +12,7 @@ import { messageOf } from "../../support/errors.js";
 import { explainDiskError } from "../../support/files/disk.js";
 import { sha256 } from "../../support/hash.js";
 import { findProgram } from "../../support/machine/programs.js";
+import { warning } from "../../support/messages.js";
 import { Waker } from "../../support/waiting.js";
 import { writePrivately } from "../files.js";
 import type { Cluster, QueuedTrial, RunContext } from "../options.js";
@@ -57,7 +59,7 @@ class SweepJobs {
     const deadline = performance.now() + LEAVE_MS;
     for (let jobs = await this.jobs(), rest = 200; jobs.length > 0; jobs = await this.jobs(), rest *= 1.5) {
       await cancel(jobs.filter(({ state }) => state !== "COMPLETING"));
-      if (performance.now() > deadline) return this.notify(`warning: Slurm still lists ${summarize(jobs)}`);
+      if (performance.now() > deadline) return this.notify(warning(`Slurm still lists ${summarize(jobs)}`));
       await sleep(Math.min(rest, 5000));
     }
     rmSync(this.context.urlFile, { force: true });
@@ -155,7 +157,7 @@ export class SlurmCluster implements Cluster {
       const left = summarize(await this.sweepJobs.jobs());
       if (left) this.notify(`Slurm: ${left}. The same command adopts them, and ${stopIt} stops them.`);
     } catch (error) {
-      this.notify(`warning: jobs may be left in Slurm, which ${stopIt} stops: ${messageOf(error)}`);
+      this.notify(warning(`jobs may be left in Slurm, which ${stopIt} stops: ${messageOf(error)}`));
     }
     if (detach) this.failed.throwIfAborted();
   }
@@ -174,7 +176,7 @@ export class SlurmCluster implements Cluster {
         // Ctrl-C also ends a command of Slurm's that is under way.
         if (this.options.signal?.aborted) return;
         if (!(error instanceof SlurmAway) || this.options.detach) throw error;
-        if (!isWaiting) this.notify(`warning: waiting for Slurm: ${messageOf(error)}`);
+        if (!isWaiting) this.notify(warning(`waiting for Slurm: ${messageOf(error)}`));
         isWaiting = true;
       }
       await sleep(SOONEST_LOOK_MS, undefined, { signal }).catch(() => {});

@@ -1,7 +1,9 @@
 // Keeps as many worker jobs in Slurm as a sweep's waiting trials can use. Slurm's own list, searched by job name, is the
 // only record of them, so a coordinator that comes back finds them and one that is killed in mid-submission loses none.
+
 import type { WorkerInfo } from "../../queue/queue.js";
 import { InputError, messageOf } from "../../support/errors.js";
+import { warning } from "../../support/messages.js";
 import { lastLines } from "../files.js";
 import { cancel, hasEnded, type Job, listJobs, SlurmAway, submit, summarize } from "./commands.js";
 import { LongTrials, OUTLASTED_JOBS } from "./long-trials.js";
@@ -168,7 +170,7 @@ export class Jobs {
       const message = `Slurm refused a worker's job:\n${messageOf(error)}`;
       // With jobs in the queue the cause may be a limit on their number, which passes.
       if (this.active.length === 0) throw new InputError(message);
-      if (status.refusal?.message !== message) this.notify(`warning: ${message}`);
+      if (status.refusal?.message !== message) this.notify(warning(message));
       status.refusal = { message, at: performance.now() };
     }
   }
@@ -185,7 +187,7 @@ export class Jobs {
       const ending = `job ${id} ${crashed ? "died at start-up" : "ended without running a trial"} (${state}).`;
       status.lastFailure = `${ending} ${lastLines(logFile(this.context, id))}`;
       const sequel = status.failedStarts < MOST_FAILED_STARTS ? "" : " It is not replaced.";
-      this.notify(`warning: Slurm ${ending}${sequel} Its log is ${logFile(this.context, id)}`);
+      this.notify(warning(`Slurm ${ending}${sequel} Its log is ${logFile(this.context, id)}`));
     }
   }
 

@@ -1,4 +1,5 @@
 // Keeps one worker running on one host: it installs and starts it, and does so again whenever the host comes back.
+
 import { appendFile } from "node:fs";
 import { connect, type Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -7,6 +8,7 @@ import type { WorkerOptions } from "../../../workers/serve.js";
 import { graceSeconds } from "../../../workers/trial/child.js";
 import { parseRedisUrl } from "../../queue/redis/url.js";
 import { messageOf } from "../../support/errors.js";
+import { warning } from "../../support/messages.js";
 import { type Installation, install, startScript } from "./install.js";
 import { RemoteScript } from "./shell.js";
 import { type FromHost, type ToHost, Tunnel } from "./tunnel.js";
@@ -69,7 +71,7 @@ export class Host {
       if (signal.aborted) return;
       if (this.failures.push(cause) === 1) {
         const event = wasReady ? "has dropped out, and will be used again when it is back" : "is not in use yet";
-        this.options.notify(`warning: ${this.name} ${event}: ${cause.split("\n").at(-1)}`);
+        this.options.notify(warning(`${this.name} ${event}: ${cause.split("\n").at(-1)}`));
       }
       this.options.failed();
       const restMs = Math.min(SOONEST_RETRY_MS * 1.5 ** (this.failures.length - 1), LATEST_RETRY_MS);

@@ -1,9 +1,11 @@
 // Turns the searches' proposals into trials, and tells the searches what the store knows of each, old or new.
 // It touches no queue, and writes only in `save`, which a dry run leaves out.
+
 import type { Decision, Proposal, Verdict } from "../../search/search.js";
 import { isFinished } from "../../store/lifecycle.js";
 import type { StoredTrial } from "../../store/trials.js";
 import { suggestion } from "../../support/errors.js";
+import { warning } from "../../support/messages.js";
 import type { Params, PreparedTrial } from "../../task/task.js";
 import { formatFiles, oneLine } from "../format.js";
 import { metricOf, paramsFor, prepare } from "./experiments.js";
@@ -386,7 +388,7 @@ export class Plan {
       study.warned = true;
       const advice = Object.hasOwn(metrics, lacking.name) ? "" : suggestion(lacking.name, Object.keys(metrics));
       const fault = `trial ${trial} has no finite "${lacking.name}" at the step where "${metric?.name}" was best`;
-      this.context.notify(oneLine(`warning: ${fault}, so the search counts it and any like it as failed. ${advice}`));
+      this.context.notify(oneLine(warning(`${fault}, so the search counts it and any like it as failed. ${advice}`)));
     }
     return { value: scoreOf(metric?.name), values: study.experiment.objectives?.map(({ name }) => scoreOf(name)) };
   }

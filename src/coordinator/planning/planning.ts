@@ -1,4 +1,5 @@
 // From a sweep file to its first plan. A real run and a dry run share this.
+
 import { resolve } from "node:path";
 import { Project } from "../../project/project.js";
 import { plannedTrials } from "../../search/plan.js";
@@ -6,6 +7,7 @@ import { loadSpec } from "../../spec/load.js";
 import type { SweepSpec } from "../../spec/spec.js";
 import { DEFAULT_DIR, type Store } from "../../store/store.js";
 import { InputError } from "../../support/errors.js";
+import { warning } from "../../support/messages.js";
 import { secretsOf } from "../../support/secrets.js";
 import { varyingKeys } from "../format.js";
 import { type RunOptions, refuseConflicts, refuseUnfitSearches } from "../options.js";
@@ -33,7 +35,7 @@ export async function checkSweep(file: string, options: RunOptions, isDry = fals
   const { notify = () => {} } = options;
   refuseConflicts(options);
   const loaded = loadSpec(file, options);
-  for (const warning of loaded.warnings) notify(`warning: ${warning}`);
+  for (const text of loaded.warnings) notify(warning(text));
   const { directory } = loaded;
   const hasCommand = loaded.experiments.some(({ task = loaded.task }) => task.kind === "command");
   const ships = Boolean(options.redis || options.cluster);

@@ -6,7 +6,7 @@ import type { SweepSpec } from "../../spec/spec.js";
 import { isFinished } from "../../store/lifecycle.js";
 import type { Candidate, Origin } from "../../store/provenance.js";
 import type { Store } from "../../store/store.js";
-import type { Ground } from "../../store/versions.js";
+import type { VersionSource } from "../../store/versions.js";
 import { InputError } from "../../support/errors.js";
 import { isOutdated } from "../../task/command/outdated.js";
 import type { InputFile, Metric, PreparedTrial, Task } from "../../task/task.js";
@@ -40,7 +40,7 @@ export class Reuse {
   /** By file, the stored trials that this run would have reused but for it. */
   private readonly lost = new Map<string, string[]>();
   private readonly changed = new Set<string>();
-  private readonly inputs: NonNullable<Ground["inputs"]> = {};
+  private readonly inputs: NonNullable<VersionSource["inputs"]> = {};
   private readonly staleness?: Staleness;
   private unsaved: Origin[] = [];
   private tie?: { trials: Set<string>; reads: Reads };

@@ -8,6 +8,7 @@ import type { TrialQueue, WorkerInfo } from "../../queue/queue.js";
 import { placesFor } from "../../queue/resources.js";
 import type { Store } from "../../store/store.js";
 import { InputError } from "../../support/errors.js";
+import { warning } from "../../support/messages.js";
 import { unlessAborted, Waker } from "../../support/waiting.js";
 import { taskName } from "../../task/registry.js";
 import type { Task } from "../../task/task.js";
@@ -154,7 +155,7 @@ export class Coordinator {
     await retention.sweep({ isLast: true });
     store.database.checkPresent();
     const missed = !stopped && missedReruns(plan);
-    if (missed) this.logger.notify(`warning: ${missed}`);
+    if (missed) this.logger.notify(warning(missed));
     return stopped && !this.isDraining ? stopped : "finished";
   }
 

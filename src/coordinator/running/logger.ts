@@ -1,4 +1,5 @@
 // What a run tells its user as it goes.
+
 import type { WorkerInfo } from "../../queue/queue.js";
 import { whyUnrunnable } from "../../queue/resources.js";
 import { mean } from "../../scoring/statistics.js";
@@ -6,6 +7,7 @@ import { domainOf } from "../../search/domain.js";
 import { likelyGain } from "../../search/gain.js";
 import type { Store } from "../../store/store.js";
 import type { StoredTrial } from "../../store/trials.js";
+import { warning } from "../../support/messages.js";
 import { taskName } from "../../task/registry.js";
 import { formatDuration, formatNumber, formatTrial, formatUnrunnable, oneLine, plural } from "../format.js";
 import type { RunOptions } from "../options.js";
@@ -42,7 +44,7 @@ export class RunLogger {
     const inRedis = this.store.runs.list().some(({ sweep, alive }) => sweep === spec.name && !alive);
     if (inRedis && !this.queueIsDurable && plan.wanted.size > 0) {
       this.notify(
-        "warning: an earlier run left trials in Redis. They run again here; to collect them instead, pass --redis.",
+        warning("an earlier run left trials in Redis. They run again here; to collect them instead, pass --redis."),
       );
     }
   }
@@ -88,7 +90,7 @@ export class RunLogger {
   troubles(workers: WorkerInfo[], studies: Study[]): void {
     const obstacles = studies.filter(({ open }) => open > 0).map((study) => this.obstacle(workers, study));
     const troubles = workers.map(
-      ({ trouble, pool, name }) => trouble && `warning: worker ${pool ?? name}: ${oneLine(trouble)}`,
+      ({ trouble, pool, name }) => trouble && warning(`worker ${pool ?? name}: ${oneLine(trouble)}`),
     );
     const now = new Set([...troubles, ...obstacles].flatMap((message) => message || []));
     for (const message of now) if (!this.said.has(message)) this.notify(message);

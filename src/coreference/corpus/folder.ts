@@ -1,6 +1,8 @@
 // A corpus on disk: a folder with train, dev and test under it.
+
 import { relative } from "node:path";
 import { InputError } from "../../support/errors.js";
+import { warning } from "../../support/messages.js";
 import { countWords, SPLITS, type Split } from "./document.js";
 import { listFiles, splitOf } from "./files.js";
 import type { ReadOptions, SourceDocument } from "./formats/draft.js";
@@ -29,16 +31,16 @@ export function findSplitFiles(folder: string): Record<Split, string[]> & { othe
 /** Each split's documents, in the order of their names. */
 export function readSplits(folder: string, options: ReadOptions): Record<Split, SourceDocument[]> {
   const files = findSplitFiles(folder);
-  if (files.other.length > 0) options.notify?.(`warning: passed over ${someOf(files.other)}: in no split.`);
+  if (files.other.length > 0) options.notify?.(warning(`passed over ${someOf(files.other)}: in no split.`));
   const languages = new Set(files.train.flatMap((file) => LANGUAGE_FOLDER.exec(file)?.[1] ?? []));
   if (languages.size > 1) {
-    options.notify?.(`warning: ${folder} mixes languages (${[...languages].join(", ")}), and all of them are used.`);
+    options.notify?.(warning(`${folder} mixes languages (${[...languages].join(", ")}), and all of them are used.`));
   }
   const splits = bySplit((split) => {
     const sources = readFiles(files[split], options).filter(({ document }) => countWords(document) > 0);
     if (sources.length === 0) throw new InputError(`the corpus in ${folder} has no ${split} document.`);
     if (sources.every(({ entitySizes }) => entitySizes.every((size) => size < 2))) {
-      options.notify?.(`warning: no ${split} document in ${folder} has a chain of two mentions.`);
+      options.notify?.(warning(`no ${split} document in ${folder} has a chain of two mentions.`));
     }
     refuseCopies(sources);
     return sources.sort((a, b) => compareDocuments(a.document, b.document));

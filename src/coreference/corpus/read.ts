@@ -1,5 +1,6 @@
 import { formatLocation, InputError } from "../../support/errors.js";
 import { NotTextError, readLines } from "../../support/files/text.js";
+import { warning } from "../../support/messages.js";
 import { countWords, type Document } from "./document.js";
 import { listFiles } from "./files.js";
 import type { ReadContext, ReadOptions, SourceDocument } from "./formats/draft.js";
@@ -38,9 +39,9 @@ export function readFiles(files: string[], options: ReadOptions, read: FileReade
     }
     return [];
   });
-  if (skipped.length > 0) options.notify?.(`warning: passed over ${someOf(skipped)}: no ${FORMATS} there.`);
+  if (skipped.length > 0) options.notify?.(warning(`passed over ${someOf(skipped)}: no ${FORMATS} there.`));
   if (binary.length > 0) {
-    options.notify?.(`warning: passed over ${someOf(binary)}: not readable as text. If it is text, save it as UTF-8.`);
+    options.notify?.(warning(`passed over ${someOf(binary)}: not readable as text. If it is text, save it as UTF-8.`));
   }
   return documents;
 }
@@ -52,7 +53,7 @@ export function readSources(paths: string[], options: ReadOptions, read: FileRea
     const [file] = files;
     const documents = read({ ...options, file, vocabulary: new Map() });
     if (!documents) throw new InputError(`this is not ${FORMATS}. See docs/data.md.`, { file, line: 1 });
-    if (documents.length === 0) options.notify?.(`warning: ${file} is empty.`);
+    if (documents.length === 0) options.notify?.(warning(`${file} is empty.`));
     return documents;
   }
   const documents = readFiles(files, options, read);

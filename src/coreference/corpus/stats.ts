@@ -1,5 +1,7 @@
 // What `sweep data stats` counts.
+
 import { relative } from "node:path";
+import { warning } from "../../support/messages.js";
 import { cleanDocument } from "./clean.js";
 import { countWords, SPLITS, type Split } from "./document.js";
 import { type Dropped, sumDropped } from "./dropped.js";
@@ -49,8 +51,8 @@ export function corpusStats(paths: string[], options: ReadOptions): Stats {
 
   const leaks = findLeaks(splits);
   const copies = findCopies(sources);
-  if (leaks) options.notify?.(`warning: ${leaks} Training refuses this corpus.`);
-  else if (copies.length > 0) options.notify?.(`warning: ${copies[0]}. Copies, all counted: ${copies.length}.`);
+  if (leaks) options.notify?.(warning(`${leaks} Training refuses this corpus.`));
+  else if (copies.length > 0) options.notify?.(warning(`${copies[0]}. Copies, all counted: ${copies.length}.`));
   const counts = present.map((split) => [split, count(splits[split])]);
   return { ...count(sources), dropped, ...(present.length > 1 && { splits: Object.fromEntries(counts) }) };
 }

@@ -1,8 +1,10 @@
 // From the `vectors` parameter to the vectors of a corpus's words.
+
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { InputError, suggestion } from "../../support/errors.js";
 import { resolveUserPath } from "../../support/files/paths.js";
+import { warning } from "../../support/messages.js";
 import { isFolder } from "./files.js";
 import { GLOVE, provideGlove } from "./vectors/glove.js";
 import { readPackedVectors } from "./vectors/packed.js";
@@ -41,7 +43,7 @@ export async function loadVectors(
     if (vector) vectors.set(word, vector);
   }
   if (expectMost && 2 * vectors.size < vocabulary.size) {
-    options.notify(`warning: ${source} has vectors for only ${vectors.size} of the corpus's ${vocabulary.size} words.`);
+    options.notify(warning(`${source} has vectors for only ${vectors.size} of the corpus's ${vocabulary.size} words.`));
   }
   return { dimension: table.dimension, vectors, name: basename(source), ...(isGlove && { credit: GLOVE.credit }) };
 }

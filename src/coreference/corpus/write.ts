@@ -1,3 +1,4 @@
+import { warning } from "../../support/messages.js";
 import { countMentions, withoutCrossings } from "./clusters.js";
 import type { Document } from "./document.js";
 import { writeConll } from "./formats/conll.js";
@@ -25,7 +26,7 @@ export function writeDocuments(
     return write({ ...document, clusters }, nextEntity - clusters.length);
   });
   if (lost > 0) {
-    notify?.(`warning: mentions left out because they cross another of their chain: ${lost}. jsonlines keeps them.`);
+    notify?.(warning(`mentions left out because they cross another of their chain: ${lost}. jsonlines keeps them.`));
   }
   return texts.join("");
 }

@@ -1,6 +1,7 @@
 // Scores a response file or folder against a key.
 
 import { InputError } from "../../support/errors.js";
+import { warning } from "../../support/messages.js";
 import { cleanDocument } from "../corpus/clean.js";
 import { countMentions, withoutRepeats } from "../corpus/clusters.js";
 import type { Cluster, Document } from "../corpus/document.js";
@@ -84,7 +85,7 @@ function dropsSingletons(singletons: ScoreOptions["singletons"], side: number): 
 function checkMentions(keys: SourceDocument[], responses: SourceDocument[], { notify }: ScoreOptions): void {
   const [inKey, inResponse] = [keys, responses].map((side) => side.some(({ entitySizes }) => entitySizes.length > 0));
   if (inKey && inResponse) return;
-  notify(`warning: the ${inKey ? "response" : "key"} has no mention at all. We looked for ${LAYOUTS_READ}.`);
+  notify(warning(`the ${inKey ? "response" : "key"} has no mention at all. We looked for ${LAYOUTS_READ}.`));
 }
 
 function checkHeads(keys: SourceDocument[], responses: SourceDocument[], options: ScoreOptions): void {
@@ -98,7 +99,7 @@ function checkHeads(keys: SourceDocument[], responses: SourceDocument[], options
   const fix = hasTree ? "To take heads from the key's dependency tree, pass --heads tree." : "See docs/metrics.md.";
   for (const [side, sources] of Object.entries(sides)) {
     if (!lacksHeads(sources.flatMap(({ chains }) => chains.flat()))) continue;
-    options.notify(`warning: the ${side} seems to mark no heads: each starts at its mention's first word. ${fix}`);
+    options.notify(warning(`the ${side} seems to mark no heads: each starts at its mention's first word. ${fix}`));
   }
 }
 
@@ -110,7 +111,7 @@ function checkWords(pairs: Map<SourceDocument, SourceDocument>, { lenient, notif
   }
   if (faults.length === 0) return;
   const others = faults.length > 1 ? ` Other documents like it: ${faults.length - 1}.` : "";
-  notify(`warning: ${(fatal ?? faults[0]).message} They are scored by position.${others}`);
+  notify(warning(`${(fatal ?? faults[0]).message} They are scored by position.${others}`));
 }
 
 export function scoreFiles(keyPath: string, responsePath: string, options: ScoreOptions): Scores {
@@ -136,7 +137,7 @@ export function scoreFiles(keyPath: string, responsePath: string, options: Score
     );
   for (const [side, name] of ["key", "response"].entries()) {
     const dropped = sumDropped(documents.map((sides) => sides[side].dropped));
-    for (const phrase of describeDropped(dropped)) notify(`warning: in the ${name}, ${phrase}.`);
+    for (const phrase of describeDropped(dropped)) notify(warning(`in the ${name}, ${phrase}.`));
   }
   return scoreTallies(documents.map(([key, response]) => tallyDocument(key.clusters, response.clusters)));
 }

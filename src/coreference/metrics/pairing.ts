@@ -1,6 +1,7 @@
 // Which document of a response answers which of the key, and whether their words line up.
 
 import { formatLocation, InputError } from "../../support/errors.js";
+import { warning } from "../../support/messages.js";
 import { asField, excerpt } from "../corpus/formats/brackets.js";
 import type { SourceDocument } from "../corpus/formats/draft.js";
 import { describeSource, someOf } from "../corpus/read.js";
@@ -46,7 +47,7 @@ export function pairDocuments(
   // wl-coref needs a genre at the start of each name, so its users rename their documents.
   if (pairs.size === 0) {
     pairBy(({ document }) => lettersOf(document));
-    if (pairs.size > 0) notify("warning: no document has the same name in both, so they were paired by their words.");
+    if (pairs.size > 0) notify(warning("no document has the same name in both, so they were paired by their words."));
   }
 
   const [keyNames, responseNames] = [missing, extra].map((side) => someOf(side.map(describeSource)));
@@ -55,8 +56,8 @@ export function pairDocuments(
       `no document has the same name in both: the key has ${keyNames}, and the response ${responseNames}.`,
     );
   }
-  if (missing.length > 0) notify(`warning: not in the response, and scored as empty: ${keyNames}.`);
-  if (extra.length > 0) notify(`warning: not in the key, and not scored: ${responseNames}.`);
+  if (missing.length > 0) notify(warning(`not in the response, and scored as empty: ${keyNames}.`));
+  if (extra.length > 0) notify(warning(`not in the key, and not scored: ${responseNames}.`));
   return pairs;
 }
 

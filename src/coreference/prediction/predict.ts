@@ -1,9 +1,11 @@
 // Tags documents with a stored model. The model runs in a child process, whose environment selects TensorFlow.
+
 import { mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { InputError, messageOf } from "../../support/errors.js";
 import { runScript } from "../../support/machine/script.js";
+import { warning } from "../../support/messages.js";
 import { computeEnvironment, provideRuntime } from "../../tensor/install/runtime.js";
 import { SafetensorsFile } from "../../tensor/safetensors.js";
 import type { Cluster, Document } from "../corpus/document.js";
@@ -79,7 +81,7 @@ async function withVectorsFor(
     };
   } catch (error) {
     if (options.vectors.length > 0) throw error;
-    options.notify(`warning: ${missing.length} distinct words get no word vector: ${messageOf(error)}`);
+    options.notify(warning(`${missing.length} distinct words get no word vector: ${messageOf(error)}`));
     return model;
   }
 }

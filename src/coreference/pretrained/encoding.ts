@@ -1,4 +1,5 @@
 // Encodes documents once, in a child process, into files that are named by all that decides their content.
+
 import { existsSync, rmSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
@@ -9,6 +10,7 @@ import { withLock } from "../../support/machine/cache.js";
 import { hasDriver, surveyCuda } from "../../support/machine/nvidia-driver.js";
 import { ProgramFailure } from "../../support/machine/programs.js";
 import { runScript } from "../../support/machine/script.js";
+import { warning } from "../../support/messages.js";
 import type { TaskContext } from "../../task/task.js";
 import { computeEnvironment, provideRuntime, requestedBackend } from "../../tensor/install/runtime.js";
 import { countWords, type Document } from "../corpus/document.js";
@@ -74,7 +76,7 @@ async function usableCard({ device, notify }: Audience): Promise<string | undefi
     return card.uuid;
   } catch (error) {
     if (requestedBackend()) throw error;
-    notify(`warning: the corpus is encoded on the CPU, because the card's self-check failed: ${messageOf(error)}`);
+    notify(warning(`the corpus is encoded on the CPU, because the card's self-check failed: ${messageOf(error)}`));
     return undefined;
   }
 }

@@ -1,5 +1,7 @@
 // The queue for one machine. It lives in the coordinator's memory and feeds workers in the same process.
+
 import { randomUUID } from "node:crypto";
+import { warning } from "../../support/messages.js";
 import { taskName } from "../../task/registry.js";
 import type { Claim, Consumer, FailureHistory, Offer, Queue, SourceFacts, TrialSource } from "../claim.js";
 import { SweepFolder } from "../folder.js";
@@ -47,7 +49,7 @@ export class LocalQueue implements Queue, TrialSource {
 
   constructor(private readonly options: QueueOptions) {
     this.folder = new SweepFolder(options.dir);
-    if (options.files !== undefined) options.notify("warning: --files has no effect without --redis or --cluster");
+    if (options.files !== undefined) options.notify(warning("--files has no effect without --redis or --cluster"));
     const scratch = this.folder.trialPath("work", `scratch-${randomUUID()}`);
     this.folders = new TrialFolders(scratch);
     this.facts = { scratch, alone: true, atHome: true };

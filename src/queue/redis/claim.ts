@@ -6,6 +6,7 @@ import type { InputCache } from "../../artifacts/cache.js";
 import { CheckpointSaver } from "../../artifacts/checkpoints.js";
 import type { Observation } from "../../project/observation.js";
 import { messageOf } from "../../support/errors.js";
+import { once, warning } from "../../support/messages.js";
 import { unlessAborted } from "../../support/waiting.js";
 import type { Step } from "../../task/protocol.js";
 import type { InputFile } from "../../task/task.js";
@@ -71,7 +72,6 @@ export class RedisClaim implements Claim {
   private readonly files: TrialFiles;
   private readonly saver: CheckpointSaver;
   private readonly renewal: NodeJS.Timeout;
-  private readonly warnings = new Set<string>();
   private counts: [attempts: number, crashes: number];
   private events: TrialEvent[] = [];
   private readonly steps: Map<number, Step>;
@@ -279,10 +279,8 @@ export class RedisClaim implements Claim {
     return sending;
   }
 
-  private warn(message: string): void {
-    if (this.warnings.has(message)) return;
-    this.warnings.add(message);
+  private readonly warn = once((message) => {
     this.log(`sweep: ${message}\n`);
-    this.shared.redis.notify(`warning: trial ${this.job.id.slice(0, 12)}: ${message}`);
-  }
+    this.shared.redis.notify(warning(`trial ${this.job.id.slice(0, 12)}: ${message}`));
+  });
 }

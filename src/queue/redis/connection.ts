@@ -1,8 +1,10 @@
 // A process's link to Redis. It fails fast at start-up and rides out any outage after that.
+
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
 import { InputError, messageOf } from "../../support/errors.js";
+import { warning } from "../../support/messages.js";
 import { connect, lockMs, watchForSilence } from "./client.js";
 import { type Script, sourceOf } from "./lua.js";
 import { ALIVE, NEWS } from "./names.js";
@@ -180,7 +182,7 @@ export class Connection {
 
   private complain(complaint: string): void {
     if (!this.closed && this.complaint !== complaint)
-      this.notify(`warning: ${this.where} ${complaint}; waiting for it`);
+      this.notify(warning(`${this.where} ${complaint}; waiting for it`));
     this.complaint = complaint;
   }
 

@@ -6,6 +6,7 @@ import type { Artifacts } from "../../artifacts/artifacts.js";
 import { inputKey, moveEach, type StoreFolder, trialKey } from "../../artifacts/bundle.js";
 import { sendInput } from "../../artifacts/inputs.js";
 import { messageOf } from "../../support/errors.js";
+import { warning } from "../../support/messages.js";
 import type { InputFile } from "../../task/task.js";
 import type { Connection } from "./connection.js";
 import { databasePrefix } from "./names.js";
@@ -69,7 +70,7 @@ export class LargeFiles {
   /** Removes all of the database's files if `tidy` says that Redis holds nothing of it any more. */
   async tidyWith(tidy: () => Promise<boolean>): Promise<void> {
     const locations = new Set([this.location ?? [], (await this.readFolders()).map(({ location }) => location)].flat());
-    const warn = (error: unknown): undefined => void this.redis.notify(`warning: ${messageOf(error)}`);
+    const warn = (error: unknown): undefined => void this.redis.notify(warning(messageOf(error)));
     // Listed first, and not taken from Redis, which may have lost its data since an earlier generation.
     const listings = [...locations].map(async (location) => {
       const store = await this.artifacts.store(location);

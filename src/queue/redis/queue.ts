@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { Artifacts } from "../../artifacts/artifacts.js";
 import { outputAsInputs } from "../../artifacts/outputs.js";
 import { packageVersion } from "../../support/machine/package.js";
+import { once, warning } from "../../support/messages.js";
 import { atMost, whileWaiting } from "../../support/waiting.js";
 import { taskNames } from "../../task/registry.js";
 import type { Queue, TrialSource } from "../claim.js";
@@ -43,7 +44,7 @@ export class RedisQueue implements Queue {
   private readonly shipper: Shipper;
   private readonly reader: EventReader;
   private own?: RedisSource;
-  private readonly refused = new Set<string>();
+  private readonly tellOnce = once((message) => this.redis.notify(message));
   private handle?: EventHandler;
   private fail: (error: unknown) => void = () => {};
   private shipAgain?: NodeJS.Timeout;
@@ -66,7 +67,7 @@ export class RedisQueue implements Queue {
     const redis = await Connection.open(url, options.notify);
     let queue: RedisQueue | undefined;
     try {
-      for (const risk of redis.server.risks) options.notify(`warning: ${risk}`);
+      for (const risk of redis.server.risks) options.notify(warning(risk));
       queue = new RedisQueue(redis, options);
       if (options.files !== undefined) await queue.large.use(options.files);
       return queue;
@@ -152,7 +153,7 @@ export class RedisQueue implements Queue {
     const { redis, shipper } = this;
     clearTimeout(this.shipAgain);
     if (shipper.pending.size > 0) {
-      redis.notify(`warning: ${shipper.pending.size} trials are not in Redis yet. Run the sweep again to add them.`);
+      redis.notify(warning(`${shipper.pending.size} trials are not in Redis yet. Run the sweep again to add them.`));
     }
     shipper.pending.clear();
     const acknowledged = this.reader.stop().catch(() => {});
@@ -166,9 +167,7 @@ export class RedisQueue implements Queue {
 
   private async refuseOtherReleases(): Promise<void> {
     for (const name of await workersOfOtherReleases(this.redis)) {
-      if (this.refused.has(name)) continue;
-      this.refused.add(name);
-      this.redis.notify(
+      this.tellOnce(
         `Worker ${name} runs another release of sweep, and is given no trials. Install ${packageVersion} there.`,
       );
     }

@@ -1,10 +1,12 @@
 // Puts trials and their inputs into Redis, in order. Those that do not fit yet wait here until they do.
+
 import { createHash, randomBytes } from "node:crypto";
 import { Queue } from "bullmq";
 import { megabytes, moveEach } from "../../artifacts/bundle.js";
 import { sendInput } from "../../artifacts/inputs.js";
 import { chunksOf, uploadFile } from "../../artifacts/redis.js";
 import { sha256 } from "../../support/hash.js";
+import { once, warning } from "../../support/messages.js";
 import { taskName } from "../../task/registry.js";
 import type { InputFile } from "../../task/task.js";
 import type { TrialJob } from "../queue.js";
@@ -47,7 +49,7 @@ export class Shipper {
   readonly queues = new Map<string, Queue<JobData>>();
   private readonly prefix: string;
   private readonly listings = new WeakMap<InputFile[], Listing>();
-  private readonly told = new Set<string>();
+  private readonly tellOnce = once((message) => this.redis.notify(warning(message)));
   private known = { room: 0, at: 0 };
   private shipping: Promise<unknown> = Promise.resolve();
 
@@ -194,10 +196,5 @@ export class Shipper {
       this.queues.set(name, queue);
     }
     return queue;
-  }
-
-  private tellOnce(message: string): void {
-    if (!this.told.has(message)) this.redis.notify(`warning: ${message}`);
-    this.told.add(message);
   }
 }

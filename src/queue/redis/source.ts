@@ -1,9 +1,11 @@
 // A worker's end of the BullMQ queue: its heartbeat, and the news of work.
+
 import { mkdirSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { explainDiskError } from "../../support/files/disk.js";
 import { cachePath } from "../../support/machine/cache.js";
+import { once } from "../../support/messages.js";
 import { atMost, Waker } from "../../support/waiting.js";
 import type { Claim, Consumer, Offer, SourceFacts, TrialSource } from "../claim.js";
 import { capacityOf, type Profile } from "../profile.js";
@@ -37,7 +39,7 @@ export class RedisSource implements TrialSource {
   readonly facts: SourceFacts;
   private readonly jobs: JobSource;
   private readonly waker = new Waker();
-  private readonly refused = new Set<string>();
+  private readonly tellOnce = once((message) => this.redis.notify(message));
   private neighbours = 1;
   private others?: { at: number; all: Promise<Heartbeat[]> };
   private worker?: Consumer;
@@ -165,11 +167,9 @@ export class RedisSource implements TrialSource {
   }
 
   private explainRefusal(task: string): void {
-    if (this.refused.has(task)) return;
-    this.refused.add(task);
     const [kind] = task.split("@");
     const isUsersCode = ["command", "module"].includes(kind);
-    this.redis.notify(
+    this.tellOnce(
       isUsersCode && !this.options.tasks.some((own) => own.startsWith(`${kind}@`))
         ? `${kind} trials are waiting, which this worker takes only when started with --allow-commands`
         : `trials of ${task} are waiting, which this worker cannot run. Install the same version of sweep on both sides.`,

@@ -6,7 +6,7 @@ import { runScript } from "./script.js";
 
 const SURVEY_LIMIT_MS = 60_000;
 
-export interface Survey {
+export interface CudaFacts {
   /** The newest CUDA that the driver runs. */
   driver?: string;
   cards: { name: string; uuid: string; exclusive: boolean; architecture: number }[];
@@ -26,7 +26,7 @@ export function hasDriver(): boolean {
 }
 
 /** It installs nothing. */
-export async function surveyCuda(env: NodeJS.ProcessEnv = process.env): Promise<Survey> {
+export async function surveyCuda(env: NodeJS.ProcessEnv = process.env): Promise<CudaFacts> {
   try {
     return await runScript("tensor/backends/cuda/card/survey.js", [], { env, timeoutMs: SURVEY_LIMIT_MS });
   } catch (error) {

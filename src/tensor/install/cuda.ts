@@ -1,6 +1,6 @@
 // Finds out whether the `cuda` backend can run here, and installs NVRTC if only that is missing.
 import { InputError, messageOf } from "../../support/errors.js";
-import { type Survey, surveyCuda } from "../../support/machine/nvidia-driver.js";
+import { type CudaFacts, surveyCuda } from "../../support/machine/nvidia-driver.js";
 import { findConda } from "../../support/machine/programs.js";
 import { installedNvrtc, installNvrtc } from "./cuda-nvrtc.js";
 
@@ -11,7 +11,7 @@ import { installedNvrtc, installNvrtc } from "./cuda-nvrtc.js";
 export const TRIALS_PER_GPU = 4;
 
 /** Whether `provideCuda` would solve the survey's problem by installing NVRTC. */
-export function willInstallNvrtc({ needsNvrtc, nvrtc }: Survey): boolean {
+export function willInstallNvrtc({ needsNvrtc, nvrtc }: CudaFacts): boolean {
   return Boolean(needsNvrtc && !nvrtc && !process.env.SWEEP_NVRTC && !installedNvrtc() && findConda());
 }
 

@@ -1,6 +1,8 @@
 // Chooses the backend that a process computes on, installs it if need be, and gives the environment that starts it.
 // It loads none of it.
+
 import { InputError, messageOf } from "../../support/errors.js";
+import { warning } from "../../support/messages.js";
 import { BACKEND_NAMES, type BackendName } from "../backend.js";
 import { describeKernels, provideKernels } from "./cpu.js";
 import { provideCuda } from "./cuda.js";
@@ -56,7 +58,7 @@ export function provideCpuRuntime(notify: Notify): Promise<TensorRuntime> {
       return { backend: "cpu", ...(await provideKernels(notify)) };
     } catch (error) {
       const detail = wasmWarning(messageOf(error));
-      notify(`warning: ${detail}`);
+      notify(warning(detail));
       return { backend: "wasm", detail, env: {} };
     }
   });
@@ -72,7 +74,7 @@ export async function provideRuntime(notify: Notify, { gpu = false } = {}): Prom
         ? error
         : new InputError(`The ${backend} backend cannot be used: ${messageOf(error)}`);
     });
-    if (backend === "wasm") notify(`warning: ${installed.detail}`);
+    if (backend === "wasm") notify(warning(installed.detail));
     return { backend, ...installed };
   });
 }

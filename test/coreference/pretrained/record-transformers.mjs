@@ -1,8 +1,8 @@
 // Records what Hugging Face's transformers makes of the tiny encoders, so that the tests need no Python.
 //   node test/coreference/pretrained/record-transformers.mjs > test/coreference/pretrained/transformers.json
 
-import { folderWith } from "../../../bench/support.mjs";
 import { askTransformers } from "../../../dist/bench/encoder/support.js";
+import { folderWith } from "../../../dist/bench/support.js";
 import { FAMILIES, tinyEncoder, WORDS } from "./tiny-encoder.mjs";
 
 const recorded = FAMILIES.map((family) => {

@@ -1,8 +1,10 @@
 // Where a corpus of the catalogue comes from: SWEEP_CORPORA, else the cache, else a download.
+
 import { join } from "node:path";
 import { InputError } from "../../../support/errors.js";
 import { resolveUserPath } from "../../../support/files/paths.js";
 import { cachePath, withLock } from "../../../support/machine/cache.js";
+import { warning } from "../../../support/messages.js";
 import { isFolder } from "../files.js";
 import { CATALOGUE, type CorpusName } from "./catalogue.js";
 import { downloadCorpus } from "./download.js";
@@ -42,7 +44,7 @@ export async function provideFuller(name: CorpusName, notify: (message: string) 
     return fuller && (await provideCorpus(fuller, notify));
   } catch (error) {
     if (!(error instanceof InputError) || !findLocalCopy(name)) throw error;
-    notify(`warning: going on without the mentions that ${name} omits: ${error.message}`);
+    notify(warning(`going on without the mentions that ${name} omits: ${error.message}`));
     return undefined;
   }
 }

@@ -1,5 +1,7 @@
 // A document while it is read. Every format fills one, so limits, brackets and faults are dealt with here alone.
+
 import { formatLocation, InputError, type Location } from "../../../support/errors.js";
+import { warning } from "../../../support/messages.js";
 import { sortClusters } from "../clusters.js";
 import type { Cluster, Document, Span } from "../document.js";
 import { MAX_DOCUMENT_WORDS, MAX_NESTING, MAX_SENTENCE_WORDS } from "../document.js";
@@ -107,7 +109,7 @@ export class Draft {
   }
 
   warn(doubt: string): void {
-    this.context.notify?.(`warning: ${formatLocation(this.at(this.line))}: ${doubt}.`);
+    this.context.notify?.(warning(`${formatLocation(this.at(this.line))}: ${doubt}.`));
   }
 
   at(line: number): Location {

@@ -1,5 +1,7 @@
 // What the JSON formats share: one object a document, with chains that are lists of spans.
+
 import { InputError, messageOf } from "../../../support/errors.js";
+import { warning } from "../../../support/messages.js";
 import type { Span } from "../document.js";
 import { excerpt } from "./brackets.js";
 import { Draft, type ReadContext, type SpanEnd } from "./draft.js";
@@ -217,12 +219,16 @@ export function parseJsonlines(lines: Iterable<string>, context: ReadContext, la
   // Nearly every text has a mention of one word, and only inclusive ends can write it as [4, 4].
   if (proofs.has(false) && !proofs.has(true) && !context.wordsOnly) {
     context.notify?.(
-      `warning: ${context.file}: no span starts and ends at the same word, so its ends could be inclusive or exclusive. They were read as inclusive. If that is wrong, pass ${howToSettle("exclusive", context)}.`,
+      warning(
+        `${context.file}: no span starts and ends at the same word, so its ends could be inclusive or exclusive. They were read as inclusive. If that is wrong, pass ${howToSettle("exclusive", context)}.`,
+      ),
     );
   }
   if (unreadKey !== undefined) {
     context.notify?.(
-      `warning: ${context.file}: ${excerpt(unreadKey)} was not read. If it holds the chains to score, name it "predicted_clusters".`,
+      warning(
+        `${context.file}: ${excerpt(unreadKey)} was not read. If it holds the chains to score, name it "predicted_clusters".`,
+      ),
     );
   }
   return drafts;

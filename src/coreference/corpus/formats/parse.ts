@@ -1,5 +1,7 @@
 // Finds a file's format by its content, and reads it.
+
 import { basename } from "node:path";
+import { warning } from "../../../support/messages.js";
 import { MAX_SENTENCE_WORDS } from "../document.js";
 import { findLayout, NODE_ID, parseChains, splitFields } from "./columns.js";
 import { BEGIN_DOCUMENT, parseConll } from "./conll.js";
@@ -93,7 +95,7 @@ export function parseDocuments(lines: Iterable<string>, context: ReadContext): S
   for (const draft of toSplit) draft.splitSentences();
   // The key's sentences decide for a response.
   if (context.side !== "response" && toSplit.some((draft) => draft.sentenceCount > 1)) {
-    context.notify?.(`warning: ${context.file} has no sentence breaks, so its text was split into sentences.`);
+    context.notify?.(warning(`${context.file} has no sentence breaks, so its text was split into sentences.`));
   }
   const stem = stemOf(context.file);
   return drafts.map((draft, at) => draft.finish(at === 0 ? stem : `${stem}_${at}`));

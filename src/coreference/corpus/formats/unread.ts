@@ -1,5 +1,7 @@
 // A file in which we found no mention may have none, or hold them where we did not look. The second must not score 0.
+
 import { formatLocation, InputError } from "../../../support/errors.js";
+import { warning } from "../../../support/messages.js";
 import { excerpt } from "./brackets.js";
 import type { Draft, ReadContext } from "./draft.js";
 
@@ -39,7 +41,7 @@ export function refuseUnreadChains(lines: Iterable<string>, drafts: Draft[], con
     const location = { file: context.file, line };
     const reason = `no mention was read from this file, but ${found} looks like coreference. We look for ${LAYOUTS_READ}.`;
     if (!context.lenient) throw new InputError(`${reason} Convert it, or score it as empty with --lenient.`, location);
-    context.notify?.(`warning: ${formatLocation(location)}: ${reason}`);
+    context.notify?.(warning(`${formatLocation(location)}: ${reason}`));
     return;
   }
 }

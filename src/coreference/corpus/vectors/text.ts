@@ -1,6 +1,8 @@
 // GloVe, word2vec and fastText text files: a word and its values on each line, with or without a "rows columns" header.
+
 import { formatLocation, InputError, type Location } from "../../../support/errors.js";
 import { streamLines } from "../../../support/files/text-stream.js";
+import { warning } from "../../../support/messages.js";
 import { excerpt } from "../formats/brackets.js";
 
 export interface VectorTable {
@@ -90,7 +92,7 @@ export async function readTextVectors(
   const table = { dimension: takePending(), vectors };
   if (header && header.rows !== rows) {
     notify(
-      `warning: ${formatLocation({ file, line: 1 })}: the header counts ${header.rows} rows, but there are ${rows}.`,
+      warning(`${formatLocation({ file, line: 1 })}: the header counts ${header.rows} rows, but there are ${rows}.`),
     );
   }
   return table;

@@ -1,10 +1,10 @@
 // The entry of a process that prints what the driver and NVRTC say, as JSON: see src/support/machine/nvidia-driver.ts.
 import { messageOf } from "../../../../support/errors.js";
-import type { Survey } from "../../../../support/machine/nvidia-driver.js";
+import type { CudaFacts } from "../../../../support/machine/nvidia-driver.js";
 import { Driver, requireRecentCard, versionText } from "./driver.js";
 import { findNvrtc } from "./nvrtc.js";
 
-const survey: Survey = { cards: [] };
+const survey: CudaFacts = { cards: [] };
 try {
   const driver = new Driver();
   survey.driver = versionText(driver.version);

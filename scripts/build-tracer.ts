@@ -1,7 +1,7 @@
 // Builds the tracer, so that a packed copy of this package needs no compiler:
-//   node scripts/build-tracer.mjs [COMPILER] [OUTPUT]
-import { buildTracer, PREBUILT } from "../dist/src/project/tracer.js";
-import { findProgram } from "../dist/src/support/machine/programs.js";
+//   node dist/scripts/build-tracer.js [COMPILER] [OUTPUT]
+import { buildTracer, PREBUILT } from "../src/project/tracer.js";
+import { findProgram } from "../src/support/machine/programs.js";
 
 const [compiler = findProgram("cc", "gcc", "clang"), output = PREBUILT] = process.argv.slice(2);
 if (compiler && process.platform === "linux") buildTracer(compiler, output);
