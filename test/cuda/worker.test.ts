@@ -127,7 +127,8 @@ describe.skipIf(!emulator)("with an emulated card", SLOW, () => {
 
   test("a trial that does not fit on the card fails with the cause and the fix", async () => {
     const cwd = project();
-    await sweep(["run", "s.yaml"], { cwd, env: { ...emulator, EMULATED_MEGABYTES: "4" } });
+    // Enough for the self-check, which comes first.
+    await sweep(["run", "s.yaml", "--set", "hidden=1500"], { cwd, env: { ...emulator, EMULATED_MEGABYTES: "64" } });
     expect(await trialsOf(cwd)).toMatchObject([
       { state: "failed", error: expect.stringMatching(/out of memory: this trial holds \d+ MB.*--trials-per-gpu/) },
     ]);
