@@ -9,11 +9,13 @@ vi.setConfig({ testTimeout: 300_000 });
 
 describe("TensorBoard", () => {
   test.skipIf(lacks("tensorboardX"))("trials that write to one folder at once get only their own scalars", async () => {
+    const common = scratch();
     const folder = scratch({
       "s.yaml": "program: train.py\nmetric: {name: loss}\nparameters: {rate: [1, 8]}",
       "train.py": `
 import os, sys, time, tensorboardX
 rate = int(sys.argv[1][7:])
+os.chdir(${JSON.stringify(common)})
 with tensorboardX.SummaryWriter("runs") as writer:
     open(f"{rate}.started", "w")
     while not os.path.exists(f"{9 - rate}.started"): time.sleep(0.05)
@@ -24,7 +26,7 @@ with tensorboardX.SummaryWriter("runs") as writer:
       ["1: 1", "2: 0.5", "4: 0.25"],
       ["1: 8", "2: 4", "4: 2"],
     ]);
-    expect(readdirSync(join(folder, "runs"))).not.toEqual([]);
+    expect(readdirSync(join(common, "runs"))).not.toEqual([]);
   });
 
   test.skipIf(lacks("tensorflow", "tensorboard"))("from Keras, with its CSV logger, and tf.summary", async () => {
@@ -40,8 +42,8 @@ with tensorboardX.SummaryWriter("runs") as writer:
     def log(value, step):
         with writer.as_default(): tf.summary.scalar("compiled", value, step=step)
     for step in (5, 6): log(tf.constant(step / 2), tf.constant(step, tf.int64))`;
-    const { curve, metrics, folder } = await runPython(script, { metric: "validation/epoch_loss" });
-    const { loss, val_loss } = (await import(join(folder, "history.json"))).default;
+    const { curve, metrics, file } = await runPython(script, { metric: "validation/epoch_loss" });
+    const { loss, val_loss } = JSON.parse(file("models", "a", "history.json"));
     expect([curve("epoch_loss"), curve("validation/epoch_loss")]).toEqual([{ ...loss }, { ...val_loss }]);
     expect(metrics.val_loss).toBe(val_loss[2]);
     expect(curve("compiled")).toEqual({ 5: 2.5, 6: 3 });
@@ -74,8 +76,8 @@ describe.skipIf(lacks("mlflow"))("MLflow", () => {
         mlflow.log_metric("loss", loss)
         os.closerange(3, 5000)`;
     const env = { MLFLOW_TRACKING_URI: "mine", MLFLOW_ALLOW_FILE_STORE: "true" };
-    const { curve, folder } = await runPython(script, { env });
-    expect([curve("loss"), existsSync(join(folder, "mine"))]).toEqual([{ 0: 3, 1: 1, 2: 2 }, true]);
+    const { curve, settings } = await runPython(script, { env });
+    expect([curve("loss"), existsSync(join(settings.dir, "models/a/mine"))]).toEqual([{ 0: 3, 1: 1, 2: 2 }, true]);
   });
 });
 
