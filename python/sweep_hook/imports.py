@@ -23,7 +23,7 @@ _finder: Any = sys.modules["_frozen_importlib_external"].FileFinder
 _find_spec = _finder.find_spec
 _fill_cache = _finder._fill_cache
 _listdir = os.listdir
-_log = ""
+_log = _tree = _root = ""
 _folders: dict[str, str] = {}
 
 
@@ -31,10 +31,12 @@ def _real(folder: str) -> str:
     """The path that the tracer knows a folder by, or nothing for one of installed packages."""
     if any(part in folder for part in _INSTALLED):
         return ""
-    if not os.path.isabs(folder):
-        return os.path.realpath(folder)
+    folder = os.path.join(os.getcwd(), folder) if not os.path.isabs(folder) else folder
     if folder not in _folders:
-        _folders[folder] = os.path.realpath(folder)
+        plain = os.path.normpath(folder)
+        # What is beside the project, such as ../lib, is a link whose own name the tracer keeps.
+        is_beside = plain.startswith(f"{_tree}/") and not f"{plain}/".startswith(f"{_root}/")
+        _folders[folder] = plain if is_beside else os.path.realpath(folder)
     return _folders[folder]
 
 
@@ -84,8 +86,9 @@ class _Listdir:
 
 def install() -> None:
     """May be called again, by a process that was forked before its trial began."""
-    global _log
-    _log = os.environ.get("SWEEP_TRACE", "").partition("\n")[0]
+    global _log, _tree, _root
+    settings = os.environ.get("SWEEP_TRACE", "").split("\n")
+    _log, _tree, _root = (settings[0], settings[3], settings[5]) if settings[0] else ("", "", "")
     _folders.clear()
     if not _log or _finder.find_spec is _find_spec_and_record:
         return

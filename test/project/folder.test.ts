@@ -168,7 +168,7 @@ describe("on a remote worker", () => {
     toy.write("README", "new");
     toy.write("n2", "2.5");
     await startWorker(redis.url);
-    toy.configure("early_terminate: {type: hyperband, min_iter: 2, eta: 2}\nparameters: {x: [1, 2, 3]}");
+    toy.configure("early_terminate: {type: asha, min_iter: 2, eta: 2}\nparameters: {x: [1, 2, 3]}");
     await toy.run({ redis: redis.url, workers: 0 });
     const trials = (await toy.trials()).sort((a, b) => a.params.x - b.params.x);
     expect(trials.map(({ metrics }) => metrics.loss)).toEqual([1, 2.5, 3]);
