@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { planSweep } from "../../src/index.js";
 import { eventually, noneAlive, project, QUEUES, sweepFile } from "./project.js";
 
-const ASHA = "early_terminate: {type: hyperband, min_iter: 1, eta: 2}";
+const ASHA = "early_terminate: {type: asha, min_iter: 1, eta: 2}";
 
 describe.each(QUEUES)("on the %s queue", (queue) => {
   test("pruned trials free their workers, stay pruned, and are not reused as finished", async () => {
