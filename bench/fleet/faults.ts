@@ -2,7 +2,7 @@
 //   node dist/bench/fleet/faults.js [--faults 1000] [--seed 1] [--files] [--logs DIR] [--json]
 // The seed fixes the plan and the length of the faults. Their moments are up to the machine, and they overlap.
 // It needs Linux, `ip`, `ss` and `nft`, and either root or user namespaces.
-import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual, parseArgs } from "node:util";
@@ -77,14 +77,14 @@ function project(): Project {
   // Outside the project, of which each trial has a copy of its own.
   const board = folderWith({
     events: "",
-    gate: `${trials}\n`,
     ...Object.fromEntries([...hostile].map(([x, kind]) => [`hostile-${x}`, `${kind}\n`])),
   });
   const events = (kind: string): string[] =>
     readFileSync(join(board, "events"), "utf8").match(new RegExp(`^${kind} \\d+`, "gm")) ?? [];
+  // A file each, since a trial that had read a file which later changed would rightly run again.
+  let opened = 0;
   const openGate = (last: number): void => {
-    writeFileSync(join(board, "gate.partial"), `${last}\n`);
-    renameSync(join(board, "gate.partial"), join(board, "gate"));
+    while (opened <= last) writeFileSync(join(board, `open-${opened++}`), "");
   };
   return { folder, board, events, openGate };
 }
@@ -104,6 +104,7 @@ async function stored({ folder }: Project): Promise<Compared[]> {
 }
 
 const calm = project();
+calm.openGate(trials);
 await startSweep(["run", "sweep.json", "--workers", "4", "--device", "cpu"], calm.folder, { BOARD: calm.board }).done;
 
 const faulty = project();

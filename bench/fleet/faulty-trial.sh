@@ -22,7 +22,7 @@ while [ "$step" -lt 6 ]; do
 done
 
 # Trials may not outrun the faults.
-while read -r gate < "$BOARD/gate" && [ "$x" -gt "$gate" ]; do sleep 0.5 & wait; done
+until [ -e "$BOARD/open-$x" ]; do sleep 0.5 & wait; done
 echo "$state" > "$SWEEP_OUTPUT_DIR/model"
 echo "end $x" >> "$BOARD/events"
 case $hostile in

@@ -156,9 +156,9 @@ test("the ACL in the docs is enough for all that a fleet does, and doctor names 
   const { job, signal } = board();
   await queue.enqueue([await job("a", 'touch "$SWEEP_CHECKPOINT_DIR/c"; say 1 1; await go')]);
   for (const ending of ["SIGKILL", "SIGTERM"] as const) {
-    const before = of("step", "a").length;
+    const before = of("started", "a").length;
     const { child, done } = await startWorker(url, COMMANDS, SHORT_LOCK);
-    await until(() => of("step", "a").length > before);
+    await until(() => of("started", "a").length > before && of("step", "a").length > 0);
     child.kill(ending);
     await done;
   }
