@@ -198,6 +198,23 @@ test.each([
   }
 });
 
+test("trials that the queue has lost are enqueued again in their order", async () => {
+  const store = storeAt();
+  const ids = Array.from({ length: 150 }, (_, index) => `t${index}`);
+  store.merge(results(ids.map((id) => trial(id, { state: "queued", attempts: 0, steps: [], metrics: {} }))));
+  let jobs = [];
+  const queue = { holding: async () => new Set(jobs), enqueue: async (added) => jobs.push(...added) };
+  const demand = { wanted: new Map(ids.map((id) => [id, NEEDS])), isPostponed: () => false, jobsFor: (some) => some };
+  const run = store.runs.begin("toy", ["main"], "redis");
+  const reconciler = new Reconciler(store, queue, run, demand, () => {});
+  await reconciler.update();
+  await reconciler.audit();
+  jobs = [];
+  await reconciler.audit();
+  store.runs.end(run);
+  expect(jobs).toEqual(ids);
+});
+
 test("the store makes exactly the table's transitions", () => {
   const store = storeAt();
   store.merge(results([trial("aa")]));

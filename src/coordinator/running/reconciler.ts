@@ -116,7 +116,7 @@ export class Reconciler {
     const oldest = [...this.kinds.values()].flatMap(({ queued }) => firstOf(queued, AUDITED));
     const countLost = (actions: Action[]): number =>
       actions.filter(({ type, trial }) => type === "enqueue" && trial.store.owner === "this run").length;
-    let lost = countLost(await this.look([...new Set([...this.stopping, ...followed, ...oldest])], workerOf));
+    let lost = countLost(await this.look([...new Set([...oldest, ...followed, ...this.stopping])], workerOf));
     if (lost === 0) return;
     lost += countLost(await this.look(this.queued));
     this.notify(`The queue no longer has ${plural(lost, "trial")}. Enqueuing again.`);
@@ -131,14 +131,14 @@ export class Reconciler {
       const runs = store.runs.list();
       const facts = ids.flatMap((id): TrialFacts[] => {
         const stored = store.trials.find(id);
-        this.file(id, undefined);
+        if (!stored) this.file(id, undefined);
         if (!stored) return [];
         const plan = !demand.wanted.has(id) ? "unwanted" : demand.isPostponed(id) ? "postponed" : "wanted";
         const isAlive = runs.some((run) => run.id === stored.owner && run.alive);
         const other = isAlive ? "living run" : "ended run";
         const owner = stored.owner === null ? undefined : stored.owner === this.run ? "this run" : other;
-        if (owner || plan !== "unwanted")
-          this.file(id, (owner === "this run" && this.kindOf(id)?.queued) || this.watched);
+        const group = (owner === "this run" && this.kindOf(id)?.queued) || this.watched;
+        this.file(id, owner || plan !== "unwanted" ? group : undefined);
         const asked = plan === "unwanted" && owner ? store.runs.demandFor(runs, id) : undefined;
         const inQueue = { isHeld: held.has(id), worker: workerOf?.(stored) };
         return [{ id, plan, store: { state: stored.state, owner, demand: asked }, queue: inQueue }];
@@ -186,7 +186,9 @@ export class Reconciler {
     return this.kinds.get(key);
   }
 
+  /** One that stays in its group keeps its place, so that lost trials are enqueued again in their order. */
   private file(id: string, group: Group | undefined): void {
+    if (this.groups.get(id) === group) return;
     this.groups.get(id)?.delete(id);
     if (group) this.groups.set(id, group.add(id));
     else this.groups.delete(id);
