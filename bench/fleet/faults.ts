@@ -55,6 +55,7 @@ interface Project {
   folder: string;
   board: string;
   events(kind: string): string[];
+  letEnd(x: number): void;
   /** Lets the trials up to this one end. */
   openGate(last: number): void;
 }
@@ -82,11 +83,14 @@ function project(): Project {
   const events = (kind: string): string[] =>
     readFileSync(join(board, "events"), "utf8").match(new RegExp(`^${kind} \\d+`, "gm")) ?? [];
   // A file each, since a trial that had read a file which later changed would rightly run again.
+  const letEnd = (x: number): void => {
+    if (!existsSync(join(board, `open-${x}`))) writeFileSync(join(board, `open-${x}`), "");
+  };
   let opened = 0;
   const openGate = (last: number): void => {
-    while (opened <= last) writeFileSync(join(board, `open-${opened++}`), "");
+    while (opened <= last) letEnd(opened++);
   };
-  return { folder, board, events, openGate };
+  return { folder, board, events, letEnd, openGate };
 }
 
 type Compared = Pick<TrialRecord, "id" | "params" | "state"> & { hasReason?: boolean; output?: Record<string, string> };
@@ -155,13 +159,21 @@ function tendWorkers(): void {
   }
 }
 
+const isSweepBehind = (fault: number): boolean => new Set(faulty.events("end")).size < fault - 2 * WORKERS * SLOTS;
+
 /** Waits for a victim that is well, and for the sweep to have got far enough. */
 async function dealFault(index: number, place: number, luck: number): Promise<void> {
   const [, target = "nobody", deal] = FAULTS[plan[index]];
+  const since = performance.now();
   await until(`fault ${index + 1}, ${plan[index]}`, () => {
     tendWorkers();
+    // Trials that were handed back start late, so all slots may hold trials that wait at the gate.
+    if (isSweepBehind(index) && performance.now() - since > 5000) {
+      const started = faulty.events("start").map((event) => Number(event.split(" ")[1]));
+      for (const x of new Set(started)) if (x < trials - 1) faulty.letEnd(x);
+    }
     const well = VICTIMS[target].filter((victim) => victim.isUp && !suffering.has(victim));
-    if (well.length === 0 || new Set(faulty.events("end")).size < index - 2 * WORKERS * SLOTS) return false;
+    if (well.length === 0 || isSweepBehind(index)) return false;
     const victim = well[Math.floor(place * well.length)] as Service;
     const line = `${new Date().toISOString()} ${index + 1} ${plan[index]} ${victim.host?.name ?? ""}\n`;
     if (logs) appendFileSync(join(logs, "faults.log"), line);
