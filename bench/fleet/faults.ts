@@ -159,21 +159,20 @@ function tendWorkers(): void {
   }
 }
 
-const isSweepBehind = (fault: number): boolean => new Set(faulty.events("end")).size < fault - 2 * WORKERS * SLOTS;
-
 /** Waits for a victim that is well, and for the sweep to have got far enough. */
 async function dealFault(index: number, place: number, luck: number): Promise<void> {
   const [, target = "nobody", deal] = FAULTS[plan[index]];
   const since = performance.now();
   await until(`fault ${index + 1}, ${plan[index]}`, () => {
     tendWorkers();
+    const isSweepBehind = new Set(faulty.events("end")).size < index - 2 * WORKERS * SLOTS;
     // Trials that were handed back start late, so all slots may hold trials that wait at the gate.
-    if (isSweepBehind(index) && performance.now() - since > 5000) {
+    if (isSweepBehind && performance.now() - since > 5000) {
       const started = faulty.events("start").map((event) => Number(event.split(" ")[1]));
       for (const x of new Set(started)) if (x < trials - 1) faulty.letEnd(x);
     }
     const well = VICTIMS[target].filter((victim) => victim.isUp && !suffering.has(victim));
-    if (well.length === 0 || isSweepBehind(index)) return false;
+    if (well.length === 0 || isSweepBehind) return false;
     const victim = well[Math.floor(place * well.length)] as Service;
     const line = `${new Date().toISOString()} ${index + 1} ${plan[index]} ${victim.host?.name ?? ""}\n`;
     if (logs) appendFileSync(join(logs, "faults.log"), line);
