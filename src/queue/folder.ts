@@ -2,7 +2,7 @@
 import { appendFileSync, existsSync, lstatSync, mkdirSync, renameSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { InputError, messageOf } from "../support/errors.js";
+import { FOLDER_GONE, InputError, messageOf } from "../support/errors.js";
 import { explainDiskError } from "../support/files/disk.js";
 import { entriesOf } from "../support/files/listing.js";
 import { TrialFailure } from "../task/failures.js";
@@ -30,10 +30,7 @@ export class SweepFolder {
   /** Throws if the folder has been deleted or moved, even if another now stands in its place. */
   check(): void {
     if (this.inode !== undefined && inodeOf(this.path) === this.inode) return;
-    throw new InputError(
-      `the sweep folder ${this.path} has been deleted or moved, so results cannot be stored. ` +
-        "Put it back and run again: those that are in Redis wait there.",
-    );
+    throw new InputError(FOLDER_GONE, { file: this.path });
   }
 
   /** Why the queue cannot go on, in the user's terms. */

@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import Sqlite from "better-sqlite3";
-import { InputError, messageOf } from "../support/errors.js";
+import { FOLDER_GONE, InputError, messageOf } from "../support/errors.js";
 import { SILENT_WAIT_MS } from "../support/waiting.js";
 import { settleIn } from "./copies.js";
 import { chooseJournal, type Journal } from "./journal.js";
@@ -16,12 +16,8 @@ const APPLICATION_ID = 0x53574550;
 const LAST_FORMAT_WITH_SECRETS = 3;
 const BUSY_MILLISECONDS = 60_000;
 
-const GONE =
-  "the sweep folder was moved or deleted while it was in use. Put it back and run the command again; " +
-  "results that came through Redis and are not stored yet wait there.";
-
 const FIXES: [RegExp, string][] = [
-  [/^SQLITE_READONLY_DBMOVED/, GONE],
+  [/^SQLITE_READONLY_DBMOVED/, FOLDER_GONE],
   [
     /^SQLITE_IOERR_(LOCK|RDLOCK|CHECKRESERVEDLOCK)/,
     "this file system has no file locks. Mount it with them (flock on Lustre), or name another folder with --dir.",
@@ -148,7 +144,7 @@ export class Database {
 
   /** SQLite would go on writing to a file that has been deleted, and all of that would be lost. */
   checkPresent(): void {
-    if (this.currentInode() !== this.inode) throw new InputError(GONE, { file: this.file });
+    if (this.currentInode() !== this.inode) throw new InputError(FOLDER_GONE, { file: this.file });
   }
 
   private currentInode(): number | undefined {

@@ -22,6 +22,10 @@ export class InputError extends Error {
   }
 }
 
+export const FOLDER_GONE =
+  "the sweep folder was moved or deleted while it was in use. Put it back and run the command again; " +
+  "results that came through Redis and are not stored yet wait there.";
+
 /** The run cannot leave its trials in Redis and return. The command line then keeps a coordinator in the background. */
 export class NeedsCoordinatorError extends InputError {}
 

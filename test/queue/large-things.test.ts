@@ -57,7 +57,7 @@ test("results stay in Redis when the sweep folder has gone", async () => {
   await queue.enqueue([await board().job("a", 'echo m > "$SWEEP_OUTPUT_DIR/m"; say 1 1')]);
   renameSync(settings.dir, `${settings.dir}-moved`);
   const { output } = await startWorker(redis.url);
-  expect(`${await until(() => failures[0])}`).toContain("has been deleted or moved");
+  expect(`${await until(() => failures[0])}`).toContain("was moved or deleted");
   await until(() => output.stderr.includes("completed"));
   await queue.close();
   expect([of("finished", "a"), existsSync(settings.dir)]).toEqual([[], false]);

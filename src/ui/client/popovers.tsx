@@ -1,6 +1,6 @@
 // What floats above the page and its dialogs: a dot's values, and the notice that the page is out of date.
 import type { JSX } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { connection } from "./requests.js";
 
 const TIP_OFFSET = 14;
@@ -8,7 +8,7 @@ const TIP_OFFSET = 14;
 export function ConnectionNotice(): JSX.Element {
   const { problem, lastAnswer } = connection.value;
   const notice = useRef<HTMLParagraphElement>(null);
-  useEffect(() => {
+  useLayoutEffect(() => {
     // Showing it again puts it above a dialog that has opened since.
     notice.current?.togglePopover(false);
     notice.current?.togglePopover(problem !== undefined);

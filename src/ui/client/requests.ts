@@ -4,7 +4,7 @@ import { useEffect, useMemo, useState } from "preact/hooks";
 
 /** A server that is suspended, or behind a tunnel that has died, never refuses. */
 const PATIENCE_MILLISECONDS = 15_000;
-const LONGEST_PRESS_MILLISECONDS = 10_000;
+const LONGEST_PRESS_MILLISECONDS = 60_000;
 /** The pause between two updates. It grows with their cost, to leave the machine to its trials. */
 const PAUSE = { least: 1500, most: 30_000, timesCost: 3 };
 
@@ -16,9 +16,13 @@ const pending = new Set<Promise<unknown>>();
 
 /** An update must not move what is being pressed from under the pointer. */
 let press: Promise<unknown> | undefined;
-addEventListener("pointerdown", () => {
+addEventListener("pointerdown", ({ target }) => {
+  if (target instanceof HTMLSelectElement) return;
   press = new Promise((done) => {
-    for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => setTimeout(done), { once: true });
+    // A menu that the press opens takes its release.
+    for (const type of ["pointerup", "pointercancel", "contextmenu", "blur"]) {
+      addEventListener(type, () => setTimeout(done), { once: true });
+    }
     setTimeout(done, LONGEST_PRESS_MILLISECONDS);
   });
 });
