@@ -51,7 +51,7 @@ export function registerData(program: Command): void {
     .description("count what a corpus holds, and what training leaves out")
     .argument("<path...>", "files, folders or globs in CoNLL-2012, CoNLL-U, CoNLL-UA or JSON lines")
     .addOption(spanEndOption("--span-end", "JSON"))
-    .option("--lenient", "drop and count malformed mentions")
+    .option("--lenient", "drop and count malformed mentions, and read doubtful files")
     .option("--json", "print JSON")
     .action(async (paths: string[], { json, ...flags }: ReadOptions & { json?: boolean }) => {
       const { corpusStats } = await import("../coreference/corpus/stats.js");

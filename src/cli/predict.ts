@@ -12,6 +12,7 @@ interface Flags {
   vectors?: string[];
   context?: string;
   encoder?: string;
+  lenient?: boolean;
 }
 
 function parseThreshold(text: string): number {
@@ -30,6 +31,7 @@ export function registerPredict(program: Command): void {
     .option("--vectors <file>", "word vectors for new words (repeatable)", (file, all: string[] = []) => [...all, file])
     .option("--context <file>", "contextual vectors of this text, for a model trained with them")
     .option("--encoder <model>", "where the model's pretrained encoder is now: a folder, or a name on the hub")
+    .option("--lenient", "go on without unreadable files, and without the vectors of new words")
     .addOption(dirOption())
     .action(async (prefix: string, file: string, { dir, format, vectors = [], ...flags }: Flags) => {
       await (await import("../task/on-demand.js")).provideBuiltinPackages(notify);
@@ -47,12 +49,17 @@ export function registerPredict(program: Command): void {
       if (!existsSync(folder)) {
         throw new InputError(`trial ${id} has no model here; an export holds none. Copy its folder to ${folder}.`);
       }
-      const documents = await predict(folder, ownVariant(trial), readForPrediction(file, { notify }), {
-        ...flags,
-        vectors,
-        notify,
-        progress,
-      });
+      const documents = await predict(
+        folder,
+        ownVariant(trial),
+        readForPrediction(file, { notify, lenient: flags.lenient }),
+        {
+          ...flags,
+          vectors,
+          notify,
+          progress,
+        },
+      );
       process.stdout.write(writeDocuments(documents, format, notify));
     });
 }

@@ -42,13 +42,17 @@ export function registerScore(program: Command): void {
         .default("exact"),
     )
     .addOption(
-      new Option("--heads <source>", "use the heads that the files mark, or those of the key's dependency tree")
-        .choices(["marked", "tree"])
-        .default("marked"),
+      new Option(
+        "--heads <source>",
+        "use the heads that the files mark, or those of the key's dependency tree",
+      ).choices(["marked", "tree"]),
     )
     .addOption(spanEndOption("--span-end", "a JSON response"))
     .addOption(spanEndOption("--key-span-end", "a JSON key"))
-    .option("--lenient", "drop malformed mentions, and score by position where the words do not line up")
+    .option(
+      "--lenient",
+      "drop malformed mentions, read doubtful files, and score by position where the words do not line up",
+    )
     .option("--json", "print unrounded figures as JSON")
     .action(async (key: string, response: string, { json, ...flags }: Flags) => {
       const { scoreFiles } = await import("../coreference/metrics/files.js");

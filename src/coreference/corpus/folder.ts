@@ -4,6 +4,7 @@ import { relative } from "node:path";
 import { InputError } from "../../support/errors.js";
 import { warning } from "../../support/messages.js";
 import { countWords, SPLITS, type Split } from "./document.js";
+import { doubt } from "./doubt.js";
 import { listFiles, splitOf } from "./files.js";
 import type { ReadOptions, SourceDocument } from "./formats/draft.js";
 import { readFiles, someOf } from "./read.js";
@@ -34,13 +35,13 @@ export function readSplits(folder: string, options: ReadOptions): Record<Split, 
   if (files.other.length > 0) options.notify?.(warning(`passed over ${someOf(files.other)}: in no split.`));
   const languages = new Set(files.train.flatMap((file) => LANGUAGE_FOLDER.exec(file)?.[1] ?? []));
   if (languages.size > 1) {
-    options.notify?.(warning(`${folder} mixes languages (${[...languages].join(", ")}), and all of them are used.`));
+    doubt(options, `${folder} mixes languages (${[...languages].join(", ")}). Copy out the one to train on.`);
   }
   const splits = bySplit((split) => {
     const sources = readFiles(files[split], options).filter(({ document }) => countWords(document) > 0);
     if (sources.length === 0) throw new InputError(`the corpus in ${folder} has no ${split} document.`);
     if (sources.every(({ entitySizes }) => entitySizes.every((size) => size < 2))) {
-      options.notify?.(warning(`no ${split} document in ${folder} has a chain of two mentions.`));
+      doubt(options, `no ${split} document in ${folder} has a chain of two mentions, so there is nothing to find.`);
     }
     refuseCopies(sources);
     return sources.sort((a, b) => compareDocuments(a.document, b.document));

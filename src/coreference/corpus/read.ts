@@ -1,7 +1,10 @@
+import { extname } from "node:path";
+import { groupBy } from "../../support/collections.js";
 import { formatLocation, InputError } from "../../support/errors.js";
 import { NotTextError, readLines } from "../../support/files/text.js";
 import { warning } from "../../support/messages.js";
 import { countWords, type Document } from "./document.js";
+import { doubt } from "./doubt.js";
 import { listFiles } from "./files.js";
 import type { ReadContext, ReadOptions, SourceDocument } from "./formats/draft.js";
 import { parseDocuments, stemOf } from "./formats/parse.js";
@@ -13,9 +16,14 @@ type FileReader = (context: ReadContext) => SourceDocument[] | undefined;
 
 const readAnnotated: FileReader = (context) => parseDocuments(readLines(context.file), context);
 
+/** A model does not use the file's chains, so faults in them do not matter. */
 const readAnyText: FileReader = (context) => {
   const lines = readLines(context.file);
-  return parseDocuments(lines, context) ?? [parsePlainText(lines, context).finish(stemOf(context.file))];
+  return (
+    parseDocuments(lines, { ...context, lenient: true }) ?? [
+      parsePlainText(lines, context).finish(stemOf(context.file)),
+    ]
+  );
 };
 
 /** The first few of some names, for a message. */
@@ -23,25 +31,27 @@ export function someOf(names: string[]): string {
   return names.slice(0, 3).join(", ") + (names.length > 3 ? ` and ${names.length - 3} more` : "");
 }
 
-/** The documents of the files found in a folder or by a glob. Files of other kinds are passed over, with a warning. */
+/** The documents of the files found in a folder or by a glob. Files of other kinds are passed over. */
 export function readFiles(files: string[], options: ReadOptions, read: FileReader = readAnnotated): SourceDocument[] {
   const vocabulary = new Map<string, string>();
-  const skipped: string[] = [];
-  const binary: string[] = [];
+  const unread = new Map<string, string>();
   const documents = files.flatMap((file) => {
     try {
       const found = read({ ...options, file, vocabulary });
       if (found?.length) return found;
-      skipped.push(file);
+      unread.set(file, `no ${FORMATS} there.`);
     } catch (error) {
       if (!(error instanceof NotTextError)) throw error;
-      binary.push(file);
+      unread.set(file, "not readable as text. If it is text, save it as UTF-8.");
     }
     return [];
   });
-  if (skipped.length > 0) options.notify?.(warning(`passed over ${someOf(skipped)}: no ${FORMATS} there.`));
-  if (binary.length > 0) {
-    options.notify?.(warning(`passed over ${someOf(binary)}: not readable as text. If it is text, save it as UTF-8.`));
+  const kindsRead = new Set(files.filter((file) => !unread.has(file)).map(extname));
+  for (const [reason, entries] of groupBy([...unread], ([, cause]) => cause)) {
+    const names = entries.map(([file]) => file);
+    const file = names.find((name) => kindsRead.has(extname(name)));
+    if (file) doubt(options, `${reason} It is named like the files that were read, so mend or move it.`, { file });
+    else options.notify?.(warning(`passed over ${someOf(names)}: ${reason}`));
   }
   return documents;
 }
@@ -66,9 +76,9 @@ export function readDocuments(path: string, options: ReadOptions = {}): Document
   return readSources([path], options).map(({ document }) => document);
 }
 
-/** Takes plain text too. A model does not use the file's chains, so faults and doubts in them do not matter. */
+/** Takes plain text too. */
 export function readForPrediction(path: string, options: ReadOptions = {}): Document[] {
-  const sources = readSources([path], { ...options, lenient: true, wordsOnly: true }, readAnyText);
+  const sources = readSources([path], { ...options, wordsOnly: true }, readAnyText);
   if (!sources.some(({ document }) => countWords(document) > 0)) {
     throw new InputError("there are no words to tag.", { file: path });
   }

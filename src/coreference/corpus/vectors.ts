@@ -35,7 +35,7 @@ export async function loadVectors(
   const isGlove = source === GLOVE.name;
   const table = isGlove
     ? readPackedVectors(await provideGlove(options.notify), wanted)
-    : await readTextVectors(resolveUserPath(source, options.directory), wanted, options.notify);
+    : await readTextVectors(resolveUserPath(source, options.directory), wanted);
 
   const vectors = new Map<string, Float32Array>();
   for (const word of vocabulary) {

@@ -5,6 +5,7 @@ import { warning } from "../../support/messages.js";
 import { cleanDocument } from "../corpus/clean.js";
 import { countMentions, withoutRepeats } from "../corpus/clusters.js";
 import type { Cluster, Document } from "../corpus/document.js";
+import { amongSpans, doubt } from "../corpus/doubt.js";
 import { type Dropped, describeDropped, sumDropped } from "../corpus/dropped.js";
 import type { SourceDocument, SpanEnd } from "../corpus/formats/draft.js";
 import { LAYOUTS_READ } from "../corpus/formats/unread.js";
@@ -23,7 +24,7 @@ export interface ScoreOptions {
   lenient?: boolean;
   /** When two mentions are the same. Default: "exact". */
   match?: "exact" | LooseMatch;
-  /** Whether heads are those that the files mark, the default, or come from the key's dependency tree. */
+  /** Whether heads are those that the files mark or those of the key's tree. By default, the files must mark some. */
   heads?: "marked" | "tree";
   /** For a response in JSON. */
   spanEnd?: SpanEnd;
@@ -94,12 +95,15 @@ function checkHeads(keys: SourceDocument[], responses: SourceDocument[], options
     if (hasTree) return;
     throw new InputError("--heads tree needs a key in CoNLL-U whose HEAD column is filled.", keys[0].location);
   }
+  if (options.heads === "marked") return;
   // Partial matching does not use the response's heads.
   const sides = { key: keys, response: options.match === "head" ? responses : [] };
-  const fix = hasTree ? "To take heads from the key's dependency tree, pass --heads tree." : "See docs/metrics.md.";
+  const fix = `Pass ${hasTree ? "--heads tree for the key's dependency tree, or " : ""}--heads marked for first words.`;
   for (const [side, sources] of Object.entries(sides)) {
-    if (!lacksHeads(sources.flatMap(({ chains }) => chains.flat()))) continue;
-    options.notify(warning(`the ${side} seems to mark no heads: each starts at its mention's first word. ${fix}`));
+    const mentions = sources.flatMap(({ chains }) => chains.flat());
+    if (!lacksHeads(mentions)) continue;
+    const reason = `the ${side} seems to mark no heads: each starts at its mention's first word. ${fix}`;
+    doubt(amongSpans(mentions.length, options), reason);
   }
 }
 

@@ -5,10 +5,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { InputError, messageOf } from "../../support/errors.js";
 import { runScript } from "../../support/machine/script.js";
-import { warning } from "../../support/messages.js";
 import { computeEnvironment, provideRuntime } from "../../tensor/install/runtime.js";
 import { SafetensorsFile } from "../../tensor/safetensors.js";
 import type { Cluster, Document } from "../corpus/document.js";
+import { doubt } from "../corpus/doubt.js";
 import { GLOVE } from "../corpus/vectors/glove.js";
 import { loadVectors, type WordVectors } from "../corpus/vectors.js";
 import { contextSizeOf, joinVectors, type Lexicon, vocabularyOf } from "../models/input/lexicon.js";
@@ -25,6 +25,7 @@ export interface PredictOptions extends Audience {
   context?: string;
   /** The model's encoder, where it is no longer to be had as training named it. */
   encoder?: string;
+  lenient?: boolean;
 }
 
 /** What the child process reads, as JSON, beside its model. */
@@ -81,7 +82,7 @@ async function withVectorsFor(
     };
   } catch (error) {
     if (options.vectors.length > 0) throw error;
-    options.notify(warning(`${missing.length} distinct words get no word vector: ${messageOf(error)}`));
+    doubt(options, `${missing.length} distinct words get no word vector: ${messageOf(error).replace(/\.?$/, ".")}`);
     return model;
   }
 }

@@ -135,9 +135,17 @@ test.each([
   });
 });
 
-test("doubtful files are read with a warning", () => {
-  expect(read(CLEAN.replace("#end document", "")).warnings).toEqual([expect.stringContaining("may be cut short")]);
-  expect(read(conll("(person-3) (place-3)")).warnings).toEqual([expect.stringContaining("share a number")]);
+test.each([
+  ["is cut short", conll("(1)", "a") + conll("(1)", "b").replace("#end document", ""), /:5: .*cut short.*--lenient/],
+  ["numbers its entities by type", conll("(person-3) (place-3)"), /:1: .*share a number.*--lenient/],
+])("a file that %s is read only on request", (_, text, reason) => {
+  expect(() => read(text)).toThrow(reason);
+  expect(read(text, { lenient: true }).warnings).toHaveLength(1);
+});
+
+test("a file that ends none of its documents is whole", () => {
+  const { documents, warnings } = read((conll("(1)", "a") + conll("(1)", "b")).replaceAll("#end document", ""));
+  expect([documents.length, warnings]).toEqual([2, []]);
 });
 
 test.each([

@@ -127,9 +127,16 @@ test.each([
 });
 
 test("predictions under an unknown key are not passed over in silence", () => {
-  expect(read(line({ pred_clusters: chains("1 3") }), { side: "response" }).warnings).toEqual([
-    expect.stringContaining('"pred_clusters" was not read'),
-  ]);
+  expect(() => read(line({ pred_clusters: chains("1 3") }), { side: "response" })).toThrow(
+    /"pred_clusters" is not read/,
+  );
+});
+
+test("many spans with no one-word mention among them are refused until their ends are stated", () => {
+  const tokens = Array.from({ length: 24 }, (_, at) => `w${at}`);
+  const clusters = [Array.from({ length: 10 }, (_, at) => [2 * at, 2 * at + 1])];
+  expect(() => readEntry({ tokens, clusters })).toThrow(/inclusive or exclusive.*--span-end exclusive/);
+  expect(readEntry({ tokens, clusters }, { spanEnd: "exclusive" }).documents[0].clusters[0][1]).toEqual([2, 2]);
 });
 
 test("wl-coref's output for e2e-coref's documents is a response, and their gold chains are the key", () => {

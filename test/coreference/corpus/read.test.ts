@@ -33,6 +33,15 @@ test("a folder tree gives each document once, and says what it passed over", () 
   expect(() => ids(join(folder, "*.txt"))).toThrow(/no file here is CoNLL/);
 });
 
+test.each([
+  ["damaged", new Uint8Array(64), /b\.conll: not readable as text/],
+  ["empty", "", /b\.conll: no CoNLL/],
+])("a file that is named like the others but is %s is not passed over", (_, content, reason) => {
+  const folder = scratch({ "a.conll": conll("(1)"), "b.conll": content });
+  expect(() => readDocuments(folder)).toThrow(reason);
+  expect(readDocuments(folder, { lenient: true })).toHaveLength(1);
+});
+
 test("a file or a line over the limit is refused, zipped or not", () => {
   const folder = scratch({ large: "", zipped: gzipSync("a".repeat(2 ** 20 + 1)) });
   truncateSync(join(folder, "large"), MAX_FILE_BYTES + 1);

@@ -54,9 +54,9 @@ test.each([
   await expect(loadText(content)).rejects.toThrow(message);
 });
 
-test("a file that is cut short, or fits few words, gets a warning", async () => {
-  expect((await loadText("400 2\nthe 1 2\n")).warnings).toEqual([
-    expect.stringContaining("the header counts 400 rows, but there are 1"),
+test("a file that is cut short is refused, and one that fits few words gets a warning", async () => {
+  await expect(loadText("400 2\nthe 1 2\n")).rejects.toThrow(/:1: the header counts 400 rows, but there are 1/);
+  expect((await loadText("1 2\nthe 1 2\n")).warnings).toEqual([
     expect.stringContaining("only 1 of the corpus's 6 words"),
   ]);
 });

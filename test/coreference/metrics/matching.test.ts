@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { bestPairs } from "../../../src/coreference/metrics/dense-assignment.js";
-import { chains, conllUa, conllu } from "../corpus/support.js";
+import { chains, conll, conllUa, conllu } from "../corpus/support.js";
 import { score } from "./support.js";
 
 const HEADER = "# newdoc id = d\n# global.Entity = eid-etype-head-other";
@@ -47,18 +47,16 @@ test("zeros are paired by what they depend on, and otherwise by their place", ()
   expect(muc(first + zero("1.1", "_") + second)).toBe(100);
 });
 
-test("a file without heads is scored by first words, with a warning, unless the key's tree gives them", () => {
+test("a file without heads is refused, unless first words or the key's tree are asked for", () => {
   const rows = ["the\t3\t(1", "old\t3\t_", "dog\t4\t1)", "ran\t0\t_"].map((row, at) => {
     const [word, parent, entity] = row.split("\t");
     return `${at + 1}\t${word}\t_\t_\t_\t_\t${parent}\t_\t_\t${entity === "_" ? "_" : `Entity=${entity}`}\n`;
   });
   const response = JSON.stringify({ text: ["the", "old", "dog", "ran"], clusters: chains("1-3") });
-  expect(score(rows.join(""), response, { match: "head" })).toMatchObject({
-    mentions: { f1: 0 },
-    warnings: ["key", "response"].map((side) =>
-      expect.stringMatching(`the ${side} seems to mark no heads.*--heads tree`),
-    ),
-  });
+  expect(score(rows.join(""), response, { match: "head" }).warnings[0]).toMatch(/key seems to mark no.*--heads tree/);
+  const many = conll(Array(10).fill("(1 1)").join(" "));
+  expect(() => score(many, many, { match: "head" })).toThrow(/key seems to mark no heads.*--heads marked/);
+  expect(score(many, many, { match: "head", heads: "marked" })).toMatchObject({ mentions: { f1: 100 }, warnings: [] });
   const tree = { match: "head", heads: "tree" };
   expect(score(rows.join(""), response, tree)).toMatchObject({ mentions: { f1: 100 }, warnings: [] });
   expect(() => score(KEY, KEY, tree)).toThrow(/needs a key in CoNLL-U whose HEAD column is filled/);

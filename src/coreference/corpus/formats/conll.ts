@@ -109,7 +109,7 @@ function fill(draft: Draft, rows: Row[]): Draft {
     else addBrackets(draft, brackets, line);
   }
   const clash = findTypeClash(draft.entityLabels);
-  if (clash) draft.warn(`the ids ${clash} share a number, and are read as different entities`);
+  if (clash) draft.doubt(`the ids ${clash} share a number, so they may be one entity or two. Give each its own.`);
   return draft;
 }
 
@@ -137,6 +137,8 @@ export function parseConll(lines: Iterable<string>, context: ReadContext): Draft
   };
 
   let headed = false;
+  /** Some writers end no document but by beginning the next. */
+  let marksEnds = true;
   /** The name in a "# newdoc" line, which a file converted from CoNLL-U may have in place of headings. */
   let announced: string | undefined;
   let afterBlank = false;
@@ -166,11 +168,12 @@ export function parseConll(lines: Iterable<string>, context: ReadContext): Draft
       if (!heading) continue;
       // Lines above the first heading are a title or a log, unless they hold chains.
       if (!headed && !current?.rows.some(({ fields }) => parseChains(fields[fields.length - 1]))) current = undefined;
+      if (headed && current) marksEnds = false;
       headed = true;
       current = begin(heading[1] ?? "", line);
     }
   }
-  if (headed) current?.draft.warn('the document has no "#end document", so the file may be cut short');
+  if (headed && marksEnds) current?.draft.doubt('the document has no "#end document", so the file may be cut short.');
   end();
   return drafts;
 }

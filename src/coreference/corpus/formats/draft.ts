@@ -1,10 +1,10 @@
 // A document while it is read. Every format fills one, so limits, brackets and faults are dealt with here alone.
 
-import { formatLocation, InputError, type Location } from "../../../support/errors.js";
-import { warning } from "../../../support/messages.js";
+import { InputError, type Location } from "../../../support/errors.js";
 import { sortClusters } from "../clusters.js";
 import type { Cluster, Document, Span } from "../document.js";
 import { MAX_DOCUMENT_WORDS, MAX_NESTING, MAX_SENTENCE_WORDS } from "../document.js";
+import { doubt, type Leniency } from "../doubt.js";
 import type { DropKind, Dropped } from "../dropped.js";
 import { splitSentences } from "../sentences.js";
 import { type EmptyNode, emptyPosition, listNodes, type Marked, type Mention, wordsOf } from "./nodes.js";
@@ -12,18 +12,15 @@ import { type EmptyNode, emptyPosition, listNodes, type Marked, type Mention, wo
 /** Whether the second number of a span in JSON is its last word, or the word after it. */
 export type SpanEnd = "inclusive" | "exclusive";
 
-export interface ReadOptions {
-  /** Drop and count malformed mentions, where they are otherwise errors. */
-  lenient?: boolean;
+export interface ReadOptions extends Leniency {
   /** Set for scoring. Where a file holds both gold and predicted chains, a response is read for the predicted. */
   side?: "key" | "response";
   /** Overrides what a JSON layout means by a span's end. */
   spanEnd?: SpanEnd;
   /** Also gives `chains` and `parents`. */
   withHeads?: boolean;
-  /** The chains will not be used, so there is no warning that their ends are in doubt. */
+  /** The chains will not be used, so faults and doubts in them do not matter. */
   wordsOnly?: boolean;
-  notify?(message: string): void;
 }
 
 export interface ReadContext extends ReadOptions {
@@ -108,8 +105,8 @@ export class Draft {
     return this.entities.size === 0 && this.unclosed.size === 0 && !this.dropped.non_referring;
   }
 
-  warn(doubt: string): void {
-    this.context.notify?.(warning(`${formatLocation(this.at(this.line))}: ${doubt}.`));
+  doubt(reason: string): void {
+    if (!this.context.wordsOnly) doubt(this.context, reason, this.at(this.line));
   }
 
   at(line: number): Location {

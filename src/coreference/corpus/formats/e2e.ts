@@ -55,5 +55,7 @@ export const E2E: JsonLayout = { fits: (keys) => "sentences" in keys, read };
 
 export function writeJsonlines({ id, genre, sentences, speakers, clusters }: Document): string {
   const byWord = sentences.map((words, at) => words.map(() => speakers?.[at] || "-"));
-  return `${JSON.stringify({ doc_key: id, genre, sentences, speakers: byWord, clusters })}\n`;
+  const endsAreEvident = clusters.length === 0 || clusters.flat().some(([start, end]) => start === end);
+  const ends = endsAreEvident ? {} : { span_end: "inclusive" };
+  return `${JSON.stringify({ doc_key: id, genre, sentences, speakers: byWord, clusters, ...ends })}\n`;
 }

@@ -1,8 +1,8 @@
 // What the JSON formats share: one object a document, with chains that are lists of spans.
 
 import { InputError, messageOf } from "../../../support/errors.js";
-import { warning } from "../../../support/messages.js";
 import type { Span } from "../document.js";
+import { amongSpans, doubt } from "../doubt.js";
 import { excerpt } from "./brackets.js";
 import { Draft, type ReadContext, type SpanEnd } from "./draft.js";
 
@@ -72,7 +72,7 @@ function howToSettle(end: SpanEnd, { side }: ReadContext): string {
 export class Entry {
   readonly draft: Draft;
   /** For each span whose end was taken to be inclusive unasked, whether it could be nothing else. */
-  readonly proofs = new Set<boolean>();
+  readonly proofs: boolean[] = [];
   private readonly statedEnd?: SpanEnd;
 
   constructor(
@@ -156,7 +156,7 @@ export class Entry {
     const end = this.statedEnd ?? usual;
     const span = fits(end);
     if (span) {
-      if (!this.statedEnd && end === "inclusive") this.proofs.add(span[0] === span[1]);
+      if (!this.statedEnd && end === "inclusive") this.proofs.push(span[0] === span[1]);
       return span;
     }
     const other = end === "inclusive" ? "exclusive" : "inclusive";
@@ -200,7 +200,7 @@ function* valuesOf(lines: Iterable<string>, file: string): Generator<[value: unk
 /** Each object is read by the first of `layouts` that fits it. */
 export function parseJsonlines(lines: Iterable<string>, context: ReadContext, layouts: JsonLayout[]): Draft[] {
   const drafts: Draft[] = [];
-  const proofs = new Set<boolean>();
+  const proofs: boolean[] = [];
   let unreadKey: string | undefined;
   for (const [value, line] of valuesOf(lines, context.file)) {
     for (const object of [value].flat()) {
@@ -210,26 +210,22 @@ export function parseJsonlines(lines: Iterable<string>, context: ReadContext, la
         throw entry.refuse('a document needs its words, under "sentences", "tokens", "cased_words" or "text".');
       layout.read(entry);
       drafts.push(entry.draft);
-      for (const proof of entry.proofs) proofs.add(proof);
+      for (const proof of entry.proofs) proofs.push(proof);
       if (context.side === "response" && !("predicted_clusters" in entry.keys)) {
         unreadKey ??= Object.keys(entry.keys).find((key) => /pred|sys/i.test(key) && /cluster|chain/i.test(key));
       }
     }
   }
+  const { file } = context;
   // Nearly every text has a mention of one word, and only inclusive ends can write it as [4, 4].
-  if (proofs.has(false) && !proofs.has(true) && !context.wordsOnly) {
-    context.notify?.(
-      warning(
-        `${context.file}: no span starts and ends at the same word, so its ends could be inclusive or exclusive. They were read as inclusive. If that is wrong, pass ${howToSettle("exclusive", context)}.`,
-      ),
-    );
+  if (proofs.length > 0 && !proofs.includes(true) && !context.wordsOnly) {
+    const reason = "no span starts and ends at the same word, so its ends could be inclusive or exclusive.";
+    const fix = `If they are not inclusive, as the layout has them, pass ${howToSettle("exclusive", context)}.`;
+    doubt(amongSpans(proofs.length, context), `${reason} ${fix}`, { file });
   }
   if (unreadKey !== undefined) {
-    context.notify?.(
-      warning(
-        `${context.file}: ${excerpt(unreadKey)} was not read. If it holds the chains to score, name it "predicted_clusters".`,
-      ),
-    );
+    const fix = 'If it holds the chains to score, name it "predicted_clusters".';
+    doubt(context, `${excerpt(unreadKey)} is not read. ${fix}`, { file });
   }
   return drafts;
 }

@@ -1,7 +1,6 @@
 // A file in which we found no mention may have none, or hold them where we did not look. The second must not score 0.
 
-import { formatLocation, InputError } from "../../../support/errors.js";
-import { warning } from "../../../support/messages.js";
+import { doubt } from "../doubt.js";
 import { excerpt } from "./brackets.js";
 import type { Draft, ReadContext } from "./draft.js";
 
@@ -30,7 +29,7 @@ function findChains(line: string, words: Set<string>): string | undefined {
   return column < 0 ? undefined : `${excerpt(fields[column])} in column ${column + 1}`;
 }
 
-/** For a file that gave no mention. Under `lenient` it is a warning. */
+/** For a file that gave no mention. */
 export function refuseUnreadChains(lines: Iterable<string>, drafts: Draft[], context: ReadContext): void {
   const words = new Set(drafts.flatMap((draft) => draft.words));
   let line = 0;
@@ -38,10 +37,8 @@ export function refuseUnreadChains(lines: Iterable<string>, drafts: Draft[], con
     line++;
     const found = findChains(text, words);
     if (!found) continue;
-    const location = { file: context.file, line };
     const reason = `no mention was read from this file, but ${found} looks like coreference. We look for ${LAYOUTS_READ}.`;
-    if (!context.lenient) throw new InputError(`${reason} Convert it, or score it as empty with --lenient.`, location);
-    context.notify?.(warning(`${formatLocation(location)}: ${reason}`));
+    doubt(context, `${reason} Convert it to one of those.`, { file: context.file, line });
     return;
   }
 }

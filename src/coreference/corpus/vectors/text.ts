@@ -1,8 +1,7 @@
 // GloVe, word2vec and fastText text files: a word and its values on each line, with or without a "rows columns" header.
 
-import { formatLocation, InputError, type Location } from "../../../support/errors.js";
+import { InputError, type Location } from "../../../support/errors.js";
 import { streamLines } from "../../../support/files/text-stream.js";
-import { warning } from "../../../support/messages.js";
 import { excerpt } from "../formats/brackets.js";
 
 export interface VectorTable {
@@ -47,11 +46,7 @@ function parseValues(text: string, location: Location): Float32Array {
 }
 
 /** Holds only the `wanted` words in memory, but checks the length of every row. The first row of a word wins. */
-export async function readTextVectors(
-  file: string,
-  wanted: Set<string>,
-  notify: (message: string) => void,
-): Promise<VectorTable> {
+export async function readTextVectors(file: string, wanted: Set<string>): Promise<VectorTable> {
   const vectors = new Map<string, Float32Array>();
   let header: { rows: number; dimension: number } | undefined;
   let dimension: number | undefined;
@@ -90,10 +85,9 @@ export async function readTextVectors(
     if (rows >= ROWS_TO_INSPECT) takePending();
   }
   const table = { dimension: takePending(), vectors };
-  if (header && header.rows !== rows) {
-    notify(
-      warning(`${formatLocation({ file, line: 1 })}: the header counts ${header.rows} rows, but there are ${rows}.`),
-    );
+  if (header && header.rows > rows) {
+    const reason = `the header counts ${header.rows} rows, but there are ${rows}, so the file is cut short.`;
+    throw new InputError(`${reason} If you cut it on purpose, correct or delete this line.`, { file, line: 1 });
   }
   return table;
 }
