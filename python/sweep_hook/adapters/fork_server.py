@@ -21,6 +21,8 @@ import time
 import traceback
 import weakref
 from dataclasses import dataclass
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
 from typing import IO, Any, NoReturn
 
 import sweep_hook
@@ -194,9 +196,19 @@ def _take_over(request: dict[str, Any], variables: dict[str, str]) -> None:
     sweep_hook.install()
 
 
+def _compile_hook() -> None:
+    """Each fork imports the hook anew, and would compile it too where Python may write no bytecode."""
+    loader: Any = SourceFileLoader
+    get_code = loader.get_code
+    paths = map(str, Path(sweep_hook.__path__[0]).rglob("*.py"))
+    compiled = {path: get_code(loader(path, path), path) for path in paths}
+    loader.get_code = lambda self, name: compiled.get(self.path) or get_code(self, name)
+
+
 def main() -> None:
     setting = marshal.load(sys.stdin.buffer)
     sys.path[:] = setting["path"]
     server = _Server(socket.socket(fileno=setting["listener"]))
+    _compile_hook()
     server.learn(setting["plan"])
     server.serve(setting["worker"])
