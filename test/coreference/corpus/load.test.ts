@@ -68,6 +68,17 @@ test("the same text in two splits is refused, under any name", async () => {
   );
 });
 
+const ontoNotes = (language: string) => `train/data/${language}/annotations/1_gold_conll`;
+
+test.each([
+  [/mixes languages \(chinese, english\)/, { [ontoNotes("chinese")]: file("a"), [ontoNotes("english")]: file("b") }],
+  [/no train document .* has a chain of two mentions/, { "train/1": conll("(1) (2)") }],
+])("a corpus that would train the wrong model is refused unless lenient: %s", async (reason, train) => {
+  const files = { ...train, "dev/1": file("c"), "test/1": file("d") };
+  await expect(load(files)).rejects.toThrow(reason);
+  expect((await load(files, { lenient: true })).warnings).toEqual([expect.stringMatching(reason)]);
+});
+
 test("a copy within a split is refused, and different documents of one name are told apart", async () => {
   const rest = { "dev/1": file("c"), "test/1": file("d") };
   await expect(load({ "train/1": file("a"), "train/2": file("a"), ...rest })).rejects.toThrow(/would count twice/);

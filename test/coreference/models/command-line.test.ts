@@ -94,6 +94,7 @@ test("contextual vectors and a file of word vectors feed the encoder, in trainin
       {},
     ),
     "vectors.txt": "the 1 0 0\nshe 0 1 0\nzebra 0 0 1\n",
+    "zebra.txt": "The zebra ran.\n",
   };
   const cwd = project("epochs: 10, window: 12, vectors: vectors.txt, context: [none, context.safetensors]", "", files);
   await succeed(["run", "s.yaml"], cwd);
@@ -110,6 +111,11 @@ test("contextual vectors and a file of word vectors feed the encoder, in trainin
   expect(found).toEqual(
     withContext.by_tau.find(({ tau }) => tau === 0.5).counts["test/mention"].map((tally) => tally[3]),
   );
+
+  const newWords = ["predict", without.id, "zebra.txt"];
+  const lacking = await sweep(newWords, { cwd });
+  expect([lacking.status, lacking.stderr]).toEqual([2, expect.stringContaining("Name that file with --vectors")]);
+  expect((await succeed([...newWords, "--lenient"], cwd)).stdout).toContain("zebra");
 
   const refused = await sweep(["run", "s.yaml", "--set", "context=short.safetensors"], { cwd });
   expect([refused.status, refused.stderr]).toEqual([
