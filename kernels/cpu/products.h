@@ -36,13 +36,18 @@ struct Panel {
     const int width = vectors * LANES, used = std::min(width, from.columns - column);
     if (from.columnStride == 1) {
       for (int row = 0; row < from.rows; row++, to += width) {
-        // The processor does not foresee reads that are a whole row apart, so this asks for the next panel's.
-        for (int at = width; at <= 2 * width; at += 16) __builtin_prefetch(from[row] + column + at, 0, 2);
         for (int at = 0; at < width; at += LANES) store(to + at, load(from[row] + column + at, used - at));
       }
       return;
     }
     copyAcross(from.someColumns(column, used), {to, from.rows, used, width});
+  }
+
+  // Asks for what `fill` will read, since the processor does not foresee reads that are a whole row apart.
+  void prefetch(Matrix from) const {
+    for (int row = 0; from.columnStride == 1 && row < from.rows; row++) {
+      for (int at = 0; at <= vectors * LANES; at += 16) __builtin_prefetch(from[row] + column + at, 0, 2);
+    }
   }
 };
 
@@ -90,6 +95,7 @@ __attribute__((noinline)) void multiplyTile(const Matrix& left, Terms terms, con
   Vector sums[ROWS][VECTORS];
   UNROLLED(int row = 0; row < ROWS; row++) UNROLLED(int at = 0; at < VECTORS; at++) {
     sums[row][at] = start ? load(start[row] + at * LANES, at + 1 < VECTORS ? LANES : columns - at * LANES) : Vector{};
+    __builtin_prefetch(result[row] + at * LANES, 1);
   }
 #pragma GCC unroll 4
   for (int index = 0; index < terms.size; index++) {
@@ -106,12 +112,15 @@ __attribute__((noinline)) void multiplyTile(const Matrix& left, Terms terms, con
   }
 }
 
+// Matrices go to tiles by reference: a copy of one that was just built waits for all the last tile's stores.
 template <class Terms>
-inline void multiplyTileAt(int row, Panel panel, Matrix left, Terms terms, const float* values, Matrix start,
-                           Matrix result) {
+inline void multiplyTileAt(int row, Panel panel, const Matrix& left, Terms terms, const float* values,
+                           const Matrix& start, const Matrix& result) {
   const int rows = std::min(TILE_ROWS, left.rows - row);
   const int columns = std::min(panel.vectors * LANES, result.columns - panel.column);
-  const auto tile = [&](Matrix all) { return all ? all.someRows(row, rows).someColumns(panel.column, columns) : all; };
+  const auto tile = [&](const Matrix& all) {
+    return Matrix{all ? all[row] + panel.column : nullptr, rows, columns, all.rowStride};
+  };
   withConstant<TILE_ROWS>(rows, [&](auto height) {
     withConstant<TILE_VECTORS>(panel.vectors, [&](auto width) {
       multiplyTile<height.value, width.value>(left.someRows(row, rows), terms, values, tile(start), tile(result));
@@ -158,7 +167,13 @@ inline void multiplyLarge(Matrix left, const Right& right, Matrix start, Matrix 
         const float* values = packed.data;
         if constexpr (std::is_base_of_v<Panels, Right>) values = right.valuesOf(panel) + first * panel.vectors * LANES;
         else panel.fill(packed.data, right.someRows(first, terms));
+        const int next = tile / tiles + 1, nextFirst = next < panels ? first : first + terms;
         do {
+          if constexpr (std::is_same_v<Right, Matrix>) {
+            // Each tile takes a share, so that the waiting is hidden behind its arithmetic.
+            const int share = terms / tiles + 1, row = nextFirst + tile % tiles * share;
+            Panel(next % panels, right.columns).prefetch(right.someRows(row, std::min(share, right.rows - row)));
+          }
           multiplyTileAt(tile % tiles * TILE_ROWS, panel, left.someColumns(first, terms), AllColumns{terms}, values,
                          run > 0 ? result : start, result);
         } while (++tile < end && tile % tiles > 0);
@@ -195,7 +210,7 @@ inline void multiplySparse(Matrix left, const Panels& right, Matrix start, Matri
 }
 
 template <int ROWS, int VECTORS>
-__attribute__((noinline)) void addOuterTile(const Matrix left, Indices terms, const Matrix right, const Matrix sum) {
+__attribute__((noinline)) void addOuterTile(const Matrix& left, Indices terms, const Matrix& right, const Matrix& sum) {
   Vector held[ROWS][VECTORS];
   UNROLLED(int row = 0; row < ROWS; row++) UNROLLED(int at = 0; at < VECTORS; at++) {
     held[row][at] = load(right[row] + at * LANES);
