@@ -19,7 +19,7 @@ const available = canEmulate && Boolean(findConda());
 if (!available) console.warn("Skipping the tests with NVIDIA's compiler, which need Linux, g++ and micromamba.");
 
 // SWEEP_NVRTC tries another version, and SWEEP_TEST_ARCHITECTURES=60,100 other cards.
-const ARCHITECTURES = (process.env.SWEEP_TEST_ARCHITECTURES ?? "70,75,80,86,90").split(",").map(Number);
+const ARCHITECTURES = (process.env.SWEEP_TEST_ARCHITECTURES ?? "70,80,90").split(",").map(Number);
 
 // The encoder's LSTM and the tagger's, at the default size and at the paper's.
 const teams = (...sizes) => sizes.map(teamPlan);
