@@ -1,4 +1,5 @@
 // How trials, counts and times read in a terminal.
+import { TRIAL_STATES } from "../store/records.js";
 import type { RunningTrial, TrialCounts } from "../store/status.js";
 import type { Params } from "../task/task.js";
 
@@ -72,9 +73,7 @@ export function formatUnrunnable(experiment: string, reason: string): string {
 }
 
 export function formatCounts(counts: TrialCounts): string {
-  const others = (["paused", "pruned", "failed", "cancelled", "running", "queued"] as const).filter(
-    (state) => counts[state] > 0,
-  );
+  const others = TRIAL_STATES.filter((state) => state !== "completed" && counts[state] > 0);
   return [
     `${counts.completed} of ${counts.total} completed`,
     ...others.map((state) => `${counts[state]} ${state}`),

@@ -13,15 +13,13 @@ import {
   variantValues,
 } from "../scoring/selection.js";
 import type { Configuration } from "../scoring/study.js";
-import type { TrialRecord } from "../store/records.js";
+import { isUnfinished, type TrialRecord } from "../store/records.js";
 import { groupBy } from "../support/collections.js";
 import { canonicalJson } from "../support/json.js";
 import { count, formatSetting } from "./wording.js";
 
 const MOST_SEEDS_NAMED = 10;
 const MOST_VALUES_NAMED = 5;
-
-const isUnfinished = ({ state }: TrialRecord): boolean => state === "queued" || state === "running";
 
 export function nameSeeds(trials: TrialRecord[]): string {
   if (trials.length > MOST_SEEDS_NAMED) return countRepeats(trials);

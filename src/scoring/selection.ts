@@ -1,7 +1,7 @@
 // Chooses a row's configuration and variant. It reads the experiment's own metric and no other, so test scores
 // cannot move it.
 
-import type { TrialRecord } from "../store/records.js";
+import { isUnfinished, type TrialRecord } from "../store/records.js";
 import { distinct, extentOf, groupBy, own } from "../support/collections.js";
 import { canonicalJson } from "../support/json.js";
 import type { Params } from "../task/task.js";
@@ -117,7 +117,7 @@ function choicesOf(experiment: ExperimentResults, configuration: Configuration, 
 export function absenceOf(candidates: Configuration[]): Absence {
   const trials = candidates.flatMap((candidate) => candidate.trials);
   const states = new Set(trials.map((trial) => (wasStopped(trial) ? "pruned" : trial.state)));
-  if (states.has("queued") || states.has("running")) return "unfinished";
+  if ([...states].some((state) => isUnfinished({ state }))) return "unfinished";
   if (states.has("completed")) return "no score";
   return (["failed", "cancelled", "pruned"] as const).find((state) => states.has(state)) ?? "not run";
 }

@@ -10,6 +10,7 @@ import {
   variantShape,
 } from "../task/schemas.js";
 import { variantName } from "../task/variants.js";
+import { TRIAL_STATES } from "./records.js";
 
 const metrics = z.record(z.string(), z.number().nullable());
 const id = z.string().regex(/^[\w-]{1,64}$/, "must be letters and digits alone, since it names files");
@@ -47,7 +48,7 @@ const beforeVariants = {
   seed: z.int(),
   fold: z.int().min(0).optional(),
   lineage: z.object({ member: z.int(), generation: z.int(), parent: id.optional() }).optional(),
-  state: z.enum(["queued", "running", "completed", "paused", "pruned", "failed", "cancelled"]),
+  state: z.enum(TRIAL_STATES),
   attempts: z.int().min(0),
   metrics,
   best_step: z.number().optional(),

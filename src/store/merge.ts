@@ -3,7 +3,7 @@
 import type { Reads } from "../project/reads.js";
 import { canonicalJson } from "../support/json.js";
 import { variantFields } from "../task/variants.js";
-import type { ExperimentRecord, SweepResults, TrialRecord } from "./records.js";
+import { type ExperimentRecord, isUnfinished, type SweepResults, type TrialRecord } from "./records.js";
 import type { Member } from "./sweeps.js";
 import type { Tables } from "./tables.js";
 
@@ -21,11 +21,10 @@ function mergeTrial(store: Tables, trial: TrialRecord, experiment: ExperimentRec
   if (here && !improves) return false;
   store.trials.add([{ ...trial, trainingId: trial.training_id, metric: experiment?.metric }]);
   const { metrics, best_step, summary, counts } = trial;
-  const isUnfinished = trial.state === "queued" || trial.state === "running";
   store.trials.finish(trial.id, {
     ...trial,
     state: trial.state === "completed" || trial.state === "failed" ? trial.state : "stopped",
-    result: isUnfinished ? undefined : { metrics, best_step, summary, ...variantFields(trial), counts },
+    result: isUnfinished(trial) ? undefined : { metrics, best_step, summary, ...variantFields(trial), counts },
   });
   const { id, request, reads = [], packages } = trial;
   if (request || reads.length > 0) store.provenance.note({ id, request: request ?? null, sweep: null, snapshot: null });

@@ -6,7 +6,14 @@ import type { ReportSpec } from "../spec/report.js";
 import type { Runtime, Step, TrialResult } from "../task/protocol.js";
 import type { DataSource, GitState, Metric, Params, Resources } from "../task/task.js";
 
-export type TrialState = "queued" | "running" | "completed" | "paused" | "pruned" | "failed" | "cancelled";
+/** The states that users see, in the order in which they are counted. */
+export const TRIAL_STATES = ["completed", "paused", "pruned", "failed", "cancelled", "running", "queued"] as const;
+
+export type TrialState = (typeof TRIAL_STATES)[number];
+
+export function isUnfinished({ state }: { state: TrialState }): boolean {
+  return state === "queued" || state === "running";
+}
 
 /** A trial's place in population-based training. `parent` is the trial whose checkpoint it started from. */
 export interface Lineage {

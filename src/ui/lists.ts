@@ -11,7 +11,7 @@ import {
   wasStopped,
 } from "../scoring/selection.js";
 import { type Configuration, experimentOf } from "../scoring/study.js";
-import type { TrialRecord, TrialState } from "../store/records.js";
+import { isUnfinished, type TrialRecord, type TrialState } from "../store/records.js";
 import { distinct, groupBy } from "../support/collections.js";
 import { ownVariant } from "../task/variants.js";
 import type { ListedConfiguration, ListedTrial } from "./api.js";
@@ -62,9 +62,7 @@ function scoresOf(choice: Choice | undefined): Pick<ListedConfiguration, "metric
 
 /** What is still to run is not lost. */
 function lossesOf({ trials }: Configuration, counted: TrialRecord[]): Pick<ListedConfiguration, "lost" | "lostTrials"> {
-  const lost = trials.filter(
-    (trial) => !counted.includes(trial) && trial.state !== "queued" && trial.state !== "running",
-  );
+  const lost = trials.filter((trial) => !counted.includes(trial) && !isUnfinished(trial));
   // A configuration that was stopped as a whole says so in its state.
   if (lost.length === 0 || trials.every(wasStopped)) return {};
   const causes = groupBy(lost, ({ state }) => (state === "completed" ? "with no score" : state));

@@ -4,7 +4,7 @@ import { outputAsInputs } from "../../artifacts/outputs.js";
 import { bestOf, bestTrial } from "../../scoring/best.js";
 import { withWinners } from "../../spec/carried.js";
 import type { Experiment, SweepSpec } from "../../spec/spec.js";
-import type { SweepResults } from "../../store/records.js";
+import { isUnfinished, type SweepResults } from "../../store/records.js";
 import { InputError } from "../../support/errors.js";
 import type { Json } from "../../support/json.js";
 import { stagesNamed } from "../../task/command/macros.js";
@@ -128,11 +128,7 @@ export class Stages {
         waiting.locate("after"),
       );
     }
-    if (
-      !stored ||
-      trials.length === 0 ||
-      trials.some(({ state }) => ["queued", "running", "cancelled"].includes(state))
-    ) {
+    if (!stored || trials.length === 0 || trials.some((trial) => isUnfinished(trial) || trial.state === "cancelled")) {
       throw new InputError(
         `${waiting.name} comes after ${name}, which has not finished. Add --only ${name}.`,
         waiting.locate("after"),

@@ -2,17 +2,16 @@
 import { Fragment, type JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { formatSetting } from "../../report/wording.js";
+import { isUnfinished, TRIAL_STATES } from "../../store/records.js";
 import type { RunningTrial, TrialCounts } from "../../store/status.js";
 import { distinct, groupBy } from "../../support/collections.js";
 import { IdButton, Panel } from "./controls.js";
 import { useScene } from "./scene.js";
 
-const STATES = ["completed", "pruned", "paused", "failed", "cancelled", "running", "queued"] as const;
-
 export const ended = ({ total, queued, running }: TrialCounts): number => total - queued - running;
 
 function statesOf(counts: TrialCounts): [state: string, trials: number][] {
-  return STATES.filter((state) => counts[state] > 0).map((state) => [state, counts[state]]);
+  return TRIAL_STATES.filter((state) => counts[state] > 0).map((state) => [state, counts[state]]);
 }
 
 function Bar({ counts }: { counts: TrialCounts }): JSX.Element {
@@ -39,7 +38,7 @@ function Workers(): JSX.Element {
   const { status, trials } = useScene();
   const { workers, running } = status;
   const finished = useMemo(() => {
-    const ran = trials.filter(({ state, worker }) => worker !== undefined && state !== "running" && state !== "queued");
+    const ran = trials.filter((trial) => trial.worker !== undefined && !isUnfinished(trial));
     return groupBy(ran, ({ worker }) => worker as string);
   }, [trials]);
   const busy = running.flatMap(({ worker }) => worker ?? []);
