@@ -394,18 +394,23 @@ profiles:
     parameters: { corpus: ontogum, vectors: glove-100d, learning_rate: 0.003, epochs: 30, beam: 1 }
     report: *folds-report
 
-  # Our best resolver: the best row of `ontogum-encoder`, trained for longer, with what helps the detectors of Table 1.
+  # Our best resolver: the best row of `ontogum-encoder` on a larger encoder, with what helps the detectors of Table 1.
   best:
     only: span-weighted
-    confirm: *confirm
-    parameters: &longer
+    seeds: [1, 2, 3]
+    parameters:
       <<: *encoder
-      epochs: 8
+      encoder: FacebookAI/roberta-large
+      speaker_names: true
       width_embedding: true
       max_width: 30
+      candidate_size: 200
+      epochs: 20
+      learning_rate: 0.001
+      weight_decay: 0.1
     experiments:
       span-weighted:
-        parameters: { attention: [false, true], hidden: [100, 200], tau: *weighted-taus }
+        parameters: { train_tau: 0.15, tau: [0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4] }
     report: &best-report
       title: The best resolver
       labels: *labels
@@ -426,13 +431,16 @@ profiles:
           rows:
             - { experiment: span-weighted, label: "Span scoring, wt. loss" }
 
-  # The resolver that `best` chose, on LitBank.
+  # The same row on LitBank, with the smaller encoder and less training.
   best-litbank:
     only: span-weighted
     seeds: [1, 2, 3]
     parameters:
-      <<: *longer
+      <<: *encoder
       corpus: litbank
+      epochs: 8
+      width_embedding: true
+      max_width: 30
     experiments:
       span-weighted:
         parameters: { tau: *weighted-taus }
