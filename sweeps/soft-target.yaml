@@ -405,7 +405,7 @@ profiles:
       width_embedding: true
       max_width: 30
       candidate_size: 200
-      epochs: 20
+      epochs: 18
       learning_rate: 0.001
       weight_decay: 0.1
     experiments:
