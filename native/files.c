@@ -99,7 +99,7 @@ ONE(statvfs64, HERE, a, SILENT)
 
 // Allocators call this while they start, when dlsym cannot be used.
 static long read_link(int folder, long path, char *target, long size) {
-  AT(place, folder, path, LOOK | NO_FOLLOW);
+  AT(place, folder, path, LOOK | NO_FOLLOW | RESOLVE);
   long length = place.is_hidden_link ? -EINVAL : RAW(readlinkat, folder, path, target, size);
   if (length < 0) return fail(-length);
   long mark = strlen(SHOWN_LINK) - 1;
@@ -114,7 +114,7 @@ WRAP(__readlink_chk) { return read_link(HERE, a, (char *)b, c); }
 // The path of linked data stays in the trial's copy, so that a write to it does too.
 WRAP(realpath) {
   char own[PATH_MAX], *resolved = b ? (char *)b : own;
-  AT(place, HERE, a, LOOK);
+  AT(place, HERE, a, LOOK | RESOLVE);
   if (!REAL(realpath)(a, (long)resolved, 0, 0, 0, 0)) return 0;
   if (place.in_project) {
     char *end = stpcpy(resolved, place.buffer);

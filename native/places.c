@@ -57,10 +57,10 @@ static bool is_new(char event, const char *path) {
   return true;
 }
 
-// The log is opened for each record, since programs close descriptors that they do not know.
-void record(char event, const char *path) {
+// The log is opened for each record, since programs close descriptors that they do not know. False for a repeat.
+bool record(char event, const char *path) {
   // Listings are counted, to tell the program's own from those of Python's imports.
-  if (event != 'l' && !is_new(event, path)) return;
+  if (event != 'l' && !is_new(event, path)) return false;
   long length = strlen(path) + 2;
   char line[length];
   line[0] = event;
@@ -69,6 +69,7 @@ void record(char event, const char *path) {
   // A log with a gap must not pass for a whole one.
   if (file < 0 || RAW(write, file, line, length) != length) RAW(unlinkat, AT_FDCWD, settings.log, 0);
   if (file >= 0) RAW(close, file);
+  return true;
 }
 
 // What follows `folder` in `path`, or NULL if it is not within it.
@@ -269,15 +270,16 @@ static bool has_changed(const char *path, long since) {
   return status.st_ctim.tv_sec * 1000 + status.st_ctim.tv_nsec / 1000000 > since;
 }
 
-static void record_use(int use, const char *name) {
+static void record_use(int use, const char *name, bool may_be_own) {
   if (!settings.muted) {
     if (use & LOOK) record('s', name);
-    if (use & READ) record('r', name);
+    // The first repeat is recorded too, since the first read may have missed a file that is there by then.
+    if (use & READ && !record('r', name) && may_be_own) record('R', name);
     if (use & LIST) record('l', name);
     if (use & WHOLE) record('t', name);
   }
   if (use & ALTER) record('a', name);
-  if (use & REPLACE) record('w', name);
+  if (use & REPLACE && !record('w', name)) record('W', name);
   if (use & MAKE_FOLDER) record('d', name);
 }
 
@@ -400,13 +402,14 @@ void locate(Place *place, int folder, const char *given, int use) {
   place->in_project = name;
   if (!*path) strcpy(path, "/");
   if (use & SILENT || record_package(path, name && (use & (ALTER | REPLACE | MAKE_FOLDER)) ? 0 : use)) {
-    if (name && !(use & SILENT)) record_use(use & (ALTER | REPLACE | MAKE_FOLDER), name);
+    if (name && !(use & SILENT)) record_use(use & (ALTER | REPLACE | MAKE_FOLDER), name, true);
   } else if (name) {
-    record_use(use, name);
+    record_use(use, name, !is_linked);
     if (is_linked && (use & (READ | LIST)) && !settings.muted && has_changed(path, settings.since)) record('c', name);
   } else if (is_beside || (!below(path, settings.folder) && !is_machines(path))) {
     // What is beside the project is named from the project, so that the two can move together.
-    record_use(below(path, settings.origin) ? use : use & ~LOOK, is_beside ? rest : path);
+    record_use(below(path, settings.origin) ? use : use & ~LOOK, is_beside ? rest : path, false);
+    if (use & RESOLVE && !settings.muted) record('k', is_beside ? rest : path);
     // Any later change to the file then came after this read.
     if ((use & (READ | LIST)) && has_changed(path, settings.began)) record('n', is_beside ? rest : path);
   }

@@ -44,7 +44,7 @@ typedef struct {
 
 extern Settings settings;
 bool tracing(void);
-void record(char event, const char *path);
+bool record(char event, const char *path);
 
 // What a call does with its path.
 enum {
@@ -59,6 +59,7 @@ enum {
   NO_FOLLOW = 256,
   SILENT = 512,
   DESCRIPTOR = 1024,   // gets one, from which further paths may start
+  RESOLVE = 2048,   // asks where it leads
 };
 
 typedef struct {

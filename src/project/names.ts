@@ -73,6 +73,11 @@ export function nameOf(path: string): string {
   return path.slice(path.lastIndexOf("/") + 1);
 }
 
+/** With its dot. A number after a dot is none. */
+export function endingOf(path: string): string {
+  return /\.[a-z]\w*$/i.exec(path)?.[0] ?? "";
+}
+
 /** The folders above a path, the nearest first, without the root. */
 export function ancestorsOf(path: string): string[] {
   const ancestors: string[] = [];

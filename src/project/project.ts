@@ -46,6 +46,8 @@ export interface Setup {
   declared: Reads;
   /** For a remote worker, these stand in for the snapshot's linked entries. */
   shipped: Entries;
+  /** When each file was last written, in milliseconds. The snapshot leaves that out, so that a touch is no edit. */
+  times: [path: string, time: number][];
 }
 
 export interface Taken {
@@ -124,7 +126,7 @@ export class Project {
   async jobFor({ declared, named }: Needs): Promise<{ job: ProjectJob; files: Content[] }> {
     const { origin, start, sweepFile, contents, scanner } = this;
     const { snapshot, content, view, since } = await this.taken();
-    const setup: Setup = { declared: {}, shipped: [] };
+    const setup: Setup = { declared: {}, shipped: [], times: [] };
     for (const { path, fixed } of declared) {
       const question =
         (look(path, { follow: true })?.isDirectory() ? ASK.tree : ASK.content) + this.nameOf(path, fixed);
@@ -152,6 +154,7 @@ export class Project {
         });
       }
     }
+    setup.times = [...scanner.times];
     const packed = contents.put(pack(setup));
     const shared = this.shared.filter((folder) => !ancestorsOf(folder).some((above) => this.shared.includes(above)));
     const places = { shared, ours: [...scanner.ours], fetched: posix.join(this.sweepFolder, FETCHED_FOLDER) };

@@ -1,10 +1,11 @@
 // What a trial read, as questions about the project with their answers. A result holds while the answers are the same.
 import { hash } from "node:crypto";
 import { readFileSync, type Stats } from "node:fs";
+import { realpath } from "node:fs/promises";
 import { isAbsolute, posix } from "node:path";
 import { pacer } from "../support/files/listing.js";
 import { Hashes } from "./hashes.js";
-import { isBelow, isLitter, list, look, nameOf, onDisk, parentOf, within } from "./names.js";
+import { endingOf, isBelow, isLitter, list, look, nameOf, onDisk, parentOf, within } from "./names.js";
 import { withoutComments } from "./python-code.js";
 import { type Entry, type FileEntry, leaves, type Snapshot } from "./snapshot.js";
 
@@ -20,6 +21,8 @@ export const ASK = {
   presence: "s",
   link: "k",
   listing: "l",
+  /** A folder's names, but for the kinds that trials write there. The path's last part is "*" and an ending for each. */
+  others: "x",
   /** Which of some modules a folder has. The path's last part is their names, with spaces between. */
   modules: "m",
   /** All that lies below a path. */
@@ -142,6 +145,17 @@ export class View {
     if (kind === ASK.modules) return this.modulesIn(parentOf(path), nameOf(path).split(" "));
     if (kind === ASK.project) return this.digest(this.filesBelow("", new Set(path.split("\n"))));
     if (kind === ASK.rest) return this.digestOfRest();
+    if (kind === ASK.link && this.isLoose(path)) {
+      const place = this.placeOf(path);
+      const way = look(place, { follow: true }) ? posix.relative(place, await realpath(onDisk(place))) : "";
+      return way ? short(way) : ABSENT;
+    }
+    if (kind === ASK.others) {
+      const [folder, endings] = [this.nodeAt(parentOf(path)), nameOf(path).split("*").slice(1)];
+      if (!folder || !isFolder(folder)) return ABSENT;
+      const names = this.namesIn(parentOf(path), folder);
+      return short(names.filter((name) => !endings.includes(endingOf(name))).join("/"));
+    }
     if (kind === ASK.link) {
       const entry = this.options.snapshot.entries.get(path);
       return entry?.kind === "link" ? short(entry.target) : ABSENT;

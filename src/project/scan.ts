@@ -113,6 +113,8 @@ export function refuseBeyond(limit: Limit, sizes: [path: string, bytes: number][
 export class Scanner {
   /** What was left out because it is `sweep`'s own. */
   readonly ours = new Set<string>();
+  /** By path, when each file that has been hashed was last written. */
+  readonly times = new Map<string, number>();
   /** Why it is not known what git ignores. */
   gitTrouble?: string;
   private readonly ignored = new Set<string>();
@@ -153,6 +155,7 @@ export class Scanner {
     for (const [path, what] of found) {
       const entry = "kind" in what ? what : await this.fileEntry(this.absolute(path), what, contents);
       if (entry) entries.push([path, entry]);
+      if (!("kind" in what)) this.times.set(path, what.mtimeMs);
       await this.pace();
     }
     this.hashes.save();

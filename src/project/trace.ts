@@ -2,8 +2,9 @@
 
 import { readFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
+import { groupBy } from "../support/collections.js";
 import { pacer } from "../support/files/listing.js";
-import { ancestorsOf, fromDisk, isCode, look, nameOf, parentOf, within } from "./names.js";
+import { ancestorsOf, endingOf, fromDisk, isCode, look, nameOf, parentOf, within } from "./names.js";
 import { ASK, LOGGERS_FOLDERS } from "./reads.js";
 
 /** In a trial's folder. */
@@ -42,10 +43,14 @@ export class Trace {
   readonly withheld = new Set<string>();
   /** The folders of the installed packages that it loaded. */
   readonly packages = new Set<string>();
+  /** What it read before it opened it for writing, as a program does that only reads a database. */
+  readonly rewritten = new Set<string>();
+  /** What it made anew more than once, and what it read after making it. */
+  readonly resaved = new Set<string>();
+  readonly readBack = new Set<string>();
   private readonly asked = new Set<string>();
-  /** Those whose content is the trial's own, and those that it read before it wrote them. */
+  /** Those whose content is the trial's own. */
   private readonly replaced = new Set<string>();
-  private readonly rewritten = new Set<string>();
   private readonly listings = new Map<string, number>();
   private readonly modules = new Map<string, Set<string>>();
 
@@ -79,16 +84,21 @@ export class Trace {
   questions({ isLoose, isShared, isWhole }: Places): string[] {
     const isOwn = (path: string): boolean =>
       ancestorsOf(path).some((each) => this.folders.has(each) && DATED.test(nameOf(each)));
-    const filled = new Set([...this.written, ...this.folders].map(parentOf));
-    const listed = [...this.listings].flatMap(([path, count]) => (count > 0 ? [ASK.listing + path] : []));
+    const filled = groupBy([...this.written, ...this.folders], parentOf);
+    const listed = [...this.listings].flatMap(([path, count]) => {
+      const own = isLoose(path) && filled.get(path);
+      if (count <= 0 || (own && (isShared(path) || this.folders.has(path)))) return [];
+      if (!own) return ASK.listing + path;
+      return `${ASK.others}${path}/*${[...new Set(own.map(endingOf))].sort().join("*")}`;
+    });
     const kept = [...this.asked, ...listed].filter((question) => {
       const [kind, path] = [question[0], question.slice(1)];
       if (BYTECODE.test(path) || isOwn(path) || this.isLent(path)) return false;
       if (kind !== ASK.code && this.asked.has(ASK.code + path)) return false;
       if (isLoose(path)) {
         // Out there, a file that the trial writes is its log or its lock. In a shared folder it may be a download.
-        if (this.rewritten.has(path) || (!isShared(path) && this.written.has(path))) return false;
-        return kind !== ASK.presence && !(kind === ASK.listing && filled.has(path));
+        if (this.rewritten.has(path)) return kind === ASK.content && !this.replaced.has(path);
+        return kind !== ASK.presence && (isShared(path) || !this.written.has(path));
       }
       if (kind === ASK.content || kind === ASK.code) return true;
       if (LOGGERS_FOLDERS.test(path) && (path.includes("wandb") || !path.includes("."))) return false;
@@ -103,6 +113,9 @@ export class Trace {
   private take(event: string, path: string | undefined): void {
     if (path === undefined) return;
     const { asked, listings, modules, replaced, written } = this;
+    if ((event === "r" || event === "R") && written.has(path)) this.readBack.add(path);
+    if (event === "W" || (event === "w" && replaced.has(path))) this.resaved.add(path);
+    if (event === "R" || event === "W") return;
     if (event === "w" || event === "a") {
       if (asked.has(ASK.content + path) && !written.has(path)) this.rewritten.add(path);
       written.add(path);

@@ -14,6 +14,7 @@ import {
   type Stats,
   symlinkSync,
   unlinkSync,
+  utimesSync,
   writeFileSync,
 } from "node:fs";
 import { copyFile, rm, utimes } from "node:fs/promises";
@@ -48,6 +49,8 @@ export interface Layout {
   isTraced: boolean;
   /** By their paths in the project, the places that all trials reach as they are. */
   shared: Map<string, string>;
+  /** By path, when each file was last written. Scripts look for the newest file, and `make` for stale ones. */
+  times?: Map<string, number>;
   /** Holds the stand-ins for withheld files. */
   scratch: string;
   /** A file on this machine with the entry's content, or undefined if it cannot be had. */
@@ -234,6 +237,8 @@ export class Tree {
       if (!content || hash("sha256", content) !== entry.sha256) throw new DamagedContent(source);
       // Unlike copyFile, this lets ext4 put off allocating blocks, so a short run's copies never reach the disk.
       writeFileSync(place, content, { flag: "wx", mode });
+      const time = this.layout.times?.get(path);
+      if (time !== undefined) utimesSync(place, time / 1000, time / 1000);
     } else symlinkSync(onDisk(HIDDEN_LINK + source), place);
   }
 

@@ -84,7 +84,7 @@ test("a download is lent to trials that it cannot differ for, a shared folder to
     test -e data/set || { mkdir -p data/set; yes $kind | head -c 300000 > data/set/images; echo $kind > data/set/labels; echo -n + >> "$STARTS"; }
     test -e cache/once || { echo 1 > cache/once; echo -n + >> "$STARTS"; }
     test -e last || yes $x | head -c 300000 > last
-    say $(cat data/set/labels)$(head -1 last)$(cat cache/once)`;
+    cksum data/set/* > /dev/null; say $(cat data/set/labels)$(head -1 last)$(cat cache/once)`;
   const toy = project({ "t.sh": script }, "shared: [cache]\nparameters: {kind: [1, 2], x: [1, 2, 3, 4]}");
   // Each kind is fetched twice, and the shared file once.
   expect(await toy.run()).toEqual({ losses: [111, 121, 131, 141, 211, 221, 231, 241], started: 8 + 2 * 2 + 1 });
@@ -93,6 +93,35 @@ test("a download is lent to trials that it cannot differ for, a shared folder to
   expect((await toy.run()).started).toBe(2);
   toy.write("cache/once", "2");
   expect((await toy.run()).losses.at(-1)).toBe(252);
+});
+
+const fill = (text: string) => `yes ${text} | head -c 300000 > f`;
+
+test.each([
+  ["a checkpoint that is not read back", `test -e f && n=$(head -1 f) || ${fill("$n")}`, [1, 2, 3]],
+  ["one that is saved each epoch", `test -e f || for e in 0 $n; do ${fill("$e")}; done; n=$(head -1 f)`, [1, 2, 3]],
+  ["a cache that another trial made otherwise", `test -e f || ${fill("$n")}; n=$(head -1 f)`, [3, 1, 2, 4]],
+  ["a model that is saved over", `test -e f; ${fill("$n")}; n=$(head -1 f)`, [1, 2, 3]],
+])("%s is not lent, although two trials wrote it alike", async (_, work, values) => {
+  const toy = project({ "t.sh": `${SHELL}n=$((x < 2 ? 2 : x)); ${work}; say $n` }, `parameters: {x: [${values}]}`);
+  const expected = values.map((x) => Math.max(x, 2));
+  expect((await toy.run()).losses).toEqual(expected);
+  expect((await toy.trials()).map((trial) => Number(toy.output(trial, "f")[0]))).toEqual(expected);
+});
+
+test("a download is lent to a program that finds out by opening it", async () => {
+  const fetch = `${fill("1")}; echo -n + >> "$STARTS"`;
+  const toy = project(
+    { "t.sh": `${SHELL}read n < f || { ${fetch}; read n < f; }; say $n` },
+    "parameters: {x: [1, 2, 3]}",
+  );
+  expect(await toy.run()).toEqual({ losses: [1, 1, 1], started: 3 + 2 });
+});
+
+test("files keep their times, also after a trial has changed them", async () => {
+  const toy = project({ "t.sh": `${SHELL}say $(ls -t runs | tr -d '\\n'); echo $x > runs/1` });
+  toy.shell("mkdir runs; for n in 2 1 3; do touch -d @$((age += 1000)) runs/$n; done");
+  expect((await toy.run()).losses).toEqual([312, 312]);
 });
 
 test("a later stage that saves over the best model leaves the stored one as it was", async () => {

@@ -172,6 +172,26 @@ test.each(["no tracer", "a static program"])(
   },
 );
 
+test.each([
+  ["a file that is opened for writing too", "cat <> $DATA/1/n", "echo 2 > 1/n"],
+  ["a link that is resolved first", "cat $(readlink -f $DATA/latest)/n", "ln -sfn 2 latest"],
+  [
+    "a link that the C library resolves",
+    `cat $(node -p 'fs.realpathSync.native(process.env.DATA + "/latest")')/n`,
+    "ln -sfn 2 latest",
+  ],
+  ["a folder that gets a lock and logs", "touch $DATA/1/.lock $DATA/1/$x.log; ls $DATA/1 | grep -vc log", "touch 1/m"],
+])("outside the project, an edit is seen in %s", async (_, read, edit) => {
+  const data = scratch({ "1/n": "1", "2/n": "2", tally: "" });
+  const toy = project({ "t.sh": `${SHELL}cat $DATA/tally; echo >> $DATA/tally; say $(${read})` });
+  toy.configure(`env: {DATA: ${data}}\nparameters: {x: [1, 2]}`);
+  toy.shell(`ln -s 1 ${data}/latest`);
+  expect(await toy.run()).toEqual({ losses: [1, 1], started: 2 });
+  expect((await toy.run()).started).toBe(0);
+  toy.shell(`cd ${data}; ${edit}`);
+  expect(await toy.run()).toEqual({ losses: [2, 2], started: 2 });
+});
+
 test("many reads of linked data stand as one, and an edit to such data during a run is never passed over", async () => {
   const images = Object.fromEntries(Array.from({ length: 2100 }, (_, index) => [`data/${index % 7}/${index}`, "1"]));
   const wait = 'test $x = 2 || until [ -e "$STARTS.go" ]; do sleep 0.02; done';

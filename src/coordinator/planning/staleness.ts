@@ -89,7 +89,7 @@ export class Staleness {
     const files = new Set<string>();
     for (const question of questions) {
       const [kind, path] = [question[0], question.slice(1)];
-      let found = [path];
+      let found = [kind === ASK.others ? parentOf(path) : path];
       if (kind === ASK.project || kind === ASK.rest) this.metUntraced = true;
       if (kind === ASK.modules) {
         const [then, now] = [reads[question], await this.taken.view.answer(question)].map((names) => names.split(" "));

@@ -7,7 +7,7 @@ import { hasContent } from "../../../src/artifacts/inputs.js";
 import { Fetched } from "../../../src/project/fetched.js";
 import { isBelow, look, nameOf, onDisk, parentOf, within } from "../../../src/project/names.js";
 import { type ProjectJob, realPath, type Setup } from "../../../src/project/project.js";
-import { ASK, type Reads, UNKNOWN, View } from "../../../src/project/reads.js";
+import { ABSENT, ASK, type Reads, UNKNOWN, View } from "../../../src/project/reads.js";
 import { type Entries, type FileEntry, Snapshot, unpack } from "../../../src/project/snapshot.js";
 import type { Trace } from "../../../src/project/trace.js";
 import { findTracer } from "../../../src/project/tracer.js";
@@ -72,7 +72,7 @@ export class Copies {
   private constructor(
     readonly job: ProjectJob,
     entries: Entries,
-    { declared }: Setup,
+    { declared, times }: Setup,
     private readonly host: Host,
   ) {
     const { origin, ours } = job;
@@ -87,7 +87,7 @@ export class Copies {
     const contentOf = ({ sha256 }: FileEntry): string | undefined =>
       atHome ? join(dirname(job.snapshot.path), sha256) : this.places.get(sha256);
     this.declared = declared;
-    this.layout = { snapshot, origin, atHome, isTraced, shared: reached, scratch, contentOf };
+    this.layout = { snapshot, origin, atHome, isTraced, shared: reached, scratch, contentOf, times: new Map(times) };
     this.surroundings = new Surroundings(job, this.layout, shared, host.environment);
     this.view = new View({
       ...{ snapshot, origin, ours, shared: job.shared, since: atHome ? job.since : undefined },
@@ -140,7 +140,14 @@ export class Copies {
         reads[question] = await view.answer(question);
         continue;
       }
+      if (kind === ASK.link || kind === ASK.others) {
+        // Another machine's links and scratch folders are its own affair.
+        const answer = layout.atHome ? await view.answer(question, { afresh: true }) : ABSENT;
+        if (answer !== ABSENT) reads[question] = answer;
+        continue;
+      }
       const stats = look(view.placeOf(path), { follow: true });
+      if (trace.rewritten.has(path) && !(stats && stats.ctimeMs < (began || job.since))) continue;
       const isNamed = surroundings.isNamed(path);
       // What is missing on this worker, or is a pipe or a device, says nothing of the user's files.
       if (!isNamed && (stats ? kind === ASK.content && !stats.isFile() : !layout.atHome)) continue;

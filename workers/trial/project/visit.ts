@@ -1,6 +1,7 @@
 // One attempt's stay in a copy of the project: what it is given, what it read, and what it leaves as its output.
 import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
+import type { Use } from "../../../src/project/fetched.js";
 import { ancestorsOf, list, look, nameOf, onDisk, within } from "../../../src/project/names.js";
 import type { Observation } from "../../../src/project/observation.js";
 import { packageVersions } from "../../../src/project/packages.js";
@@ -134,8 +135,12 @@ export class Visit {
       writeFileSync(join(carried, EARLIER), JSON.stringify(this.seen));
     } else if (existsSync(written)) {
       const isNew = (path: string): boolean => this.copies.layout.snapshot.entries.get(path)?.kind !== "file";
-      const lookedFor = (path: string): boolean => isNew(path) && (trace.isBlind || trace.lookedFor(path));
-      await this.downloads().learn(written, this.project.setting, this.seen.reads, lookedFor);
+      const useOf = (path: string): Use => ({
+        wasMissed: isNew(path) && (trace.isBlind || trace.lookedFor(path)),
+        wasResaved: trace.resaved.has(path),
+        wasRead: trace.isBlind || trace.readBack.has(path),
+      });
+      await this.downloads().learn(written, this.project.setting, this.seen.reads, useOf);
       // What the trial put into its output folder by name comes first.
       await moveInto(outputFolder, written);
       await remove(outputFolder);
