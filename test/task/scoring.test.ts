@@ -109,6 +109,21 @@ describe("never decides", () => {
   });
 });
 
+test.each([
+  ["dataset", "train", "val"],
+  ["type", "Training", "eval"],
+  ["loader", "test_set", undefined],
+  ["is_train", true, false],
+])("lines whose %s is %s are told from those where it is %s", async (key, other, own) => {
+  const printed = [4, 5].flatMap((acc, step) => [
+    { step, [key]: other, acc: 9 - step },
+    { step, [key]: own, acc },
+  ]);
+  const name = other === "test_set" ? "test_acc" : "train_acc";
+  expect(await score({ printed })).toMatchObject({ metrics: { acc: 5, [name]: 8 }, curve: [4, 5] });
+  expect((await score({ printed, name })).metrics[name]).toBe(9);
+});
+
 describe("a test score that is logged once, at the end", () => {
   const closing = { test_acc: 3, seconds: 60 };
 
@@ -155,6 +170,14 @@ describe("several runs", () => {
         ],
       },
     ],
+    ...["seed", "split", "run_id", "data_seed"].map((key) => [
+      `lines with a ${key}`,
+      { printed: [8, 4].map((acc, index) => ({ [key]: index, acc })) },
+    ]),
+    ["classes", { printed: [1, 2].flatMap((step) => [8, 4].map((acc) => ({ step, class: `c${acc}`, acc }))) }],
+    ["seeds whose steps count on", { printed: lines([1, 8, 3, 4]).map((line, at) => ({ ...line, seed: at >> 1 })) }],
+    ["seeds in a CSV file", { files: { "1.csv": "epoch,seed,acc\n0,1,8\n0,2,4" } }],
+    ["seeds in a pattern", { printed: ["1: 8", "2: 4"], patterns: ["(?<seed>\\d): (?<acc>\\d)"] }],
     ["wandb's runs", { logged: [...logs("wandb", [9, 8], { run: "a" }), ...logs("wandb", [9, 4], { run: "b" })] }],
     ["CSV files", { files: { "1.csv": "epoch,acc\n0,8", "2.csv": "epoch,acc\n0,4" } }],
   ];
@@ -168,6 +191,20 @@ describe("several runs", () => {
   test("give way to the value that sums them up", async () => {
     expect(await acc({ printed: [{ fold: 0, acc: 8 }, { fold: 1, acc: 4 }, { acc: 5 }] })).toBe(5);
     expect(await acc({ logged: [8, 4, 6].flatMap((value, run) => logs("wandb", [value], { run })) })).toBe(6);
+  });
+
+  test("by class give way to the lines for all classes, wherever those stand", async () => {
+    const classes = (step) => [9, 1].map((acc) => ({ step, seed: 7, class: `c${acc}`, acc }));
+    const [first, second] = lines([5, 4], { seed: 7 });
+    expect((await score({ printed: [first, ...classes(1), second, ...classes(2)] })).curve).toEqual([5, 4]);
+    expect((await score({ printed: [...classes(1), first, ...classes(2), second] })).curve).toEqual([5, 4]);
+    expect(await acc({ printed: [...classes(1), { step: 1, class: "macro avg", acc: 6 }] })).toBe(6);
+  });
+
+  test("are not lines with a label that never changes, or that is new at each step", async () => {
+    const printed = [...lines([4, 5], { seed: 7, name: "test", job: "train" }), { acc: 9, test_acc: 3 }];
+    expect((await score({ printed })).metrics).toMatchObject({ acc: 5, "last.test_acc": 3 });
+    expect(await acc({ printed: [4, 9, 5].map((acc, episode) => ({ episode, seed: 100 + episode, acc })) })).toBe(9);
   });
 
   test("are not steps that are counted within each epoch, or that are said twice", async () => {

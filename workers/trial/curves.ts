@@ -2,6 +2,7 @@
 import { misfit } from "../../src/task/misfit.js";
 import type { Summary } from "../../src/task/task.js";
 import { Curve, type CurveRules } from "./curve.js";
+import { Labels } from "./labels.js";
 import { type Reading, SOURCES, type Source } from "./readers/reader.js";
 import { metricsOfRun, runOfTrial } from "./runs.js";
 
@@ -18,14 +19,22 @@ interface Entry {
   source: Source;
   rank: number;
   isPart: boolean;
+  /** The run that its readings came as, before their labels divided it. */
+  origin: string;
   curve: Curve;
+}
+
+function keyOf({ source, rank = UNRANKED, run = "" }: Reading): string {
+  return `${source} ${rank} ${run}`;
 }
 
 export class Curves {
   /** In order of preference. */
-  private readonly entries: Entry[] = [];
+  private entries: Entry[] = [];
   /** The entry that each run now adds to. */
   private readonly open = new Map<string, Entry>();
+  /** By run, from its first labelled reading on. */
+  private readonly labelled = new Map<string, Labels>();
   /** Set at the end, where several runs had the metric. */
   private chosen?: Entry;
   /** Why no run can be called the trial's. */
@@ -62,11 +71,35 @@ export class Curves {
   }
 
   add(reading: Reading): void {
-    const { source, rank = UNRANKED, run = "", isPart = false } = reading;
+    const origin = keyOf(reading);
+    const labels = this.labelled.get(origin) ?? this.beginLabels(reading, origin);
+    const isNews = labels?.add(reading);
+    if (isNews) {
+      this.entries = this.entries.filter((entry) => entry.origin !== origin);
+      for (const [key, entry] of this.open) if (entry.origin === origin) this.open.delete(key);
+    }
+    for (const each of labels && isNews ? labels.readings : [reading]) this.file(labels?.sorted(each) ?? each, origin);
+  }
+
+  private beginLabels(reading: Reading, origin: string): Labels | undefined {
+    const { metric } = this.rules;
+    if (!metric || !reading.labels?.length || this.labelled.size >= MOST_CURVES) return undefined;
+    const labels = new Labels(metric.name);
+    for (const { curve } of this.entries.filter((entry) => entry.origin === origin)) {
+      for (const { step, metrics } of curve.steps.values()) {
+        labels.add({ ...reading, labels: [], step, values: Object.entries(metrics) });
+      }
+    }
+    this.labelled.set(origin, labels);
+    return labels;
+  }
+
+  private file(reading: Reading, origin: string): void {
+    const { source, rank = UNRANKED, isPart = false } = reading;
     const { metric } = this.rules;
     const leader = this.leader();
     if (source === leader?.source && rank > leader.rank && (!metric || leader.curve.has(metric.name))) return;
-    const key = `${source} ${rank} ${run}`;
+    const key = keyOf(reading);
     let entry = this.open.get(key);
     // wandb's runs are told apart by their ids alone, as W&B does.
     if (!entry || (source !== "wandb" && entry.curve.startsAgain(reading))) {
@@ -75,7 +108,7 @@ export class Curves {
       const isFirst = !this.entries.some(
         (other) => other.source === source && other.rank === rank && other.curve.steps.size > 0,
       );
-      entry = { source, rank, isPart, curve: new Curve(isFirst ? this.rules : { ...this.rules, earlier: [] }) };
+      entry = { source, rank, isPart, origin, curve: new Curve(isFirst ? this.rules : { ...this.rules, earlier: [] }) };
       this.open.set(key, entry);
       this.entries.push(entry);
       const order = ({ source }: Entry): number => SOURCES.indexOf(source);

@@ -2,7 +2,7 @@
 import { stripVTControlCharacters } from "node:util";
 import { createContext, Script } from "node:vm";
 import { TrialFailure } from "../../../src/task/failures.js";
-import { type Listener, parseNumber, type Reader, type Values } from "./reader.js";
+import { type Listener, labelsIn, parseNumber, type Reader, type Values } from "./reader.js";
 
 /** A pattern that backtracks without end would stop the worker, and only a script's time limit can interrupt one. */
 const TIME_LIMIT_MS = 1000;
@@ -39,15 +39,17 @@ export class PatternReader implements Reader {
     for (const [index, groups] of matches.entries()) {
       const values: Values = [];
       let step: number | undefined;
+      const labels = labelsIn(groups.map(([name, text]) => [name, parseNumber(text) ?? text]));
       for (const [name, text] of groups) {
         // `\S+` also takes the punctuation that follows a number.
         const value = parseNumber(text.trim().replace(/[,;.%)\]]{1,4}$/, ""));
+        if (value === undefined && labels?.some(([key]) => key === name)) continue;
         if (value === undefined) this.listener.warn(`a pattern's group "${name}" matched text that is not a number`);
         else if (name !== "step") values.push([this.nameOn(lines[index], name), value]);
         else if (Number.isFinite(value)) step = value;
       }
       if (values.length > 0 || step !== undefined) {
-        this.listener.reading({ source: "printed", step: step ?? "fitting", values });
+        this.listener.reading({ source: "printed", step: step ?? "fitting", values, labels });
       }
     }
     return lines;

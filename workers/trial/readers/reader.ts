@@ -15,6 +15,8 @@ export interface Reading {
   run?: string;
   /** Whether that run is a part of the trial's own, such as one fold. */
   isPart?: boolean;
+  /** What may tell it from other runs' or splits' readings, by key. */
+  labels?: [key: string, value: string][];
   /** `next` counts on. `fitting` joins the last step if it adds to that without changing it, and else counts on. */
   step: number | "next" | "fitting";
   values: Values;
@@ -67,30 +69,57 @@ export function numbersIn(
 }
 
 /** Keys whose value may say which split a line's numbers are of. */
-const LABELS = ["split", "phase", "stage", "mode", "set", "subset", "partition"];
+const SPLIT_KEYS = ["split", "phase", "stage", "mode", "set", "subset", "partition"];
+const SPLIT =
+  /^(?:(train|test)(?:ing)?|val|valid|validation|dev|eval|evaluation)(?:[_ -]?(?:set|data|split|loader))?$/i;
+/** Keys that name one of several runs, or a part of the data. */
+const PART_KEY =
+  /^(\w+_seed|(cv_?|k_?)?(seed|fold|split|cv)|run|trial|rep|repeat|repetition|replicate?|replica|restart|member|class|cls|label|category|dataset|subset|partition|benchmark|task|subject|lang|language|domain|site|client|group)(_?(id|idx|index|name|no|num|number))?$/i;
+/** A line that is labelled so sums the parts up. */
+const WHOLE = /^(all|overall|total|mean|avg|average|macro([_ -](avg|average))?)$/i;
 
-function splitOf(object: Record<string, unknown>): string | undefined {
-  return LABELS.flatMap((key) => /^(train|test)(ing)?$/i.exec(String(object[key]))?.[1].toLowerCase() ?? [])[0];
+/** `train`, `test` or `val`, if the text names a split. */
+export function splitNamed(text: string): string | undefined {
+  const match = SPLIT.exec(text);
+  return match ? (match[1]?.toLowerCase() ?? "val") : undefined;
 }
 
-/**
- * The reading that a printed object or a row makes, if it has numbers. Those of one that is labelled `train` or `test`
- * get that before their names, so that they never pass for validation scores. Each `fold` is a run.
- */
+export function namesPart(key: string, text: string): boolean {
+  return PART_KEY.test(key) && !WHOLE.test(text) && (splitNamed(text) ?? "val") === "val";
+}
+
+/** The numbers of `train` or `test` get that before their names, so that they never pass for validation scores. */
+export function ofSplit(values: Values, split: string | undefined): Values {
+  if (split === undefined || split === "val") return values;
+  const isKept = (name: string): boolean => name.includes(split) || /^(epoch|fold|lr|iter\w*)$/.test(name);
+  return values.map(([name, value]) => [isKept(name) ? name : `${split}_${name}`, value]);
+}
+
+export function labelsIn(entries: [key: string, value: unknown][]): Reading["labels"] {
+  const labels: Reading["labels"] = [];
+  for (const [key, value] of entries) {
+    if (typeof value === "boolean" && /^(is_?)?train(ing)?$/i.test(key)) labels.push([key, value ? "train" : "val"]);
+    if (typeof value !== "string" && !Number.isInteger(value)) continue;
+    if (PART_KEY.test(key) || SPLIT.test(String(value))) labels.push([key, String(value)]);
+  }
+  return labels.length > 0 ? labels : undefined;
+}
+
+/** The reading that a printed object or a row makes, if it has numbers. Each `fold` is a run. */
 export function readingOf(
   source: Source,
   { step, ...rest }: Record<string, unknown>,
   unnumbered: "next" | "fitting",
   listener: Listener,
 ): Reading | undefined {
-  const split = splitOf(rest);
-  const values = numbersIn(rest, listener).map(([name, value]): Values[number] => {
-    const isOfSplit = split && !name.includes(split) && !/^(epoch|fold|lr|iter\w*)$/.test(name);
-    return [isOfSplit ? `${split}_${name}` : name, value];
-  });
+  const split = SPLIT_KEYS.flatMap(
+    (key) => /^(train|test)(ing)?$/i.exec(String(rest[key]))?.[1].toLowerCase() ?? [],
+  )[0];
+  const values = ofSplit(numbersIn(rest, listener), split);
   if (values.length === 0) return undefined;
+  const labels = labelsIn(Object.entries(rest))?.filter(([, text]) => !split || !splitNamed(text));
   const fold = Number.isInteger(rest.fold) && { run: String(rest.fold), isPart: true };
   // Another `rank` than 0 may be a model's or a metric. Its line is still passed over once rank 0 has the metric.
   const rank = [rest.global_rank, rest.local_rank, rest.rank === 0 && 0].find(Number.isInteger) as number | undefined;
-  return { source, rank, step: Number.isFinite(step) ? (step as number) : unnumbered, values, ...fold };
+  return { source, rank, step: Number.isFinite(step) ? (step as number) : unnumbered, values, labels, ...fold };
 }
