@@ -220,6 +220,14 @@ test.each([
     undefined,
     "score value f size entropy accuracy_drop loss_std acc_at_best_loss neg_recall precision_error hp_metric time_to_accuracy",
   ],
+  ["minimize", "1-acc 1-f1 100-val_acc jaccard_distance correlation_distance fpr_at_95_recall FPR@95recall dice/loss"],
+  ["minimize", "distance_loss distance_error loss/mse loss@10"],
+  ["maximize", "top-1-acc top1-acc rouge-1-f1 1-shot-acc f1-score recall_at_1_fpr precision@90recall in_dist_acc"],
+  [
+    undefined,
+    "loss/dice train/loss/iou Loss/ssim losses/reward distance/jaccard reward/ctrl_cost val/1-acc -loss 1/loss",
+  ],
+  [undefined, "fallout_at_95_recall threshold_at_best_f1 fpr95_recall recall_miss_rate reward_distance"],
 ])("the goal is %s for %s", (goal, names) => {
   expect(names.split(" ").filter((name) => goalOf(name) !== goal)).toEqual([]);
 });
