@@ -81,6 +81,14 @@ def launched_rank() -> int | None:
     return None
 
 
+def _review_crash() -> None:
+    # Python sets this when it prints an exception that nothing caught.
+    if isinstance(getattr(sys, "last_value", None), Exception):
+        from . import pipes
+
+        pipes.review()
+
+
 def install() -> None:
     if "SWEEP_HYDRA" in os.environ:
         PATCHES["hydra._internal.hydra"] = ("adapters.hydra_multirun", "patch")
@@ -88,6 +96,7 @@ def install() -> None:
     # A .pth file may have imported one already.
     for name in PATCHES.keys() & sys.modules.keys():
         _patch(sys.modules[name])
+    atexit.register(_review_crash)
     rank = launched_rank()
     if rank is not None:
         from . import ranks

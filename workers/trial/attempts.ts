@@ -19,6 +19,7 @@ import type { TrialUsage } from "../usage.js";
 import { explainCrash } from "./crash.js";
 import { Monitor } from "./monitor.js";
 import type { Notices } from "./notices.js";
+import { withPipesWatched } from "./pipes.js";
 import { Readout, type ReadoutOptions } from "./readout.js";
 import { resultOf } from "./result.js";
 import { isInherited } from "./resuming.js";
@@ -134,9 +135,16 @@ export class TrialRun {
       },
     });
     const started = (pid: number): void => place.usage.begin(pid, () => readout.curve?.steps.size ?? 0);
-    const request = { ...launch, env, copies: transcript?.begin(earlier, launch) ?? {}, started };
+    const request = {
+      ...launch,
+      args: withPipesWatched(launch),
+      env,
+      copies: transcript?.begin(earlier, launch) ?? {},
+      started,
+    };
     const monitor = new Monitor(claim, readout, request, place.supervisor);
-    const ending = await monitor.finish(this.seconds());
+    let ending = await monitor.finish(this.seconds());
+    if (ending.how === "exited") ending = { how: "exited", status: ending.status || (readout.pipedStatus ?? 0) };
     transcript?.clear();
     place.usage.end(readout.tails.stdout + readout.tails.stderr);
     const reported = [...(readout.curve?.steps.values() ?? [])];

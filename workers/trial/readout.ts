@@ -39,6 +39,8 @@ type Printer = Record<Stream, Lines> & { notices: PrintedNotices };
 export class Readout {
   /** The end of each stream's log. */
   readonly tails: Record<Stream, string> = { stdout: "", stderr: "" };
+  /** The exit status of a program that failed before a shell's pipe, which hides that. */
+  pipedStatus?: number;
   private readonly curves: Curves;
   private readonly arrival: Arrival;
   private readonly listener: Listener;
@@ -163,6 +165,7 @@ export class Readout {
     if (note.note === "arrived") this.arrival.unread.set(note.process, { names: [], arguments: [] });
     else if (note.note === "unread") this.arrival.unread.set(note.process, note.value);
     else if (note.note === "parses") this.arrival.hasOwnParser = true;
+    else if (note.note === "piped") this.pipedStatus = note.value;
     else if (note.note === "quoted") this.quoted = note.value;
     else if (note.note === "aggregates") this.aggregates.set(note.value.name, note.value.kinds);
     else if (note.note === "printed") {

@@ -8,6 +8,8 @@ import { type Listener, numbersIn, type Reader, type Reading, SOURCES } from "./
 export type Note = { process: number } & (
   | { note: "arrived" | "parses" }
   | { note: "unread"; value: { names: string[]; arguments: string[] } }
+  /** A program before a shell's pipe ended with this status. */
+  | { note: "piped"; value: number }
   /** The sweep's metric was logged as this text. */
   | { note: "quoted"; value: string }
   /** From wandb's `define_metric`. A name may end in `*`. */
