@@ -77,6 +77,11 @@ export class Trace {
     return [path, ...ancestorsOf(path)].some((each) => this.asked.has(ASK.presence + each) || this.rewritten.has(each));
   }
 
+  /** Whether the trial wrote this file from its start, without having read it. */
+  isFresh(path: string): boolean {
+    return this.replaced.has(path) && !this.rewritten.has(path);
+  }
+
   isLent(path: string): boolean {
     return this.lent.size > 0 && [path, ...ancestorsOf(path)].some((each) => this.lent.has(each));
   }

@@ -6,7 +6,7 @@ import { isOutdated } from "../../src/task/command/outdated.js";
 import { stopsExperiment } from "../../src/task/misfit.js";
 import { Readout } from "../../workers/trial/readout.js";
 import { resultOf } from "../../workers/trial/result.js";
-import { scratch } from "../support/cli.js";
+import { scratch, sweep } from "../support/cli.js";
 
 const text = (lines) => lines.map((line) => `${typeof line === "string" ? line : JSON.stringify(line)}\n`).join("");
 
@@ -243,6 +243,19 @@ describe("a CSV file that the program wrote", () => {
       metrics: { acc: 7, loss: 1 },
       curve: [7, 5],
     });
+  });
+
+  const OLD = "epoch,acc\n1,9.0\n2,8\n";
+  test.each([
+    ["appends steps", OLD, "printf '1,4\\n2,5\\n' >> log.csv", 5],
+    ["appends a header too", OLD, "printf 'acc,epoch\\n5,1\\n' >> log.csv", 5],
+    ["appends one row", "lr,acc\n1,9\n", "echo 2,5 >> log.csv", 5],
+    ["writes the old rows out again", OLD, "old=$(sed s/9.0/9/ log.csv); printf '%s\\n3,5\\n' \"$old\" > log.csv", 5],
+    ["writes it anew, and goes further", OLD, "printf 'epoch,acc\\n1,9.0\\n2,8\\n3,5\\n' > log.csv", 9],
+  ])("has only its own rows if it %s", async (_name, old, script, value) => {
+    const cwd = scratch({ "s.yaml": "command: [sh, t.sh]\nmetric: acc", "log.csv": old, "t.sh": script });
+    await sweep(["run", "s.yaml"], { cwd });
+    expect(JSON.parse((await sweep(["export"], { cwd })).stdout)).toMatchObject([{ metrics: { acc: value } }]);
   });
 
   test("is not read if its rows may be examples", async () => {

@@ -111,6 +111,7 @@ export class TrialRun {
         readers: launch.readers,
         secrets: [...secretsOf(env), ...(launch.secrets ?? [])],
         folders: [launch.cwd, outputFolder],
+        originalOf: this.workspace.originalOf,
       });
     const transcript = claim.keepsFolder ? new Transcript(claim.folder) : undefined;
     if (this.attempts > 0) {

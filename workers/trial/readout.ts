@@ -9,6 +9,7 @@ import { Arrival } from "./arrival.js";
 import type { Stream } from "./child.js";
 import type { Curve, CurveRules } from "./curve.js";
 import { Curves } from "./curves.js";
+import type { Originals } from "./readers/csv.js";
 import { DictionaryReader } from "./readers/dictionaries.js";
 import { GrowingFile, HookReader, type Note } from "./readers/hook.js";
 import { JsonLinesReader, type PrintedNotices } from "./readers/json-lines.js";
@@ -31,6 +32,7 @@ export interface ReadoutOptions extends CurveRules {
   secrets?: string[];
   /** Where the program may write CSV files. */
   folders?: string[];
+  originalOf?: Originals;
 }
 
 /** The readers of what one process prints, or all of them together. */
@@ -141,7 +143,7 @@ export class Readout {
     await this.poll(() => {});
     if (readers && metric && folders && !this.curve?.has(metric.name) && !this.streams.notices.result) {
       const { readCsvFiles } = await import("./readers/csv.js");
-      await readCsvFiles(folders, this.startedAt, metric.name, this.listener);
+      await readCsvFiles(folders, this.startedAt, metric.name, this.listener, this.options.originalOf);
     }
     this.curves.settle();
     this.send();

@@ -16,8 +16,10 @@ import {
   TRAINED_FOLDER,
 } from "../../src/task/protocol.js";
 import type { InputFile, Launch, LaunchRequest } from "../../src/task/task.js";
+import { envFilesOf, secretsInEnvFiles } from "./env-files.js";
 import { Copies, type Host } from "./project/copies.js";
 import { Visit } from "./project/visit.js";
+import type { Originals } from "./readers/csv.js";
 
 /** Larger inputs are linked. Smaller ones are copied, since interpreters look for modules beside a script's real path. */
 const LARGEST_COPY = 4 * 2 ** 20;
@@ -80,8 +82,10 @@ export class Workspace {
     this.visit = new Visit(claim, launch.project, copies, outputFolder);
     const entering = this.visit.enter(tree, launch, host, resumes);
     this.entering = entering.catch(() => {});
-    return entering;
+    return withSecrets(await entering, envFilesOf(tree.root, copies.layout));
   }
+
+  readonly originalOf: Originals = async (path) => this.visit?.originalOf(path);
 
   /** While the attempt runs. */
   reportReads(): void {

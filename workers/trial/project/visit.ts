@@ -1,6 +1,6 @@
 // One attempt's stay in a copy of the project: what it is given, what it read, and what it leaves as its output.
 import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { basename, join, relative, resolve } from "node:path";
 import type { Use } from "../../../src/project/fetched.js";
 import { ancestorsOf, list, look, nameOf, onDisk, within } from "../../../src/project/names.js";
 import type { Observation } from "../../../src/project/observation.js";
@@ -106,6 +106,22 @@ export class Visit {
       await lay("a", join(folder, WRITTEN), false).then(() => remove(join(folder, WRITTEN)));
     if (Object.keys(this.seen.reads).length > 0) writeFileSync(join(folder, EARLIER), JSON.stringify(this.seen));
     return this.traced(launch, tree, host);
+  }
+
+  /** What the project has in place of a file in the copy, unless the trial has written that anew. */
+  async originalOf(file: string): Promise<string | undefined> {
+    const { tree, copies } = this;
+    if (!tree) return undefined;
+    const path = relative(tree.root, file);
+    const { snapshot, contentOf, origin, atHome } = copies.layout;
+    const entry = snapshot.entries.get(path);
+    const source = entry?.kind === "file" ? contentOf(entry) : atHome && within(origin, path);
+    if (!source || !look(source, { follow: true })?.isFile()) return undefined;
+    const trace = await this.readTrace(tree, copies);
+    const text = trace.isFresh(path) ? undefined : readFileSync(source, "utf8");
+    // Without a trace, only the file's time tells that the trial has written the same again.
+    const isRepeated = trace.isBlind && statSync(file).mtimeMs > this.began && readFileSync(file, "utf8") === text;
+    return isRepeated ? undefined : text;
   }
 
   /** `printed` is the end of a failed program's output. */

@@ -7,6 +7,7 @@ import { type Listener, parseNumber, readingOf } from "./reader.js";
 const LARGEST_FILE = 16 * 2 ** 20;
 /** A file's time may lag the clock by a tick. */
 const TICK_MS = 10;
+const ROUNDING = 1e-12;
 const COUNTERS = /^(step|global_step|iter|iteration|epoch|round|episode)s?$/i;
 
 function rowsOf(text: string): Record<string, string>[] {
@@ -15,12 +16,33 @@ function rowsOf(text: string): Record<string, string>[] {
   return parse(text, { ...options, columns: true, delimiter });
 }
 
+/** The rows that follow the `old` ones, which a program may also have read and written out again. */
+function addedRows(text: string, old: string, metric: string): Record<string, string>[] {
+  const added = text.startsWith(old) ? text.slice(old.length).trimStart() : "";
+  // A program that appends may write its header each time.
+  if (added.split("\n", 1)[0].includes(metric)) return rowsOf(added);
+  const [rows, before] = [rowsOf(text), rowsOf(old)];
+  const isKept = (row: Record<string, string>, index: number): boolean =>
+    Object.entries(typed(row)).every(([name, value]) => isAlike(value, rows[index]?.[name]));
+  return before.every(isKept) ? rows.slice(before.length) : rows;
+}
+
+/** pandas may write a number back with another last digit, and a missing one as nothing. */
+function isAlike(old: unknown, text: string | undefined): boolean {
+  if (typeof old !== "number" || !Number.isFinite(old)) return text !== undefined;
+  return Math.abs(old - Number(text)) <= ROUNDING * Math.abs(old);
+}
+
+/** Gives what a file held before the trial, if the trial may have kept that. */
+export type Originals = (path: string) => Promise<string | undefined>;
+
 /** Reads the files under `folders` that were written after `since` and have a column for the metric. */
 export async function readCsvFiles(
   folders: string[],
   since: number,
   metric: string,
   listener: Listener,
+  originalOf?: Originals,
 ): Promise<void> {
   const found = folders.map((cwd) =>
     glob("**/*.{csv,tsv}", { cwd, absolute: true, followSymbolicLinks: false, ignore: ["**/node_modules"] }),
@@ -32,7 +54,8 @@ export async function readCsvFiles(
       listener.warn("a CSV file of more than 16 MB is not read for metrics");
       continue;
     }
-    const rows = rowsOf(await readFile(path, "utf8"));
+    const [text, old] = [await readFile(path, "utf8"), await originalOf?.(path)];
+    const rows = old ? addedRows(text, old, metric) : rowsOf(text);
     const columns = Object.keys(rows[0] ?? {});
     if (!columns.includes(metric)) continue;
     const counters = columns.filter((name) => COUNTERS.test(name));
