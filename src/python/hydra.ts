@@ -7,6 +7,7 @@ import { devNull, tmpdir } from "node:os";
 import { join } from "node:path";
 import type { SweepSource } from "../spec/spec.js";
 import { InputError } from "../support/errors.js";
+import { secretsInWords } from "../support/secrets.js";
 import { withHook } from "../task/command/hook.js";
 import { literal } from "./words.js";
 
@@ -77,6 +78,17 @@ async function describe([program, ...args]: string[]): Promise<Description> {
 
 function className(target: string | null | undefined): string | undefined {
   return target?.split(".").at(-1);
+}
+
+/** Hydra writes its overrides into each trial's output, so hiding one in our own records would not do. */
+function refuseSecrets(command: string[]): void {
+  for (const word of command) {
+    const key = /^[+~]*[\w.]+(?==)/.exec(word)?.[0];
+    if (!key || secretsInWords([word]).length === 0) continue;
+    const variable = key.replace(/^\W+/, "").replaceAll(".", "_").toUpperCase();
+    const mend = `Set ${variable} where you run sweep, and write '${key}=\${oc.env:${variable}}'.`;
+    throw new InputError(`this is a secret, and Hydra stores its overrides. ${mend}`, { file: key });
+  }
 }
 
 function refuseUnfit({ sweeper, launcher, usesJobNumber }: Description): void {
@@ -171,6 +183,7 @@ function metricsOf({ sweeper, returns }: Description): object {
 }
 
 export async function hydraSweep(command: string[], notify: (message: string) => void): Promise<SweepSource> {
+  refuseSecrets(command);
   const description = await describe(command);
   refuseUnfit(description);
   const { name, sweeper, listed, typed, returns } = description;

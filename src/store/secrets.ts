@@ -2,14 +2,22 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type Sqlite from "better-sqlite3";
-import { SecretFilter, secretsIn, secretsInFlag, secretsOf, withoutSecrets } from "../support/secrets.js";
+import {
+  SecretFilter,
+  secretsIn,
+  secretsInFlag,
+  secretsInWords,
+  secretsOf,
+  withoutSecrets,
+} from "../support/secrets.js";
 import type { SweepRecord } from "./records.js";
 
 export function recordWithoutSecrets(record: SweepRecord): SweepRecord {
   const { command, experiments } = record;
+  const filter = new SecretFilter(secretsInWords(command));
   return {
     ...record,
-    command: command.map((word, index) => (command[index - 1] === "--set" ? withoutSecrets(word) : word)),
+    command: command.map((word, index) => (command[index - 1] === "--set" ? withoutSecrets(word) : filter.hide(word))),
     experiments: experiments.map((one) => (one.set ? { ...one, set: one.set.map(withoutSecrets) } : one)),
   };
 }

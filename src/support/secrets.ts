@@ -16,6 +16,13 @@ const PLAIN_NAME = /[_-](id|file|path|dir|name|type|len|length|limit|size|count)
 /** `NAME=value` or `NAME: value`, as in a flag's text. */
 const ASSIGNMENT = /([\w-]+)["']?(?:=|: +)(?:"([^"]*)"|'([^']*)'|([^\s,{}[\]]+))/g;
 
+/** Options and parameters are named more freely than variables: `key`, `pad_token` and `secret_word` hold no secret. */
+const PASSWORD_OPTION = /(passw(or)?d|passphrase)$/i;
+const CREDENTIAL_OPTION =
+  /(^|\.)(token|secret)$|(api|access|auth|bearer|hf|hub|huggingface|wandb|comet|neptune|openai|github|gh|slack|bot|client|secret|private|license)[_.-]?(token|key|secret)$/i;
+/** Words, which make a name such as `hf_bert_base_v2` and no token. */
+const WORDS = /^(hf_|sk-)(?!.*[a-z\d]{16})/i;
+
 /** A variable such as SSH_AUTH_SOCK only says where a secret lies. */
 function isPlace(value: string): boolean {
   return isAbsolute(value) && existsSync(value);
@@ -34,6 +41,33 @@ export function secretsOf(variables: Record<string, string | undefined>): string
   return Object.entries(variables).flatMap(([name, value]) => (value ? secretsIn(value, name) : []));
 }
 
+/** The secrets in the value of a program's option or parameter. */
+export function secretsInOption(name: string, value: string): string[] {
+  const isReference = /^[./~$]|\$\{|\.(json|txt|pem|ya?ml)$/.test(value);
+  const isRandom = /^(?=.*\d)(?=.*[a-z])[\w.:~+/=-]{10,}$|^[\w-]*[a-z]{20}/i.test(value);
+  const isNamed =
+    (PASSWORD_OPTION.test(name) && value.length >= SHORTEST) ||
+    (CREDENTIAL_OPTION.test(name) && isRandom) ||
+    (/(^|\.)key$|token$/i.test(name) && /^(?=.*\d)[a-z\d]{24,}$/i.test(value));
+  const formed = (value.match(SECRET_TEXT) ?? []).filter((text) => !WORDS.test(text) && !text.startsWith("$"));
+  return isNamed && !isReference ? [value] : formed;
+}
+
+/** The secrets among a command's words, also within a shell's line: `--token X`, `--token=X` and `token=X`. */
+export function secretsInWords(words: string[]): string[] {
+  const inner = words.map((word) => word.match(/(?:"[^"]*"|'[^']*'|[^\s;,[\]])+/g) ?? []);
+  const unquoted = (text: string): string => text.replace(/^(["'])(.*)\1$/s, "$2");
+  const found = [words, ...inner].flatMap((list) =>
+    list.map(unquoted).flatMap((word, index, all) => {
+      const [, name, value] = /^[-+]*([\w.-]+)=(.*)$/s.exec(word) ?? [];
+      if (name) return secretsInOption(name, unquoted(value));
+      const flag = word.startsWith("-") ? undefined : /^-+([\w.-]+)$/.exec(all[index - 1] ?? "")?.[1];
+      return secretsInOption(flag ?? "", word);
+    }),
+  );
+  return [...new Set(found)];
+}
+
 /** The secrets that a `--set` value gives to the command or its environment. */
 export function secretsInFlag(flag: string): string[] {
   const [, setting, variable, value] = /^(?:[^=]*\.)?(env|command)(?:\.([^=]+))?=(.*)$/s.exec(flag) ?? [];
@@ -42,7 +76,7 @@ export function secretsInFlag(flag: string): string[] {
   const assigned = [...value.matchAll(ASSIGNMENT)].flatMap(([, name, double, single, bare]) =>
     secretsIn(double ?? single ?? bare.replace(/["']$/, ""), name),
   );
-  return [...secretsIn(value), ...assigned].filter(Boolean);
+  return [...secretsIn(value), ...assigned, ...secretsInWords([value])].filter(Boolean);
 }
 
 /** A `--set` value as it may be stored. A variable's is then taken from the environment, so the command can be repeated. */

@@ -5,7 +5,7 @@ import Sqlite from "better-sqlite3";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { packageRoot } from "../../src/support/machine/package.js";
-import { SecretFilter, secretsOf, withoutSecrets } from "../../src/support/secrets.js";
+import { SecretFilter, secretsInWords, secretsOf, withoutSecrets } from "../../src/support/secrets.js";
 import { storeAt } from "../store/samples.js";
 import { scratch, sweep } from "../support/cli.js";
 
@@ -43,10 +43,51 @@ test.each([
   ['env={MODE: fast, API_KEY: "a b"}', 'env={MODE: fast, API_KEY: "***"}'],
   ['command=[train, "--token=abc", "${args}"]', 'command=[train, "--token=***", "${args}"]'],
   ["env.HF_TOKEN=${envvar:MINE}", "env.HF_TOKEN=${envvar:MINE}"],
+  ["command=[train, --token, zebra77zebra]", "command=[train, --token, ***]"],
   ["env.MODE=fast", "env.MODE=fast"],
   ["sort_key=length", "sort_key=length"],
 ])("--set %s is stored as %s", (flag, stored) => {
   expect(withoutSecrets(flag)).toBe(stored);
+});
+
+test("an argument is a secret only if its name and its value both say so, or its form does", () => {
+  const secret = ["--token", "zebra1zebra", "--db-password=zebras", "+wandb.api_key='zebra2zebra'"];
+  const formed = ["x=hf_AbCdEfGhIjKlMnOpQr", "train --hf_token zebra3zebra; echo"];
+  expect(secretsInWords([...secret, ...formed]).sort()).toEqual(
+    ["zebra1zebra", "zebras", "zebra2zebra", "hf_AbCdEfGhIjKlMnOpQr", "zebra3zebra"].sort(),
+  );
+  const plain = `pad_token=<|endoftext|> sep_token=extra_id_100 max_tokens=4096 key=layer4_conv2 token=cls --sort-key
+    accuracy model=hf_Llama-2-7b-chat-v2 api_key=not-needed --password $PASSWORD --token \${envvar:T1234567890}
+    secret_word=banana cache_key=0123456789abcdef0123456789 --token --seed=1234567890 api_key=keys/2024.json`;
+  expect(secretsInWords(plain.split(/\s+/))).toEqual([]);
+});
+
+test("the secrets of a .env file and of a command's arguments are stored nowhere", async () => {
+  const cwd = scratch({
+    "s.yaml":
+      'command: [sh, t.sh, "${param:x}", --token, zebra3zebra]\nmetric: loss\nretries: 0\nparameters: {x: [0, 1]}',
+    ".env": "export DB_PASSWORD=a#zebra-1 # ours\nMODEL=resnet50\n",
+    "conf/.env.local": 'API_KEY="zebra 2"\n',
+    "t.sh": `. ./.env; . conf/.env.local; all="$DB_PASSWORD $API_KEY $3 $MODEL"; echo "error: $all" >&2
+      echo "{\\"loss\\": \${#all}}"; exit $1`,
+  });
+  await sweep(["run", "s.yaml"], { cwd });
+  expect(JSON.parse((await sweep(["export"], { cwd })).stdout)).toMatchObject([
+    { metrics: { loss: 38 } },
+    { error: expect.stringContaining("error: *** *** *** resnet50") },
+  ]);
+  expect(filesWith(/zebra/, join(cwd, ".sweep"))).toEqual([]);
+});
+
+test.each([
+  [["s.yaml", "--set", "hf_token=zebra77zebra"], '"--hf_token=${envvar:HF_TOKEN}"'],
+  [["s.yaml", "--set", "db=postgres://me:zebra77@db"], "the parameter db holds a secret"],
+  [["--", "python", "t.py", "-m", "+token=zebra77zebra"], "'+token=${oc.env:TOKEN}'"],
+])("a secret in %j is refused before anything is stored", async (args, remedy) => {
+  const cwd = scratch({ "s.yaml": 'command: [echo, "${args}"]\nparameters: {hf_token: x, db: y, token: cls}' });
+  const { status, stderr } = await sweep(["run", ...args], { cwd });
+  expect([status, stderr]).toEqual([2, expect.stringContaining(remedy)]);
+  expect([stderr.includes("zebra"), filesWith(/zebra/, cwd)]).toEqual([false, []]);
 });
 
 test("a stream is cleared wherever it is cut", () => {

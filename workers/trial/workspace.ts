@@ -37,6 +37,10 @@ function ownInputs(inputs: InputFile[]): InputFile[] {
   return sorted.get(inputs) as InputFile[];
 }
 
+function withSecrets<T extends Launch>(launch: T, envFiles: string[]): T {
+  return { ...launch, secrets: [...(launch.secrets ?? []), ...secretsInEnvFiles(envFiles)] };
+}
+
 export class Workspace {
   readonly folders: Pick<LaunchRequest, "folder" | "inputsFolder" | "checkpointFolder" | "outputFolder">;
   /** The latest attempt's stay in a copy of the project. */
@@ -73,7 +77,7 @@ export class Workspace {
     if (!launch.project) {
       const cwd = pathInside(inputsFolder, launch.subfolder ?? ".");
       mkdirSync(cwd, { recursive: true });
-      return { ...launch, cwd };
+      return withSecrets({ ...launch, cwd }, [join(cwd, ".env")]);
     }
     const copies = await Copies.of(launch.project.job, claim, host);
     const tree = await copies.take(claim);

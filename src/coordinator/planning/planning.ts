@@ -8,7 +8,7 @@ import type { SweepSpec } from "../../spec/spec.js";
 import { DEFAULT_DIR, type Store } from "../../store/store.js";
 import { InputError } from "../../support/errors.js";
 import { warning } from "../../support/messages.js";
-import { secretsOf } from "../../support/secrets.js";
+import { secretsInWords, secretsOf } from "../../support/secrets.js";
 import { varyingKeys } from "../format.js";
 import { type RunOptions, refuseConflicts, refuseUnfitSearches } from "../options.js";
 import { decisiveParameters } from "./arrival.js";
@@ -17,6 +17,7 @@ import { PathAliases } from "./path-aliases.js";
 import { Plan } from "./plan.js";
 import { type CheckedSweep, type ResumedSearch, resumeSearch } from "./resume.js";
 import { Reuse } from "./reuse.js";
+import { refuseSecretParameters } from "./secrets.js";
 import { checkStages } from "./stages.js";
 import type { Origin } from "./study.js";
 
@@ -35,6 +36,7 @@ export async function checkSweep(file: string, options: RunOptions, isDry = fals
   const { notify = () => {} } = options;
   refuseConflicts(options);
   const loaded = loadSpec(file, options);
+  for (const experiment of loaded.allExperiments) refuseSecretParameters(experiment);
   for (const text of loaded.warnings) notify(warning(text));
   const { directory } = loaded;
   const hasCommand = loaded.experiments.some(({ task = loaded.task }) => task.kind === "command");
@@ -44,7 +46,7 @@ export async function checkSweep(file: string, options: RunOptions, isDry = fals
         directory,
         sweepFile: options.source ? undefined : loaded.file,
         secrets: loaded.allExperiments.flatMap(({ task = loaded.task }) =>
-          secretsOf((task.kind === "command" && task.env) || {}),
+          task.kind === "command" ? [...secretsOf(task.env ?? {}), ...secretsInWords(task.command)] : [],
         ),
         sweepFolder: options.dir ?? DEFAULT_DIR,
         isDry,

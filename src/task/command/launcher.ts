@@ -35,7 +35,7 @@ export type CommandPayload = Invocation & {
   outside: string[];
   sent: string[];
   patterns?: string[];
-  /** The secrets that `${envvar:…}` put into the command or `env`. They must never be stored. */
+  /** The secrets in the command, and those that `${envvar:…}` put into `env`. They must never be stored. */
   secrets?: string[];
   isHydra?: boolean;
   needsSweepId?: boolean;

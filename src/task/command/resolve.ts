@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { CommandSpec } from "../../spec/spec.js";
 import { InputError, type Location, suggestion } from "../../support/errors.js";
-import { secretsIn } from "../../support/secrets.js";
+import { secretsIn, secretsInWords } from "../../support/secrets.js";
 import type { TaskContext } from "../task.js";
 import type { Invocation } from "./launcher.js";
 import { expandVariables, hasTrialMacro, MACROS, macroName } from "./macros.js";
@@ -24,7 +24,7 @@ export function resolveCommand(
   locate: Locate,
   { directory }: TaskContext,
 ): Omit<Invocation, "params"> & { secrets: string[] } {
-  const secrets: string[] = [];
+  const secrets = secretsInWords(spec.command);
   /** `holder` is the variable or the flag that takes the value, whose name may tell that it is a secret. */
   const fill = (text: string, key: string, holder: string): string =>
     expandVariables(text, (name) => {
