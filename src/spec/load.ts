@@ -74,7 +74,7 @@ function readExperiment(
   const nodes = new Map(parameters.map(([path, node]) => [path.join("."), node]));
   const metrics = readMetrics(layers);
   const seeded = readSeeds(layers, readSpace(merged, reading), nodes, reading);
-  const searched = parameters.filter(([[first]]) => first !== seeded.seedParameter);
+  const searched = parameters.filter(([path]) => path.join(".") !== seeded.seedParameter);
   const folds = setting(layers, experimentSettings, "folds")?.value;
   const after = [setting(layers, experimentSettings, "after")?.value ?? []].flat();
   const resources = readResources(layers);

@@ -1,5 +1,5 @@
 // The seeds that each configuration runs with: those under `seeds`, or the values of a parameter that is the seed.
-import type { Space } from "../search/space.js";
+import type { Dimension, Space } from "../search/space.js";
 import { suggestion } from "../support/errors.js";
 import { type Layer, setting } from "./layers.js";
 import type { Reading } from "./parameters.js";
@@ -9,6 +9,51 @@ import { fail, type Node } from "./tree.js";
 
 /** A grid over a wider range than this is not taken for a list of seeds. */
 const MOST_RANGED_SEEDS = 1000;
+/** Of a name's last part, in snake case. `use_seed` is a switch, and `n_seed` and `k_fold` are counts. */
+const SEED_NAME =
+  /^(?!(use|fix|set|no|n|num)_)(\w+_)?(seed|random_state)$|^(rand|random|rng)seed$|^seed_(everything|value|val|id|idx|index)$/;
+const FOLD_NAME = /^((cv|val|valid|test)_?)?fold(_?(id|idx|index))?$/;
+
+interface Leaf {
+  name: string;
+  path: string[];
+  dimension: Dimension;
+}
+
+function leavesOf(space: Space, above: string[] = []): Leaf[] {
+  return Object.entries(space).flatMap(([key, dimension]) => {
+    const path = [...above, key];
+    return "parameters" in dimension ? leavesOf(dimension.parameters, path) : { name: path.join("."), path, dimension };
+  });
+}
+
+/** A group that is left empty goes too. */
+function without(space: Space, [first, ...rest]: string[]): Space {
+  const entries = Object.entries(space).flatMap(([key, dimension]) => {
+    if (key !== first) return [[key, dimension]];
+    const parameters = "parameters" in dimension ? without(dimension.parameters, rest) : {};
+    return Object.keys(parameters).length > 0 ? [[key, { parameters }]] : [];
+  });
+  return Object.fromEntries(entries);
+}
+
+function isNamed(pattern: RegExp, name: string): boolean {
+  const last = name.slice(name.lastIndexOf(".") + 1);
+  return pattern.test(last.replace(/(?<=[a-z])(?=[A-Z])|-/g, "_").toLowerCase());
+}
+
+/** Whether its best value would only be the luckiest. */
+function isLuck({ name, dimension }: Leaf): boolean {
+  if (!isNamed(SEED_NAME, name) && !isNamed(FOLD_NAME, name)) return false;
+  if (!("values" in dimension)) return true;
+  const { values } = dimension;
+  if (name === "seed") return values.length > 1 && values.some((value) => typeof value !== "string");
+  return values.filter((value) => typeof value === "number").length > 1;
+}
+
+function asFolds({ name }: Leaf): string {
+  return `Remove ${name} and give the number of folds, as in folds: 5,`;
+}
 
 function seedList(seeds: number | number[], node: Node, warn: Reading["warn"]): number[] {
   if (!Array.isArray(seeds)) {
@@ -19,7 +64,7 @@ function seedList(seeds: number | number[], node: Node, warn: Reading["warn"]): 
   return repeated === undefined ? seeds : fail(node, `the seed ${repeated} is listed twice. Keep one.`);
 }
 
-function listedSeeds(dimension: Space[string], grid: boolean): number[] | undefined {
+function listedSeeds(dimension: Dimension, grid: boolean): number[] | undefined {
   if ("values" in dimension) {
     const { values } = dimension;
     return values.every((value): value is number => Number.isInteger(value) && Number(value) >= 0) ? values : undefined;
@@ -36,14 +81,31 @@ function seedParameter(
   space: Space,
   nodes: Map<string, Node>,
   { grid, builtin, warn }: Reading,
-): { name: string; seeds: number[] } | undefined {
+): (Leaf & { seeds: number[] }) | undefined {
   const asked = setting(layers, experimentSettings, "seed_parameter");
   if (asked?.value === false || (builtin && !asked)) return undefined;
-  const name = typeof asked?.value === "string" ? asked.value : "seed";
-  const node = Object.hasOwn(space, name) ? nodes.get(name) : undefined;
-  if (asked && !node) fail(asked.node, `there is no parameter "${name}". ${suggestion(name, Object.keys(space))}`);
-  const dimension = space[name];
-  if (!node || (!asked && "values" in dimension && dimension.values.length === 1)) return undefined;
+  const leaves = leavesOf(space);
+  const isFold = ({ name }: Leaf): boolean => isNamed(FOLD_NAME, name);
+  const [likeliest, other] = leaves.filter(isLuck).sort((a, b) => Number(isFold(a)) - Number(isFold(b)));
+  const name = asked ? (asked.value === true ? "seed" : asked.value) : likeliest?.name;
+  const leaf = leaves.find((one) => one.name === name);
+  if (asked && !leaf)
+    fail(
+      asked.node,
+      `there is no parameter "${name}". ${suggestion(
+        name,
+        leaves.map((one) => one.name),
+      )}`,
+    );
+  if (!leaf) return undefined;
+  if (other && !asked) {
+    const fix = isFold(other) ? asFolds(other) : `Give ${other.name} one value`;
+    fail(
+      nodes.get(other.name) as Node,
+      `only one of ${name} and ${other.name} can be taken as seeds, and the other's luckiest value would win. ${fix} to keep luck out. To search over ${other.name}, add seed_parameter: ${name}.`,
+    );
+  }
+  const [node, { dimension }] = [nodes.get(name) as Node, leaf];
   const seeds = listedSeeds(dimension, grid);
   const turnOff = "To search over it, add seed_parameter: false.";
   if (seeds && !setting(layers, experimentSettings, "seeds")) {
@@ -52,12 +114,12 @@ function seedParameter(
         node,
         `${name} is taken as seeds: each configuration runs with all ${seeds.length}, and tables show their mean. ${turnOff}`,
       );
-    return { name, seeds };
+    return { ...leaf, seeds };
   }
   const fix = seeds ? "Remove the key seeds" : "List its values as whole numbers";
   if (asked) fail(node, `${name} cannot be taken as seeds. ${fix}.`);
-  if ("values" in dimension && dimension.values.every((value) => typeof value === "string")) return undefined;
-  return fail(node, `a search over ${name} would pick a lucky seed. ${fix} to average over them. ${turnOff}`);
+  const [kind, mend] = isFold(leaf) ? ["fold", asFolds(leaf)] : ["seed", fix];
+  return fail(node, `a search over ${name} would pick a lucky ${kind}. ${mend} to average over them. ${turnOff}`);
 }
 
 /** A parameter that is taken as seeds leaves the space. */
@@ -66,7 +128,7 @@ export function readSeeds(
   whole: Space,
   nodes: Map<string, Node>,
   reading: Reading,
-): Pick<Experiment, "space" | "seeds" | "seedParameter" | "confirm" | "adaptiveSeeds"> {
+): Pick<Experiment, "space" | "seeds" | "seedParameter" | "seedPath" | "confirm" | "adaptiveSeeds"> {
   const { warn } = reading;
   const parameter = seedParameter(layers, whole, nodes, reading);
   const given = setting(layers, experimentSettings, "seeds");
@@ -80,9 +142,10 @@ export function readSeeds(
   const seeds = parameter?.seeds ?? (given ? seedList(written, given.node, warn) : [1]);
   const searching = parameter
     ? {
-        space: Object.fromEntries(Object.entries(whole).filter(([name]) => name !== parameter.name)),
+        space: without(whole, parameter.path),
         seeds,
         seedParameter: parameter.name,
+        ...(parameter.path.length > 1 && { seedPath: parameter.path }),
       }
     : { space: whole, seeds };
   if (!confirm) return searching;

@@ -45,6 +45,8 @@ export interface Experiment {
   listsSeeds?: boolean;
   /** The parameter that the seeds were listed as. It is not in `space`, and each trial is given its seed under it. */
   seedParameter?: string;
+  /** Its groups and its own name, if it is nested. */
+  seedPath?: string[];
   /** Gives a command's parameters the types that the file wrote them with. */
   typed?(params: Params): Params;
   /** What `typed` knows. */

@@ -110,5 +110,14 @@ export interface SweepResults {
 /** A trial's parameters without the one that is its seed. */
 export function configurationOf(params: Params, seedParameter: string | undefined): Params {
   if (seedParameter === undefined) return params;
-  return Object.fromEntries(Object.entries(params).filter(([name]) => name !== seedParameter));
+  const entries = Object.entries(params).flatMap(([name, value]) => {
+    if (name === seedParameter) return [];
+    const inner = seedParameter.slice(name.length + 1);
+    const isGroup =
+      seedParameter === `${name}.${inner}` && value?.constructor === Object && !Object.hasOwn(params, seedParameter);
+    if (!isGroup) return [[name, value]];
+    const rest = configurationOf(value as Params, inner);
+    return Object.keys(rest).length > 0 ? [[name, rest]] : [];
+  });
+  return Object.fromEntries(entries);
 }

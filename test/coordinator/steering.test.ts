@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { planSweep, readBest, readExport } from "../../src/index.js";
+import { project } from "../project/support.js";
 import { script, shellProject } from "./shell-project.js";
 
 const SEARCH = "metric: loss\nmethod: bayes\nrun_cap: 14\nparameters: {x: {min: 0.0, max: 1.0}, epochs: 10}";
@@ -44,6 +45,23 @@ test("a parameter that lists seeds is averaged over, and its trials are the same
     "4=4",
     "7=7",
   ]);
+});
+
+test.each([
+  ["fold: [0, 1]", { x: 1 }],
+  ["train.seed: [0, 1]", { x: 1 }],
+  ["train: {parameters: {seed: [0, 1]}}", { x: 1 }],
+  ["train: {parameters: {a: 5, seed: [0, 1]}}", { x: 1, train: { a: 5 } }],
+])("the luckiest of %s does not win", async (parameter, params) => {
+  const name = parameter.startsWith("fold") ? "fold" : "train.seed";
+  const script = 'echo "{\\"loss\\": $(($1 ? 3 : $2 * 10))}"';
+  const toy = project(
+    { "t.sh": script },
+    `command: [sh, t.sh, "\${param:x}", "\${param:${name}}"]\nparameters: {x: [0, 1], ${parameter}}`,
+  );
+  expect((await toy.run()).losses).toEqual([0, 10, 3, 3]);
+  const [best] = await readBest(undefined, toy);
+  expect([best.params, best.metrics]).toEqual([params, { loss: 3 }]);
 });
 
 test("folds are trials of their own, which export and import whole", async () => {

@@ -35,8 +35,12 @@ export function metricOf(task: Task, { metric }: Experiment, params: Params): Me
 }
 
 /** A configuration as one of its trials has it. */
-export function paramsFor({ seedParameter }: Experiment, configuration: Params, seed: number): Params {
-  return seedParameter === undefined ? configuration : { ...configuration, [seedParameter]: seed };
+export function paramsFor({ seedParameter, seedPath }: Experiment, configuration: Params, seed: number): Params {
+  const put = (group: Params, [key, ...rest]: string[]): Params => ({
+    ...group,
+    [key]: rest.length > 0 ? put((group[key] ?? {}) as Params, rest) : seed,
+  });
+  return seedParameter === undefined ? configuration : put(configuration, seedPath ?? [seedParameter]);
 }
 
 /** A few trials' parameters, which between them hold every listed value and each range's ends. */
