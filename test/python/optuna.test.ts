@@ -165,6 +165,54 @@ ${end}`;
     expect(notes()).toEqual(["0", "1", "2", "0"]);
   });
 
+  test("gets what its trials appended, moved and replaced as Optuna would leave it", async () => {
+    const { sweep } = project({
+      "log.txt": "old\n",
+      "model.txt": "stale",
+      "tune.py": `${START}
+shared = open("shared.txt", "w")
+shared.write("head ")
+open("own.txt", "w").write("head ")
+def objective(trial):
+    n = trial.number
+    print(n, file=open("log.txt", "a"))
+    shared.write(f"{n} ")
+    header = "" if os.path.exists("rows") else "n\\n"
+    open("rows", "a").write(f"{header}{n}\\n")
+    if not os.path.exists("cache"):
+        open("cache", "w").write("same")
+    for name in ("model.txt", "tmp.txt"):
+        open(name, "w").write(str(n))
+    return abs(n - 1)
+def keep(study, trial):
+    open("own.txt", "a").write(f"{trial.number} ")
+    if study.best_trial.number == trial.number:
+        os.replace("tmp.txt", "best.txt")
+optuna.create_study().optimize(objective, n_trials=3, callbacks=[keep])
+shared.close()
+unseen = os.popen("cat model.txt").read()
+print("=" + json.dumps([unseen, *(open(name).read() for name in ("log.txt", "shared.txt", "own.txt", "rows", "cache", "best.txt"))]))
+`,
+    });
+    const files = ["2", "old\n0\n1\n2\n", "head 0 1 2 ", "head 0 1 2 ", "n\n0\n1\n2\n", "same", "1"];
+    expect(printed(await sweep("run", "tune.py", "--workers", "1"))).toEqual(files);
+  });
+
+  test("is refused a file that each trial rewrote after a look at it", async () => {
+    const { sweep } = project({
+      "tune.py": `${START}
+def objective(trial):
+    if not os.path.exists("best.json") or trial.number < json.load(open("best.json")):
+        json.dump(trial.number, open("best.json", "w"))
+    return trial.number
+optuna.create_study().optimize(objective, n_trials=2)
+print(open("best.json").read())
+`,
+    });
+    const stderr = expect.stringContaining("error: the objective looks at best.json and then rewrites it");
+    expect(await sweep("run", "tune.py", "--workers", "1")).toMatchObject({ status: 2, stderr });
+  });
+
   test("runs a later study again when the results that it builds on have changed", async () => {
     const { cwd, sweep } = project({
       "data.txt": "1",

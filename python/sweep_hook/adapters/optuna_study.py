@@ -52,7 +52,7 @@ class Script:
         self.earlier: list[tuple[Any, str]] = []
         self.earlier_variables: list[dict[str, Any]] = []
         self.large_attributes: set[int] = set()
-        self.outputs = Outputs()
+        self.outputs = Outputs(self.refuse)
         self.is_optimizing = False
 
     def send(self, message: dict[str, Any]) -> None:
@@ -188,6 +188,7 @@ class Optimization:
                 if record["error"] is not None:
                     raise _error_of(record)
             for callback in self.callbacks:
+                self.script.outputs.replace_stale()
                 callback(self.study, frozen)
             self.script.write_through()
         except BaseException as error:
@@ -216,7 +217,8 @@ class Optimization:
             if isinstance(packed, str):
                 self.script.large_attributes.add(id(value))
         self.variables.update({name: optuna_pickles.unpack(one, output) for name, one in record["variables"].items()})
-        self.script.outputs.add(output, project, but={*record["user_attrs"].values(), *record["variables"].values()})
+        ours = {*record["user_attrs"].values(), *record["variables"].values()}
+        self.script.outputs.add(output, project, but=ours, **record.get("files", {}))
         for key, value in record["study_attrs"].items():
             study.set_user_attr(key, value)
         study.add_trials(record["enqueued"])
@@ -252,6 +254,7 @@ class Optimization:
         self.script.earlier_variables.append(copy.deepcopy(self.variables.values()))
         if ending in ("interrupted", "cancelled"):
             raise KeyboardInterrupt
+        self.script.outputs.replace_stale()
         if self.error:
             raise self.error
 

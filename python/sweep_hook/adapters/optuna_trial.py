@@ -25,6 +25,7 @@ from optuna.trial import FrozenTrial, TrialState
 from . import fork_trial, optuna_pickles, optuna_storage, seeding
 from .fork import RUN_ID_BYTES
 from .optuna_effects import Variables
+from .optuna_files import Files
 from .output import send
 from .script import describe_error, run_script
 
@@ -104,7 +105,12 @@ def _shown(value: Any) -> Any:
 
 
 def _run(
-    study: Any, objective: Any, variables: Variables, catch: tuple[type[Exception], ...], ticket: dict[str, Any]
+    study: Any,
+    objective: Any,
+    variables: Variables,
+    files: Files,
+    catch: tuple[type[Exception], ...],
+    ticket: dict[str, Any],
 ) -> int:
     from ..report import numbers
 
@@ -123,6 +129,7 @@ def _run(
     study._stop_flag, study._thread_local.in_optimize_loop = False, True
     seeding.branch(ticket["seed"], int(os.environ["SWEEP_SEED"]))
     fork_trial.end_prelude()
+    files.begin()
     began, returned, state, error = datetime.datetime.now(), None, None, None
     try:
         returned = objective(trial)
@@ -137,6 +144,7 @@ def _run(
         "params": {
             name: (one.to_internal_repr(frozen.params[name]), one) for name, one in frozen.distributions.items()
         },
+        "files": files.end(),
         "steps": frozen.intermediate_values,
         "system_attrs": dict(frozen.system_attrs),
         "study_attrs": {
@@ -203,7 +211,7 @@ def main() -> NoReturn:
     study_class: Any = optuna.Study
     plain_optimize = study_class.optimize
     ticket: dict[str, Any] = {}
-    calls = 0
+    calls, files = 0, Files()
 
     def optimize(self: Any, func: Any, *limits: Any, **options: Any) -> None:
         nonlocal calls
@@ -221,7 +229,9 @@ def main() -> NoReturn:
         study_class.optimize = plain_optimize
         optuna.storages.get_storage = get_storage
         catch = limits[3] if len(limits) > 3 else options.get("catch", ())
-        fork_trial.leave(_run(self, func, variables, tuple(catch) if isinstance(catch, Iterable) else (catch,), ticket))
+        fork_trial.leave(
+            _run(self, func, variables, files, tuple(catch) if isinstance(catch, Iterable) else (catch,), ticket)
+        )
 
     get_storage = optuna.storages.get_storage
     initial = iter(storages)
