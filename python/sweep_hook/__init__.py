@@ -89,9 +89,16 @@ def _review_crash() -> None:
         pipes.review()
 
 
+def is_offering() -> bool:
+    return "SWEEP_OFFERED_SEED" in os.environ or "SWEEP_OFFERED_FOLD" in os.environ
+
+
 def install() -> None:
     if "SWEEP_HYDRA" in os.environ:
         PATCHES["hydra._internal.hydra"] = ("adapters.hydra_multirun", "patch")
+    if is_offering():
+        PATCHES["hydra._internal.config_loader_impl"] = ("offers", "patch_hydra")
+        PATCHES["omegaconf"] = ("offers", "patch_omegaconf")
     sys.meta_path.insert(0, _Finder())
     # A .pth file may have imported one already.
     for name in PATCHES.keys() & sys.modules.keys():

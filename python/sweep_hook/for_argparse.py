@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from . import arrival
+from . import arrival, is_offering
 from .parameters import FORM, Parameter, parameters, recognize, wants_text, whole
 
 # By the word that stands for it while a parser runs. No real argument holds a NUL.
@@ -205,6 +205,10 @@ def _names(items: list[Parameter | str]) -> set[str]:
 
 
 def patch(module: Any) -> None:
+    if is_offering():
+        from .offers import patch_argparse
+
+        patch_argparse(module)
     if not FORM:
         return
     parser_class = module.ArgumentParser

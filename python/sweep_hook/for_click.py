@@ -6,7 +6,7 @@ import functools
 import sys
 from typing import Any
 
-from . import arrival
+from . import arrival, is_offering
 from .parameters import FORM, Parameter, recognize, wants_text, whole
 
 
@@ -64,6 +64,10 @@ class _Rewriting:
 
 
 def patch(core: Any) -> None:
+    if is_offering():
+        from .offers import patch_click
+
+        patch_click(core)
     if FORM not in ("args", "args_no_equals", "args_no_boolean_flags"):
         return
     parse = core.Command.parse_args

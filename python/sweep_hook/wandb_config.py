@@ -6,13 +6,15 @@ import copy
 import sys
 from typing import Any
 
-from . import arrival
+from . import arrival, offers
 from .parameters import parameters
 from .report import watch
 
 # Using these is no reading.
 _WRITERS = {"update", "setdefaults", "persist", "__class__"}
 _given: set[int] = set()
+# By dotted name, the kind of offer that a config holds.
+_offered: dict[str, str] = {}
 
 
 def _spread(config: Any, *_: Any, **__: Any) -> None:
@@ -24,13 +26,28 @@ def _spread(config: Any, *_: Any, **__: Any) -> None:
         for leaf in parameter.leaves():
             if leaf.name in items:
                 items[leaf.name] = copy.deepcopy(leaf.value)
-        *groups, last = parameter.name.split(".")
-        if groups and isinstance(items.get(groups[0]), dict):
-            inner = items
-            for group in groups:
-                inner[group] = dict(inner[group]) if isinstance(inner.get(group), dict) else {}
-                inner = inner[group]
-            inner[last] = copy.deepcopy(parameter.value)
+        group, dot, _last = parameter.name.partition(".")
+        if dot and isinstance(items.get(group), dict):
+            _put(items, parameter.name, copy.deepcopy(parameter.value))
+    for kind, name in offers.matches(offers.dotted(items), _leaf_names()):
+        _offered[name] = kind
+        if name in items:
+            items[name] = offers.OFFERED[kind]
+        else:
+            _put(items, name, offers.OFFERED[kind])
+
+
+def _leaf_names() -> list[str]:
+    return [leaf.name for parameter in parameters() for leaf in parameter.leaves()]
+
+
+def _put(items: dict[str, Any], name: str, value: Any) -> None:
+    """The groups on the way are copied, since they may be the program's own."""
+    *groups, last = name.split(".")
+    for group in groups:
+        items[group] = dict(items[group]) if isinstance(items.get(group), dict) else {}
+        items = items[group]
+    items[last] = value
 
 
 def _group(name: Any) -> dict[str, Any]:
@@ -47,7 +64,7 @@ def _group(name: Any) -> dict[str, Any]:
 
 
 def give_parameters(config: Any) -> None:
-    if not parameters():
+    if not parameters() and not offers.OFFERED:
         return
     values = {parameter.name: copy.deepcopy(parameter.value) for parameter in parameters()}
     # Locked values hold against the program's later updates, as they do in a sweep of W&B's own.
@@ -64,6 +81,9 @@ def _was_read(key: Any = None) -> None:
     # `run.config_static` is a copy, which wandb makes for the program.
     if is_own and not (frame.f_back and frame.f_back.f_code.co_name == "config_static"):
         return
+    for name, kind in _offered.items():
+        if key is None or f"{name}.".startswith(f"{key}."):
+            offers.take(kind, name)
     arrival.config_was_read()
     for parameter in parameters():
         if key is None or f"{parameter.name}.".startswith(f"{key}.") or f"{key}".startswith(f"{parameter.name}."):
@@ -84,7 +104,12 @@ def patch(config_class: Any) -> None:
 
     def get(config: Any, key: Any, default: Any = None) -> Any:
         _was_read(key)
-        return config._items[key] if key in config._items else _group(key) or default
+        if key in config._items:
+            return config._items[key]
+        for kind, name in offers.matches([*offers.dotted(config._items), str(key)]):
+            if name == key:
+                return offers.take(kind, name)
+        return _group(key) or default
 
     def keys_in_turn(config: Any) -> Any:
         _was_read()

@@ -10,3 +10,9 @@ export function misfit(reason: string): string {
 export function stopsExperiment(error: string | null | undefined): boolean {
   return error?.endsWith(VERDICT) === true;
 }
+
+/** `repeat` is "seed" or "fold". */
+export function unreached(repeat: string): string {
+  const fix = `Put \${${repeat}} in the command or in env, as in "--${repeat}=\${${repeat}}", or read SWEEP_${repeat.toUpperCase()}.`;
+  return `the ${repeat}s under "${repeat}s" do not reach the program. ${fix}`;
+}

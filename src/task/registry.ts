@@ -22,12 +22,12 @@ const BUILTIN_TASKS: Record<string, () => Promise<BuiltinTask>> = {
 const USERS_LAUNCHERS = [commandLauncher, moduleLauncher];
 
 /** A command needs the project that it runs in. */
-export type OpenContext = TaskContext & { project?: Project; seeds?: "one" | "several" };
+export type OpenContext = TaskContext & { project?: Project; seeds?: "one" | "several"; hasFolds?: boolean };
 
-async function createTask(spec: SweepSpec, { project, seeds, ...context }: OpenContext): Promise<Task> {
+async function createTask(spec: SweepSpec, { project, seeds, hasFolds, ...context }: OpenContext): Promise<Task> {
   if (spec.task.kind === "command") {
     const { createCommandTask } = await import("./command/task.js");
-    return createCommandTask(spec.task, spec.locate, { ...context, project: project as Project, seeds });
+    return createCommandTask(spec.task, spec.locate, { ...context, project: project as Project, seeds, hasFolds });
   }
   if (spec.task.kind === "module") {
     const { createModuleTask } = await import("./module/task.js");

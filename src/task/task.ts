@@ -169,6 +169,8 @@ export interface Launch {
     patterns: string[];
     /** The parameters that its arguments or variables hold. Default: all. */
     passed?: string[];
+    /** "seed" or "fold", if the hook must say that the program took it. */
+    awaited?: string[];
   };
   /** Values to keep out of the log, besides those of variables that have a secret's name. */
   secrets?: string[];

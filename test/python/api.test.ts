@@ -4,6 +4,20 @@ import { describe, expect, test } from "vitest";
 import { lacks, printed, project } from "./support.js";
 
 describe.skipIf(lacks("cloudpickle", "pandas"))("sweeprun", () => {
+  test("gives a function its fold, and stops one that never reads it", async () => {
+    const { python } = project({
+      "main.py": `import json, sweeprun
+run = lambda train, name: sweeprun.run(train, name=name, metric="loss", folds=2, workers=1)
+losses = list(run(lambda config: config.get("fold", 9), "reads").trials["loss"])
+try:
+    run(lambda config: 1, "ignores")
+except Exception as error:
+    print("=" + json.dumps([losses, str(error)]))
+`,
+    });
+    expect(printed(await python("main.py"))).toEqual([[0, 1], expect.stringContaining("never read its fold")]);
+  });
+
   test("runs a function, and trains only what is new or edited", async () => {
     const script = (centre: number, values: string, comment = "") => `${comment}
 import json, os, random, sweeprun

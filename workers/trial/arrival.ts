@@ -1,5 +1,5 @@
 // Whether a program took the parameters that its experiment varies. If not, all its trials are one and the same.
-import { misfit } from "../../src/task/misfit.js";
+import { misfit, unreached } from "../../src/task/misfit.js";
 
 /** What one Python process, as it ended, had been given and had not read. */
 export interface Unread {
@@ -18,8 +18,16 @@ export class Arrival {
   /** Whether some process reads its arguments in a way that the hook cannot follow. */
   hasOwnParser = false;
 
-  /** `passed` are the parameters that the command and its variables hold. */
-  constructor(private readonly passed: string[] | undefined) {}
+  /** `passed` are the parameters that the command and its variables hold. `awaited` is what the hook has yet to hand over. */
+  constructor(
+    private readonly passed: string[] | undefined,
+    readonly awaited = new Set<string>(),
+  ) {}
+
+  untaken(): string | undefined {
+    const [repeat] = this.awaited;
+    return repeat && misfit(unreached(repeat));
+  }
 
   fault(varied: string[]): string | undefined {
     const { passed } = this;

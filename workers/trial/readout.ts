@@ -63,7 +63,7 @@ export class Readout {
     const { readers, lastStep, earlier = [], segment, metric, warn, secrets = [] } = options;
     this.earlier = new Map(earlier.map((step) => [step.step, step]));
     this.curves = new Curves(options);
-    this.arrival = new Arrival(readers?.passed);
+    this.arrival = new Arrival(readers?.passed, new Set(readers?.awaited));
     this.listener = {
       reading: (reading) => this.curves.add(reading),
       warn,
@@ -109,7 +109,7 @@ export class Readout {
   /** Why the trial says nothing about the `varied` parameters, if that is so. */
   unarrived(varied: string[] = []): string | undefined {
     // wandb reads the parameters itself where the hook is shut out.
-    return this.isHookShutOut() ? undefined : this.arrival.fault(varied);
+    return (this.isHookShutOut() ? undefined : this.arrival.fault(varied)) ?? this.arrival.untaken();
   }
 
   printed(stream: Stream, text: string): void {
@@ -166,6 +166,7 @@ export class Readout {
   private take(note: Note): void {
     if (note.note === "arrived") this.arrival.unread.set(note.process, { names: [], arguments: [] });
     else if (note.note === "unread") this.arrival.unread.set(note.process, note.value);
+    else if (note.note === "took") this.arrival.awaited.delete(note.value);
     else if (note.note === "parses") this.arrival.hasOwnParser = true;
     else if (note.note === "piped") this.pipedStatus = note.value;
     else if (note.note === "quoted") this.quoted = note.value;

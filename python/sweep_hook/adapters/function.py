@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from ..report import METRIC, number, numbers
+from ..user_code import user_code
 from . import fork_trial
 from .fork import RUN_ID_BYTES
 from .output import send
@@ -19,18 +20,19 @@ from .script import describe_error
 from .seeding import seed_all
 
 SEED = int(os.environ["SWEEP_SEED"])
+_UNLISTED = {"seed": SEED, **({"fold": int(os.environ["SWEEP_FOLD"])} if "SWEEP_FOLD" in os.environ else {})}
+_asked: set[str] = set()
 
 
 class Config(dict[str, Any]):
-    """Has the seed for whoever asks, but does not list it, so that `Model(**config)` works."""
+    """Has the seed and the fold for whoever asks, but does not list them, so that `Model(**config)` works."""
 
     def __missing__(self, key: str) -> int:
-        if key != "seed":
-            raise KeyError(key)
-        return SEED
+        _asked.add(key)
+        return _UNLISTED[key]
 
     def get(self, key: str, default: Any = None) -> Any:
-        return self[key] if key in self or key == "seed" else default
+        return self[key] if key in self or key in _UNLISTED else default
 
 
 def _load() -> Callable[[Config], Any]:
@@ -61,6 +63,13 @@ def _follow(steps: Iterator[Any]) -> Any:
             return end.value
 
 
+def _ignores_fold() -> bool:
+    if "fold" not in _UNLISTED or "fold" in _asked:
+        return False
+    with open(os.environ["SWEEP_ATTACHMENT"], "rb") as file:
+        return b"SWEEP_FOLD" not in file.read() and "SWEEP_FOLD" not in user_code()
+
+
 def main() -> int:
     train = _load()
     with open(sys.argv[1], encoding="utf-8") as file:
@@ -77,7 +86,11 @@ def main() -> int:
             returned = asyncio.run(returned)
         if isinstance(returned, Iterator):
             returned = _follow(returned)
-        if returned is not None:
+        if _ignores_fold():
+            # As src/task/misfit.ts ends it, so that the experiment stops.
+            reason = 'the function never read its fold. Read config["fold"]. Any other trial would end the same way.'
+            send({"sweep": "failure", "reason": reason})
+        elif returned is not None:
             send(_metrics(returned, "returned"))
     except Exception as error:
         print(describe_error(error), end="", file=sys.stderr)

@@ -78,9 +78,10 @@ export async function openTasks(spec: SweepSpec, context: OpenContext): Promise<
   for (const experiment of spec.experiments) {
     const { name, task = spec.task, locate } = experiment;
     const seeds = task.kind === "command" ? seedsToPass(experiment) : undefined;
-    const key = canonicalJson([task, seeds]);
+    const hasFolds = task.kind === "command" && experiment.folds !== undefined;
+    const key = canonicalJson([task, seeds, hasFolds]);
     const own = { ...spec, task, ...(task !== spec.task && { locate }) };
-    if (!opened.has(key)) opened.set(key, await openTask(own, { ...context, seeds }));
+    if (!opened.has(key)) opened.set(key, await openTask(own, { ...context, seeds, hasFolds }));
     tasks.set(name, opened.get(key) as Task);
   }
   return tasks;

@@ -1,10 +1,11 @@
 // Which files a command depends on, and where each lies in a remote worker's scratch folder.
-import { closeSync, lstatSync, openSync, readSync, statSync } from "node:fs";
+import { closeSync, lstatSync, openSync, readFileSync, readSync, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, posix, relative, resolve } from "node:path";
 import { globSync, isDynamicPattern } from "tinyglobby";
 import { InputError, type Location } from "../../support/errors.js";
 import { resolveUserPath } from "../../support/files/paths.js";
 import { digestOf } from "../../support/hash.js";
+import { findProgram } from "../../support/machine/programs.js";
 import type { InputFile } from "../task.js";
 import { isFile } from "./imports.js";
 
@@ -20,6 +21,9 @@ const LITTER = [
 ];
 /** What a sweep folder of another name than `.sweep` holds. */
 const OURS = /^(results\.sqlite|(logs|models|runs|work)\/)/;
+const SOURCES =
+  "**/{Makefile,Snakefile,*.{py,ipynb,js,cjs,mjs,ts,sh,bash,R,r,jl,rb,pl,lua,m,c,cc,cpp,cu,h,rs,go,java,scala,yaml,yml,toml,jsonnet,gin}}";
+const LARGEST_SEARCHED = 64 * 2 ** 20;
 const NATIVE_PROGRAM = ["7f454c46", "cffaedfe", "cafebabe"];
 /** In a scratch folder: what stands for each folder between it and the sweep file's, and for the file system's root. */
 const LEVEL = "_";
@@ -50,6 +54,17 @@ export function namedFile(text: string, directory: string): Dependency | undefin
   const path = resolve(directory, text);
   if (/^\/(dev|proc|sys)\//.test(path) || !isFile(path) || isInstalledProgram(path, text)) return undefined;
   return dependencyOn(path, isAbsolute(text), directory);
+}
+
+/** Whether the project's code has this text, or a file or a program that the command names. */
+export function mentions(pattern: RegExp, project: string, command: string[], directory: string): boolean {
+  const named = command.map((word) => (/^[\w.-]+$/.test(word) && findProgram(word)) || resolve(directory, word));
+  const has = (path: string): boolean =>
+    isFile(path) && statSync(path).size <= LARGEST_SEARCHED && pattern.test(readFileSync(path, "latin1"));
+  const ignore = ["**/node_modules/**", "**/site-packages/**"];
+  return (
+    named.some(has) || globSync(SOURCES, { cwd: project, absolute: true, ignore, followSymbolicLinks: false }).some(has)
+  );
 }
 
 /** The files that an entry of `inputs:` stands for. */

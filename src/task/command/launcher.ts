@@ -25,8 +25,9 @@ export type Invocation = {
   command: string[];
   params: Params;
   env?: Record<string, string>;
-  /** A further parameter, whose value is the trial's seed. */
+  /** Further parameters, whose values are the trial's seed and fold. */
   seedParameter?: string;
+  foldParameter?: string;
 };
 
 export type CommandPayload = Invocation & {
@@ -39,6 +40,8 @@ export type CommandPayload = Invocation & {
   secrets?: string[];
   isHydra?: boolean;
   needsSweepId?: boolean;
+  /** What the program must take from the hook, since nothing else hands it over. */
+  awaited?: string[];
 };
 
 /** Applies `change` to all text that may name a file: each word, what follows a word's `=`, and each text value. */
@@ -109,12 +112,13 @@ export const commandLauncher: Launcher = {
 
   async launch(request: LaunchRequest): Promise<Launch> {
     const payload = request.payload as CommandPayload;
-    const { sent, seedParameter, patterns = [], isHydra = false } = payload;
+    const { sent, seedParameter, foldParameter, awaited, patterns = [], isHydra = false } = payload;
     const toCopy = (text: string): string => (sent.includes(text) ? join(request.folder, PROJECT_FOLDER, text) : text);
     const invocation = request.atHome || sent.length === 0 ? payload : mapPaths(payload, toCopy);
     const params = {
       ...expandStages(invocation.params, request),
       ...(seedParameter && { [seedParameter]: request.seed }),
+      ...(foldParameter && request.fold && { [foldParameter]: request.fold.index }),
     };
     const [program, ...args] = expand(invocation.command, params, isHydra, request);
     if (!program) throw new RangeError("the command is empty");
@@ -141,7 +145,7 @@ export const commandLauncher: Launcher = {
         setting: settingOf(payload.params, request),
       },
       files,
-      readers: { patterns, passed: passedNames(invocation, params) },
+      readers: { patterns, passed: passedNames(invocation, params), awaited },
       secrets: payload.secrets,
     };
   },

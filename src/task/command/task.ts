@@ -6,15 +6,23 @@ import { isOutside } from "../../project/reads.js";
 import type { CommandSpec } from "../../spec/spec.js";
 import { InputError, messageOf } from "../../support/errors.js";
 import { resolveUserPath } from "../../support/files/paths.js";
+import { unreached } from "../misfit.js";
 import { OUTSIDE_FOLDER, PROJECT_FOLDER } from "../protocol.js";
-import type { InputFile, Params, PreparedTrial, Task, TaskContext } from "../task.js";
-import { type Dependency, inputAt, inputsFor, listedFiles, subfolderFor } from "./files.js";
+import {
+  type InputFile,
+  ParameterError,
+  type Params,
+  type PreparedTrial,
+  type Task,
+  type TaskContext,
+} from "../task.js";
+import { type Dependency, inputAt, inputsFor, listedFiles, mentions, subfolderFor } from "./files.js";
 import { Guess } from "./guess.js";
 import { asksForSweep, mentionsWandb } from "./hook.js";
 import { type CommandPayload, commandLauncher, type Invocation } from "./launcher.js";
 import { checkValues } from "./macros.js";
 import { type Locate, resolveCommand } from "./resolve.js";
-import { type SeedWay, seedWay, withSeed } from "./seed.js";
+import { isHandedOver, type Repeat, variableFor, type Way, wayOf, withRepeat } from "./seed.js";
 
 const LARGEST_KEY_BYTES = 65_536;
 
@@ -22,6 +30,7 @@ export interface CommandContext extends TaskContext {
   project: Project;
   /** The seeds that the sweep file gives each configuration. Without any, the seed is left to the program. */
   seeds?: "one" | "several";
+  hasFolds?: boolean;
 }
 
 /** What all configurations that name the same files have in common. */
@@ -41,7 +50,9 @@ class CommandTask implements Task {
   /** By entry of `inputs`. */
   private readonly listed: Map<string, Dependency[]>;
   private readonly guess: Guess;
-  private readonly seedWay?: SeedWay;
+  private readonly ways: Way[] = [];
+  private readonly awaited: Repeat[] = [];
+  private lacksFold = false;
   private readonly logsToWandb: boolean;
   private readonly needsSweepId: boolean;
   private readonly commons = new Map<Dependency[], Promise<Common>>();
@@ -52,7 +63,7 @@ class CommandTask implements Task {
     private readonly locate: Locate,
     private readonly context: CommandContext,
   ) {
-    const { directory, project, seeds } = context;
+    const { directory, project, seeds, hasFolds } = context;
     const { secrets, ...invocation } = resolveCommand(spec, locate, context);
     this.invocation = invocation;
     this.secrets = secrets;
@@ -66,7 +77,8 @@ class CommandTask implements Task {
         );
     }
     this.guess = new Guess(invocation, [...this.listed.values()].flat(), directory);
-    this.seedWay = seeds ? seedWay(this.guess.program(), invocation) : undefined;
+    if (seeds) this.findWay("seed");
+    if (hasFolds) this.findWay("fold");
     const { python } = this.guess;
     this.logsToWandb = python.some(mentionsWandb) || invocation.command.some((word) => /wandb/i.test(word));
     this.needsSweepId = python.some(asksForSweep);
@@ -75,6 +87,7 @@ class CommandTask implements Task {
   check(params: Params): void {
     checkValues(this.invocation, params, this.guess.isHydra);
     this.seeded({ ...this.invocation, params });
+    if (this.lacksFold) throw new ParameterError("folds", unreached("fold"));
   }
 
   defaultMetric(): undefined {}
@@ -89,6 +102,7 @@ class CommandTask implements Task {
       const payload: CommandPayload = { ...training, ...places };
       if (this.secrets.length > 0) payload.secrets = this.secrets;
       if (this.guess.isHydra) payload.isHydra = true;
+      if (this.awaited.length > 0) payload.awaited = this.awaited;
       if (this.needsSweepId) payload.needsSweepId = true;
       return { training, scoring: {}, inputs, sources: [], payload, guess, logsToWandb: this.logsToWandb };
     } catch (error) {
@@ -96,8 +110,26 @@ class CommandTask implements Task {
     }
   }
 
+  private findWay(repeat: Repeat): void {
+    const { invocation, context } = this;
+    const program = this.guess.program();
+    if (isHandedOver(repeat, program, invocation)) return;
+    const way = wayOf(repeat, program, invocation);
+    if (way) this.ways.push(way);
+    const isInDoubt = way ? way.awaited && !this.isOnlyOne(repeat) : repeat === "fold";
+    // An adapter hands them over itself, and imports do not show all the code that may read the variable.
+    if (!isInDoubt || invocation.command.some((word) => word.startsWith("sweep_hook."))) return;
+    if (mentions(variableFor(repeat), context.project.origin, invocation.command, context.directory)) return;
+    if (way) this.awaited.push(repeat);
+    else this.lacksFold = true;
+  }
+
+  private isOnlyOne(repeat: Repeat): boolean {
+    return repeat === "seed" && this.context.seeds === "one";
+  }
+
   private seeded(invocation: Invocation): Invocation {
-    return this.seedWay ? withSeed(invocation, this.seedWay, this.context.seeds === "one") : invocation;
+    return this.ways.reduce((given, way) => withRepeat(given, way, this.isOnlyOne(way.repeat)), invocation);
   }
 
   /** A folder under `inputs` does not name the secrets that lie in it. */

@@ -7,6 +7,7 @@ import { type Listener, numbersIn, type Reader, type Reading, SOURCES } from "./
 /** What the hook says besides metrics, with the process that says it. */
 export type Note = { process: number } & (
   | { note: "arrived" | "parses" }
+  | { note: "took"; value: "seed" | "fold" }
   | { note: "unread"; value: { names: string[]; arguments: string[] } }
   /** A program before a shell's pipe ended with this status. */
   | { note: "piped"; value: number }
