@@ -135,7 +135,7 @@ export const experimentSettings = {
   seed_parameter: z
     .union([z.boolean(), text])
     .nullish()
-    .describe("The parameter whose listed values are seeds, or false for none. Default: seed"),
+    .describe("The parameter whose listed values are seeds, or false for none. Default: one named like a seed or fold"),
   confirm: confirm.nullish().describe("After the search, run more seeds for the best configurations only"),
   folds: z.int().min(2).max(1000).nullish().describe("Every configuration and seed runs on this many folds"),
   start: z.array(z.record(z.string(), z.unknown())).nullish().describe("Configurations to try first"),

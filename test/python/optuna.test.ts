@@ -165,6 +165,24 @@ ${end}`;
     expect(notes()).toEqual(["0", "1", "2", "0"]);
   });
 
+  test("replaces an older file that a C library may open, and leaves the user's others alone", async () => {
+    const { sweep } = project({
+      "mine.pkl": "mine",
+      "model.h5": "stale",
+      "tune.py": `${START}
+import ctypes
+libc = ctypes.CDLL(None)
+def objective(trial):
+    open("mine.pkl", "w").write("new")
+    os.write(libc.creat(b"model.h5", 0o644), b"new")
+    return 1
+optuna.create_study().optimize(objective, n_trials=1)
+print("=" + json.dumps([os.read(libc.open(name, 0), 9).decode() for name in (b"mine.pkl", b"model.h5")]))
+`,
+    });
+    expect(printed(await sweep("run", "tune.py"))).toEqual(["mine", "new"]);
+  });
+
   test("gets what its trials appended, moved and replaced as Optuna would leave it", async () => {
     const { sweep } = project({
       "log.txt": "old\n",

@@ -105,6 +105,7 @@ class Files:
         return {
             "untouched": [name for path in same for name in self._names_of(path)],
             "appended": {name: size for path, size in self._appended.items() for name in self._names_of(path)},
+            "written": [name for path in self._written for name in self._names_of(path)],
             "consulted": [name for path in changed for name in self._names_of(path)],
         }
 

@@ -53,6 +53,8 @@ class Outputs:
         self._latest: dict[str, str] = {}
         # What a trial looked at and rewrote without seeing an earlier trial's, so that none of them is the right one.
         self._contested: set[str] = set()
+        # What Python saved, and so will be seen to open. PyTorch saves through C++, but loads through Python.
+        self._pythons: set[str] = set()
         self._is_watching = False
         # File times are coarser than the clock.
         self._began = time.time() - 0.05
@@ -66,8 +68,10 @@ class Outputs:
         appended: Mapping[str, int] | None = None,
         consulted: Iterable[str] = (),
         untouched: Iterable[str] = (),
+        written: Iterable[str] = (),
     ) -> None:
-        """optuna_files.py gives the last three."""
+        """optuna_files.py gives the last four."""
+        self._pythons.update(map(os.path.realpath, written))
         starts = {os.path.realpath(path): start for path, start in (appended or {}).items()}
         looked_at, own = set(map(os.path.realpath, consulted)), set(map(os.path.realpath, untouched))
         for folder, _, names in os.walk(output):
@@ -90,9 +94,11 @@ class Outputs:
             self._contested.add(target)
         self._waiting[target], self._latest[target] = [part], source
 
-    def replace_stale(self) -> None:
+    def replace_stale(self, for_child: bool = False) -> None:
         """A C library or a child process opens a file unseen, and must not find an earlier run's."""
         for target, parts in list(self._waiting.items()):
+            if not for_child and (target in self._pythons or target.endswith((".pt", ".pth", ".ckpt"))):
+                continue
             if parts[0].start is not None or target in self._contested or not os.path.lexists(target):
                 continue
             # One that the script itself has written in this run, it may still hold open.
@@ -107,6 +113,8 @@ class Outputs:
                 self._bring(args[0], is_replaced=bool(args[2] & os.O_TRUNC))
             elif event in ("os.listdir", "os.scandir") and "importlib" not in sys._getframe(1).f_code.co_filename:
                 self._bring(args[0] or ".", is_listed=True)
+            elif event in ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn"):
+                self.replace_stale(for_child=True)
             elif event in ("os.rename", "os.link", "os.remove", "shutil.rmtree", "sqlite3.connect"):
                 self._bring(args[0], is_whole=True)
                 if event == "os.rename":
