@@ -412,6 +412,9 @@ void locate(Place *place, int folder, const char *given, int use) {
     if (use & RESOLVE && !settings.muted) record('k', is_beside ? rest : path);
     // Any later change to the file then came after this read.
     if ((use & (READ | LIST)) && has_changed(path, settings.began)) record('n', is_beside ? rest : path);
+  } else if (below(path, settings.folder)) {
+    // An attempt that reads what an earlier one left in the output folder carries on from it.
+    record_use(use & (READ | REPLACE), path, false);
   }
   if (!is_near_project) return;
   if (given[size - 1] == '/') strcat(path, "/");

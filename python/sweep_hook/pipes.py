@@ -15,7 +15,7 @@ _STARTERS = re.compile(r"(ba|da|k|z)?sh|.*\.(ba)?sh|make|time|timeout|uv")
 
 
 def _is_hidden_by(process: Path, pipe: str) -> bool:
-    """Not if it reads the output itself, as with `$(…)`, or if its script looks at a pipe's statuses."""
+    """Not if it reads the output itself, as with `$(…)`, or if its script looks at a pipe's statuses or forgives it."""
     if not _STARTERS.fullmatch((process / "comm").read_text().strip()):
         return False
     if any(os.path.realpath(link).endswith(pipe) for link in (process / "fd").iterdir()):
@@ -23,7 +23,8 @@ def _is_hidden_by(process: Path, pipe: str) -> bool:
     words = (process / "cmdline").read_bytes().split(b"\0")
     files = [process / "cwd" / os.fsdecode(word) for word in words if word.endswith((b".sh", b".bash"))]
     texts = [*words, *(file.read_bytes() for file in files if os.path.isfile(file))]
-    return not any(re.search(rb"pipefail|PIPESTATUS", text) for text in texts)
+    forgiven = re.escape(os.fsencode(os.path.basename(sys.argv[0]))) + rb"[^;\n]*\|\|\s*(true|:|echo)"
+    return not any(re.search(rb"pipefail|PIPESTATUS|" + forgiven, text) for text in texts)
 
 
 def review() -> None:

@@ -7,7 +7,7 @@ import { chmod, copyFile } from "node:fs/promises";
 import { join } from "node:path";
 import { writeFileAtomically } from "../support/files/paths.js";
 import { sha256OfFile } from "../support/hash.js";
-import { ancestorsOf, list, look, onDisk, parentOf, within } from "./names.js";
+import { ancestorsOf, filesIn, look, onDisk, parentOf, within } from "./names.js";
 import type { Reads, View } from "./reads.js";
 import { remove } from "./tree.js";
 
@@ -44,12 +44,6 @@ interface About {
 
 function differences(a: Setting, b: Setting): string[] {
   return Object.keys({ ...a, ...b }).filter((name) => a[name] !== b[name]);
-}
-
-function filesIn(root: string, folder = ""): string[] {
-  return list(within(root, folder)).flatMap(({ name, type }) =>
-    type.isDirectory() ? filesIn(root, within(folder, name)) : [within(folder, name)],
-  );
 }
 
 /** The files that both wrote alike: whole folders where nothing in them differs, and elsewhere only large files. */

@@ -60,6 +60,13 @@ export function list(folder: string): Listed[] {
     .sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
+/** From `root`, all below it that is no folder. */
+export function filesIn(root: string, folder = ""): string[] {
+  return list(within(root, folder)).flatMap(({ name, type }) =>
+    type.isDirectory() ? filesIn(root, within(folder, name)) : [within(folder, name)],
+  );
+}
+
 /** Paths in a project are relative, and its root is "". */
 export function within(folder: string, name: string): string {
   return folder && name ? `${folder}/${name}` : folder || name;

@@ -67,7 +67,7 @@ function chance({ ranking }: Selection, { name, goal }: Metric): string[] {
   const percent = assessed.chance > 0.99 ? "over 99" : `about ${Math.round(100 * assessed.chance)}`;
   const fair = scoreFormatter([assessed.fairScore], [summaryOf(best, name)?.sd ?? 0])(assessed.fairScore);
   return [
-    `The chance that it is truly the best is ${percent}%, and without the luck of selection its ${name} is about ${fair}.`,
+    `By the noise of all close configurations, the chance that it is truly the best is ${percent}%, and without the luck of selection its ${name} is about ${fair}.`,
   ];
 }
 

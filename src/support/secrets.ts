@@ -44,7 +44,8 @@ export function secretsOf(variables: Record<string, string | undefined>): string
 /** The secrets in the value of a program's option or parameter. */
 export function secretsInOption(name: string, value: string): string[] {
   const isReference = /^[./~$]|\$\{|\.(json|txt|pem|ya?ml)$/.test(value);
-  const isRandom = /^(?=.*\d)(?=.*[a-z])[\w.:~+/=-]{10,}$|^[\w-]*[a-z]{20}/i.test(value);
+  const isWord = /^[a-z]+[_-]?\d{1,3}([a-z]|[_-][a-z]+\d?)?$/i.test(value);
+  const isRandom = !isWord && /^(?=.*\d)(?=.*[a-z])[\w.:~+/=-]{10,}$|^[\w-]*[a-z]{20}/i.test(value);
   const isNamed =
     (PASSWORD_OPTION.test(name) && value.length >= SHORTEST) ||
     (CREDENTIAL_OPTION.test(name) && isRandom) ||

@@ -150,6 +150,24 @@ test("a killed trial carries on from its own files, unless what it read has chan
   expect(Object.keys((await toy.trials())[0].reads[0])).toContain("ra");
 });
 
+test.each([
+  ["in the project", "ck", ""],
+  ["in its output", "$SWEEP_OUTPUT_DIR/ck", ""],
+  ["with no tracer", "ck", "off"],
+  ["nowhere", "$SWEEP_OUTPUT_DIR/$$", ""],
+])("a trial that keeps its checkpoint %s and numbers no step has one curve", async (_, file, tracer) => {
+  if (tracer) vi.stubEnv("SWEEP_TRACER", tracer);
+  const script = `${SHELL}echo '{"weights": 123}'; done=$(cat ${file} || echo 0); n=0
+    for loss in 9 3 6 7; do
+      test $((n += 1)) -gt $done || continue
+      say $loss; echo $n > ${file}; test $n$(wc -l < "$STARTS") != 31 || exit 1
+    done`;
+  const toy = project({ "t.sh": script }, "parameters: {x: 1}");
+  toy.write("s.yaml", toy.read("s.yaml").replace("retries: 0", "retries: 1"));
+  expect(await toy.run()).toEqual({ losses: [3], started: 2 });
+  expect((await toy.trials())[0].steps.flatMap(({ metrics }) => metrics.loss ?? [])).toEqual([9, 3, 6, 7]);
+});
+
 describe("on a remote worker", () => {
   test("a trial finds the whole project, and nothing private unless `inputs` names it", async () => {
     const redis = await startRedis();

@@ -29,6 +29,8 @@ describe.each(["sh", "bash"])("in %s", (shell) => {
     ["if sh t.sh 3 | grep -q 3; then echo a; fi", []],
     ['x=$(sh t.sh 3 | cat); echo "$x | b" \'c | d\' e\\|f "$(echo "g | h")"', []],
     ["x=$(sh t.sh 3 | cat); echo $x 'a | b'", []],
+    ["sh t.sh 4 | tee log; sh t.sh 3 | tee log || true", [4]],
+    ["sh t.sh 3 | tee log || exit 1", [3]],
     ["sh t.sh 3 || echo again", []],
     ["case a in a|b) echo c;; esac", []],
   ])("%j tells of %j", (script, statuses) => {
@@ -58,6 +60,7 @@ test("a trial that crashes before a pipe has failed", async () => {
 
 test.skipIf(lacks()).each([
   ["python train.py 2>&1 | tee log", "failed"],
+  ["python train.py | tee log || true", "completed"],
   ["x=$(python train.py); echo $x", "completed"],
   ["set -o pipefail; python train.py | tee log || true", "completed"],
 ])("Python's exception in a script with %j leaves the trial %s", async (script, state) => {

@@ -207,6 +207,16 @@ describe("several runs", () => {
     expect(await acc({ printed: [4, 9, 5].map((acc, episode) => ({ episode, seed: 100 + episode, acc })) })).toBe(9);
   });
 
+  test.each([
+    ["restart", [0, 0, 1, 1]],
+    ["dataset", ["pretrain", "pretrain", "target", "target"]],
+    ["schedule", ["warmup", "warmup", "train", "train"]],
+    ["status", ["training", "training", "tuning", "tuning"]],
+  ])("are not the phases that %s names", async (key, labels) => {
+    const printed = lines([1, 2, 9, 3]).map((line, at) => ({ ...line, [key]: labels[at] }));
+    expect((await score({ printed })).curve).toEqual([1, 2, 9, 3]);
+  });
+
   test("are not steps that are counted within each epoch, or that are said twice", async () => {
     expect((await score({ printed: [...lines([1, 8], { epoch: 0 }), ...lines([3, 4], { epoch: 1 })] })).curve).toEqual([
       1, 8, 3, 4,

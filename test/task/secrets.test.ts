@@ -58,7 +58,7 @@ test("an argument is a secret only if its name and its value both say so, or its
   );
   const plain = `pad_token=<|endoftext|> sep_token=extra_id_100 max_tokens=4096 key=layer4_conv2 token=cls --sort-key
     accuracy model=hf_Llama-2-7b-chat-v2 api_key=not-needed --password $PASSWORD --token \${envvar:T1234567890}
-    secret_word=banana cache_key=0123456789abcdef0123456789 --token --seed=1234567890 api_key=keys/2024.json`;
+    token=wordpiece32k client_key=resnet18_v2 secret_word=banana cache_key=0123456789abcdef0123456789 --token --seed=1234567890 api_key=keys/2024.json`;
   expect(secretsInWords(plain.split(/\s+/))).toEqual([]);
 });
 

@@ -17,12 +17,14 @@ import type { DeviceChoice, Launch, Segment } from "../../src/task/task.js";
 import { cardVariables, type Gpu } from "../gpus.js";
 import type { TrialUsage } from "../usage.js";
 import { explainCrash } from "./crash.js";
+import type { CurveRules } from "./curve.js";
 import { Monitor } from "./monitor.js";
 import type { Notices } from "./notices.js";
 import { withPipesWatched } from "./pipes.js";
+import type { Values } from "./readers/reader.js";
 import { Readout, type ReadoutOptions } from "./readout.js";
 import { resultOf } from "./result.js";
-import { isInherited } from "./resuming.js";
+import { isFurtherOn, isInherited } from "./resuming.js";
 import type { Supervisor } from "./supervisor.js";
 import { Transcript } from "./transcript.js";
 import { Workspace } from "./workspace.js";
@@ -104,9 +106,13 @@ export class TrialRun {
     const hookFile = join(claim.folder, HOOK_FILE);
     const { checkpointFolder, outputFolder } = this.workspace.folders;
     const env = this.environment(launch);
-    const openReadout = (earlier: Step[], listener: ReadoutOptions["claim"]): Readout =>
+    const openReadout = (
+      earlier: Step[],
+      listener: ReadoutOptions["claim"],
+      undecided?: CurveRules["undecided"],
+    ): Readout =>
       new Readout({
-        ...{ metric, segment, earlier, warn, hookFile, claim: listener },
+        ...{ metric, segment, earlier, undecided, warn, hookFile, claim: listener },
         lastStep: earlier.at(-1)?.step ?? segment?.after ?? 0,
         readers: launch.readers,
         secrets: [...secretsOf(env), ...(launch.secrets ?? [])],
@@ -128,13 +134,14 @@ export class TrialRun {
     const resumes =
       this.steps.size > 0 && this.workspace.hasCheckpoint() && !(await isInherited(checkpointFolder, inputs));
     const earlier = resumes ? this.curve() : [];
-    const readout = openReadout(earlier, {
+    const listener: ReadoutOptions["claim"] = {
       log: (text) => claim.log(text),
       step: (step) => {
         claim.step(step);
         this.workspace.reportReads();
       },
-    });
+    };
+    const readout = openReadout(earlier, listener, resumes ? undefined : this.undecided(transcript));
     const started = (pid: number): void => place.usage.begin(pid, () => readout.curve?.steps.size ?? 0);
     const request = {
       ...launch,
@@ -180,6 +187,19 @@ export class TrialRun {
     if (!told.has(message)) this.place.notify(warning(`trial ${this.claim.job.id.slice(0, 12)}: ${message}`));
     told.add(message);
   });
+
+  /** A program that keeps its checkpoint among its outputs may resume, while one that only logs there starts again. */
+  private undecided(transcript?: Transcript): CurveRules["undecided"] {
+    const [earlier, { leftovers }, { metric, segment }] = [this.curve(), this.workspace, this.claim.job];
+    if (earlier.length === 0 || segment || !leftovers) return undefined;
+    const carriesOn = (values: Values): boolean => {
+      const wereRead = leftovers.wereRead();
+      const isResumed = wereRead || isFurtherOn(earlier, values, metric?.name, wereRead === undefined);
+      if (isResumed) transcript?.carryOnFrom(earlier);
+      return isResumed;
+    };
+    return { earlier, carriesOn };
+  }
 
   private seconds(): number {
     return this.claim.progress.seconds + (performance.now() - this.startedAt) / 1000;

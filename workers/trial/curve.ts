@@ -18,6 +18,8 @@ export interface CurveRules {
   lastStep: number;
   /** The steps before the checkpoint that this attempt carries on from, in rising order. */
   earlier?: Step[];
+  /** For an attempt that may carry on from files of its own, or start again. It has shown which by its first score. */
+  undecided?: { earlier: Step[]; carriesOn(values: Values): boolean };
   warn(message: string): void;
 }
 
@@ -67,8 +69,9 @@ export class Curve {
   private open?: Map<string, number | null>;
   private moment = 0;
   private bytes = 0;
-  private readonly earlier: Map<number, Step>;
-  private readonly renumbering: Renumbering;
+  private earlier: Map<number, Step>;
+  private renumbering: Renumbering;
+  private undecided: CurveRules["undecided"];
   /** Where the sweep's metric was last reported, how often it has been, and how often without a step or an epoch. */
   private scored?: { step: number; epoch?: number | null; count: number; unplaced: number; isPlaced: boolean };
   /** The names that have been reported with or since the last value of the sweep's metric. */
@@ -79,6 +82,7 @@ export class Curve {
   constructor(private readonly rules: CurveRules) {
     const { lastStep, earlier = [], segment, metric } = rules;
     this.last = lastStep;
+    this.undecided = rules.undecided;
     this.earlier = new Map(earlier.map((step) => [step.step, step]));
     this.renumbering = new Renumbering(earlier, metric?.name, segment !== undefined);
   }
@@ -143,8 +147,21 @@ export class Curve {
 
   add(reading: Reading): void {
     const { step, values, summary = [] } = reading;
+    this.decide(values);
+    if (typeof step !== "number" && !this.open && summary.length === 0 && this.renumbering.isPreamble(values)) return;
     if (values.length > 0 || (typeof step === "number" && summary.length === 0)) this.addStep(reading);
     for (const [name, value] of summary) if (this.admits(name)) this.summary.set(name, finite(value));
+  }
+
+  private decide(values: Values): void {
+    const { undecided, rules } = this;
+    if (undecided?.carriesOn(values)) {
+      const { earlier } = undecided;
+      this.earlier = new Map(earlier.map((step) => [step.step, step]));
+      this.renumbering = new Renumbering(earlier, rules.metric?.name, false);
+      this.last = Math.max(this.last, earlier[earlier.length - 1].step);
+      this.open = this.undecided = undefined;
+    } else if (values.some(([name]) => name === rules.metric?.name)) this.undecided = undefined;
   }
 
   private numberFor(reading: Reading): number {

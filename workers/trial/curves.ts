@@ -108,7 +108,13 @@ export class Curves {
       const isFirst = !this.entries.some(
         (other) => other.source === source && other.rank === rank && other.curve.steps.size > 0,
       );
-      entry = { source, rank, isPart, origin, curve: new Curve(isFirst ? this.rules : { ...this.rules, earlier: [] }) };
+      entry = {
+        source,
+        rank,
+        isPart,
+        origin,
+        curve: new Curve(isFirst ? this.rules : { ...this.rules, earlier: [], undecided: undefined }),
+      };
       this.open.set(key, entry);
       this.entries.push(entry);
       const order = ({ source }: Entry): number => SOURCES.indexOf(source);

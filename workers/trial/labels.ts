@@ -5,6 +5,8 @@ import { namesPart, ofSplit, type Reading, splitNamed } from "./readers/reader.j
 /** Beyond this many, only readings with the sweep's metric are kept. */
 const MOST_KEPT = 50_000;
 const COUNTER = /^(global_step|iter|iteration|epoch|round|episode)$/i;
+/** These name runs even where the steps count on. Any other may name a phase of one run. */
+const REPEAT = /seed|fold|split|cv|run|trial|rep|member/i;
 
 function placeOf({ step, values }: Reading): number {
   return typeof step === "number" ? step : (values.find(([name]) => COUNTER.test(name))?.[1] ?? Number.NaN);
@@ -33,6 +35,8 @@ export class Labels {
   private readonly names: string[];
   private scored = 0;
   private place = Number.NaN;
+  /** Whether the last score was labelled with a split, how often that has changed, and whether a step had two scores. */
+  private readonly mixing = { wasLabelled: false, changes: 0, sharesSteps: false };
 
   constructor(metric: string) {
     this.names = [metric, metric.replace(/^(train|test)_/, "")];
@@ -46,18 +50,24 @@ export class Labels {
     const known = this.splits.size + this.parts.size;
     const rises = placeOf(reading) > this.place;
     this.place = placeOf(reading);
-    this.scored++;
+    const isLabelled = reading.labels?.some(([, text]) => splitNamed(text)) ?? false;
+    if (this.scored++ > 0) {
+      this.mixing.changes += Number(isLabelled !== this.mixing.wasLabelled);
+      this.mixing.sharesSteps ||= !rises;
+    }
+    this.mixing.wasLabelled = isLabelled;
     for (const [key, text] of reading.labels ?? []) {
       const split = splitNamed(text);
       if (split) count(this.tallies.splits, key, split);
       if (!namesPart(key, text)) continue;
       const { values, count: times } = count(this.tallies.parts, key, text);
       // A new value at each new step, such as an episode's seed, is of one curve.
-      if (values.size > 1 && (!rises || times > values.size)) this.parts.add(key);
+      if (values.size > 1 && (!rises || (times > values.size && REPEAT.test(key)))) this.parts.add(key);
     }
     for (const [key, { values, count: times }] of this.tallies.splits) {
-      // A single line without the label is only a closing one.
-      if (values.size > 1 || (!values.has("val") && this.scored - times > 1)) this.splits.add(key);
+      // A single line without the label is only a closing one, and a label that comes or goes once names a phase.
+      const isMixed = this.scored - times > 1 && (this.mixing.changes > 1 || this.mixing.sharesSteps);
+      if (values.size > 1 || (!values.has("val") && isMixed)) this.splits.add(key);
     }
     return this.splits.size + this.parts.size > known;
   }

@@ -10,6 +10,7 @@ const LEFT_ALONE = /pipefail|pipestatus|<<|\[\[|\(\(|\bcase\s.*\sin\s|"[^"]*\$\(
 const TOKEN =
   /#.*|\|[|&]?|&&|&(?!>)|[;\n)]|[$<>]?\(|(?:\\[\s\S]|"(?:\\[\s\S]|[^"\\])*"|'[^']*'|`[^`]*`|\$\{[^}]*\}|[<>]&|&>|>\||(?![$<>]\()[^\s;&|()])+/g;
 const SEPARATOR = /^(\|\||&&|[;&\n]|do|then|else)$/;
+const FORGIVING = /^\|\|[\s\\]*(true|:|echo)(?!\w)/;
 const OPENER = /^([$<>]?\(|\{|for|while|until|if)$/;
 const CLOSER = /^(\)|\}|done|fi)$/;
 /** These only show or filter something, and a status of 1 may mean that they found nothing. */
@@ -23,6 +24,8 @@ interface Level {
   /** Whether the script itself uses its outcome, as a condition or for its text. */
   isUsed: boolean;
   isCondition?: boolean;
+  /** How many marks there were when its list of `&&` and `||` began. */
+  marked: number;
 }
 
 /** Whether `stage` does the trial's work, given the text after its pipe. */
@@ -35,7 +38,7 @@ function isWork(stage: string, rest: string): boolean {
 
 export function watchPipes(script: string): string {
   if (!script.includes("|") || LEFT_ALONE.test(script)) return script;
-  const levels: Level[] = [{ isUsed: false }];
+  const levels: Level[] = [{ isUsed: false, marked: 0 }];
   const marks: [index: number, text: string][] = [];
   for (const { 0: token, index } of script.matchAll(TOKEN)) {
     const level = levels.at(-1);
@@ -49,6 +52,8 @@ export function watchPipes(script: string): string {
       level.start = undefined;
     } else if (isSyntax && SEPARATOR.test(token)) {
       level.start = undefined;
+      if (token === "||" && FORGIVING.test(script.slice(index))) marks.length = level.marked;
+      if (token !== "||" && token !== "&&") level.marked = marks.length;
       if (token === "do" || token === "then") level.isCondition = false;
     } else if (isSyntax && token === "elif") level.isCondition = true;
     else if (isSyntax && CLOSER.test(token)) levels.pop();
@@ -57,7 +62,7 @@ export function watchPipes(script: string): string {
       const opens = (isSyntax || /\(\)\s*$/.test(script.slice(0, index))) && OPENER.test(token);
       level.start ??= index;
       const isInner = isUsed || isCondition === true || /^.\($/.test(token);
-      if (opens) levels.push({ isUsed: isInner, isCondition: /^(while|until|if)$/.test(token) });
+      if (opens) levels.push({ isUsed: isInner, marked: marks.length, isCondition: /^(while|until|if)$/.test(token) });
     }
   }
   if (levels.length !== 1) return script;

@@ -23,6 +23,20 @@ export async function isInherited(checkpointFolder: string, inputs: InputFile[])
   return true;
 }
 
+function seriesOf(steps: Step[], name: string): Step[] {
+  return steps.filter(({ metrics }) => Object.hasOwn(metrics, name));
+}
+
+/** Whether values are plainly further on than the first of `earlier`. Only an epoch shows that, unless `guesses`. */
+export function isFurtherOn(earlier: Step[], values: Values, metric: string | undefined, guesses: boolean): boolean {
+  const named = (wanted?: string): Values[number] | undefined => values.find(([name]) => name === wanted);
+  const [name, value] = named("epoch") ?? (guesses ? named(metric) : undefined) ?? [];
+  const series = name === undefined ? [] : seriesOf(earlier, name).map(({ metrics }) => metrics[name] ?? Number.NaN);
+  if (typeof value !== "number" || series.length === 0) return false;
+  const [first, last] = [series[0], series[series.length - 1]];
+  return name === "epoch" ? value > first : Math.abs(value - last) < Math.abs(value - first);
+}
+
 /** A logger that is made anew counts from its start again, although the training goes on. */
 export class Renumbering {
   /** By metric, since each may count something else. */
@@ -51,8 +65,18 @@ export class Renumbering {
     return isDistinct && same.length === 1 ? same[0].step : undefined;
   }
 
+  /** Whether a line without a number is one that every attempt begins with, such as the model's size. */
+  isPreamble(values: Values): boolean {
+    if (this.metric === undefined || this.isSegment || values.length === 0) return false;
+    for (const { metrics } of this.earlier) {
+      if (Object.hasOwn(metrics, this.metric)) break;
+      if (values.every(([name, value]) => metrics[name] === value)) return true;
+    }
+    return false;
+  }
+
   private shiftOf(name: string, value: number | null | undefined, step: number, source: Reading["source"]): number {
-    const series = this.earlier.filter(({ metrics }) => Object.hasOwn(metrics, name));
+    const series = seriesOf(this.earlier, name);
     const [first, last] = [series[0], series[series.length - 1]];
     if (!first || step > first.step) return 0;
     const [fromFirst, fromLast] = [first, last].map(({ metrics }) => Math.abs((value ?? 0) - (metrics[name] ?? 0)));

@@ -17,9 +17,13 @@ export class Transcript {
 
   /** Gives the files to copy streams to. `earlier` are the steps that the attempt carries on from. */
   begin(earlier: Step[], { readers }: Launch): Partial<Record<Stream, string>> {
-    const { stdout, stderr, resumed } = this.files;
-    if (earlier.length > 0) writeFileSync(resumed, String(earlier[earlier.length - 1].step));
+    const { stdout, stderr } = this.files;
+    this.carryOnFrom(earlier);
     return readers?.patterns.length ? { stdout, stderr } : { stdout };
+  }
+
+  carryOnFrom(earlier: Step[]): void {
+    if (earlier.length > 0) writeFileSync(this.files.resumed, String(earlier[earlier.length - 1].step));
   }
 
   /** Reads an attempt that was cut off once more, as it was read then, given all the steps that are known now. */

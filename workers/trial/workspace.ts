@@ -18,6 +18,7 @@ import {
 import type { InputFile, Launch, LaunchRequest } from "../../src/task/task.js";
 import { envFilesOf, secretsInEnvFiles } from "./env-files.js";
 import { Copies, type Host } from "./project/copies.js";
+import type { Leftovers } from "./project/leftovers.js";
 import { Visit } from "./project/visit.js";
 import type { Originals } from "./readers/csv.js";
 
@@ -60,6 +61,11 @@ export class Workspace {
 
   get observation(): Observation | undefined {
     return this.visit?.observation();
+  }
+
+  /** What earlier attempts wrote and the latest was given, if anything. */
+  get leftovers(): Leftovers | undefined {
+    return this.visit?.leftovers;
   }
 
   /** Makes all that an attempt needs. Gives the launch with the folder to start in. */

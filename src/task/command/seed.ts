@@ -40,6 +40,9 @@ const READ: Pattern = (name) =>
     "i",
   );
 
+/** A seed that is only shown, such as that of a data set, seeds nothing. */
+const PRINTING = /\b(print|log(ger|ging)?\.(info|debug))\(.*/g;
+
 /**
  * How it is handed over: as words of the command, a variable, or a parameter. A trial that does not take an `awaited`
  * offer from the hook stops its experiment.
@@ -135,7 +138,7 @@ function offer(repeat: Repeat, { entries, modules, configs }: Program): Way | un
   const isRead = likeliest(repeat, READ, texts) ?? likeliest(repeat, OPTION, texts);
   if (!isRead || configs.some(({ text }) => variableFor(repeat).test(text))) return undefined;
   // Seeds may be mere repeats, and a seed that only a module reads may belong to code that never runs.
-  const awaited = repeat === "fold" || python(entries).some((text) => READ(repeat).test(text));
+  const awaited = repeat === "fold" || python(entries).some((text) => READ(repeat).test(text.replace(PRINTING, "")));
   return { repeat, name: `SWEEP_OFFERED_${repeat.toUpperCase()}`, variable: true, awaited };
 }
 

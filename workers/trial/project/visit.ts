@@ -2,7 +2,7 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { basename, join, relative, resolve } from "node:path";
 import type { Use } from "../../../src/project/fetched.js";
-import { ancestorsOf, list, look, nameOf, onDisk, within } from "../../../src/project/names.js";
+import { ancestorsOf, filesIn, list, look, nameOf, onDisk, within } from "../../../src/project/names.js";
 import type { Observation } from "../../../src/project/observation.js";
 import { packageVersions } from "../../../src/project/packages.js";
 import { realPath } from "../../../src/project/project.js";
@@ -17,6 +17,7 @@ import { TrialFailure } from "../../../src/task/failures.js";
 import { PROJECT_FOLDER } from "../../../src/task/protocol.js";
 import type { Launch, ProjectLaunch } from "../../../src/task/task.js";
 import { Copies, type Host, JOB_FILE } from "./copies.js";
+import { Leftovers } from "./leftovers.js";
 
 /** In the trial's folder: what earlier attempts read, and what the attempts wrote in the project. */
 const [EARLIER, WRITTEN] = ["earlier.json", "written"];
@@ -39,6 +40,7 @@ async function moveInto(source: string, target: string): Promise<void> {
 export class Visit {
   /** Why the attempt's result cannot stand, once it has left. */
   failure?: TrialFailure;
+  leftovers?: Leftovers;
   private readonly folder: string;
   private seen: Seen = { reads: {}, packages: {} };
   private trace?: Trace;
@@ -102,6 +104,11 @@ export class Visit {
       await lay("o", files, true);
       this.seen.reads = { ...reads, ...this.seen.reads };
     }
+    const output = realPath(resolve(this.outputFolder));
+    const left = filesIn(output)
+      .map((path) => within(output, path))
+      .concat(existsSync(join(folder, WRITTEN)) ? filesIn(join(folder, WRITTEN)) : []);
+    if (left.length > 0) this.leftovers = new Leftovers(new Set(left), log);
     if (existsSync(join(folder, WRITTEN)))
       await lay("a", join(folder, WRITTEN), false).then(() => remove(join(folder, WRITTEN)));
     if (Object.keys(this.seen.reads).length > 0) writeFileSync(join(folder, EARLIER), JSON.stringify(this.seen));

@@ -91,7 +91,11 @@ export function namesPart(key: string, text: string): boolean {
 /** The numbers of `train` or `test` get that before their names, so that they never pass for validation scores. */
 export function ofSplit(values: Values, split: string | undefined): Values {
   if (split === undefined || split === "val") return values;
-  const isKept = (name: string): boolean => name.includes(split) || /^(epoch|fold|lr|iter\w*)$/.test(name);
+  // A line from the phase of training may still hold a validation score.
+  const isKept = (name: string): boolean =>
+    name.includes(split) ||
+    /^(epoch|fold|lr|iter\w*)$/.test(name) ||
+    (split === "train" && /^(val|valid|validation|dev)[_./]/.test(name));
   return values.map(([name, value]) => [isKept(name) ? name : `${split}_${name}`, value]);
 }
 
