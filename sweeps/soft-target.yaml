@@ -410,7 +410,7 @@ profiles:
       weight_decay: 0.1
     experiments:
       span-weighted:
-        parameters: { train_tau: 0.15, tau: [0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4] }
+        parameters: { train_tau: 0.15, tau: [0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2] }
     report: &best-report
       title: The best resolver
       labels: *labels
@@ -419,7 +419,7 @@ profiles:
       tables:
         - name: best
           caption: The resolver that dev chose
-          settings: [attention, hidden, w, tau]
+          settings: [w, train_tau, tau]
           digits: 1
           columns:
             - { metric: dev/conll_f1, label: Avg. F1, group: Dev }
