@@ -26,3 +26,17 @@ export type Dimension = Choices | Distribution;
 export interface Space {
   [name: string]: Dimension | { parameters: Space };
 }
+
+/** A parameter that is no group, under its dotted name. */
+export interface Leaf {
+  name: string;
+  path: string[];
+  dimension: Dimension;
+}
+
+export function leavesOf(space: Space, above: string[] = []): Leaf[] {
+  return Object.entries(space).flatMap(([key, dimension]) => {
+    const path = [...above, key];
+    return "parameters" in dimension ? leavesOf(dimension.parameters, path) : { name: path.join("."), path, dimension };
+  });
+}

@@ -1,5 +1,5 @@
 // The seeds that each configuration runs with: those under `seeds`, or the values of a parameter that is the seed.
-import type { Dimension, Space } from "../search/space.js";
+import { type Dimension, type Leaf, leavesOf, type Space } from "../search/space.js";
 import { suggestion } from "../support/errors.js";
 import { type Layer, setting } from "./layers.js";
 import type { Reading } from "./parameters.js";
@@ -13,19 +13,6 @@ const MOST_RANGED_SEEDS = 1000;
 const SEED_NAME =
   /^(?!(use|fix|set|no|n|num)_)(\w+_)?(seed|random_state)$|^(rand|random|rng)seed$|^seed_(everything|value|val|id|idx|index)$/;
 const FOLD_NAME = /^((cv|val|valid|test)_?)?fold(_?(id|idx|index))?$/;
-
-interface Leaf {
-  name: string;
-  path: string[];
-  dimension: Dimension;
-}
-
-function leavesOf(space: Space, above: string[] = []): Leaf[] {
-  return Object.entries(space).flatMap(([key, dimension]) => {
-    const path = [...above, key];
-    return "parameters" in dimension ? leavesOf(dimension.parameters, path) : { name: path.join("."), path, dimension };
-  });
-}
 
 /** A group that is left empty goes too. */
 function without(space: Space, [first, ...rest]: string[]): Space {

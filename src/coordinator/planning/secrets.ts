@@ -1,5 +1,5 @@
 // A parameter's value is in every table and export, so it cannot be a secret.
-import type { Space } from "../../search/space.js";
+import { leavesOf } from "../../search/space.js";
 import type { Experiment } from "../../spec/spec.js";
 import { InputError } from "../../support/errors.js";
 import { SecretFilter, secretsInOption } from "../../support/secrets.js";
@@ -14,15 +14,11 @@ function textsIn(name: string, value: unknown): Text[] {
   );
 }
 
-function textsOf(space: Space, prefix = ""): Text[] {
-  return Object.entries(space).flatMap(([name, one]) => {
-    if ("parameters" in one) return textsOf(one.parameters, `${prefix}${name}.`);
-    return "values" in one ? textsIn(prefix + name, one.values) : [];
-  });
-}
-
 export function refuseSecretParameters({ space, locate }: Experiment): void {
-  for (const [name, text] of textsOf(space)) {
+  const texts = leavesOf(space).flatMap(({ name, dimension }) =>
+    "values" in dimension ? textsIn(name, dimension.values) : [],
+  );
+  for (const [name, text] of texts) {
     const secrets = secretsInOption(name, text);
     if (secrets.length === 0) continue;
     const variable = name.toUpperCase().replace(/\W/g, "_");
