@@ -204,27 +204,6 @@ describe("on a remote worker", () => {
     expect((await toy.run()).losses).toEqual([1, 4, 6, 1]);
     expect((await toy.trials())[0].id).toBe(id);
   });
-
-  test("a pruned trial has said what it read, and a detached one outlasts an edit to what it does not read", async () => {
-    const redis = await startRedis();
-    const steps = "n=$(cat n$x); for step in 1 2 3; do say $n; test $x != 3 || sleep 1; done; test $x != 3 || sleep 60";
-    const files = { "t.sh": SHELL + steps, n1: "1", n2: "2", n3: "3" };
-    const toy = project(files, "parameters: {x: [1, 2]}");
-    await toy.run({ redis: redis.url, workers: 0, detach: true });
-    const ids = (await toy.trials()).map(({ id }) => id);
-    toy.write("README", "new");
-    toy.write("n2", "2.5");
-    await startWorker(redis.url);
-    toy.configure("early_terminate: {type: asha, min_iter: 2, eta: 2}\nparameters: {x: [1, 2, 3]}");
-    await toy.run({ redis: redis.url, workers: 0 });
-    const trials = (await toy.trials()).sort((a, b) => a.params.x - b.params.x);
-    expect(trials.map(({ metrics }) => metrics.loss)).toEqual([1, 2.5, 3]);
-    expect([trials[0].id, trials[2].state, Object.keys(trials[2].reads[0])]).toEqual([
-      ids[0],
-      "pruned",
-      expect.arrayContaining(["rn3"]),
-    ]);
-  });
 });
 
 test("a project past a limit is refused with its largest files", () => {

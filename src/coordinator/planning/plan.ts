@@ -44,7 +44,7 @@ export class Plan {
   /** Why experiments were given up. */
   readonly halts: string[] = [];
   private readonly stages: Stages;
-  /** Trials that began on another snapshot and have ended, but whose reads have not been checked. */
+  /** Doubted trials that have ended or been told to stop. A search hears of that once their reads are checked. */
   private readonly unchecked = new Set<PlannedTrial>();
   private unsaved = nothingUnsaved();
 
@@ -64,9 +64,13 @@ export class Plan {
     this.stages = new Stages(context, this.studies);
   }
 
+  get isDone(): boolean {
+    return this.wanted.size + this.unchecked.size === 0;
+  }
+
   /** Asks until the searches have nothing to add. Room goes to the one with the fewest trials out. */
   async extend(capacity: number): Promise<void> {
-    for (const trial of this.unchecked) await this.check(trial);
+    for (const trial of this.unchecked) if (!this.context.store.trials.find(trial.id)?.owner) await this.check(trial);
     for (let asking = true; asking; ) {
       asking = false;
       for (const study of this.studies.toSorted((a, b) => a.open - b.open)) {
@@ -84,7 +88,9 @@ export class Plan {
   /** Takes a change that any coordinator has stored. */
   absorb(stored: StoredTrial): void {
     const trial = this.trials.get(stored.id);
-    if (trial && isFinished(stored) && this.context.reuse.doubted.has(trial.id)) return void this.unchecked.add(trial);
+    const { doubted, foreign } = this.context.reuse;
+    const hasSaid = isFinished(stored) ? doubted.has(stored.id) : !stored.owner && foreign.has(stored.id);
+    if (trial && hasSaid) return void this.unchecked.add(trial);
     for (const entry of trial?.entries ?? []) {
       if (!isOpen(entry)) continue;
       if (isFinished(stored)) this.conclude(entry, stored);
@@ -98,6 +104,7 @@ export class Plan {
     store.database.write(() => {
       for (const { name } of spec.experiments) store.sweeps.cancel(spec.name, name, reason);
     });
+    this.unchecked.clear();
     for (const trial of [...this.wanted.values()]) {
       this.wanted.delete(trial.id);
       this.onChange(trial);
@@ -128,9 +135,12 @@ export class Plan {
   /** If the trial read something that has changed, a new one takes its place. */
   private async check(trial: PlannedTrial): Promise<void> {
     const { reuse, store, notify } = this.context;
-    this.unchecked.delete(trial);
+    const open = trial.entries.filter(({ verdict }) => !verdict);
     const replacement = await reuse.replacement(trial.id);
+    if (!replacement) for (const entry of open) this.tellStopped(entry);
+    this.unchecked.delete(trial);
     if (!replacement) return this.absorb(store.trials.find(trial.id) as StoredTrial);
+    for (const entry of open) entry.stopped = undefined;
     const { id, reasons } = replacement;
     notify(`Trial ${trial.id} began before the edit to ${formatFiles(reasons)}, and read that, so it runs again.`);
     const fresh: PlannedTrial = { ...trial, id, trainingId: id, origin: "new" };
@@ -141,8 +151,8 @@ export class Plan {
     this.unsaved.trials.push(fresh);
     this.trials.delete(trial.id);
     this.trials.set(id, fresh);
-    if (!this.wanted.delete(trial.id)) return;
-    this.onChange(trial);
+    if (this.wanted.delete(trial.id)) this.onChange(trial);
+    if (open.length === 0) return;
     this.wanted.set(id, fresh);
     this.onChange(fresh);
   }
@@ -168,13 +178,13 @@ export class Plan {
   }
 
   private async admit(study: Study, proposals: Proposal[]): Promise<void> {
-    const { store, usesRedis } = this.context;
+    const { store, usesRedis, reuse } = this.context;
     const entries: Entry[] = [];
     let previous: { params: Params; prepared: PreparedTrial } | undefined;
     for (const proposal of proposals) {
       const paused = entryOf(study, proposal);
       if (paused) {
-        if (paused.verdict?.state === "paused") entries.push(this.resume(paused));
+        if (paused.stopped === "paused") entries.push(this.resume(paused));
         continue;
       }
       const params = paramsFor(study.experiment, proposal.params, proposal.seed);
@@ -188,7 +198,11 @@ export class Plan {
     }
     store.database.read(() => {
       const working = store.runs.list().flatMap(({ id, alive }) => (alive || usesRedis ? [id] : []));
-      const found = entries.map((entry) => this.lookUp(entry, working));
+      const found = entries.map((entry) => {
+        const stored = this.lookUp(entry, working);
+        // One that has ended since it was doubted is left to `absorb`, which checks it.
+        return stored && isFinished(stored) && reuse.doubted.has(stored.id) ? undefined : stored;
+      });
       // Whole curves go first, so that early stopping judges the partial ones by all that is known.
       for (const [index, stored] of found.entries()) {
         if (stored?.state === "completed" && !study.pruned.has(stored.id)) this.conclude(entries[index], stored);
@@ -198,8 +212,8 @@ export class Plan {
   }
 
   private resume(entry: Entry): Entry {
+    if (entry.verdict) entry.study.open++;
     entry.verdict = undefined;
-    entry.study.open++;
     this.mark(entry, undefined);
     return entry;
   }
@@ -299,13 +313,17 @@ export class Plan {
   private place(entry: Entry, stored: StoredTrial | undefined): void {
     if (entry.verdict) return;
     const trial = entry.planned;
-    if (entry.study.pruned.has(trial.id)) this.prune(entry);
-    else if (stored?.state === "failed") this.conclude(entry, stored);
-    else if (stored) this.observe(entry);
+    if (!this.context.reuse.foreign.has(trial.id)) this.recall(entry, stored);
     if (entry.verdict || trial.origin === "skipped" || this.wanted.has(trial.id)) return;
     if (trial.origin === "pruned" || trial.origin === "reused") trial.origin = "new";
     this.wanted.set(trial.id, trial);
     this.onChange(trial);
+  }
+
+  private recall(entry: Entry, stored: StoredTrial | undefined): void {
+    if (entry.study.pruned.has(entry.trial)) this.prune(entry);
+    else if (stored?.state === "failed") this.conclude(entry, stored);
+    else if (stored) this.observe(entry);
   }
 
   /** Shows the search the steps that it has not seen, and pauses or prunes what it says. */
@@ -358,7 +376,7 @@ export class Plan {
     const trial = entry.planned;
     this.mark(entry, "paused");
     if (!this.wanted.has(trial.id) && trial.origin === "new") trial.origin = "reused";
-    this.tell(entry, { state: "paused", ...this.scoresOf(entry) });
+    this.tellStopped(entry);
   }
 
   private prune(entry: Entry): void {
@@ -366,7 +384,15 @@ export class Plan {
     this.mark(entry, "pruned");
     this.observe(entry);
     if (!this.wanted.has(trial.id) && trial.entries.length === 1 && trial.origin !== "reused") trial.origin = "pruned";
-    this.tell(entry, { state: "pruned", ...this.scoresOf(entry) });
+    this.tellStopped(entry);
+  }
+
+  private tellStopped(entry: Entry): void {
+    const { planned: trial, stopped } = entry;
+    if (stopped !== "paused" && stopped !== "pruned") return;
+    if (this.context.reuse.foreign.has(trial.id)) this.unchecked.add(trial);
+    else this.tell(entry, { state: stopped, ...this.scoresOf(entry) });
+    this.letGo(trial);
   }
 
   private conclude(entry: Entry, stored: StoredTrial): void {
@@ -394,7 +420,7 @@ export class Plan {
   }
 
   private tell(entry: Entry, verdict: Verdict, stored?: StoredTrial): void {
-    const wasWanted = this.wanted.has(entry.trial);
+    const wasWanted = this.wanted.has(entry.trial) || this.unchecked.has(entry.planned);
     entry.study.search.tell(entry.proposal, { ...verdict, trial: entry.trial, seconds: this.secondsOf(entry) });
     this.settle(entry, verdict);
     if (wasWanted) this.onVerdict(entry, stored);
@@ -409,9 +435,13 @@ export class Plan {
   }
 
   private settle(entry: Entry, verdict: Verdict): void {
-    const trial = entry.planned;
     if (!entry.verdict) entry.study.open--;
     entry.verdict = verdict;
-    if (trial.entries.every((other) => other.verdict) && this.wanted.delete(trial.id)) this.onChange(trial);
+    this.letGo(entry.planned);
+  }
+
+  private letGo(trial: PlannedTrial): void {
+    const isSettled = trial.entries.every(({ verdict, stopped }) => verdict || stopped);
+    if (isSettled && this.wanted.delete(trial.id)) this.onChange(trial);
   }
 }

@@ -3,7 +3,7 @@ import { relative } from "node:path";
 import type { Project, Taken } from "../../project/project.js";
 import type { Reads } from "../../project/reads.js";
 import type { SweepSpec } from "../../spec/spec.js";
-import { isFinished } from "../../store/lifecycle.js";
+import { isFinished, OWNED } from "../../store/lifecycle.js";
 import type { Candidate, Origin } from "../../store/provenance.js";
 import type { Store } from "../../store/store.js";
 import type { VersionSource } from "../../store/versions.js";
@@ -34,8 +34,10 @@ export class Reuse {
   readonly stale = new Set<string>();
   /** Whether the store may have trials, or searches, under the ids of an earlier release. */
   readonly hasRelease: boolean;
-  /** Trials that were under way on another snapshot. What they read is known only once they end. */
+  /** Unfinished trials, with their requests. What they read is known only once they end. */
   readonly doubted = new Map<string, string>();
+  /** Those of them that are under way on another snapshot, so that even their steps may be stale. */
+  readonly foreign = new Set<string>();
   private readonly ids = new Map<string, string>();
   /** By file, the stored trials that this run would have reused but for it. */
   private readonly lost = new Map<string, string[]>();
@@ -120,10 +122,11 @@ export class Reuse {
     return prepared.guess ? { id, trainingId: id } : { ...identity, id };
   }
 
-  /** For a doubted trial that has ended: the id of a new one, if it turns out to be stale. */
+  /** For a doubted trial that has ended or stopped: the id of a new one, if it turns out to be stale. */
   async replacement(id: string): Promise<{ id: string; reasons: string[] } | undefined> {
     const request = this.doubted.get(id) as string;
     this.doubted.delete(id);
+    this.foreign.delete(id);
     const reasons = (await this.staleness?.reasons(this.store.provenance.find(id) as Candidate)) ?? [];
     if (reasons.length === 0) return undefined;
     this.ids.set(request, this.newId(request));
@@ -218,6 +221,7 @@ export class Reuse {
       }
       if (staleness.isUntouched(trial)) this.note(trial.id, request);
       else if (!isFinished(trial)) this.doubted.set(trial.id, request);
+      if (OWNED.includes(trial.state) && trial.snapshot !== this.taken?.content.sha256) this.foreign.add(trial.id);
       return trial.id;
     }
     if (nearest) this.lost.set(...nearest);

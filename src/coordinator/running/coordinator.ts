@@ -139,7 +139,7 @@ export class Coordinator {
       }
       reconciler.capacity = this.capacity();
       await reconciler.update();
-      if (plan.wanted.size === 0 && !reconciler.isStopping && (stopped || !this.drains())) break;
+      if (plan.isDone && !reconciler.isStopping && (stopped || !this.drains())) break;
       this.consume();
       if (performance.now() - this.audited > AUDIT_MS) {
         await this.audit(plan, reconciler);
