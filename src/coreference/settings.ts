@@ -96,19 +96,23 @@ const resolverShape = { candidate_size: whole(1, 4096).default(150), antecedents
 const LATER_DEFAULTS = {
   antecedents_from: "nearest",
   word_match: false,
+  link_to: "mention",
   warmup: 0,
   weight_decay: 0,
+  averaging: 0,
   entity_ratio: 0,
 } as const;
 
 const laterSharedShape = {
   warmup: fraction.default(LATER_DEFAULTS.warmup),
   weight_decay: fraction.default(LATER_DEFAULTS.weight_decay),
+  averaging: fraction.default(LATER_DEFAULTS.averaging),
 };
 
 const laterResolverShape = {
   antecedents_from: choice("nearest", "document").default(LATER_DEFAULTS.antecedents_from),
   word_match: flag.default(LATER_DEFAULTS.word_match),
+  link_to: choice("mention", "entity").default(LATER_DEFAULTS.link_to),
 };
 
 const ratioShape = {

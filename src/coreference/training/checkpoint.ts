@@ -24,6 +24,8 @@ export interface Origin {
 export interface Checkpoint extends Trained {
   origin?: Origin;
   weights: NamedArrays;
+  /** Their running average over the epochs. Empty without `averaging`. */
+  average: NamedArrays;
   optimiser: AdamState;
 }
 
@@ -33,12 +35,13 @@ const FILE = "checkpoint.safetensors";
 
 export function saveCheckpoint(
   folder: string,
-  { curve, bestEpoch, bestWeights, weights, optimiser, origin }: Checkpoint,
+  { curve, bestEpoch, bestWeights, weights, average, optimiser, origin }: Checkpoint,
 ): void {
   const { steps, mean, square } = optimiser;
   const arrays = {
     ...prefixed("best/", bestWeights),
     ...prefixed("current/", weights),
+    ...prefixed("average/", average),
     mean: { shape: [mean.length], values: mean },
     square: { shape: [square.length], values: square },
   };
@@ -53,5 +56,6 @@ export function loadCheckpoint(folder: string): Checkpoint | undefined {
   const file = new SafetensorsFile(join(folder, FILE));
   const { steps, ...description } = file.description<Description>();
   const optimiser = { steps, mean: file.read("mean").values, square: file.read("square").values };
-  return { ...description, bestWeights: file.readAll("best/"), weights: file.readAll("current/"), optimiser };
+  const [bestWeights, weights, average] = ["best/", "current/", "average/"].map((prefix) => file.readAll(prefix));
+  return { ...description, bestWeights, weights, average, optimiser };
 }

@@ -5,6 +5,7 @@ import type { Step } from "../../task/protocol.js";
 import type { Metric, Metrics, Segment } from "../../task/task.js";
 import { Adam } from "../../tensor/adam.js";
 import { DropoutMasks } from "../../tensor/dropout.js";
+import type { NamedArrays } from "../../tensor/safetensors.js";
 import type { Corpus, Document } from "../corpus/document.js";
 import type { BuiltModel } from "../models/build-model.js";
 import { Example } from "../models/input/example.js";
@@ -42,6 +43,17 @@ function randomWindow(document: Document, sentences: number, random: Random): Ex
   return new Example(document, random.below(Math.max(1, document.sentences.length - sentences + 1)), sentences);
 }
 
+/** The mean of all `epochs` so far, in which each counts `averaging` times as much as the next. */
+function averaged(average: NamedArrays, weights: NamedArrays, averaging: number, epochs: number): NamedArrays {
+  const share = (1 - averaging) / (1 - averaging ** epochs);
+  return Object.fromEntries(
+    Object.entries(weights).map(([name, { shape, values }]) => {
+      const before = average[name]?.values ?? values;
+      return [name, { shape, values: values.map((value, at) => before[at] + share * (value - before[at])) }];
+    }),
+  );
+}
+
 export function train({ model, parameters }: BuiltModel, run: TrainingRun): Trained {
   const { settings, corpus, seed, metric, checkpointFolder, segment, origin, report } = run;
   const { after, until } = segment ?? { after: 0, until: settings.epochs };
@@ -51,6 +63,7 @@ export function train({ model, parameters }: BuiltModel, run: TrainingRun): Trai
   const optimiser = new Adam(parameters, settings.clip_norm, checkpoint?.optimiser, settings.weight_decay);
   const masks = new DropoutMasks(seed);
   let { curve, bestEpoch, bestWeights }: Trained = checkpoint ?? { curve: [], bestEpoch: 0, bestWeights: {} };
+  let average = checkpoint?.average ?? {};
   curve.slice(after).forEach(report);
 
   for (let epoch = curve.length + 1; epoch <= until; epoch++) {
@@ -71,17 +84,24 @@ export function train({ model, parameters }: BuiltModel, run: TrainingRun): Trai
       words += example.words.length;
       summedLoss += loss * example.words.length;
     }
-    const metrics = {
-      "train/loss": summedLoss / words,
-      "train/tokens_per_second": (1000 * words) / (performance.now() - started),
-      ...evaluate(model, "dev", corpus.dev, [selectionThreshold(settings)]).atThresholds[0].metrics,
-    };
+    const speed = (1000 * words) / (performance.now() - started);
 
     const weights = parameters.export();
+    const isAveraged = settings.averaging > 0;
+    average = isAveraged ? averaged(average, weights, settings.averaging, epoch) : {};
+    if (isAveraged) parameters.import(average);
+    const metrics = {
+      "train/loss": summedLoss / words,
+      "train/tokens_per_second": speed,
+      ...evaluate(model, "dev", corpus.dev, [selectionThreshold(settings)]).atThresholds[0].metrics,
+    };
+    if (isAveraged) parameters.import(weights);
+
     if (epoch === after + 1 || isBetter(metrics, curve[bestEpoch - 1].metrics, metric))
-      [bestEpoch, bestWeights] = [epoch, weights];
+      [bestEpoch, bestWeights] = [epoch, isAveraged ? average : weights];
     curve.push({ step: epoch, metrics });
-    saveCheckpoint(checkpointFolder, { curve, bestEpoch, bestWeights, weights, optimiser: optimiser.export(), origin });
+    const state = { weights, average, optimiser: optimiser.export() };
+    saveCheckpoint(checkpointFolder, { curve, bestEpoch, bestWeights, ...state, origin });
     report({ step: epoch, metrics });
   }
   optimiser.dispose();

@@ -49,7 +49,9 @@ test("settings that came later are left out at their defaults, so earlier trials
     Object.keys((await task.prepare({ corpus: "sample:1", resolver: true, ...params })).training);
   const earlier = await keys({ antecedents_from: "nearest", word_match: false, encoder_learning_rate: 1 });
   expect(
-    earlier.filter((key) => /^(encoder|tuned|word_match|antecedents_from|warmup|weight_decay|entity)/.test(key)),
+    earlier.filter((key) =>
+      /^(encoder|tuned|word_match|antecedents_from|warmup|weight_decay|entity|averaging|link_to)/.test(key),
+    ),
   ).toEqual([]);
   expect(await keys({ antecedents_from: "document" })).toContain("antecedents_from");
 });

@@ -57,3 +57,16 @@ test("each anaphor joins its best antecedent above the dummy, and singletons go"
     ],
   ]);
 });
+
+test("an entity's mentions win together where none would alone, over the dummy and over a rival", () => {
+  const spans = spansFromList([0, 1, 2, 3, 4].map((word) => [word, word]));
+  // Each anaphor against all before it, nearest first. 1 joins 0, and 2 stays alone. Odds of 0.6 and 0.6 make 1.2.
+  const scores = Float32Array.from([[9], [0.1, 0.1], [0.1, 0.6, 0.6], [1e-9, 3, 2, 2]].flat(), Math.log);
+  const linked = (byEntity) =>
+    linkCandidates(spans, pairBlocks(5, 4, 8), scores, byEntity).map((cluster) => cluster.map(([word]) => word));
+  expect(linked(false)).toEqual([
+    [0, 1],
+    [2, 4],
+  ]);
+  expect(linked(true)).toEqual([[0, 1, 3, 4]]);
+});

@@ -4,7 +4,9 @@ import { buildModel } from "../../../src/coreference/models/build-model.js";
 import { Example } from "../../../src/coreference/models/input/example.js";
 import { resolveSettings } from "../../../src/coreference/settings.js";
 import { launcher } from "../../../src/coreference/task.js";
+import { loadCheckpoint } from "../../../src/coreference/training/checkpoint.js";
 import { evaluate } from "../../../src/coreference/training/evaluate.js";
+import { loadModel } from "../../../src/coreference/training/model-file.js";
 import { learningRate } from "../../../src/coreference/training/train.js";
 import { Adam } from "../../../src/tensor/adam.js";
 import { noDropout } from "../../../src/tensor/dropout.js";
@@ -63,16 +65,32 @@ test.each(Object.entries(MODELS))("%s overfits three documents", (_, params) => 
 });
 
 describe("a trial", () => {
-  test("that is stopped after an epoch carries on to the very same numbers, which another seed does not give", async () => {
-    const params = { resolver: true, epochs: 3 };
-    const checkpoint = scratch();
-    const stop = () => {
-      throw new Error("stopped");
-    };
-    await expect(trial(params, { checkpoint, report: stop })).rejects.toThrow("stopped");
-    const unbroken = await trial(params);
-    expect(await trial(params, { checkpoint })).toEqual(unbroken);
-    expect((await trial(params, { seed: 2 })).steps[0]).not.toEqual(unbroken.steps[0]);
+  test.each([0, 0.5])(
+    "stopped after an epoch carries on to its seed's numbers, with averaging %d",
+    async (averaging) => {
+      const params = { resolver: true, epochs: 3, averaging };
+      const checkpoint = scratch();
+      const stop = () => {
+        throw new Error("stopped");
+      };
+      await expect(trial(params, { checkpoint, report: stop })).rejects.toThrow("stopped");
+      const unbroken = await trial(params);
+      expect(await trial(params, { checkpoint })).toEqual(unbroken);
+      expect((await trial(params, { seed: 2 })).steps[0]).not.toEqual(unbroken.steps[0]);
+    },
+  );
+
+  test("that averages scores and keeps the mean of its epochs' weights, and trains on as it would have", async () => {
+    const [checkpoint, output] = [scratch(), scratch()];
+    const epochs = [];
+    const report = () => epochs.push(loadCheckpoint(checkpoint));
+    const params = { epochs: 3, learning_rate: 0.05 };
+    const { best_step, metrics } = await trial({ ...params, averaging: 0.5 }, { checkpoint, output, report });
+    const biases = epochs.map(({ weights }) => weights["spans/bias"].values[0]);
+    expect(epochs[2].average["spans/bias"].values[0]).toBeCloseTo((biases[0] + 2 * biases[1] + 4 * biases[2]) / 7, 6);
+    expect(loadModel(output).bestWeights).toEqual(epochs[best_step - 1].average);
+    expect(metrics["dev/mention_f1"]).toBe(epochs[2].curve[best_step - 1].metrics["dev/mention_f1"]);
+    expect(metrics["train/loss"]).toBe((await trial(params)).steps[best_step - 1].metrics["train/loss"]);
   });
 
   test("keeps its best epoch on dev, and stops when patience runs out", async () => {

@@ -95,22 +95,36 @@ export function pairFeatures(
   return combinations;
 }
 
-/** Links each anaphor to its best antecedent, unless none beats the dummy's score of 0. Singletons are left out. */
-export function linkCandidates({ starts, ends }: Spans, blocks: PairBlock[], scores: Float32Array): Cluster[] {
-  const bestScores = new Float32Array(starts.length);
-  const links = new Int32Array(starts.length).fill(-1);
+/**
+ * Links each anaphor to its likeliest antecedent, unless none beats the dummy's score of 0. `byEntity` first adds up the
+ * probabilities of one entity's mentions, as the loss does. Singletons are left out.
+ */
+export function linkCandidates(
+  { starts, ends }: Spans,
+  blocks: PairBlock[],
+  scores: Float32Array,
+  byEntity = false,
+): Cluster[] {
+  const clusterOf: Cluster[] = [[[starts[0], ends[0]]]];
   let next = 0;
-  for (const { anaphors, antecedents } of blocks) {
-    for (let pair = 0; pair < anaphors.length; pair++, next++) {
-      if (scores[next] <= bestScores[anaphors[pair]]) continue;
-      bestScores[anaphors[pair]] = scores[next];
-      links[anaphors[pair]] = antecedents[pair];
+  for (const { antecedentCounts, antecedents } of blocks) {
+    let pair = 0;
+    for (const count of antecedentCounts) {
+      const totals = new Map<Cluster, number>();
+      let [best, bestScore]: [Cluster, number] = [[], 0];
+      for (const end = pair + count; pair < end; pair++, next++) {
+        const cluster = clusterOf[antecedents[pair]];
+        const score = byEntity ? logSum(totals.get(cluster) ?? -Infinity, scores[next]) : scores[next];
+        if (byEntity) totals.set(cluster, score);
+        if (score > bestScore) [best, bestScore] = [cluster, score];
+      }
+      best.push([starts[clusterOf.length], ends[clusterOf.length]]);
+      clusterOf.push(best);
     }
   }
-  const clusterOf: Cluster[] = [];
-  for (const [candidate, link] of links.entries()) {
-    clusterOf[candidate] = link < 0 ? [] : clusterOf[link];
-    clusterOf[candidate].push([starts[candidate], ends[candidate]]);
-  }
   return [...new Set(clusterOf)].filter((cluster) => cluster.length > 1);
+}
+
+function logSum(a: number, b: number): number {
+  return Math.max(a, b) + Math.log1p(Math.exp(-Math.abs(a - b)));
 }

@@ -127,7 +127,8 @@ export class Resolver {
       const scores = pairs.blocks.map((_, index) =>
         tf.tidy(() => this.forward(candidates, projected, pairs, index).scores),
       );
-      return linkCandidates(candidates.spans, pairs.blocks, valuesOf(tf.concat(scores)));
+      const byEntity = this.settings.link_to === "entity";
+      return linkCandidates(candidates.spans, pairs.blocks, valuesOf(tf.concat(scores)), byEntity);
     });
   }
 
