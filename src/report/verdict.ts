@@ -8,6 +8,7 @@ import { parameterAt } from "../scoring/parameters.js";
 import {
   type Choice,
   entryOf,
+  hasFolds,
   lostTrials,
   meanOf,
   nameInAll,
@@ -49,7 +50,7 @@ function lead({ ranking: [best, second] }: Selection, { name, goal }: Metric, wi
   if (difference > 0 === (goal === "minimize"))
     return `${winner} has more trials than the runner-up, which did better on those that both have.`;
   const words = `${winner} leads the runner-up by ${formatSetting(Number(Math.abs(difference).toPrecision(2)))}`;
-  const unit = best.trials[0].fold === undefined ? "seeds" : "folds";
+  const unit = hasFolds(best) ? "folds" : "seeds";
   if (p === undefined) return noise === "unknown: one seed" ? `${words}, on one seed, which may be luck.` : `${words}.`;
   return `${words}, which is ${p < 0.05 ? `more than the ${unit} vary` : `within the noise of the ${unit}`}.`;
 }
@@ -57,7 +58,7 @@ function lead({ ranking: [best, second] }: Selection, { name, goal }: Metric, wi
 /** From the noise of seeds. A mean that lacks trials may be flattered, so it has no say. */
 function chance({ ranking }: Selection, { name, goal }: Metric): string[] {
   const [best] = ranking;
-  if (best.trials[0].fold !== undefined || lostTrials(best).length > 0) return [];
+  if (hasFolds(best) || lostTrials(best).length > 0) return [];
   const whole = ranking.filter((choice) => lostTrials(choice).length === 0);
   const bySeed = whole.map(
     (choice) => new Map(entryOf(choice, name).scores.map(({ seed = 0, value }) => [seed, value])),

@@ -33,7 +33,8 @@ export interface SelectOptions {
   variant?: number;
 }
 
-export type Absence = "not run" | "unfinished" | "failed" | "cancelled" | "pruned" | "no score" | "no metric";
+export type Absence =
+  "not run" | "unfinished" | "failed" | "cancelled" | "pruned" | "paused" | "no score" | "no metric";
 
 export interface Selection {
   experiment: ExperimentResults;
@@ -74,7 +75,7 @@ export function nameInAll(trials: TrialRecord[], metric: string): string {
 }
 
 /** The finite values of a metric over the chosen trials. */
-export function scoresOf({ trials, variant }: Choice, metric: string): Score[] {
+export function scoresOf({ configuration, trials, variant }: Choice, metric: string): Score[] {
   if (nameInAll(trials, metric) !== metric) return [];
   const scores: Score[] = [];
   for (const trial of trials) {
@@ -82,12 +83,15 @@ export function scoresOf({ trials, variant }: Choice, metric: string): Score[] {
     if (typeof value !== "number" || !Number.isFinite(value)) continue;
     scores.push({
       value,
-      seed: trial.seed,
-      fold: trial.fold,
+      ...(configuration.seedsAreFolds ? { seed: 1, fold: trial.seed } : { seed: trial.seed, fold: trial.fold }),
       counts: variantAt(trial, variant)?.counts ?? trial.counts,
     });
   }
   return scores;
+}
+
+export function hasFolds({ configuration, trials }: Choice): boolean {
+  return trials[0].fold !== undefined || configuration.seedsAreFolds === true;
 }
 
 export function summaryOf(choice: Choice, metric: string): Summary | undefined {
@@ -116,10 +120,10 @@ function choicesOf(experiment: ExperimentResults, configuration: Configuration, 
 
 export function absenceOf(candidates: Configuration[]): Absence {
   const trials = candidates.flatMap((candidate) => candidate.trials);
-  const states = new Set(trials.map((trial) => (wasStopped(trial) ? "pruned" : trial.state)));
-  if ([...states].some((state) => isUnfinished({ state }))) return "unfinished";
+  const states = new Set(trials.map(({ state }) => state));
+  if (trials.some((trial) => isUnfinished(trial) && !wasStopped(trial))) return "unfinished";
   if (states.has("completed")) return "no score";
-  return (["failed", "cancelled", "pruned"] as const).find((state) => states.has(state)) ?? "not run";
+  return (["failed", "cancelled", "pruned", "paused"] as const).find((state) => states.has(state)) ?? "not run";
 }
 
 /** The configuration's trials that gave the choice no score, finished or not. */

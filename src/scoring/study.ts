@@ -3,6 +3,7 @@
 import { configurationOf, type Lineage, type SweepResults, type TrialRecord } from "../store/records.js";
 import { compareText, distinct, groupBy } from "../support/collections.js";
 import { canonicalJson } from "../support/json.js";
+import { isFoldName } from "../task/repeats.js";
 import type { Metric, Params } from "../task/task.js";
 import { variantName } from "../task/variants.js";
 import { flatten } from "./parameters.js";
@@ -13,6 +14,8 @@ export interface Configuration {
   params: Params;
   /** In population-based training: which member it is, and in which generation. */
   lineage?: Lineage;
+  /** The parameter that was taken as seeds names a fold. Folds share their training data, so they say less than seeds. */
+  seedsAreFolds?: boolean;
   /** By seed, then by fold. */
   trials: TrialRecord[];
 }
@@ -59,6 +62,7 @@ export function studyOf({ sweep, trials }: SweepResults): Study {
           key,
           params: paramsOf(runs[0]),
           lineage: runs[0].lineage,
+          seedsAreFolds: runs[0].fold === undefined && isFoldName(seed_parameter ?? ""),
           trials: runs.sort((a, b) => a.seed - b.seed || (a.fold ?? 0) - (b.fold ?? 0)),
         };
       })

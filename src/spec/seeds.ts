@@ -1,6 +1,7 @@
 // The seeds that each configuration runs with: those under `seeds`, or the values of a parameter that is the seed.
 import { type Dimension, type Leaf, leavesOf, type Space } from "../search/space.js";
 import { suggestion } from "../support/errors.js";
+import { isFoldName, isSeedName } from "../task/repeats.js";
 import { type Layer, setting } from "./layers.js";
 import type { Reading } from "./parameters.js";
 import { experimentSettings } from "./schema.js";
@@ -9,10 +10,6 @@ import { fail, type Node } from "./tree.js";
 
 /** A grid over a wider range than this is not taken for a list of seeds. */
 const MOST_RANGED_SEEDS = 1000;
-/** Of a name's last part, in snake case. `use_seed` is a switch, and `n_seed` and `k_fold` are counts. */
-const SEED_NAME =
-  /^(?!(use|fix|set|no|n|num)_)(\w+_)?(seed|random_state)$|^(rand|random|rng)seed$|^seed_(everything|value|val|id|idx|index)$/;
-const FOLD_NAME = /^((cv|val|valid|test)_?)?fold(_?(id|idx|index))?$/;
 
 /** A group that is left empty goes too. */
 function without(space: Space, [first, ...rest]: string[]): Space {
@@ -24,14 +21,9 @@ function without(space: Space, [first, ...rest]: string[]): Space {
   return Object.fromEntries(entries);
 }
 
-function isNamed(pattern: RegExp, name: string): boolean {
-  const last = name.slice(name.lastIndexOf(".") + 1);
-  return pattern.test(last.replace(/(?<=[a-z])(?=[A-Z])|-/g, "_").toLowerCase());
-}
-
 /** Whether its best value would only be the luckiest. */
 function isLuck({ name, dimension }: Leaf): boolean {
-  if (!isNamed(SEED_NAME, name) && !isNamed(FOLD_NAME, name)) return false;
+  if (!isSeedName(name) && !isFoldName(name)) return false;
   if (!("values" in dimension)) return true;
   const { values } = dimension;
   if (name === "seed") return values.length > 1 && values.some((value) => typeof value !== "string");
@@ -72,7 +64,7 @@ function seedParameter(
   const asked = setting(layers, experimentSettings, "seed_parameter");
   if (asked?.value === false || (builtin && !asked)) return undefined;
   const leaves = leavesOf(space);
-  const isFold = ({ name }: Leaf): boolean => isNamed(FOLD_NAME, name);
+  const isFold = ({ name }: Leaf): boolean => isFoldName(name);
   const [likeliest, other] = leaves.filter(isLuck).sort((a, b) => Number(isFold(a)) - Number(isFold(b)));
   const name = asked ? (asked.value === true ? "seed" : asked.value) : likeliest?.name;
   const leaf = leaves.find((one) => one.name === name);

@@ -3,7 +3,9 @@ import { expect, test } from "vitest";
 import { buildReport } from "../../src/report/build.js";
 import { compactResults } from "../../src/report/compact.js";
 import { compare } from "../../src/scoring/comparison.js";
+import { scoresOf, select } from "../../src/scoring/selection.js";
 import { mean } from "../../src/scoring/statistics.js";
+import { studyOf } from "../../src/scoring/study.js";
 import { Random } from "../../src/support/random.js";
 import { resultsOf, rowsOf, trial } from "./samples.js";
 
@@ -172,4 +174,21 @@ test.each([
   const rate = mean(Array.from({ length: 4000 }, () => Number(compare(side(), side(), ["f1"]).p < 0.05)));
   console.info(`${name}: rejected ${(100 * rate).toFixed(1)}% of 4000`);
   expect(rate).toBeLessThan(0.065);
+});
+
+test("a parameter that names a fold is compared as folds are, and one that names a seed is not", () => {
+  const values = { a: [5, 7, 6, 9, 8], b: [4, 5, 5, 7, 7] };
+  const comparedAs = (name?: string) => {
+    const repeat = (at: number) => (name ? { seed: at, params: { [name]: at } } : { fold: at });
+    const trials = Object.entries(values).flatMap(([experiment, scores]) =>
+      scores.map((dev, at) => trial({ experiment, metrics: { dev }, ...repeat(at) })),
+    );
+    const results = resultsOf(trials);
+    for (const record of results.sweep.experiments) record.seed_parameter = name;
+    const [a, b] = [...studyOf(results).values()].map((each) => scoresOf(select(each).ranking[0], "dev"));
+    return compare(a, b);
+  };
+  for (const name of ["fold", "data.cv_fold"]) expect(comparedAs(name)).toEqual(comparedAs());
+  expect(comparedAs("seed").noise).toBe("seeds, paired");
+  expect(comparedAs("seed").p).toBeLessThan(comparedAs().p / 2);
 });

@@ -102,6 +102,7 @@ test.each([
   ["failed", "failed"],
   ["running", "unfinished"],
   ["pruned", "pruned"],
+  ["paused", "paused"],
   ["cancelled", "cancelled"],
 ] as const)("a row whose trials are %s says %s", (state, text) => {
   expect(reportOf([trial({ experiment: "a", state, metrics: { dev: 1, test: 1 } })]).row.test).toBe(text);

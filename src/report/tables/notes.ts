@@ -49,9 +49,10 @@ function methodNotes(context: ReportContext, { spec, rows }: SelectedTable): str
   const by = metrics.join(" or ");
   const rules = distinct(rows.flatMap(({ rule }) => rule ?? []));
   const hasFolds = rows.some(({ choice }) => choice?.trials[0].fold !== undefined);
+  const unit = rows.some(({ choice }) => choice?.configuration.seedsAreFolds) ? "folds" : "seeds";
   const bias = spec.columns.some(({ metric }) => metrics.includes(metric)) ? ", so its own column is optimistic" : "";
   const sentences = [
-    hasFolds ? "Mean ± SD over folds, where n is folds × seeds." : "Mean ± SD over n seeds.",
+    hasFolds ? "Mean ± SD over folds, where n is folds × seeds." : `Mean ± SD over n ${unit}.`,
     rows.some(({ rule, choice }) => choice && !rule) || rules.length === 0
       ? metrics.length > 0 && `Settings were chosen by the mean of ${by}${bias}.`
       : false,
