@@ -21,14 +21,19 @@ _is_beside_hyperparameters = False
 
 
 @functools.lru_cache(maxsize=10_000)
-def _place(folder: str, tag: str) -> tuple[str, str]:
-    """A scalar's name and run. Keras writes the same tag to train/ and validation/, and the first folder to use a tag
-    keeps its plain name. Folders that differ in their numbers alone, such as fold1/ and fold2/, are runs.
+def _place(folder: str, tag: str) -> tuple[str, str, str]:
+    """A scalar's name, run and split. Keras writes the same tag to train/ and validation/. The first folder to use a tag
+    keeps its plain name, but the sweep's metric is labelled with its split, so that training does not decide.
+    Folders that differ in their numbers alone, such as fold1/ and fold2/, are runs.
     """
-    full_name = f"{os.path.basename(folder.rstrip('/'))}/{tag}"
+    base = os.path.basename(folder.rstrip("/"))
+    split = re.search(r"(?<![a-z])(train(ing)?|test|val(id(ation)?)?|dev|eval)$", base.lower())
+    if split and tag == METRIC:
+        return tag, "", split[0]
+    full_name = f"{base}/{tag}"
     first = _first_folders.setdefault(tag, folder)
     is_plain = re.sub(r"\d+", "", first) == re.sub(r"\d+", "", folder) and full_name != METRIC
-    return (tag, "" if first == folder else folder) if is_plain else (full_name, "")
+    return (tag, "" if first == folder else folder, "") if is_plain else (full_name, "", "")
 
 
 @contextlib.contextmanager
@@ -42,7 +47,7 @@ def beside_hyperparameters() -> Iterator[None]:
 
 
 def _scalar(folder: str, tag: str, value: Any, step: Any) -> None:
-    name, run = _place(folder, tag)
+    name, run, split = _place(folder, tag)
     values = numbers({name: value})
     # This is Lightning's placeholder.
     if tag == "hp_metric" and values.get(name) == -1 and not step:
@@ -50,7 +55,7 @@ def _scalar(folder: str, tag: str, value: Any, step: Any) -> None:
     if _is_beside_hyperparameters:
         report("tensorboard", summary=values, run=run)
     else:
-        report("tensorboard", step, metrics=values, run=run)
+        report("tensorboard", step, metrics=values, run=run, split=split)
 
 
 def _add_scalar(writer: Any, tag: str, scalar_value: Any, global_step: Any = None, *_: Any, **__: Any) -> None:

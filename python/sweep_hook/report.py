@@ -94,6 +94,7 @@ def report(
     summary: dict[str, float] | None = None,
     run: str = "",
     is_part: bool = False,
+    split: str = "",
 ) -> None:
     """`run` tells apart the runs that one trial logs. One that `is_part` of another, such as a fold, is not the trial's own."""
     distributed = sys.modules.get("torch.distributed")
@@ -106,6 +107,8 @@ def report(
         text += f',"run":{quoted(run)}'
     if is_part:
         text += ',"part":true'
+    if split:
+        text += f',"split":{quoted(split)}'
     if step is not None and type(step) is not int:
         step = number(step)
     if step is not None:

@@ -29,6 +29,17 @@ with tensorboardX.SummaryWriter("runs") as writer:
     expect(readdirSync(join(common, "runs"))).not.toEqual([]);
   });
 
+  test.skipIf(lacks("tensorboardX"))(
+    "the metric is the validation's, though the training wrote its tag first",
+    async () => {
+      const { metrics } = await runPython(`
+    from tensorboardX import SummaryWriter
+    train, val = SummaryWriter("runs/train"), SummaryWriter("runs/val")
+    for step in (1, 2): train.add_scalar("loss", 2 / step, step); val.add_scalar("loss", 8 / step, step)`);
+      expect(metrics).toEqual({ loss: 4, train_loss: 1 });
+    },
+  );
+
   test.skipIf(lacks("tensorflow", "tensorboard"))("from Keras, with its CSV logger, and tf.summary", async () => {
     const script = `
     import json, keras, numpy as np, tensorflow as tf

@@ -87,6 +87,56 @@ describe("never decides", () => {
   });
 
   test.each([
+    ["val_loss", [0, 0, 3, 0, 0, 4], 3],
+    ["val_mae", [0, 3, 2], 2],
+    ["val_mae", [-1, -1, 3, -1, 2], 2],
+    ["regret", [0, 0, 1, 2], 0],
+    ["val_loss", [2, 0, 1], 0],
+  ])("placeholders: %s of %j gives %i", async (name, values, best) => {
+    const printed = values.map((value) => ({ [name]: value }));
+    expect((await score({ printed, name, goal: "minimize" })).metrics[name]).toBe(best);
+  });
+
+  const epochs = (values) => values.map((acc, epoch) => ({ epoch, acc }));
+  const patterns = ["cc: (?<acc>\\d+)"];
+  test.each([
+    ["lines of text", { printed: ["train Acc: 8", "val Acc: 4", "train Acc: 9", "val Acc: 5"], patterns }],
+    ["lines beside plain ones", { printed: ["Training acc: 8", "acc: 4", "Training acc: 9", "acc: 5"], patterns }],
+    ["folds", { printed: ["Fold 0 acc: 9", "Fold 1 acc: 1", "Mean acc: 5"], patterns }],
+    ["a CSV file", { files: { "train_log.csv": "epoch,acc\n1,8\n2,9", "val_results.csv": "acc\n5" } }],
+    [
+      "folders",
+      { logged: [9, 5].flatMap((acc) => logs("tensorboard", [4, acc], { split: acc > 5 ? "train" : "val" })) },
+    ],
+    [
+      "batches",
+      { printed: epochs([4, 5]).flatMap((line) => [...[0, 1].map((batch) => ({ ...line, batch, acc: 9 })), line]) },
+    ],
+  ])("the scores of training or of a part: %s", async (_name, attempt) => {
+    expect(await acc(attempt)).toBe(5);
+  });
+
+  test("the training's score, where the only other is the test's", async () => {
+    await expect(score({ printed: ["train acc: 9", "test acc: 5"], patterns })).rejects.toThrow("train_acc, test_acc");
+  });
+
+  test.each([
+    ["a script's name", { printed: ["train.py acc: 4", "val acc: 3", "train.py acc: 9"], patterns }],
+    ["a second phase", { printed: [...epochs([1, 2]), { acc: 3 }, { acc: 9 }] }],
+    ["scores within an epoch", { printed: [0, 1, 2, 2].map((epoch, iter) => ({ epoch, iter, acc: 6 + iter })) }],
+    ["scores that all have a batch", { printed: [4, 9, 5].map((acc, batch) => ({ epoch: 0, batch, acc })) }],
+    ["a log of the training", { files: { "train_log.csv": "epoch,acc\n1,8\n2,9" } }],
+  ])("yet %s can", async (_name, attempt) => {
+    expect(await acc(attempt)).toBe(9);
+  });
+
+  test.each([
+    [
+      "the last epoch again",
+      { printed: ["{'acc': 4, 'epoch': 1.0}", "{'acc': 5, 'epoch': 2.0}", "{'acc': 9, 'epoch': 2.0}"] },
+    ],
+    ["the last step again", { printed: [...lines([4, 5]), { step: 2, acc: 9 }] }],
+    ["two lines", { printed: [...epochs([3, 5, 4]), { acc: 9 }, { acc: 8 }] }],
     ["a labelled line", { printed: [...lines([4, 5]), { split: "test", acc: 9 }] }],
     [
       "the training split",

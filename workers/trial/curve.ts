@@ -1,6 +1,7 @@
 // The steps that one run of one source of metrics has reported in one attempt, within limits that keep them storable.
 import type { Step } from "../../src/task/protocol.js";
 import type { Metric, Metrics, Segment } from "../../src/task/task.js";
+import { Closing } from "./closing.js";
 import type { Reading, Values } from "./readers/reader.js";
 import { Renumbering } from "./resuming.js";
 
@@ -52,6 +53,7 @@ function setMetric(metrics: Metrics, name: string, value: number | null): void {
 export class Curve {
   readonly steps = new Map<number, Step>();
   readonly summary = new Map<string, number | null>();
+  readonly closingScores = new Closing();
   /** The step at which the sweep's metric was first NaN. */
   nanAt?: number;
   /** Whether a step lay beyond the segment. */
@@ -72,8 +74,8 @@ export class Curve {
   private earlier: Map<number, Step>;
   private renumbering: Renumbering;
   private undecided: CurveRules["undecided"];
-  /** Where the sweep's metric was last reported, how often it has been, and how often without a step or an epoch. */
-  private scored?: { step: number; epoch?: number | null; count: number; unplaced: number; isPlaced: boolean };
+  /** Where the sweep's metric was last reported. */
+  private scored?: { step: number; epoch?: number | null };
   /** The names that have been reported with or since the last value of the sweep's metric. */
   private closing = new Set<string>();
   /** Added to the steps of a program that counts them anew in each epoch. */
@@ -107,12 +109,6 @@ export class Curve {
   /** Whether a name was reported after the last value of the sweep's metric, or with it. */
   isClosing(name: string): boolean {
     return this.closing.has(name);
-  }
-
-  /** The step of a last line that has the metric but, unlike all before it, no step or epoch. */
-  get closingStep(): number | undefined {
-    const { scored } = this;
-    return scored && !scored.isPlaced && scored.unplaced === 1 && scored.count > 2 ? scored.step : undefined;
   }
 
   /** Whether a reading begins another run: its epoch is an earlier one, or it gives an earlier step another score. */
@@ -197,18 +193,15 @@ export class Curve {
     const wait = (this.waits.get(step) ?? 0) - values.length;
     if (wait > 0 && !(score && !Object.hasOwn(step.metrics, score[0]))) this.waits.set(step, wait);
     else this.changed.add(step);
-    if (score) this.place(number, reading);
+    if (score) this.place(number, score[1], reading);
     for (const [name, value] of values) if (this.admits(name)) this.record(step, name, finite(value));
     if (score) this.judge(number, score[1]);
   }
 
-  private place(step: number, { source, step: given, values }: Reading): void {
-    const epoch = epochIn(values);
-    // A pattern may take the step from a line of its own.
-    const isPlaced = given !== "next" || epoch !== undefined || source !== "printed";
+  private place(step: number, score: number | null, reading: Reading): void {
     if (step !== this.scored?.step) this.closing = new Set(this.open?.keys());
-    const { count = 0, unplaced = 0 } = this.scored ?? {};
-    this.scored = { step, epoch, count: count + 1, unplaced: unplaced + Number(!isPlaced), isPlaced };
+    this.scored = { step, epoch: epochIn(reading.values) };
+    this.closingScores.add(step, finite(score), reading);
   }
 
   private begin(number: number): Step {

@@ -1,10 +1,9 @@
 // Tells a run's readings apart by their labels. A label that never changes, such as the trial's own seed or a job that
 // is called "test", says nothing. So the readings are kept, and sorted anew when a label turns out to matter.
-import { namesPart, ofSplit, type Reading, splitNamed } from "./readers/reader.js";
+import { BATCH, COUNTER, namesPart, ofSplit, type Reading, splitNamed } from "./readers/reader.js";
 
 /** Beyond this many, only readings with the sweep's metric are kept. */
 const MOST_KEPT = 50_000;
-const COUNTER = /^(global_step|iter|iteration|epoch|round|episode)$/i;
 /** These name runs even where the steps count on. Any other may name a phase of one run. */
 const REPEAT = /seed|fold|split|cv|run|trial|rep|member/i;
 
@@ -38,6 +37,9 @@ export class Labels {
   /** Whether the last score was labelled with a split, how often that has changed, and whether a step had two scores. */
   private readonly mixing = { wasLabelled: false, changes: 0, sharesSteps: false };
 
+  /** The last score's batch, whether that has ever moved on, and how often scores have gained or lost one. */
+  private readonly batches: { last?: string; vary: boolean; changes: number } = { vary: false, changes: 0 };
+
   constructor(metric: string) {
     this.names = [metric, metric.replace(/^(train|test)_/, "")];
   }
@@ -56,6 +58,7 @@ export class Labels {
       this.mixing.sharesSteps ||= !rises;
     }
     this.mixing.wasLabelled = isLabelled;
+    this.followBatches(reading);
     for (const [key, text] of reading.labels ?? []) {
       const split = splitNamed(text);
       if (split) count(this.tallies.splits, key, split);
@@ -72,9 +75,21 @@ export class Labels {
     return this.splits.size + this.parts.size > known;
   }
 
+  /** Batches' scores between those of whole epochs are of the training. */
+  private followBatches({ labels = [] }: Reading): void {
+    const { batches } = this;
+    const [key, batch] = labels.find(([key]) => BATCH.test(key)) ?? [];
+    if (this.scored > 1 && (batch === undefined) !== (batches.last === undefined)) batches.changes++;
+    else batches.vary ||= this.scored > 1 && batch !== batches.last;
+    batches.last = batch;
+    if (key && batches.vary && batches.changes > 1) this.splits.add(key);
+  }
+
   sorted(reading: Reading): Reading {
     const { labels = [], run = "" } = reading;
-    const split = labels.flatMap(([key, text]) => (this.splits.has(key) && splitNamed(text)) || [])[0];
+    const split = labels.flatMap(
+      ([key, text]) => (this.splits.has(key) && (BATCH.test(key) ? "train" : splitNamed(text))) || [],
+    )[0];
     const part = labels.filter(([key, text]) => this.parts.has(key) && namesPart(key, text));
     const values = ofSplit(reading.values, split);
     return { ...reading, values, ...(part.length > 0 && { run: `${run} ${part.sort().join()}`, isPart: true }) };

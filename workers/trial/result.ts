@@ -111,18 +111,24 @@ function missingMetric({ name }: Metric, summary: Summary, { steps, curves, quot
   return new TrialFailure(`the trial never printed its metric "${name}" as a number. ${advice}`);
 }
 
-/** A made-up value that a program logs before it has a real one: -1 among others that are positive, or a loss of 0. */
-function startsWithPlaceholder(scored: Step[], { name }: Metric): boolean {
-  const [first, ...rest] = scored.map(({ metrics }) => metrics[name] ?? Number.POSITIVE_INFINITY);
-  if (rest.length === 0 || rest.some((value) => value <= 0)) return false;
-  return first === -1 || (first === 0 && /loss/i.test(name) && rest[rest.length - 1] < rest[0]);
+/** A made-up value that a program logs until it has a real one: -1 among others that are positive, or an error of 0. */
+function placeholderIn(scored: Step[], { name }: Metric): number | undefined {
+  const values = scored.map(({ metrics }) => metrics[name] ?? Number.POSITIVE_INFINITY);
+  const [first, second] = values;
+  const real = values.filter((value) => value !== first);
+  if (real.length === 0 || real.some((value) => value <= 0)) return undefined;
+  // An error that starts at 0 and only grows may be real.
+  const isError =
+    goalOf(name) === "minimize" && (real[real.length - 1] <= real[0] || (second === 0 && /loss/i.test(name)));
+  return first === -1 || (first === 0 && isError) ? first : undefined;
 }
 
 /** The steps that may decide the score. */
 function candidates({ steps, curves }: Evidence, metric: Metric): Step[] {
-  const closing = curves[0]?.closingStep;
-  const scored = steps.filter(({ step, metrics }) => Object.hasOwn(metrics, metric.name) && step !== closing);
-  return scored.slice(Number(startsWithPlaceholder(scored, metric)));
+  const all = steps.filter(({ metrics }) => Object.hasOwn(metrics, metric.name));
+  const scored = curves[0]?.closingScores.without(all, metric.name) ?? all;
+  const placeholder = placeholderIn(scored, metric);
+  return scored.filter(({ metrics }) => metrics[metric.name] !== placeholder);
 }
 
 /** The values that were logged once, when the training was over. */

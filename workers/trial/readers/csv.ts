@@ -1,8 +1,9 @@
 // Reads the metrics that a program wrote to CSV files of its own, once it has ended.
 import { readFile, stat } from "node:fs/promises";
+import { basename } from "node:path";
 import { parse } from "csv-parse/sync";
 import { glob } from "tinyglobby";
-import { type Listener, parseNumber, readingOf } from "./reader.js";
+import { type Listener, ofSplit, parseNumber, type Reading, readingOf, splitIn } from "./reader.js";
 
 const LARGEST_FILE = 16 * 2 ** 20;
 /** A file's time may lag the clock by a tick. */
@@ -47,6 +48,7 @@ export async function readCsvFiles(
   const found = folders.map((cwd) =>
     glob("**/*.{csv,tsv}", { cwd, absolute: true, followSymbolicLinks: false, ignore: ["**/node_modules"] }),
   );
+  const files = new Map<string, Reading[]>();
   for (const path of [...new Set((await Promise.all(found)).flat())].sort()) {
     const { mtimeMs = 0, size = 0 } = (await stat(path).catch(() => undefined)) ?? {};
     if (mtimeMs < since - TICK_MS) continue;
@@ -65,10 +67,16 @@ export async function readCsvFiles(
       continue;
     }
     const counter = counters.find((name) => !/epoch/i.test(name)) ?? counters[0];
-    for (const row of rows.map(typed)) {
-      const reading = readingOf("csv", { ...row, step: row[counter] }, "next", listener);
-      if (reading) listener.reading({ ...reading, run: `${path} ${reading.run ?? ""}` });
-    }
+    const read = (row: Record<string, unknown>): Reading | [] =>
+      readingOf("csv", { ...row, step: row[counter] }, "next", listener) ?? [];
+    files.set(path, rows.map(typed).flatMap(read));
+  }
+  // `train_log.csv` may hold validation scores, unless another file is named for those.
+  const hasValidation = [...files.keys()].some((path) => splitIn(basename(path)) === "val");
+  for (const [path, readings] of files) {
+    const split = hasValidation ? splitIn(basename(path)) : undefined;
+    for (const reading of readings)
+      listener.reading({ ...reading, values: ofSplit(reading.values, split), run: `${path} ${reading.run ?? ""}` });
   }
 }
 

@@ -2,7 +2,7 @@
 // which reaches us from any descendant of the trial, whatever has become of its standard output.
 import { createReadStream, statSync } from "node:fs";
 import { bracedText, parseObject } from "./lines.js";
-import { type Listener, numbersIn, type Reader, type Reading, SOURCES } from "./reader.js";
+import { type Listener, labelsIn, numbersIn, type Reader, type Reading, SOURCES } from "./reader.js";
 
 /** What the hook says besides metrics, with the process that says it. */
 export type Note = { process: number } & (
@@ -11,6 +11,8 @@ export type Note = { process: number } & (
   | { note: "unread"; value: { names: string[]; arguments: string[] } }
   /** A program before a shell's pipe ended with this status. */
   | { note: "piped"; value: number }
+  /** A part of the program failed with this status, and the program may yet go on. */
+  | { note: "crashed"; value: number }
   /** The sweep's metric was logged as this text. */
   | { note: "quoted"; value: string }
   /** From wandb's `define_metric`. A name may end in `*`. */
@@ -46,9 +48,10 @@ export class HookReader implements Reader {
         this.counts.set(`${rank} ${run}`, Math.max(count, step + Number(entry.commit)));
       }
       const [values, summary] = [entry.metrics, entry.summary].map((object) => numbersIn(object, this.listener));
+      const labels = labelsIn([["its split", entry.split]]);
       if (source === "wandb") this.hasPlainRun ??= entry.part !== true;
       const isPart = entry.part === true && (source !== "wandb" || this.hasPlainRun);
-      this.listener.reading({ source, rank, run, isPart, step, values, summary });
+      this.listener.reading({ source, rank, run, isPart, step, values, summary, labels });
     }
     return [];
   }

@@ -2,7 +2,7 @@
 import { stripVTControlCharacters } from "node:util";
 import { createContext, Script } from "node:vm";
 import { TrialFailure } from "../../../src/task/failures.js";
-import { type Listener, labelsIn, parseNumber, type Reader, type Values } from "./reader.js";
+import { type Listener, labelsIn, parseNumber, type Reader, splitIn, type Values } from "./reader.js";
 
 /** A pattern that backtracks without end would stop the worker, and only a script's time limit can interrupt one. */
 const TIME_LIMIT_MS = 1000;
@@ -22,9 +22,18 @@ function withinTimeLimit<T>(work: () => T, isRetry = false): T {
   }
 }
 
+/** What the line itself says of its split, fold or seed, where no group has caught it. */
+function saidOn(line: string, caught: [string, unknown][]): [string, unknown][] {
+  const text = stripVTControlCharacters(line);
+  const [, kind, number] = /(\bfold|^\W{0,9}(?:seed|run))\W{0,3}(\d+)/i.exec(text) ?? [];
+  const part = kind?.replace(/\W/g, "").toLowerCase();
+  const said: [string, unknown][] = [["its split", splitIn(text)]];
+  return part && !caught.some(([name]) => name === part) ? [...said, [part, number]] : said;
+}
+
 export class PatternReader implements Reader {
   private readonly patterns: RegExp[];
-  /** The names that have come on a line that does not speak of a test. */
+  /** The names that have come on a line that speaks neither of a test nor of training. */
   private readonly plain = new Set<string>();
 
   constructor(
@@ -39,7 +48,9 @@ export class PatternReader implements Reader {
     for (const [index, groups] of matches.entries()) {
       const values: Values = [];
       let step: number | undefined;
-      const labels = labelsIn(groups.map(([name, text]) => [name, parseNumber(text) ?? text]));
+      if (groups.length === 0) continue;
+      const caught = groups.map(([name, text]): [string, unknown] => [name, parseNumber(text) ?? text]);
+      const labels = labelsIn([...caught, ...saidOn(lines[index], caught)]);
       for (const [name, text] of groups) {
         // `\S+` also takes the punctuation that follows a number.
         const value = parseNumber(text.trim().replace(/[,;.%)\]]{1,4}$/, ""));
@@ -58,7 +69,7 @@ export class PatternReader implements Reader {
   /** A pattern for `acc=…` also fits the closing line `test acc=…`, which must not pass for one more epoch. */
   private nameOn(line: string, name: string): string {
     const isTest = /(?<![a-z])test/i.test(line) && !/(?<![a-z])(val|dev|train)/i.test(line) && !/test/i.test(name);
-    if (!isTest) this.plain.add(name);
+    if (!isTest && splitIn(line) !== "train") this.plain.add(name);
     return isTest && this.plain.has(name) ? `test_${name}` : name;
   }
 

@@ -71,7 +71,9 @@ export function numbersIn(
 /** Keys whose value may say which split a line's numbers are of. */
 const SPLIT_KEYS = ["split", "phase", "stage", "mode", "set", "subset", "partition"];
 const SPLIT =
-  /^(?:(train|test)(?:ing)?|val|valid|validation|dev|eval|evaluation)(?:[_ -]?(?:set|data|split|loader))?$/i;
+  /^(?:(train|test)(?:ing)?|val|valid|validation|dev|eval|evaluation)(?:[_ -]?(?:set|data|split|loader|results?|metrics))?$/i;
+export const COUNTER = /^(global_step|iter|iteration|epoch|round|episode)$/i;
+export const BATCH = /^(mini_?)?batch(_?(id|idx|index|no|num))?$/i;
 /** Keys that name one of several runs, or a part of the data. */
 const PART_KEY =
   /^(\w+_seed|(cv_?|k_?)?(seed|fold|split|cv)|run|trial|rep|repeat|repetition|replicate?|replica|restart|member|class|cls|label|category|dataset|subset|partition|benchmark|task|subject|lang|language|domain|site|client|group)(_?(id|idx|index|name|no|num|number))?$/i;
@@ -82,6 +84,13 @@ const WHOLE = /^(all|overall|total|mean|avg|average|macro([_ -](avg|average))?)$
 export function splitNamed(text: string): string | undefined {
   const match = SPLIT.exec(text);
   return match ? (match[1]?.toLowerCase() ?? "val") : undefined;
+}
+
+/** The split that a line of text or a file's name speaks of, if it is only one. A script's name says nothing. */
+export function splitIn(text: string): string | undefined {
+  const words = text.match(/(?<![a-z])(train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval(uation)?)(?![a-z]|\.py)/gi);
+  const splits = new Set(words?.map(splitNamed));
+  return splits.size === 1 ? [...splits][0] : undefined;
 }
 
 export function namesPart(key: string, text: string): boolean {
@@ -104,7 +113,7 @@ export function labelsIn(entries: [key: string, value: unknown][]): Reading["lab
   for (const [key, value] of entries) {
     if (typeof value === "boolean" && /^(is_?)?train(ing)?$/i.test(key)) labels.push([key, value ? "train" : "val"]);
     if (typeof value !== "string" && !Number.isInteger(value)) continue;
-    if (PART_KEY.test(key) || SPLIT.test(String(value))) labels.push([key, String(value)]);
+    if (PART_KEY.test(key) || BATCH.test(key) || SPLIT.test(String(value))) labels.push([key, String(value)]);
   }
   return labels.length > 0 ? labels : undefined;
 }
