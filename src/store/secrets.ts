@@ -2,14 +2,7 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type Sqlite from "better-sqlite3";
-import {
-  SecretFilter,
-  secretsIn,
-  secretsInFlag,
-  secretsInWords,
-  secretsOf,
-  withoutSecrets,
-} from "../support/secrets.js";
+import { SecretFilter, secretsInFlag, secretsInWords, secretsOf, withoutSecrets } from "../support/secrets.js";
 import type { SweepRecord } from "./records.js";
 
 export function recordWithoutSecrets(record: SweepRecord): SweepRecord {
@@ -36,7 +29,7 @@ export function clearStoredSecrets(sqlite: Sqlite.Database, logFolder: string | 
     sqlite.prepare("UPDATE sweeps SET record = ? WHERE name = ?").run(cleared, record.name);
   }
   const known = new SecretFilter(secrets);
-  const hide = (text: string): string => new SecretFilter(secretsIn(text)).hide(known.hide(text));
+  const hide = (text: string): string => known.hide(text);
   sqlite.function("without_secrets", hide);
   sqlite.exec("UPDATE trials SET error = without_secrets(error) WHERE error IS NOT NULL");
   if (!logFolder || !existsSync(logFolder)) return;

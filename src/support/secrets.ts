@@ -7,10 +7,19 @@ const HIDDEN = "***";
 const SHORTEST = 6;
 /** Whole words of a name, or the end of one, so that TOKENIZERS_PARALLELISM and MAX_TOKENS are none. */
 const SECRET_NAME =
-  /(token|secret|passw(or)?d|passphrase|credentials?|apikey|(^|[^a-z])(key|pass|auth|authorization|pat|cookie|dsn|webhook)|._pwd)($|[^a-z])/i;
-/** The forms of well-known services' tokens, and the password in a URL. */
-const SECRET_TEXT =
-  /\b(?:hf_|sk-|gh[opsur]_|github_pat_|glpat-|xox[abp]-|AKIA|AIza|wandb_v1_)(?=[\w-]*[\dA-Z])[\w-]{16,}|(?<=:\/\/[^\s/:@]{0,200}:)[^\s/@]+(?=@)/g;
+  /(token|secret|passw(or)?d|passphrase|credentials?|apikey|api_?keys|(^|[^a-z])(key|pw|pass|auth|authorization|pat|cookie|dsn|webhook)|._pwd)($|[^a-z])/i;
+const SECRET_FORMS = [
+  // Well-known services' tokens.
+  /\b(?:hf_|sk-|gh[opsur]_|github_pat_|glpat-|xox[abp]-|AKIA|AIza|wandb_v1_)(?=[\w-]*[\dA-Z])[\w-]{16,}/,
+  // In a URL: its password, a token in place of its user, and one in its query.
+  /(?<=:\/\/[^\s/:@]{0,200}:)[^\s/@]+(?=@)/,
+  /(?<=https?:\/\/)(?=\w*\d)\w{16,}(?=@)/,
+  /(?<=[?&](?:(?:access_|auth_|private_)?token|api_?key|sig|X-(?:Amz|Goog)-Signature)=)[^\s&"']{10,}/,
+  // In a connection string.
+  /(?<=(?:(?<![\w-])[Pp]assword|;P(?:WD|wd)|AccountKey|SharedAccessKey)=)[^\s;&"',)]{6,}/,
+];
+const SECRET_TEXT = new RegExp(SECRET_FORMS.map(({ source }) => source).join("|"), "g");
+const LONGEST_WORD = 2000;
 /** Such a name only tells of a secret, or of a token in another sense: KEY_FILE, EOS_TOKEN_ID. */
 const PLAIN_NAME = /[_-](id|file|path|dir|name|type|len|length|limit|size|count)$|(eos|bos|pad|unk|mask|max)[_-]token/i;
 /** `NAME=value` or `NAME: value`, as in a flag's text. */
@@ -22,6 +31,10 @@ const CREDENTIAL_OPTION =
   /(^|\.)(token|secret)$|(api|access|auth|bearer|hf|hub|huggingface|wandb|comet|neptune|openai|github|gh|slack|bot|client|secret|private|license)[_.-]?(token|key|secret)$/i;
 /** Words, which make a name such as `hf_bert_base_v2` and no token. */
 const WORDS = /^(hf_|sk-)(?!.*[a-z\d]{16})/i;
+
+function isReal(formed: string): boolean {
+  return !WORDS.test(formed) && !formed.startsWith("$");
+}
 
 /** A variable such as SSH_AUTH_SOCK only says where a secret lies. */
 function isPlace(value: string): boolean {
@@ -50,7 +63,7 @@ export function secretsInOption(name: string, value: string): string[] {
     (PASSWORD_OPTION.test(name) && value.length >= SHORTEST) ||
     (CREDENTIAL_OPTION.test(name) && isRandom) ||
     (/(^|\.)key$|token$/i.test(name) && /^(?=.*\d)[a-z\d]{24,}$/i.test(value));
-  const formed = (value.match(SECRET_TEXT) ?? []).filter((text) => !WORDS.test(text) && !text.startsWith("$"));
+  const formed = (value.match(SECRET_TEXT) ?? []).filter(isReal);
   return isNamed && !isReference ? [value] : formed;
 }
 
@@ -88,40 +101,52 @@ export function withoutSecrets(flag: string): string {
   return secrets.reduce((text, secret) => text.replaceAll(secret, HIDDEN), flag);
 }
 
+/** The end of a text, if more of it could give it a secret's form. Dots of progress are not held up. */
+function unfinishedWord(text: string): string {
+  const word = text.slice(-LONGEST_WORD).split(/\s/).at(-1) as string;
+  return /[\w-]$|[:=?;&]/.test(word) ? word : "";
+}
+
 export class SecretFilter {
   private readonly secrets: string[];
   private pending = "";
 
   constructor(secrets: string[]) {
-    // A program may print a value as it is, within JSON, or within a URL.
+    // A program may print a value as it is, within JSON or a URL, or as Python's repr.
     const forms = secrets.flatMap((secret) => [
       secret,
       JSON.stringify(secret).slice(1, -1),
+      secret.replace(/[\\']/g, "\\$&"),
       new URLSearchParams({ s: secret }).toString().slice(2),
     ]);
     this.secrets = [...new Set(forms)].filter(({ length }) => length >= SHORTEST).sort((a, b) => b.length - a.length);
   }
 
+  /** Also hides what has a secret's form, which a program may have read from any file. */
   hide(text: string): string {
+    return this.hideKnown(text).replace(SECRET_TEXT, (formed) => (isReal(formed) ? HIDDEN : formed));
+  }
+
+  private hideKnown(text: string): string {
     return this.secrets.reduce((rest, secret) => rest.replaceAll(secret, HIDDEN), text);
   }
 
   /** For a stream, which may be cut within a secret: an end that could be the start of one is held back. */
   write(text: string): string {
-    const all = this.hide(this.pending + text);
-    let end = all.length;
+    const all = this.hideKnown(this.pending + text);
+    let end = all.length - unfinishedWord(all).length;
     for (const secret of this.secrets) {
       let start = all.indexOf(secret[0], all.length - secret.length + 1);
       while (start >= 0 && !secret.startsWith(all.slice(start))) start = all.indexOf(secret[0], start + 1);
       if (start >= 0) end = Math.min(end, start);
     }
     this.pending = all.slice(end);
-    return all.slice(0, end);
+    return this.hide(all.slice(0, end));
   }
 
   end(): string {
     const rest = this.pending;
     this.pending = "";
-    return rest;
+    return this.hide(rest);
   }
 }

@@ -102,6 +102,27 @@ test("a stream is cleared wherever it is cut", () => {
   fc.assert(property, { seed: 1 });
 });
 
+test("what has a secret's form is cleared from a stream, though nobody named it", () => {
+  const forms = [
+    "hf_%",
+    "postgres://me:%@db",
+    "https://%@example.org",
+    "https://example.org/a?v=1&sig=%&b",
+    "Name=a;AccountKey=%;b",
+    "host=db password=% port=1",
+  ].join(", ");
+  const plain = "hf_hub_download sk-learn https://me@example.org password=None PWD=/home/someone ....";
+  const text = `${forms.replaceAll("%", "Zebra7zebra7zebra7")} ${plain}`;
+  for (let cut = 0; cut <= text.length; cut++) {
+    const filter = new SecretFilter([]);
+    expect(filter.write(text.slice(0, cut)) + filter.write(text.slice(cut))).toBe(
+      `${forms.replace(/(hf_)?%/g, "***")} ${plain}`,
+    );
+  }
+  expect(secretsOf({ DB_PW: "a", OPENAI_API_KEYS: "b", SORT_KEYS: "c" })).toEqual(["a", "b"]);
+  expect(new SecretFilter([`it's"x\\y`]).hide(`'it\\'s"x\\\\y'`)).toBe("'***'");
+});
+
 test("a program gets its secrets, and may print them, but no stored file has them", async () => {
   const cwd = scratch({
     "s.yaml":
