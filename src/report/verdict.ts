@@ -65,6 +65,9 @@ function chance({ ranking }: Selection, { name, goal }: Metric): string[] {
   );
   const assessed = assessWinner(bySeed, goal);
   if (assessed?.winner !== 0) return [];
+  // This chance takes the noise as known, which a few seeds do not bear out where their own test finds no lead.
+  const { p = 0 } = compare(scoresOf(best, name), scoresOf(ranking[1], name));
+  if (p >= 0.05 && assessed.chance > 0.975) return [];
   const percent = assessed.chance > 0.99 ? "over 99" : `about ${Math.round(100 * assessed.chance)}`;
   const fair = scoreFormatter([assessed.fairScore], [summaryOf(best, name)?.sd ?? 0])(assessed.fairScore);
   return [
@@ -87,9 +90,11 @@ function fairScore(selection: Selection, { name }: Metric): string[] {
       `Choosing without the fold that is scored gives ${steered ? "a" : "a fair"} ${shown} of ${score}${steered}.`,
     ];
   }
+  const scored = best.trials.filter((trial) => meanOf({ ...best, trials: [trial] }, shown) !== undefined);
+  const lost = scored.length < best.trials.length ? `, of ${best.trials.length} that were run` : "";
   return shown === name
     ? []
-    : [`Its ${shown}, which had no say in the choice, is ${score} over ${countRepeats(best.trials)}.`];
+    : [`Its ${shown}, which had no say in the choice, is ${score} over ${countRepeats(scored)}${lost}.`];
 }
 
 /** What is known of the search as a whole. A table's rows carry their own caveats. */

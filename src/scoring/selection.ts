@@ -50,10 +50,17 @@ export function variantAt(trial: TrialRecord, variant: number | undefined): Vari
   return variant === undefined ? undefined : variantsOf(trial).find(({ value }) => Math.abs(value - variant) < 1e-9);
 }
 
+/** Such a trial, a baseline with one step for example, has no other model than its last. */
+function isScoredAtEnd({ steps, best_step }: TrialRecord): boolean {
+  return steps.length > 0 && steps.at(-1)?.step === best_step;
+}
+
 /** Null where the trial reported a value that was not finite, and undefined where it reported none. */
 export function metricAt(trial: TrialRecord, name: string, variant?: number): number | null | undefined {
   const value = own(variantAt(trial, variant)?.metrics, name);
   if (value !== undefined) return value;
+  if (name.startsWith("last.") && !Object.hasOwn(trial.metrics, name) && isScoredAtEnd(trial))
+    return metricAt(trial, name.slice("last.".length), variant);
   const varies = variant !== undefined && variantsOf(trial).some(({ metrics }) => Object.hasOwn(metrics, name));
   // The flat metrics of such a trial are those of one variant, and must not pass for another's.
   return varies && ownVariant(trial) !== variant ? undefined : own(trial.metrics, name);

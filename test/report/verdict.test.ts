@@ -5,7 +5,7 @@ import { bestOf } from "../../src/scoring/best.js";
 import { select } from "../../src/scoring/selection.js";
 import { studyOf } from "../../src/scoring/study.js";
 import { Random } from "../../src/support/random.js";
-import { resultsOf, seeds, trial } from "./samples.js";
+import { resultsOf, rowsOf, seeds, trial } from "./samples.js";
 
 const verdict = (trials) => verdictOf(select(studyOf(resultsOf(trials)).get("default"))).join(" ");
 const grid = (score) =>
@@ -44,4 +44,36 @@ test("among configurations that are all alike, the winner is in doubt and its fa
   expect(Number(chance)).toBeLessThan(50);
   expect(Math.abs(Number(fair) - 70)).toBeLessThan(0.7 * (dev - 70));
   expect(verdict(search(10))).toContain("over 99%");
+});
+
+test("a lead that is within the seeds' noise is not called certain", () => {
+  const text = verdict([
+    ...seeds("default", { lr: 1 }, [80.1], [80.2], [80.3]),
+    ...seeds("default", { lr: 2 }, [99], [90], [90]),
+  ]);
+  expect(text).toMatch(/within the noise of the seeds\.$/);
+});
+
+test("a test score counts the seeds that have one", () => {
+  const text = verdict([
+    ...seeds("default", { lr: 1 }, [1, 1]),
+    ...seeds("default", { lr: 2 }, [2, null], [3, 4], [4, 6]),
+  ]);
+  expect(text).toContain("over 2 seeds, of 3 that were run");
+});
+
+test("a baseline with one step has its test score beside those of last models", () => {
+  const at = (experiment, best_step, metrics) =>
+    trial({ experiment, best_step, metrics, steps: [{ step: 2, metrics }] });
+  const rows = rowsOf(
+    buildReport(
+      resultsOf([
+        at("baseline", 2, { dev: 1, test: 3 }),
+        at("early", 1, { dev: 1, test: 4 }),
+        at("net", 1, { dev: 2, "last.dev": 1, "last.test": 5 }),
+      ]),
+    ),
+    "best",
+  );
+  expect(rows.map((row) => row["last.test"])).toEqual(["3.000", "missing", "5.000"]);
 });
