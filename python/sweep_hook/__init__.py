@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 # By the module to wait for: our module, and its function that patches that one.
 PATCHES = {
     "argparse": ("for_argparse", "patch"),
+    "multiprocessing.process": ("for_multiprocessing", "patch"),
     "click.core": ("for_click", "patch"),
     "typer._click.core": ("for_click", "patch"),
     "torch.distributed.distributed_c10d": ("ranks", "patch"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 
 from .notes import note
-from .user_code import is_installed, is_users, loaded_files, text_of, user_code
+from .user_code import is_installed, is_users, loaded_files, only_shows, text_of, user_code
 
 # These mention `sys.argv`, but take no options from it, or only through a parser that is patched.
 _KNOWN_PACKAGES = {
@@ -31,7 +31,9 @@ def config_was_read() -> None:
 
 def _parses_otherwise(code: str, files: dict[str, str]) -> bool:
     """Whether it may take its arguments by hand, or through a library that is not patched."""
-    if not is_users(files.get("__main__", "")) or any(word in code for word in ("argv", "cmdline", "optparse")):
+    if not is_users(files.get("__main__", "")) or "cmdline" in code or "optparse" in code:
+        return True
+    if any("argv" in line and not only_shows(line) for line in code.replace("argv[0]", "").splitlines()):
         return True
     packages = {name.partition(".")[0] for name in files} - _KNOWN_PACKAGES
     named = {name for name in packages if f"import {name}" in code or f"from {name}" in code or f", {name}" in code}

@@ -6,12 +6,14 @@ import argparse
 import functools
 import json
 import math
+import re
 import sys
 from collections.abc import Iterator
 from typing import Any
 
 from . import arrival, is_offering
 from .parameters import FORM, Parameter, parameters, recognize, wants_text, whole
+from .user_code import only_shows
 
 # By the word that stands for it while a parser runs. No real argument holds a NUL.
 _values: dict[str, Any] = {}
@@ -111,6 +113,9 @@ class _Rewriting:
             value = {"true": True, "false": False}.get(value.lower(), value)
         if value not in (True, False):
             raise argparse.ArgumentError(action, f"is a flag, and cannot be {value!r}")
+        if action.const is False and _is_switch(action, option):
+            self.afterwards[action.dest] = bool(value)
+            return []
         if value:
             return [option]
         if isinstance(action.const, bool):
@@ -160,6 +165,12 @@ class _Rewriting:
         return value if isinstance(value, bool) and isinstance(converted, bool) else converted
 
 
+def _is_switch(action: argparse.Action, option: str) -> bool:
+    """Whether the flag is named for what it stores, as `--augment` is, and `--no-cuda` is not."""
+    name = option.lstrip("-").replace("-", "_")
+    return action.dest == name and not re.search(r"(^|_)(no|not|non|dont|disable|without|skip|off)", name)
+
+
 def _is_like(value: Any, default: Any) -> bool:
     """An option without a type shows by its default what the program expects."""
     example = default[0] if isinstance(default, (list, tuple)) and default else default
@@ -177,7 +188,11 @@ class _Leftovers(list):  # type: ignore[type-arg]
     """What `parse_known_args` did not know. A program that looks into it may take its parameters from there."""
 
     def __iter__(self) -> Iterator[str]:
-        arrival.taken.update(parameter.name for parameter in parameters())
+        import linecache
+
+        caller = sys._getframe(1)
+        if not only_shows(linecache.getline(caller.f_code.co_filename, caller.f_lineno)):
+            arrival.taken.update(parameter.name for parameter in parameters())
         return super().__iter__()
 
     def __getitem__(self, index: Any) -> Any:

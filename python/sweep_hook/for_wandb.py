@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import os
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -127,6 +128,12 @@ def _is_disabled(options: dict[str, Any]) -> bool:
     return "disabled" in (options.get("mode") or os.environ.get("WANDB_MODE"), chosen)
 
 
+def _finish(_run: object, exit_code: int | None = None, *_: Any, **__: Any) -> None:
+    # A `with` block may give 1 for any way out, `sys.exit(0)` included.
+    if exit_code and not isinstance(sys.exc_info()[1], SystemExit):
+        note("crashed", int(exit_code))
+
+
 def _agent(sweep_id: str = "", function: Callable[[], object] | None = None, *_: Any, **__: Any) -> None:
     if function is None:
         raise RuntimeError("this program starts a W&B agent. Name the training script itself in the sweep file.")
@@ -138,6 +145,7 @@ def patch(wandb: Any) -> None:
     run_class = wandb.sdk.wandb_run.Run
     watch(run_class, "log", lambda run, *args, **kwargs: runs.of(run).log(*args, **kwargs))
     watch(run_class, "define_metric", lambda run, *args, **kwargs: runs.of(run).define_metric(*args, **kwargs))
+    watch(run_class, "finish", _finish)
     watch(wandb.sdk.wandb_summary.SummaryDict, "update", runs.update_summary)
     wandb_config.patch(wandb.sdk.wandb_config.Config)
     original_init = wandb.init

@@ -42,5 +42,14 @@ def text_of(path: str) -> str:
         return ""
 
 
+def only_shows(line: str) -> bool:
+    """Whether a line of code does no more than print or log whole values."""
+    import re
+
+    shown = re.match(r"\s*(print|[\w.]+\.(info|debug|warning))\(", line)
+    calls = set(re.findall(r"(\w+)\(", line)) - {"print", "info", "debug", "warning", "join", "format", "str"}
+    return bool(shown) and not calls and not re.search(r"\[-?\w+\]|\bfor\b.*\bin\b|\bif\b.*\belse\b", line)
+
+
 def user_code() -> str:
     return "\n".join(text_of(path) for path in loaded_files().values() if is_users(path))

@@ -1,4 +1,4 @@
-// A program that crashes before a shell's pipe fails its trial, and the shell does all else as it would.
+// A crash that the exit status would hide, as one before a shell's pipe, fails its trial. The shell does all else as it would.
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -67,4 +67,24 @@ test.skipIf(lacks()).each([
   const settings = { command: ["bash", "run.sh"], files: { "run.sh": script } };
   const trial = await startPython("print('{\"loss\": 1}'); raise MemoryError", settings);
   expect(await trial.finished()).toMatchObject({ state });
+});
+
+const PROCESS = `import multiprocessing
+def train(): print('{"loss": 1}', flush=True); raise MemoryError
+process = multiprocessing.get_context("fork").Process(target=train)
+process.start(); process.join()`;
+const RUN = 'import wandb\nrun = wandb.init(); run.log({"loss": 1}); run.finish(exit_code=1)';
+
+test.skipIf(lacks("wandb")).each([
+  ["a process crashes", "failed", PROCESS],
+  ["a process crashes and its parent looks", "completed", `${PROCESS}\nprint(process.exitcode)`],
+  [
+    "a process crashes and its parent trains on",
+    "completed",
+    `${PROCESS}\nimport time; time.sleep(1); print('{"loss": 2}')`,
+  ],
+  ["a run of wandb ends as failed", "failed", RUN],
+  ["such a run is tried again", "completed", `${RUN}\nwandb.init().log({"loss": 1})`],
+])("where %s, the trial has %s", { timeout: 300_000 }, async (_name, state, script) => {
+  expect(await (await startPython(script)).finished()).toMatchObject({ state });
 });

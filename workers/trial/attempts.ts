@@ -152,7 +152,7 @@ export class TrialRun {
     };
     const monitor = new Monitor(claim, readout, request, place.supervisor);
     let ending = await monitor.finish(this.seconds());
-    if (ending.how === "exited") ending = { how: "exited", status: ending.status || (readout.pipedStatus ?? 0) };
+    if (ending.how === "exited") ending = { how: "exited", status: ending.status || readout.hiddenStatus };
     transcript?.clear();
     place.usage.end(readout.tails.stdout + readout.tails.stderr);
     const reported = [...(readout.curve?.steps.values() ?? [])];

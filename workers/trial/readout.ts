@@ -15,7 +15,7 @@ import { GrowingFile, HookReader, type Note } from "./readers/hook.js";
 import { JsonLinesReader, type PrintedNotices } from "./readers/json-lines.js";
 import { Lines } from "./readers/lines.js";
 import { PatternReader } from "./readers/patterns.js";
-import type { Listener } from "./readers/reader.js";
+import type { Listener, Reading } from "./readers/reader.js";
 import type { Evidence } from "./result.js";
 
 const MOST_LOG = 64 * 2 ** 20;
@@ -42,7 +42,9 @@ export class Readout {
   /** The end of each stream's log. */
   readonly tails: Record<Stream, string> = { stdout: "", stderr: "" };
   /** The exit status of a program that failed before a shell's pipe, which hides that. */
-  pipedStatus?: number;
+  private pipedStatus?: number;
+  /** That of a part of the program that failed, if nothing has been reported since. */
+  private crashStatus?: number;
   private readonly curves: Curves;
   private readonly arrival: Arrival;
   private readonly listener: Listener;
@@ -65,7 +67,10 @@ export class Readout {
     this.curves = new Curves(options);
     this.arrival = new Arrival(readers?.passed, new Set(readers?.awaited));
     this.listener = {
-      reading: (reading) => this.curves.add(reading),
+      reading: (reading) => {
+        if (reading.values.length > 0) this.crashStatus = undefined;
+        this.curves.add(reading);
+      },
       warn,
       quoted: (name, text) => {
         if (name === metric?.name) this.quoted = text;
@@ -77,6 +82,12 @@ export class Readout {
     this.hook = new Lines([new HookReader(this.listener, firstStep, (note) => this.take(note))], this.listener);
     this.hookFile = new GrowingFile(options.hookFile);
     this.filters = { stdout: new SecretFilter(secrets), stderr: new SecretFilter(secrets) };
+  }
+
+  /** The status of a failure that the command's own status of 0 would hide. */
+  get hiddenStatus(): number {
+    const { result, choice } = this.streams.notices;
+    return this.pipedStatus ?? (result || choice ? 0 : (this.crashStatus ?? 0));
   }
 
   get curve(): Curve | undefined {
@@ -143,7 +154,9 @@ export class Readout {
     await this.poll(() => {});
     if (readers && metric && folders && !this.curve?.has(metric.name) && !this.streams.notices.result) {
       const { readCsvFiles } = await import("./readers/csv.js");
-      await readCsvFiles(folders, this.startedAt, metric.name, this.listener, this.options.originalOf);
+      // The rows may be from before a crash.
+      const listener = { ...this.listener, reading: (reading: Reading) => this.curves.add(reading) };
+      await readCsvFiles(folders, this.startedAt, metric.name, listener, this.options.originalOf);
     }
     this.curves.settle();
     this.send();
@@ -169,6 +182,7 @@ export class Readout {
     else if (note.note === "took") this.arrival.awaited.delete(note.value);
     else if (note.note === "parses") this.arrival.hasOwnParser = true;
     else if (note.note === "piped") this.pipedStatus = note.value;
+    else if (note.note === "crashed") this.crashStatus = note.value;
     else if (note.note === "quoted") this.quoted = note.value;
     else if (note.note === "aggregates") this.aggregates.set(note.value.name, note.value.kinds);
     else if (note.note === "printed") {

@@ -1,0 +1,33 @@
+"""Tells the worker of a crash in a program's own `Process`, whose parent would end as if all had gone well."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from typing import Any
+
+from .notes import note
+
+
+def _is_overlooked(process: Any) -> bool:
+    """Libraries look after their own processes, and so does a program that asks for an exit code or kills one."""
+    from .user_code import is_users, user_code
+
+    if not is_users(sys._getframe(2).f_code.co_filename):
+        return False
+    code = user_code()
+    return "exitcode" not in code and (process.exitcode > 0 or "kill(" not in code)
+
+
+def patch(module: Any) -> None:
+    join = module.BaseProcess.join
+
+    @functools.wraps(join)
+    def watched(process: Any, timeout: float | None = None) -> None:
+        join(process, timeout)
+        status = process.exitcode or 0
+        # The kernel sends signal 9 when memory runs out.
+        if (status > 0 or status == -9) and _is_overlooked(process):
+            note("crashed", status if status > 0 else 137)
+
+    module.BaseProcess.join = watched
