@@ -61,8 +61,8 @@ export interface Claim {
   locate(input: InputFile): Promise<string>;
   started(attempt: number, crashes: number): void;
   step(step: Step): void;
-  /** For a queue that ends a stopped trial without its worker's word: what the steps so far were made from. */
-  observed?(observation: Observation): void;
+  /** What the steps so far were made from, since a trial that is killed or stopped may never say. */
+  observed(observation: Observation): void;
   /** An attempt's usage so far, which replaces what was said of that attempt before. */
   used(usage: AttemptUsage): void;
   log(text: string): void;

@@ -31,9 +31,9 @@ export class Provenance {
 
   constructor(private readonly database: Database) {}
 
-  /** The completed ones first, and of those the latest. */
+  /** The completed ones first, then those that have begun, and of each the latest. */
   answering(request: string): Candidate[] {
-    const text = `${CANDIDATES} WHERE request = ? ORDER BY state <> 'completed', trials.rowid DESC`;
+    const text = `${CANDIDATES} WHERE request = ? ORDER BY state <> 'completed', isBegun DESC, trials.rowid DESC`;
     return this.database.sql<Candidate>(text).all(request);
   }
 
@@ -108,13 +108,19 @@ export class Provenance {
     this.database.sql("UPDATE provenance SET packages = ? WHERE trial = ?").run(document, id);
   }
 
-  /** A trial that has not completed keeps the steps of its earlier attempts, and so what those read. */
+  /**
+   * A trial that has not completed keeps the steps of its earlier attempts, and so what those read.
+   * Its checkpoint may be from before an edit that was accepted, and the acceptance then holds for what it reads later.
+   */
   observe(id: string, { snapshot, reads, packages, command }: Observation, isCompleted: boolean): void {
-    const earlier = isCompleted ? undefined : this.readsOf(id).at(-1);
+    const [earlier, ...accepted] = this.readsOf(id);
+    const own = isCompleted ? reads : { ...earlier, ...reads };
+    const news = Object.entries(own).filter(([question, answer]) => earlier?.[question] !== answer);
     this.note({ id, request: null, sweep: null, snapshot });
     this.database.sql("UPDATE provenance SET command = ? WHERE trial = ?").run(JSON.stringify(command), id);
     this.database.sql("DELETE FROM reads WHERE trial = ?").run(id);
-    this.addReads([id], { ...earlier, ...reads });
+    for (const each of [own, ...accepted.map((renewed) => ({ ...renewed, ...Object.fromEntries(news) }))])
+      this.addReads([id], each);
     this.setPackages(id, packages);
   }
 

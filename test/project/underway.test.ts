@@ -3,12 +3,13 @@ import { readFileSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { collecting } from "../../src/coordinator/collect.js";
 import { Reuse } from "../../src/coordinator/planning/reuse.js";
+import { NeedsCoordinatorError } from "../../src/support/errors.js";
 import { startWorker, until } from "../queue/harness.js";
 import { startRedis } from "../support/redis.js";
 import { project, SHELL } from "./support.js";
 
-/** Each trial reads its loss from a file of its own. One whose loss is over 1 never ends by itself. */
-const SCRIPT = `${SHELL}n=$(cat n$x); for step in 1 2 3 4 5 6 7 8; do say $n; sleep 0.05; done; test $n -le 1 || sleep 300`;
+/** Each trial reads its loss from a file of its own. One whose loss is neither 0 nor 1 never ends by itself. */
+const SCRIPT = `${SHELL}n=$(cat n$x); for step in 1 2 3 4 5 6 7 8; do say $n; sleep 0.05; done; test $n = 0 -o $n = 1 || sleep 300`;
 
 /** Enqueues a trial for each loss, and then sets the edited ones to 0. */
 async function editedInRedis(losses: number[], edited: number[], settings = "") {
@@ -31,15 +32,28 @@ async function editedInRedis(losses: number[], edited: number[], settings = "") 
   return { toy, redis, finish };
 }
 
-test("a trial that is pruned for stale steps runs again, and one pruned for true steps does not", async () => {
+test("a stale trial runs again where it would be pruned, and one that is pruned for true steps does not", async () => {
   const { toy, finish } = await editedInRedis([1, 2, 3], [1], "early_terminate: {type: asha, min_iter: 2, eta: 3}");
   expect(await finish()).toEqual(["old completed 1", "new completed 0", "old pruned 3"]);
   expect(Object.keys((await toy.trials()).find(({ state }) => state === "pruned").reads[0])).toContain("rn2");
 });
 
-test("a trial that is paused for stale steps runs again", async () => {
-  const { toy, finish } = await editedInRedis([2, 2], [0, 1], "early_terminate: true\nbudget: {steps: 40}");
-  expect(await finish()).toEqual(["new completed 0", expect.stringMatching(/^new \w+ 0$/)]);
+test("stale steps prune no other trial", async () => {
+  const settings = "early_terminate: {type: asha, min_iter: 2, eta: 3}";
+  const { toy, finish } = await editedInRedis([-9, 1], [0], settings);
+  toy.write("n0", "5");
+  // The worker takes the other trial, which is still queued, before the one that replaces the stale one.
+  expect((await finish())[1]).toBe("old completed 1");
+});
+
+test("a second detached run leaves no trial from before an edit unchecked", async () => {
+  const { toy, redis } = await editedInRedis([2], [0]);
+  await expect(toy.run({ redis, workers: 0, detach: true })).rejects.toThrow(NeedsCoordinatorError);
+});
+
+test("a stale trial runs again where trials are paused and promoted", async () => {
+  const { toy, finish } = await editedInRedis([2, 2], [0, 1], "early_terminate: true\nbudget: {steps: 100}");
+  expect(await finish()).toEqual(Array(2).fill(expect.stringMatching(/ (completed|paused) 0$/)));
   expect(toy.notices.join()).toContain("began before the edit");
 });
 

@@ -99,7 +99,7 @@ export class Workspace {
 
   /** While the attempt runs. */
   reportReads(): void {
-    if (this.claim.observed) this.visit?.report();
+    this.visit?.report();
   }
 
   /** Once the attempt's processes are gone. `printed` is the end of a failed program's output. */

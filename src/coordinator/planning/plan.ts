@@ -44,7 +44,7 @@ export class Plan {
   /** Why experiments were given up. */
   readonly halts: string[] = [];
   private readonly stages: Stages;
-  /** Doubted trials that have ended or been told to stop. A search hears of that once their reads are checked. */
+  /** Doubted trials that have ended, and foreign ones that run or stop. A search hears only of what has been checked. */
   private readonly unchecked = new Set<PlannedTrial>();
   private unsaved = nothingUnsaved();
 
@@ -70,7 +70,12 @@ export class Plan {
 
   /** Asks until the searches have nothing to add. Room goes to the one with the fewest trials out. */
   async extend(capacity: number): Promise<void> {
-    for (const trial of this.unchecked) if (!this.context.store.trials.find(trial.id)?.owner) await this.check(trial);
+    const { reuse, store } = this.context;
+    for (const trial of this.unchecked) {
+      const holds = store.trials.find(trial.id)?.owner ? await reuse.holdsSoFar(trial.id) : false;
+      if (holds === false) await this.check(trial);
+      else if (holds) for (const entry of trial.entries.filter(isOpen)) this.observe(entry);
+    }
     for (let asking = true; asking; ) {
       asking = false;
       for (const study of this.studies.toSorted((a, b) => a.open - b.open)) {
@@ -89,8 +94,10 @@ export class Plan {
   absorb(stored: StoredTrial): void {
     const trial = this.trials.get(stored.id);
     const { doubted, foreign } = this.context.reuse;
-    const hasSaid = isFinished(stored) ? doubted.has(stored.id) : !stored.owner && foreign.has(stored.id);
-    if (trial && hasSaid) return void this.unchecked.add(trial);
+    if (trial && (isFinished(stored) ? doubted : foreign).has(trial.id)) {
+      if (stored.state !== "queued") this.unchecked.add(trial);
+      return;
+    }
     for (const entry of trial?.entries ?? []) {
       if (!isOpen(entry)) continue;
       if (isFinished(stored)) this.conclude(entry, stored);

@@ -146,10 +146,18 @@ async function recall(
     });
     return own.length > 0 ? own : twins;
   };
-  if (!reuse.hasRelease) return reuse.holding(under(keys));
-  const released = await Promise.all(probes.map(async (probe) => (await trialAsReleased(probe))[0]));
-  const releasedKeys = searchKeys(context, experiment, tasks.get(experiment.name) as Task, released, true);
-  return reuse.holding([...under(keys), ...under(releasedKeys)]);
+  let all = under(keys);
+  if (reuse.hasRelease) {
+    const released = await Promise.all(probes.map(async (probe) => (await trialAsReleased(probe))[0]));
+    all = all.concat(under(searchKeys(context, experiment, tasks.get(experiment.name) as Task, released, true)));
+  }
+  const holding = await reuse.holding(all);
+  // Trials were pruned for trailing the others. Once one of those is stale, their curves are judged again.
+  const [held, members] = [holding, store.sweeps.members(spec.name, experiment.name)].map(
+    (list) => new Set(list.map(({ trial }) => trial)),
+  );
+  const lostRival = all.some(({ trial, pruned }) => !pruned && members.has(trial) && !held.has(trial));
+  return lostRival ? holding.map((one) => ({ ...one, pruned: undefined })) : holding;
 }
 
 /** When each run had its inputs ready, which is when its `budget.time` starts. */

@@ -8,6 +8,8 @@ import type { Candidate, Origin } from "../../store/provenance.js";
 import type { Store } from "../../store/store.js";
 import type { VersionSource } from "../../store/versions.js";
 import { InputError } from "../../support/errors.js";
+import type { Json } from "../../support/json.js";
+import { stagesNamed } from "../../task/command/macros.js";
 import { isOutdated } from "../../task/command/outdated.js";
 import type { InputFile, Metric, PreparedTrial, Task } from "../../task/task.js";
 import { formatFiles, plural } from "../format.js";
@@ -36,7 +38,7 @@ export class Reuse {
   readonly hasRelease: boolean;
   /** Unfinished trials, with their requests. What they read is known only once they end. */
   readonly doubted = new Map<string, string>();
-  /** Those of them that are under way on another snapshot, so that even their steps may be stale. */
+  /** Those of them that are under way since before an edit, so that even their steps may be stale. */
   readonly foreign = new Set<string>();
   private readonly ids = new Map<string, string>();
   /** By file, the stored trials that this run would have reused but for it. */
@@ -95,6 +97,20 @@ export class Reuse {
       for (const file of reasons) this.changed.add(file);
       if (later.includes(experiment) || (edits.length > 0 && experiment in this.inputs)) this.lost.set(trial, reasons);
     }
+    this.passOn(store.versions.members(name));
+  }
+
+  /** A stage that was built on a stale winner is stale too, even if this run leaves it out. */
+  private passOn(members: { trial: string; experiment: string }[]): void {
+    const { allExperiments, task: common } = this.sweep.spec;
+    const spoilt = new Set(members.flatMap(({ trial, experiment }) => (this.stale.has(trial) ? experiment : [])));
+    for (const earlier of spoilt) {
+      for (const { name, task = common, space, carries } of allExperiments) {
+        if (![...stagesNamed(task, space as Json), ...(carries?.from ?? [])].includes(earlier)) continue;
+        spoilt.add(name);
+        for (const { trial, experiment } of members) if (experiment === name) this.stale.add(trial);
+      }
+    }
   }
 
   /** Those of a search's earlier trials that still hold. One that never ran goes with the others of its run. */
@@ -122,7 +138,14 @@ export class Reuse {
     return prepared.guess ? { id, trainingId: id } : { ...identity, id };
   }
 
-  /** For a doubted trial that has ended or stopped: the id of a new one, if it turns out to be stale. */
+  /** Whether what a running trial has read so far is unchanged. Undefined if it has not said yet. */
+  async holdsSoFar(id: string): Promise<boolean | undefined> {
+    const { provenance } = this.store;
+    const [reads, { snapshot }] = [provenance.readsOf(id), provenance.find(id) as Candidate];
+    return reads.length > 0 ? (await this.staleness?.reasonsOf(reads, snapshot))?.length === 0 : undefined;
+  }
+
+  /** For a doubted trial that has ended, stopped or read an edit: the id of a new one, if it turns out to be stale. */
   async replacement(id: string): Promise<{ id: string; reasons: string[] } | undefined> {
     const request = this.doubted.get(id) as string;
     this.doubted.delete(id);
@@ -219,9 +242,12 @@ export class Reuse {
         if (trial.state !== "failed") nearest ??= [trial.id, reasons];
         continue;
       }
-      if (staleness.isUntouched(trial)) this.note(trial.id, request);
-      else if (!isFinished(trial)) this.doubted.set(trial.id, request);
-      if (OWNED.includes(trial.state) && trial.snapshot !== this.taken?.content.sha256) this.foreign.add(trial.id);
+      if (staleness.isUntouched(trial)) {
+        // An earlier version, or another sweep, still has it among results of the old files.
+        if (this.stale.size > 0 || (await staleness.isLeftBehind(trial, guess.files))) continue;
+        this.note(trial.id, request);
+      } else if (!isFinished(trial)) this.doubted.set(trial.id, request);
+      if (OWNED.includes(trial.state) && (await staleness.isFromEarlier(trial))) this.foreign.add(trial.id);
       return trial.id;
     }
     if (nearest) this.lost.set(...nearest);

@@ -29,8 +29,19 @@ export class Staleness {
     // One that is under way has yet to read the rest.
     if (known && (known.length > 0 || !OWNED.includes(trial.state))) return known;
     if (this.isUntouched(trial)) return [];
-    const edits = trial.snapshot === this.taken.content.sha256 ? [] : await this.editsSince(trial.snapshot);
+    const edits = await this.editsSince(trial.snapshot);
     return isFinished(trial) ? edits : this.likelyReasons(trial, edits, guessed);
+  }
+
+  /** Whether the project has been edited since the trial was planned, in any way that a trial could read. */
+  async isFromEarlier({ snapshot }: Candidate): Promise<boolean> {
+    return (await this.editsSince(snapshot)).length > 0;
+  }
+
+  /** For one that never began: whether it would now give another result than the trials that it was planned with. */
+  async isLeftBehind(trial: Candidate, guessed: string[]): Promise<boolean> {
+    const edits = await this.editsSince(trial.snapshot);
+    return edits.length > 0 && (await this.likelyReasons(trial, edits, guessed)).length > 0;
   }
 
   /** A kill may come before the store hears of a start, so the trial's folder counts too. */
@@ -68,6 +79,7 @@ export class Staleness {
   /** Without those of comments alone. */
   private editsSince(id: string | null): Promise<string[]> {
     const find = async (): Promise<string[]> => {
+      if (id === this.taken.content.sha256) return [];
       const { contents, origin, sweepFile } = this.project;
       const snapshot = contents.snapshot(id);
       if (!snapshot) return ["the project"];

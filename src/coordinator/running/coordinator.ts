@@ -7,7 +7,7 @@ import type { Cluster } from "../../cluster/options.js";
 import type { TrialQueue, WorkerInfo } from "../../queue/queue.js";
 import { placesFor } from "../../queue/resources.js";
 import type { Store } from "../../store/store.js";
-import { InputError } from "../../support/errors.js";
+import { InputError, NeedsCoordinatorError } from "../../support/errors.js";
 import { warning } from "../../support/messages.js";
 import { unlessAborted, Waker } from "../../support/waiting.js";
 import { taskName } from "../../task/registry.js";
@@ -87,6 +87,10 @@ export class Coordinator {
     await this.lookAtWorkers();
     const plan = await firstPlan(this.sweep, store, options, this.capacity());
     this.halt.throwIfAborted();
+    if (options.detach && plan.context.reuse.foreign.size > 0) {
+      const reason = "trials from before an edit are still in Redis, and the sweep needs its coordinator to check them";
+      throw new NeedsCoordinatorError(`${reason}. Leave out detach.`);
+    }
     if (options.detach) await this.refuseOverflow(plan);
     this.adopt(plan);
 

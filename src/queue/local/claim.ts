@@ -2,6 +2,7 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { changedInput, hasContent } from "../../artifacts/inputs.js";
+import type { Observation } from "../../project/observation.js";
 import { TrialFailure } from "../../task/failures.js";
 import type { Step } from "../../task/protocol.js";
 import type { InputFile } from "../../task/task.js";
@@ -62,6 +63,10 @@ export class LocalClaim implements Claim {
 
   used(usage: AttemptUsage): void {
     this.queue.emit({ type: "usage", trial: this.job.id, usage });
+  }
+
+  observed(observation: Observation): void {
+    this.queue.emit({ type: "observed", trial: this.job.id, observation });
   }
 
   log(text: string): void {

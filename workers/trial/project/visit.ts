@@ -76,7 +76,7 @@ export class Visit {
       const questions = this.questionsOf(trace, copies);
       if (questions.length === reported.questions) return;
       const seen = await this.joined(questions, copies, trace, this.began);
-      if (this.tree) claim.observed?.(this.observation(seen));
+      if (this.tree) claim.observed(this.observation(seen));
       reported.questions = questions.length;
     };
     Object.assign(reported, { size, isBusy: true });
