@@ -113,7 +113,7 @@ class _Rewriting:
             value = {"true": True, "false": False}.get(value.lower(), value)
         if value not in (True, False):
             raise argparse.ArgumentError(action, f"is a flag, and cannot be {value!r}")
-        if action.const is False and _is_switch(action, option):
+        if action.const is False and FORM != "args_no_boolean_flags" and _is_switch(action, option):
             self.afterwards[action.dest] = bool(value)
             return []
         if value:
@@ -168,7 +168,7 @@ class _Rewriting:
 def _is_switch(action: argparse.Action, option: str) -> bool:
     """Whether the flag is named for what it stores, as `--augment` is, and `--no-cuda` is not."""
     name = option.lstrip("-").replace("-", "_")
-    return action.dest == name and not re.search(r"(^|_)(no|not|non|dont|disable|without|skip|off)", name)
+    return action.dest == name and not re.search(r"(^|_)(no|not|non|dont|disable|without|skip|off)(_|$)", name)
 
 
 def _is_like(value: Any, default: Any) -> bool:

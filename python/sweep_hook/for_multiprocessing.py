@@ -6,17 +6,17 @@ import functools
 import sys
 from typing import Any
 
-from .notes import note
+from .notes import crashed
 
 
-def _is_overlooked(process: Any) -> bool:
-    """Libraries look after their own processes, and so does a program that asks for an exit code or kills one."""
+def _is_overlooked() -> bool:
+    """Libraries look after their own processes, and so does a program that asks for an exit code or ends one."""
     from .user_code import is_users, user_code
 
     if not is_users(sys._getframe(2).f_code.co_filename):
         return False
     code = user_code()
-    return "exitcode" not in code and (process.exitcode > 0 or "kill(" not in code)
+    return not any(word in code for word in ("exitcode", "kill(", "terminate("))
 
 
 def patch(module: Any) -> None:
@@ -27,7 +27,7 @@ def patch(module: Any) -> None:
         join(process, timeout)
         status = process.exitcode or 0
         # The kernel sends signal 9 when memory runs out.
-        if (status > 0 or status == -9) and _is_overlooked(process):
-            note("crashed", status if status > 0 else 137)
+        if (status > 0 or status == -9) and _is_overlooked():
+            crashed(status if status > 0 else 137)
 
     module.BaseProcess.join = watched

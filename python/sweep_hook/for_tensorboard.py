@@ -29,7 +29,8 @@ def _place(folder: str, tag: str) -> tuple[str, str, str]:
     base = os.path.basename(folder.rstrip("/"))
     split = re.search(r"(?<![a-z])(train(ing)?|test|val(id(ation)?)?|dev|eval)$", base.lower())
     if split and tag == METRIC:
-        return tag, "", split[0]
+        run = folder.rstrip("/")[: -len(split[0])]
+        return tag, "" if _first_folders.setdefault("", run) == run else run, split[0]
     full_name = f"{base}/{tag}"
     first = _first_folders.setdefault(tag, folder)
     is_plain = re.sub(r"\d+", "", first) == re.sub(r"\d+", "", folder) and full_name != METRIC

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from . import wandb_config
+from .notes import crashed
 from .report import METRIC, note, numbers, report, watch
 
 IS_ONLINE = os.environ.get("SWEEP_WANDB_MODE") in ("online", "run", "shared")
@@ -131,7 +132,7 @@ def _is_disabled(options: dict[str, Any]) -> bool:
 def _finish(_run: object, exit_code: int | None = None, *_: Any, **__: Any) -> None:
     # A `with` block may give 1 for any way out, `sys.exit(0)` included.
     if exit_code and not isinstance(sys.exc_info()[1], SystemExit):
-        note("crashed", int(exit_code))
+        crashed(int(exit_code))
 
 
 def _agent(sweep_id: str = "", function: Callable[[], object] | None = None, *_: Any, **__: Any) -> None:

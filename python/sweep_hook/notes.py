@@ -10,3 +10,9 @@ def note(kind: str, value: object) -> None:
     text = "true" if value is True else __import__("json").dumps(value)
     with open(os.environ["SWEEP_HOOK_FILE"], "ab", buffering=0) as file:
         file.write(f'{{"note":"{kind}","process":{os.getpid()},"value":{text}}}\n'.encode())
+
+
+def crashed(status: int) -> None:
+    """A part of the program has failed. The trial fails too, unless a metric follows, whether printed or logged."""
+    note("crashed", status)
+    print('{"sweep": "crash"}', flush=True)

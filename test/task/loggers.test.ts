@@ -40,6 +40,13 @@ with tensorboardX.SummaryWriter("runs") as writer:
     },
   );
 
+  test.skipIf(lacks("tensorboardX"))("folds that each have a folder for validation are runs", async () => {
+    const script = `
+    from tensorboardX import SummaryWriter
+    for fold in (1, 3): SummaryWriter(f"fold{fold}/val").add_scalar("loss", fold, 0)`;
+    expect((await runPython(script, { summary: "mean" })).metrics).toEqual({ loss: 2 });
+  });
+
   test.skipIf(lacks("tensorflow", "tensorboard"))("from Keras, with its CSV logger, and tf.summary", async () => {
     const script = `
     import json, keras, numpy as np, tensorflow as tf

@@ -78,11 +78,8 @@ const RUN = 'import wandb\nrun = wandb.init(); run.log({"loss": 1}); run.finish(
 test.skipIf(lacks("wandb")).each([
   ["a process crashes", "failed", PROCESS],
   ["a process crashes and its parent looks", "completed", `${PROCESS}\nprint(process.exitcode)`],
-  [
-    "a process crashes and its parent trains on",
-    "completed",
-    `${PROCESS}\nimport time; time.sleep(1); print('{"loss": 2}')`,
-  ],
+  ["a process crashes and its parent trains on", "completed", `${PROCESS}\nprint('{"loss": 2}')`],
+  ["its parent ends it", "completed", `${PROCESS}\nprocess.terminate()`],
   ["a run of wandb ends as failed", "failed", RUN],
   ["such a run is tried again", "completed", `${RUN}\nwandb.init().log({"loss": 1})`],
 ])("where %s, the trial has %s", { timeout: 300_000 }, async (_name, state, script) => {

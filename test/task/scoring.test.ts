@@ -92,6 +92,8 @@ describe("never decides", () => {
     ["val_mae", [-1, -1, 3, -1, 2], 2],
     ["regret", [0, 0, 1, 2], 0],
     ["val_loss", [2, 0, 1], 0],
+    ["val_error", [0, 3, 0], 0],
+    ["reward", [-1, 1, -1], -1],
   ])("placeholders: %s of %j gives %i", async (name, values, best) => {
     const printed = values.map((value) => ({ [name]: value }));
     expect((await score({ printed, name, goal: "minimize" })).metrics[name]).toBe(best);
@@ -117,11 +119,22 @@ describe("never decides", () => {
   });
 
   test("the training's score, where the only other is the test's", async () => {
-    await expect(score({ printed: ["train acc: 9", "test acc: 5"], patterns })).rejects.toThrow("train_acc, test_acc");
+    const epoch = ["train acc: 9", "test acc: 5"];
+    await expect(score({ printed: [...epoch, ...epoch], patterns })).rejects.toThrow("train_acc, test_acc");
+    expect((await score({ printed: ["train acc: 8", ...epoch], patterns })).metrics).toMatchObject({
+      acc: 9,
+      test_acc: 5,
+    });
   });
 
   test.each([
     ["a script's name", { printed: ["train.py acc: 4", "val acc: 3", "train.py acc: 9"], patterns }],
+    [
+      "a line with a path",
+      { printed: ["acc: 4", "acc: 8, saved in train/", "acc: 5", "runs/train/a acc: 9"], patterns },
+    ],
+    ["a phase with its own count", { printed: [...epochs([1, 2, 3]), { finetune_epoch: 1, acc: 9 }] }],
+    ["a log beside another set's score", { files: { "train.csv": "epoch,acc\n1,8\n2,9", "eval_ood.csv": "acc\n4" } }],
     ["a second phase", { printed: [...epochs([1, 2]), { acc: 3 }, { acc: 9 }] }],
     ["scores within an epoch", { printed: [0, 1, 2, 2].map((epoch, iter) => ({ epoch, iter, acc: 6 + iter })) }],
     ["scores that all have a batch", { printed: [4, 9, 5].map((acc, batch) => ({ epoch: 0, batch, acc })) }],

@@ -149,7 +149,7 @@ describe.skipIf(lacks())("argparse", () => {
     train.add_argument("--norm", choices=["none", "batch"])
     train.add_argument("--size", nargs=2, type=float)
     train.add_argument("--no-cuda", dest="cuda", action="store_false")
-    train.add_argument("--augment", action="store_false")
+    train.add_argument("--normalize", action="store_false")
     train.add_argument("--no_amp", action="store_false")
     train.add_argument("-b", dest="batch", type=int)
     train.add_argument("--epochs", type=int)
@@ -157,7 +157,7 @@ describe.skipIf(lacks())("argparse", () => {
     train.add_argument("data")
     args = parser.parse_args()
     assert args.amp == "False"
-    assert vars(args) == dict(amp=args.amp, norm=args.norm.lower(), size=[-1e-5, 2], cuda=False, augment=False, no_amp=False, batch=32, epochs=3, layers=[1, 2], data="here"), args
+    assert vars(args) == dict(amp=args.amp, norm=args.norm.lower(), size=[-1e-5, 2], cuda=False, normalize=False, no_amp=False, batch=32, epochs=3, layers=[1, 2], data="here"), args
     assert train.parse_args(["there"]).cuda
     print('{"loss": 1}')`;
     const params = {
@@ -165,7 +165,7 @@ describe.skipIf(lacks())("argparse", () => {
       norm: null,
       size: [-1e-5, 2],
       cuda: false,
-      augment: false,
+      normalize: false,
       no_amp: true,
       batch: { $float: 32 },
       epoch: 3,

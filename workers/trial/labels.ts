@@ -1,9 +1,10 @@
 // Tells a run's readings apart by their labels. A label that never changes, such as the trial's own seed or a job that
 // is called "test", says nothing. So the readings are kept, and sorted anew when a label turns out to matter.
-import { BATCH, COUNTER, namesPart, ofSplit, type Reading, splitNamed } from "./readers/reader.js";
+import { BATCH, namesPart, ofSplit, type Reading, splitNamed } from "./readers/reader.js";
 
 /** Beyond this many, only readings with the sweep's metric are kept. */
 const MOST_KEPT = 50_000;
+const COUNTER = /^(global_step|iter|iteration|epoch|round|episode)$/i;
 /** These name runs even where the steps count on. Any other may name a phase of one run. */
 const REPEAT = /seed|fold|split|cv|run|trial|rep|member/i;
 

@@ -19,7 +19,6 @@ const DOUBT = { saved: 0.5, unsaved: 0.02 };
 const SAVING_BEGINS_MS = 1000;
 const SAVING_ENDS_MS = 60_000;
 const STEPS_BEFORE_PAUSE = 2;
-const LOSS = /loss|perplexity|(?<![a-z])(r?mse|mae|nll|ppl)(?![a-z])/i;
 
 export class Monitor {
   /** Why the trial has failed, whatever its process says. */
@@ -162,7 +161,7 @@ export class Monitor {
       this.steps = { count, at: now, ms: (now - this.steps.at) / (count - this.steps.count) };
     const name = this.claim.job.metric?.name ?? "";
     // A loss that is NaN never recovers, whereas a score can be NaN (0/0) until the model predicts something.
-    if (curve?.nanAt !== undefined && LOSS.test(name)) this.fail(`"${name}" was NaN at step ${curve.nanAt}`);
+    if (curve?.nanAt !== undefined && /loss/i.test(name)) this.fail(`"${name}" was NaN at step ${curve.nanAt}`);
     if (curve?.overflow) this.fail(curve.overflow);
     if (curve?.overran) {
       this.overran = true;

@@ -15,7 +15,7 @@ import { GrowingFile, HookReader, type Note } from "./readers/hook.js";
 import { JsonLinesReader, type PrintedNotices } from "./readers/json-lines.js";
 import { Lines } from "./readers/lines.js";
 import { PatternReader } from "./readers/patterns.js";
-import type { Listener, Reading } from "./readers/reader.js";
+import type { Listener } from "./readers/reader.js";
 import type { Evidence } from "./result.js";
 
 const MOST_LOG = 64 * 2 ** 20;
@@ -67,27 +67,25 @@ export class Readout {
     this.curves = new Curves(options);
     this.arrival = new Arrival(readers?.passed, new Set(readers?.awaited));
     this.listener = {
-      reading: (reading) => {
-        if (reading.values.length > 0) this.crashStatus = undefined;
-        this.curves.add(reading);
-      },
+      reading: (reading) => this.curves.add(reading),
       warn,
       quoted: (name, text) => {
         if (name === metric?.name) this.quoted = text;
       },
     };
-    this.streams = this.printer(this.listener);
+    this.streams = this.printer(this.goingOn(() => delete this.streams.notices.crash));
     // wandb counts from 0, unless it carries on from steps that came before.
     const firstStep = lastStep > 0 || earlier.length > 0 || segment ? lastStep + 1 : 0;
-    this.hook = new Lines([new HookReader(this.listener, firstStep, (note) => this.take(note))], this.listener);
+    const fromHook = this.goingOn(() => delete this.crashStatus);
+    this.hook = new Lines([new HookReader(fromHook, firstStep, (note) => this.take(note))], this.listener);
     this.hookFile = new GrowingFile(options.hookFile);
     this.filters = { stdout: new SecretFilter(secrets), stderr: new SecretFilter(secrets) };
   }
 
   /** The status of a failure that the command's own status of 0 would hide. */
   get hiddenStatus(): number {
-    const { result, choice } = this.streams.notices;
-    return this.pipedStatus ?? (result || choice ? 0 : (this.crashStatus ?? 0));
+    const { result, choice, crash } = this.streams.notices;
+    return this.pipedStatus ?? (result || choice || !crash ? 0 : (this.crashStatus ?? 0));
   }
 
   get curve(): Curve | undefined {
@@ -154,9 +152,7 @@ export class Readout {
     await this.poll(() => {});
     if (readers && metric && folders && !this.curve?.has(metric.name) && !this.streams.notices.result) {
       const { readCsvFiles } = await import("./readers/csv.js");
-      // The rows may be from before a crash.
-      const listener = { ...this.listener, reading: (reading: Reading) => this.curves.add(reading) };
-      await readCsvFiles(folders, this.startedAt, metric.name, listener, this.options.originalOf);
+      await readCsvFiles(folders, this.startedAt, metric.name, this.listener, this.options.originalOf);
     }
     this.curves.settle();
     this.send();
@@ -166,6 +162,15 @@ export class Readout {
   private isHookShutOut(): boolean {
     const { readers, hookFile } = this.options;
     return readers !== undefined && /^wandb: /m.test(this.tails.stderr) && !existsSync(hookFile);
+  }
+
+  /** A crash is told both in print and through the hook, since only within each is it known what came later. */
+  private goingOn(forgetCrash: () => void): Listener {
+    const reading: Listener["reading"] = (given) => {
+      if (given.values.length > 0) forgetCrash();
+      this.curves.add(given);
+    };
+    return { ...this.listener, reading };
   }
 
   private printer(listener: Listener): Printer {

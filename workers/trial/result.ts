@@ -117,10 +117,12 @@ function placeholderIn(scored: Step[], { name }: Metric): number | undefined {
   const [first, second] = values;
   const real = values.filter((value) => value !== first);
   if (real.length === 0 || real.some((value) => value <= 0)) return undefined;
-  // An error that starts at 0 and only grows may be real.
-  const isError =
-    goalOf(name) === "minimize" && (real[real.length - 1] <= real[0] || (second === 0 && /loss/i.test(name)));
-  return first === -1 || (first === 0 && isError) ? first : undefined;
+  const [isError, isLoss] = [goalOf(name) === "minimize", /loss/i.test(name)];
+  // A reward may come back to -1 and an error to 0, and an error that starts at 0 may only grow.
+  const recurs = values.lastIndexOf(first) > values.indexOf(real[0]);
+  if (first === -1) return isError || !recurs ? first : undefined;
+  const falls = real[real.length - 1] <= real[0];
+  return first === 0 && (isLoss ? falls || second === 0 : isError && falls && !recurs) ? first : undefined;
 }
 
 /** The steps that may decide the score. */

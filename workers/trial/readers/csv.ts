@@ -71,8 +71,8 @@ export async function readCsvFiles(
       readingOf("csv", { ...row, step: row[counter] }, "next", listener) ?? [];
     files.set(path, rows.map(typed).flatMap(read));
   }
-  // `train_log.csv` may hold validation scores, unless another file is named for those.
-  const hasValidation = [...files.keys()].some((path) => splitIn(basename(path)) === "val");
+  // `train_log.csv` may hold validation scores, unless another file is named for those. An `eval` may be of any set.
+  const hasValidation = [...files.keys()].some((path) => splitIn(basename(path).replace(/eval/gi, "")) === "val");
   for (const [path, readings] of files) {
     const split = hasValidation ? splitIn(basename(path)) : undefined;
     for (const reading of readings)

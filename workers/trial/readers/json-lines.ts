@@ -2,7 +2,7 @@
 import { bracedText, parseObject } from "./lines.js";
 import { type Listener, type Reader, readingOf } from "./reader.js";
 
-const NOTICES = ["runtime", "result", "choice", "failure"] as const;
+const NOTICES = ["runtime", "result", "choice", "failure", "crash"] as const;
 
 /** The last notice of each kind, as it was printed, but the first failure. */
 export type PrintedNotices = Partial<Record<(typeof NOTICES)[number], Record<string, unknown>>>;

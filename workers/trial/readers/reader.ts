@@ -72,7 +72,6 @@ export function numbersIn(
 const SPLIT_KEYS = ["split", "phase", "stage", "mode", "set", "subset", "partition"];
 const SPLIT =
   /^(?:(train|test)(?:ing)?|val|valid|validation|dev|eval|evaluation)(?:[_ -]?(?:set|data|split|loader|results?|metrics))?$/i;
-export const COUNTER = /^(global_step|iter|iteration|epoch|round|episode)$/i;
 export const BATCH = /^(mini_?)?batch(_?(id|idx|index|no|num))?$/i;
 /** Keys that name one of several runs, or a part of the data. */
 const PART_KEY =
@@ -104,7 +103,7 @@ export function ofSplit(values: Values, split: string | undefined): Values {
   const isKept = (name: string): boolean =>
     name.includes(split) ||
     /^(epoch|fold|lr|iter\w*)$/.test(name) ||
-    (split === "train" && /^(val|valid|validation|dev)[_./]/.test(name));
+    (split === "train" && /^(val|valid|validation|dev|eval)[_./]/.test(name));
   return values.map(([name, value]) => [isKept(name) ? name : `${split}_${name}`, value]);
 }
 
