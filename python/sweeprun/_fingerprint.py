@@ -8,10 +8,11 @@ from __future__ import annotations
 import dis
 import hashlib
 import pickle
+import re
 import sys
 from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 import cloudpickle
 
@@ -49,6 +50,8 @@ class Fingerprint:
     def __init__(self, value: Any) -> None:
         self.files: set[str] = set()
         """Those that the functions were written in."""
+        self.own: dict[str, Any] = {}
+        """The functions and classes that it uses from the top of the script or notebook."""
         self._hash = hashlib.sha256()
         # Holding each value keeps its id from being given to another.
         self._seen: dict[int, tuple[int, Any]] = {}
@@ -63,7 +66,10 @@ class Fingerprint:
 
     def _add(self, value: Any) -> None:
         kind = type(value)
-        if kind in _PLAIN:
+        if kind is str and "__main__." in value:
+            # pydantic tells classes apart by their addresses.
+            self._write(repr(re.sub(r"(?<=[\w\]]):\d{9,}", "", value)))
+        elif kind in _PLAIN:
             self._write(repr(value))
         elif kind in (bytes, bytearray):
             self._write(f"{kind.__name__} {len(value)}")
@@ -96,6 +102,11 @@ class Fingerprint:
             return [value.__name__, members]
         if isinstance(value, (FunctionType, type)) and _is_imported(value):
             return [value.__module__, value.__qualname__]
+        name = value.__name__ if isinstance(value, (FunctionType, type)) else ""
+        if name and vars(sys.modules["__main__"]).get(name) is value:
+            self.own[name] = value
+        if isinstance(value, TypeVar):
+            return [value.__name__, value.__bound__, value.__constraints__]
         if isinstance(value, FunctionType):
             return self._function_parts(value)
         if isinstance(value, type):

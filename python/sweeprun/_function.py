@@ -60,5 +60,5 @@ def pack(train: Callable[..., Any], path: str) -> dict[str, str]:
     with open(path, "wb") as file:
         file.write(os.urandom(_RUN_ID_BYTES))
         pickle.dump({"paths": paths, "sources": sources}, file)
-        _Pickler(file).dump(train)
+        _Pickler(file).dump((train, fingerprint.own))
     return {"name": _name_of(train), "path": path, "fingerprint": fingerprint.hexdigest()}

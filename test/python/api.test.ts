@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { lacks, printed, project } from "./support.js";
 
-describe.skipIf(lacks("cloudpickle", "pandas"))("sweeprun", () => {
+describe.skipIf(lacks("cloudpickle", "pandas", "pydantic"))("sweeprun", () => {
   test("gives a function its fold, and stops one that never reads it", async () => {
     const { python } = project({
       "main.py": `import json, sweeprun
@@ -16,6 +16,26 @@ except Exception as error:
 `,
     });
     expect(printed(await python("main.py"))).toEqual([[0, 1], expect.stringContaining("never read its fold")]);
+  });
+
+  test("lets a function pickle the script's own classes, and knows generic ones again", async () => {
+    const { python } = project({
+      "main.py": `import multiprocessing, pickle, typing, pydantic, sweeprun
+T = typing.TypeVar("T")
+class Box(typing.Generic[T]):
+    value = 2
+class Settings(pydantic.BaseModel):
+    x: int
+def square(x):
+    return x * x
+def train(config):
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        return sum(pool.map(square, [Settings(**config).x, pickle.loads(pickle.dumps(Box())).value]))
+print(f"={sweeprun.run(train, metric='loss', parameters={'x': 3}).best.metrics['loss']}")
+`,
+    });
+    expect(printed(await python("main.py"))).toBe(13);
+    expect((await python("main.py")).stderr).toContain("(1 reused, 0 new)");
   });
 
   test("runs a function, and trains only what is new or edited", async () => {

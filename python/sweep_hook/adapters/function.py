@@ -9,6 +9,7 @@ import os
 import pickle
 import sys
 from collections.abc import Callable, Iterator, Mapping
+from types import ModuleType
 from typing import Any
 
 from ..report import METRIC, number, numbers
@@ -42,7 +43,11 @@ def _load() -> Callable[[Config], Any]:
         sys.path[:0] = [os.path.abspath(near) if os.path.isdir(near) else full for near, full in header["paths"]]
         for name, lines in header["sources"].items():
             linecache.cache[name] = (0, None, lines, name)
-        train: Callable[[Config], Any] = pickle.load(file)
+        loaded: tuple[Callable[[Config], Any], dict[str, Any]] = pickle.load(file)
+    train, own = loaded
+    # `pickle` looks for the script's classes and functions here, as when a model is saved or a pool is given work.
+    sys.modules["__main__"] = script = ModuleType("__main__")
+    vars(script).update(own)
     return train
 
 
