@@ -14,6 +14,8 @@ import { literal } from "./words.js";
 const MOST_VALUES = 10_000;
 /** The Optuna sweeper's own default. */
 const DEFAULT_TRIALS = 20;
+/** These say how many jobs run, and change none of them. */
+const AMOUNT = /^hydra\.(sweeper|launcher)\.n_(trials|jobs)$/;
 
 /** Ours that is nearest to each of Optuna's samplers. */
 const METHODS: Record<string, string> = {
@@ -152,7 +154,8 @@ function isSwept({ values, interval }: Override): boolean {
 /** The command without what it sweeps. Hydra takes overrides only in one row, so the parameters join the others. */
 function trialCommand(command: string[], { listed, typed }: Description, swept: Override[]): string[] {
   const names = new Set(swept.map(nameOf));
-  const dropped = typed.filter((override) => isSwept(override) || names.has(nameOf(override))).map(({ word }) => word);
+  const isDropped = (one: Override): boolean => isSwept(one) || names.has(nameOf(one)) || AMOUNT.test(nameOf(one));
+  const dropped = typed.filter(isDropped).map(({ word }) => word);
   const fixed = listed.filter((one) => !isSwept(one) && !typed.some((other) => nameOf(other) === nameOf(one)));
   const end = Math.max(-1, ...typed.map(({ word }) => command.lastIndexOf(word))) + 1 || command.length;
   const kept = (words: string[]): string[] => words.filter((word) => !dropped.includes(word)).map(literal);

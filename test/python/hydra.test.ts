@@ -43,6 +43,17 @@ describe.skipIf(lacks("hydra"))("a Hydra multirun", () => {
     for (const { id } of trials) expect(existsSync(join(cwd, ".sweep/models", id, "hydra/.hydra"))).toBe(true);
   });
 
+  test("keeps its trials when an override asks for more", async () => {
+    const { sweep } = project({
+      "app.py": app("return cfg.x"),
+      "conf/config.yaml": "defaults: [{override hydra/sweeper: optuna}, _self_]\nx: 0",
+    });
+    const run = (count: number) =>
+      sweep("run", "--", "python", "app.py", "-m", "x=interval(0,1)", `hydra.sweeper.n_trials=${count}`);
+    await run(1);
+    expect((await run(2)).stdout).toContain("(1 reused, 1 new)");
+  });
+
   test("reads the Optuna sweeper's section, without the plugin", async () => {
     const { sweep, results } = project({
       "app.py": app("return cfg.x, cfg.z"),

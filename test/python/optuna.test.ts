@@ -17,6 +17,25 @@ def show(study, *more):
 `;
 
 describe.skipIf(lacks("optuna"))("an Optuna script", () => {
+  test("has its trials in its storage by their numbers, and keeps them when an argument asks for more", async () => {
+    const { sweep, python, notes } = project({
+      "tune.py": `${START}
+def objective(trial):
+    time.sleep(2 if trial.number == 0 else 0)
+    note(trial.number)
+    return trial.number + trial.suggest_float("x", 0, 0.5)
+study = optuna.create_study(study_name="s", storage="sqlite:///s.db", load_if_exists=True)
+study.optimize(objective, n_trials=int(sys.argv[2]))
+show(study)
+`,
+      "look.py": `${START}show(optuna.load_study(study_name="s", storage="sqlite:///s.db"))`,
+    });
+    await sweep("run", "tune.py", "--workers", "2", "--", "--n-trials", "3");
+    const [trials] = printed(await sweep("run", "tune.py", "--", "--n-trials", "4"));
+    expect(notes().sort()).toEqual(["0", "1", "2", "3"]);
+    expect(printed(await python("look.py"))).toEqual([trials]);
+  });
+
   test("gets the very study that Optuna gives it, and gets it again with no training", async () => {
     const { sweep, python, notes, results } = project({
       "tune.py": `${START}

@@ -14,7 +14,7 @@ from typing import Any
 
 import optuna
 from optuna.storages import BaseStorage, InMemoryStorage
-from optuna.trial import FrozenTrial
+from optuna.trial import FrozenTrial, TrialState
 
 # The system attribute of a study that a sweep made, or a trial that it ran.
 MARK = "sweep:origin"
@@ -81,7 +81,7 @@ class Mirror:
                 self.written.add((ours, digest))
             else:
                 copied = self.copy.create_new_trial(ours, trial)
-                if trial.state.is_finished():
+                if trial.state != TrialState.WAITING:
                     self.seen.add(copied)
 
     def write(self) -> None:
@@ -105,7 +105,12 @@ class Mirror:
                     write(self.studies[ours], key, value)
                     self.attributes[ours, key] = value
         for trial in self.copy.get_all_trials(ours, False):
-            if trial.state.is_finished() and trial._trial_id not in self.seen:
+            if trial._trial_id in self.seen:
+                continue
+            # The storage numbers trials as they come, so later ones wait for this one.
+            if trial.state == TrialState.RUNNING:
+                break
+            if trial.state.is_finished():
                 self.seen.add(trial._trial_id)
                 self._write_trial(ours, trial)
 

@@ -40,6 +40,15 @@ export interface Message {
   finished?: FinishedTrial[];
 }
 
+/** The `data` of a trial's choice, from optuna_trial.py. */
+export interface TrialData {
+  code: string | null;
+  record: string;
+  call: number;
+  /** Whether it raised an exception that `optimize` does not catch. */
+  isFatal: boolean;
+}
+
 export class ScriptChannel {
   /** The script's exit status. */
   readonly ended: Promise<number>;

@@ -4,7 +4,7 @@ import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { type Acceptance, acceptEdits } from "../../coordinator/versions.js";
 import { withStore } from "../../store/store.js";
-import type { TrialData } from "./search.js";
+import type { TrialData } from "./channel.js";
 
 /** `code` is what python/sweep_hook/adapters/optuna_digest.py makes of the script as it is now. */
 export async function acceptHarmlessEdit(sweep: string, script: string, code: string, dir: string): Promise<void> {
@@ -17,4 +17,15 @@ export async function acceptHarmlessEdit(sweep: string, script: string, code: st
       return isScriptAlone && ran.length > 0 && ran.every((data) => data.code === code);
     });
   await acceptEdits(sweep, { dir, confirm });
+}
+
+const TRIAL_COUNT = /^--?(?:(?:n|num|max)[-_]?)?trials(?:=(\d+))?$/;
+
+/** The same holds for an argument such as `--n-trials 50`, if that is the number which `optimize` was given. */
+export function withoutTrialCount(command: string[], trials: number | null): string[] {
+  for (const [at, word] of command.entries()) {
+    const match = TRIAL_COUNT.exec(word);
+    if (match && (match[1] ?? command[at + 1]) === String(trials)) return command.toSpliced(at, match[1] ? 1 : 2);
+  }
+  return command;
 }

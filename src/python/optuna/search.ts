@@ -13,17 +13,9 @@ import { InputError } from "../../support/errors.js";
 import { Random } from "../../support/random.js";
 import type { Metric, Params, PreparedTrial, Task } from "../../task/task.js";
 import { attachmentOf, withAttachment } from "../attachment.js";
-import type { Message, Optimization, ScriptChannel } from "./channel.js";
+import type { Message, Optimization, ScriptChannel, TrialData } from "./channel.js";
+import { withoutTrialCount } from "./edits.js";
 import { Guide } from "./guide.js";
-
-/** The `data` of a trial's choice, from optuna_trial.py. */
-export interface TrialData {
-  code: string | null;
-  record: string;
-  call: number;
-  /** Whether it raised an exception that `optimize` does not catch. */
-  isFatal: boolean;
-}
 
 /** One of Optuna's trials. It is several of ours if there are several seeds. */
 interface Configuration {
@@ -149,7 +141,9 @@ export class StudySearch implements AnySearch {
       metrics: this.objectives.map(({ name }) => name),
     });
     const optuna = { ...key, sampler_seed: this.spec.samplerSeed, chooser: chooser ?? null };
-    return withAttachment({ ...prepared, training: { ...prepared.training, optuna } }, await attachmentOf(path));
+    const command = withoutTrialCount(prepared.training.command as string[], this.call.trials);
+    const training = { ...prepared.training, command, optuna };
+    return withAttachment({ ...prepared, training }, await attachmentOf(path));
   }
 
   private pathOf({ number }: Configuration): string {
