@@ -405,12 +405,16 @@ profiles:
       width_embedding: true
       max_width: 30
       candidate_size: 200
-      epochs: 18
+      epochs: 20
       learning_rate: 0.001
       weight_decay: 0.1
+      input_dropout: 0.5
+      averaging: 0.7
+      link_to: entity
     experiments:
       span-weighted:
-        parameters: { train_tau: 0.15, tau: [0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2] }
+        # The detector learns its training documents by heart, so only a low τ shows the resolver wrong candidates.
+        parameters: { train_tau: 0.005, candidates_per_word: 0.35, tau: [0.002, 0.005, 0.01, 0.02, 0.05, 0.1] }
     report: &best-report
       title: The best resolver
       labels: *labels
