@@ -77,7 +77,9 @@ export class CheckpointSaver {
 
   private async look(quietMs: number): Promise<void> {
     // The output folder goes along, since a program may keep its best model so far there.
-    const fileSet = await FileSet.take(this.folder, ["checkpoint", "output"]).catch(this.trouble);
+    const fileSet = await FileSet.take(this.folder, ["checkpoint", "output"]).catch((error) => {
+      this.trouble(error);
+    });
     if (!fileSet) return;
     const stillWriting = quietMs > 0 && Math.abs(Date.now() - fileSet.modifiedAt) < quietMs;
     if (stillWriting) this.lookLater();
